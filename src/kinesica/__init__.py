@@ -1,0 +1,22 @@
+"""Learn how people move, and judge the result by what matters."""
+
+from importlib import import_module
+from typing import Any
+
+# Each name is imported on first use, so that `kinesica --help` never waits for torch.
+_HOMES = {
+    "InputError": "base.errors",
+    "load": "loading",
+}
+
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'kinesica' has no attribute {name!r}")
+    return getattr(import_module(f"kinesica.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

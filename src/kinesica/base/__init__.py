@@ -1,0 +1,1 @@
+"""What every wing stands on: refusals, safe files, progress bars and the model file."""

@@ -1,0 +1,15 @@
+"""The one error that means "mend the input", as opposed to a fault of ours."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class InputError(ValueError):
+    """A file, setting or argument was refused. The message is one line: cause, then remedy."""
+
+
+def unknown(what: str, name: str, choices: Iterable[str]) -> InputError:
+    """The refusal of a mistyped `name`, with the likeliest meaning and all valid `choices`."""
+    valid = list(choices)
+    hint = "".join(f" Did you mean '{match}'?" for match in get_close_matches(name, valid, n=1))
+    return InputError(f"Unknown {what} '{name}'.{hint} Choose from: {', '.join(valid)}.")

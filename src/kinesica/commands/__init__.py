@@ -1,0 +1,1 @@
+"""One short function a command: config in, library calls, results out."""

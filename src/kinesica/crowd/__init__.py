@@ -1,0 +1,1 @@
+"""People walking: tracks, Gaussian-process forecasts, planning and metrics."""

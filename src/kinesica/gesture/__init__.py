@@ -1,0 +1,1 @@
+"""People gesturing: mocap, prosody, the HFCRBM, metrics and rendering."""

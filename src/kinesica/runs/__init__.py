@@ -1,0 +1,1 @@
+"""A run's folder and TensorBoard log, and the comparison of many runs."""
