@@ -1,0 +1,1 @@
+"""Tuning any torch module from comparisons of two candidates."""

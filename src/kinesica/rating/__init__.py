@@ -1,0 +1,1 @@
+"""Studies in which people, or simulated judges, tune a gesture generator."""
