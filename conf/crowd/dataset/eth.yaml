@@ -1,0 +1,3 @@
+# The ETH/UCY benchmark fold that tests on eth
+_target_: kinesica.crowd.data.datasets.benchmark_fold
+scene: eth

@@ -1,0 +1,1 @@
+"""Tracks of people: the record, its readers, windows and the named data sets."""

@@ -1,0 +1,1 @@
+"""One small module per track format. Each reports what a file says and converts nothing."""

@@ -1,0 +1,134 @@
+"""The record of who was where and when."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from kinesica.base.errors import InputError
+from kinesica.crowd.data import checks
+
+STANDARD_STEP = 0.4  # seconds; the step of the public benchmarks
+
+
+@dataclass(frozen=True, eq=False)
+class Scene:
+    """Tracks in metres and seconds, one row per sighting, sorted by person and then by time.
+
+    Build one with `read_scene` or `Scene.from_rows`, which check it.
+    """
+
+    name: str
+    ids: np.ndarray  # (people,) text, in order of arrival
+    person: np.ndarray  # (rows,) index into `ids`
+    time: np.ndarray  # (rows,) seconds
+    position: np.ndarray  # (rows, 2) metres
+    homography: np.ndarray | None = None  # (3, 3) from pixel (column, row, 1) to metres
+    image: Path | None = None  # a still, in the homography's pixels
+    destinations: np.ndarray | None = None  # (places, 2) metres
+
+    def __post_init__(self) -> None:
+        for array in (self.ids, self.person, self.time, self.position):
+            array.flags.writeable = False
+
+    @classmethod
+    def from_rows(
+        cls, ids: Any, time: Any, position: Any, name: str = "tracks", **surroundings: Any
+    ) -> Scene:
+        """Check and sort `ids` (rows,), `time` (rows,) and `position` (rows, 2), in any order.
+
+        A row without a position is a gap, and a row given twice counts once.
+        """
+        codes, labels = pd.factorize(pd.Series(ids, copy=False))
+        time, position = np.asarray(time, dtype=float), np.asarray(position, dtype=float)
+        checks.check_rows(name, codes, time, position)
+        text, person = np.unique([_as_text(label) for label in labels], return_inverse=True)
+        seen = np.flatnonzero(~np.isnan(position[:, 0] + position[:, 1]))
+        text, person = _in_order_of_arrival(text, person[codes[seen]], time[seen])
+        order = _sorting(person, time[seen])
+        rows = seen[order]
+        scene = cls(name, text, person[order], time[rows], position.take(rows, 0), **surroundings)
+        repeated = checks.repeated_rows(scene)
+        scene = scene.select(~repeated) if repeated.any() else scene
+        checks.check_tracks(scene)
+        return scene
+
+    def __len__(self) -> int:
+        return len(self.time)
+
+    def __repr__(self) -> str:
+        return f"Scene({self.name!r}, {len(self.ids)} people, {len(self)} rows, dt={self.dt:g} s)"
+
+    @cached_property
+    def offsets(self) -> np.ndarray:
+        """(people + 1,) Person i has the rows from offsets[i] up to offsets[i + 1]."""
+        return np.searchsorted(self.person, np.arange(len(self.ids) + 1))
+
+    @cached_property
+    def dt(self) -> float:
+        """The usual time between two sightings of a person."""
+        steps = np.diff(self.time)[np.diff(self.person) == 0]
+        if not len(steps):
+            return STANDARD_STEP
+        return float(f"{np.quantile(steps, 0.5, method='lower'):.5g}")
+
+    def tracks(self) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        """Each person's times (steps,) and positions (steps, 2), in the order of `ids`."""
+        for start, stop in zip(self.offsets[:-1], self.offsets[1:], strict=True):
+            yield self.time[start:stop], self.position[start:stop]
+
+    def select(self, rows: np.ndarray) -> Scene:
+        """The scene with only the rows that the mask (rows,) keeps."""
+        kept, person = np.unique(self.person[rows], return_inverse=True)
+        time, position = self.time[rows], self.position[rows]
+        return replace(self, ids=self.ids[kept], person=person, time=time, position=position)
+
+    def select_people(self, people: np.ndarray) -> Scene:
+        """The scene with only the people that the mask (people,) keeps."""
+        return self.select(people[self.person])
+
+    def to_pixels(self, points: np.ndarray) -> np.ndarray:
+        """Metres (..., 2) as the image's (column, row)."""
+        if self.homography is None:
+            raise InputError(f"{self.name} has no homography, so it has no pixels; use metres")
+        return project(np.linalg.inv(self.homography), points)
+
+    def to_frame(self) -> pd.DataFrame:
+        """The columns id, time (s), x and y (m)."""
+        x, y = self.position.T
+        return pd.DataFrame({"id": self.ids[self.person], "time": self.time, "x": x, "y": y})
+
+
+def project(homography: np.ndarray, points: np.ndarray) -> np.ndarray:
+    """Apply a homography (3, 3) to points (..., 2)."""
+    mapped = points @ homography[:, :2].T + homography[:, 2]
+    return mapped[..., :2] / mapped[..., 2:]
+
+
+def _as_text(label: object) -> str:
+    whole = isinstance(label, float | np.floating) and float(label).is_integer()
+    return f"{label:.0f}" if whole else str(label).strip()
+
+
+def _in_order_of_arrival(
+    ids: np.ndarray, person: np.ndarray, time: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Renumber people so that the order of a file's rows never matters; "9" comes before "10"."""
+    arrival = np.full(len(ids), np.inf)
+    np.minimum.at(arrival, person, time)
+    order = np.lexsort((np.char.str_len(ids), arrival))
+    return ids[order][: np.isfinite(arrival).sum()].astype(object), np.argsort(order)[person]
+
+
+def _sorting(person: np.ndarray, time: np.ndarray) -> np.ndarray:
+    """The order by person and then time. Stable sorts are quick on rows that are nearly in order."""
+    by_time = np.argsort(time, kind="stable")
+    return by_time[
+        np.argsort(person[by_time].astype(np.min_scalar_type(person.max())), stable=True)
+    ]

@@ -1,0 +1,144 @@
+"""Cutting scenes into the histories and futures that a forecaster sees and is judged on."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, fields, replace
+from functools import cached_property
+
+import numpy as np
+
+from kinesica.base.errors import InputError
+from kinesica.crowd.data.scene import Scene
+
+# In units of a scene's usual step:
+_SAME_TIME = 0.01
+_FRESH = 0.9  # a person seen this recently is still present
+_UNBROKEN = 1.6  # sightings further apart have a gap between them
+
+
+@dataclass(frozen=True, eq=False)
+class Windows:
+    """One row for each person present at each window's last seen step, sorted by window."""
+
+    history: np.ndarray  # (rows, observed, 2) metres, NaN where unseen; the last step is now
+    future: np.ndarray  # (rows, horizon, 2) metres, NaN where unseen
+    window: np.ndarray  # (rows,) 0, 1, ...; rows that share a window are each other's neighbours
+    scene: np.ndarray  # (rows,) index of the scene
+    person: np.ndarray  # (rows,) index into that scene's ids
+    now: np.ndarray  # (rows,) seconds
+    goal: np.ndarray  # (rows, 2) where the track ends: the future, for protocols that give it away
+    goal_time: np.ndarray  # (rows,) seconds from now until then
+
+    def __len__(self) -> int:
+        return len(self.window)
+
+    @cached_property
+    def complete(self) -> np.ndarray:
+        """(rows,) Who is seen at every step: the cases that the benchmark scores."""
+        return ~(np.isnan(self.history).any(axis=(1, 2)) | np.isnan(self.future).any(axis=(1, 2)))
+
+    @cached_property
+    def offsets(self) -> np.ndarray:
+        """(windows + 1,) Window i has the rows from offsets[i] up to offsets[i + 1]."""
+        return np.r_[0, np.cumsum(np.bincount(self.window))]
+
+    def select(self, rows: np.ndarray | slice) -> Windows:
+        """Some of the rows, with their windows numbered from 0 again."""
+        kept = Windows(*(getattr(self, field.name)[rows] for field in fields(self)))
+        return replace(kept, window=np.unique(kept.window, return_inverse=True)[1])
+
+    def around(self, rows: np.ndarray) -> Windows:
+        """The whole windows that hold any row of the mask (rows,), such as `complete`."""
+        return self.select(np.isin(self.window, self.window[rows]))
+
+
+def cut_windows(
+    scenes: Sequence[Scene], dt: float, observed: int = 8, horizon: int = 12
+) -> Windows:
+    """A window at every step of `dt` at which anyone is seen, with everyone who is present."""
+    if not (dt > 0 and observed >= 1 and horizon >= 0):
+        raise InputError(
+            f"windows need dt > 0, observed >= 1 and horizon >= 0, not {dt}, {observed}, {horizon}"
+        )
+    parts, count = [], 0
+    for index, scene in enumerate(scenes):
+        moments = _moments(scene.time, dt)
+        part = windows_at(scene, moments, dt, observed, horizon)
+        parts.append(replace(part, window=part.window + count, scene=part.scene + index))
+        count += len(moments)
+    columns = ([getattr(part, field.name) for part in parts] for field in fields(Windows))
+    return Windows(*map(np.concatenate, columns))
+
+
+def windows_at(
+    scene: Scene, moments: np.ndarray, dt: float, observed: int, horizon: int = 0
+) -> Windows:
+    """The windows whose last seen steps are `moments` (windows,), in rising order.
+
+    A history is read from rows up to its moment only, so no interpolation leaks the future.
+    """
+    window, latest = _present(scene, moments)
+    person, now = scene.person[latest], moments[window]
+    first, last = scene.offsets[person], scene.offsets[person + 1] - 1
+    past = now[:, None] + dt * np.arange(1 - observed, 1)
+    future = now[:, None] + dt * np.arange(1, horizon + 1)
+    return Windows(
+        history=_interpolate(scene, past, first, latest, reach=_FRESH),
+        future=_interpolate(scene, future, first, last, reach=_SAME_TIME),
+        window=window,
+        scene=np.zeros_like(window),
+        person=person,
+        now=now,
+        goal=scene.position[last],
+        goal_time=scene.time[last] - now,
+    )
+
+
+def resample(scene: Scene, dt: float) -> Scene:
+    """The scene with everyone seen at the same moments, at most one in each step of `dt`."""
+    seen = cut_windows([scene], dt, observed=1, horizon=0)
+    order = np.argsort(seen.person, stable=True)
+    kept, person = np.unique(seen.person[order], return_inverse=True)
+    time, position = seen.now[order], seen.history[order, 0]
+    return replace(scene, ids=scene.ids[kept], person=person, time=time, position=position)
+
+
+def _moments(time: np.ndarray, dt: float) -> np.ndarray:
+    """The last recorded time in each step of `dt`. Recorded times follow a clock's phase changes."""
+    times = np.unique(time)
+    step = np.floor((times - times[:1]) / dt + 0.6180)  # no frame rate lands on this edge
+    return times[np.diff(step, append=np.inf) > 0]
+
+
+def _present(scene: Scene, moments: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """For each person present at each moment: the moment's index and the person's latest row."""
+    window = np.searchsorted(moments, scene.time)
+    age = np.append(moments, np.inf)[window] - scene.time
+    superseded = (np.diff(scene.person, append=-1) == 0) & (np.diff(window, append=-1) == 0)
+    rows = np.flatnonzero(~superseded & (age < _FRESH * scene.dt))
+    rows = rows[np.argsort(window[rows], stable=True)]
+    return window[rows], rows
+
+
+def _interpolate(
+    scene: Scene, times: np.ndarray, first: np.ndarray, last: np.ndarray, reach: float
+) -> np.ndarray:
+    """Positions (n, steps, 2) at `times` (n, steps) from the rows `first` to `last` (n,) of a track.
+
+    Linear between sightings, NaN inside gaps, and extended by `reach` steps past the last row.
+    """
+    first, last, slack = first[:, None], last[:, None], _SAME_TIME * scene.dt
+    # Complex numbers sort by real and then imaginary part: here by person and then time.
+    wanted = scene.person[first] + 1j * (times + slack)
+    before = np.searchsorted(scene.person + 1j * scene.time, wanted, side="right") - 1
+    before = before.clip(first, last)
+    other = np.where(before < last, before + 1, np.maximum(before - 1, first))
+    age, span = times - scene.time[before], scene.time[other] - scene.time[before]
+    unbroken = (span != 0) & (abs(span) < _UNBROKEN * scene.dt)
+    exact = abs(age) <= slack
+    share = np.divide(age, span, out=np.zeros_like(age), where=unbroken & ~exact)
+    known = exact | (age > 0) & np.where(before < last, unbroken, age < reach * scene.dt)
+    share[~known] = np.nan
+    start = scene.position.take(before, axis=0)
+    return start + share[..., None] * (scene.position.take(other, axis=0) - start)

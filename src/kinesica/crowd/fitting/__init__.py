@@ -1,0 +1,1 @@
+"""Ways to choose a crowd model's parameters from tracks."""
