@@ -1,0 +1,98 @@
+"""What has been seen of a crowd, checked, and put on the clock that a model asks for."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from numpy.typing import ArrayLike
+from torch import Tensor
+
+from kinesica.base.errors import InputError
+
+
+@dataclass(frozen=True)
+class History:
+    """`positions` (agents, steps, 2), NaN where unseen, at `times` (agents, steps).
+
+    Times rise, and the last is now. Only agents in one of `groups` (agents,) see each other.
+    """
+
+    positions: Tensor
+    times: Tensor
+    groups: Tensor
+
+    @classmethod
+    def checked(
+        cls, history: ArrayLike, dt: float, times: ArrayLike | None, groups: ArrayLike | None
+    ) -> "History":
+        """A user's arguments as a history, or an `InputError` that says what is wrong."""
+        positions = as_array(history, "history", ("agents", "steps", 2))
+        agents, steps, _ = positions.shape
+        unseen = positions.isnan().any(-1)
+        if unseen.all(-1).any():
+            agent = int(unseen.all(-1).nonzero()[0])
+            raise InputError(f"history has no position for agent {agent}: leave that row out.")
+        if times is None:
+            stamps = dt * torch.arange(1 - steps, 1, dtype=torch.float64)
+        else:
+            stamps = as_array(times, "times", (steps,), (agents, steps))
+            if stamps.isnan().any() or (stamps.diff() <= 0).any():
+                raise InputError("times must rise from each step of history to the next.")
+        labels = torch.zeros(agents) if groups is None else as_array(groups, "groups", (agents,))
+        return cls(
+            positions.masked_fill(unseen[..., None], torch.nan),
+            stamps.expand(agents, steps),
+            labels.unique(return_inverse=True)[1],
+        )
+
+    @property
+    def seen(self) -> Tensor:
+        """Which steps (agents, steps) have a position."""
+        return ~self.positions[..., 0].isnan()
+
+
+def as_array(values: ArrayLike, name: str, *shapes: tuple[int | str, ...]) -> Tensor:
+    """`values` as a float64 tensor of one of `shapes`, in which a word stands for any size."""
+    try:
+        source = values.detach().cpu() if isinstance(values, Tensor) else values
+        array = torch.from_numpy(np.ma.asarray(source, np.float64).filled(np.nan).copy())
+    except (TypeError, ValueError) as error:
+        raise InputError(f"{name} must be an array of numbers, with NaN for gaps.") from error
+    if not any(_fits(array.shape, shape) for shape in shapes):
+        wanted = " or ".join(str(shape).replace("'", "") for shape in shapes)
+        raise InputError(f"{name} must have the shape {wanted}, not {tuple(array.shape)}.")
+    if array.isinf().any():
+        raise InputError(f"{name} holds an infinite value: use NaN for what is unknown.")
+    return array
+
+
+def _fits(actual: torch.Size, wanted: tuple[int | str, ...]) -> bool:
+    return len(actual) == len(wanted) and all(
+        isinstance(size, str) or size == found for found, size in zip(actual, wanted, strict=True)
+    )
+
+
+def recent_past(positions: Tensor, times: Tensor, steps: int) -> tuple[Tensor, Tensor, Tensor]:
+    """Each track at `steps` whole ticks that end where it was last seen.
+
+    `positions` (tracks, n, 2) are NaN where unseen, at `times` (tracks, n) in ticks. Gaps are
+    bridged by straight lines, and a track that is too short is led in at its mean velocity.
+    Returns the points (tracks, steps, 2), whether each is within half a tick of an observation
+    (tracks, steps), and the ticks from the last observation to now (tracks,).
+    """
+    unseen = positions[..., 0].isnan()
+    stamps, order = times.masked_fill(unseen, torch.inf).sort()
+    last = (~unseen).sum(-1, keepdim=True) - 1
+    latest = stamps.gather(1, last)
+    ticks = latest + torch.arange(1 - steps, 1, device=times.device)
+
+    after = torch.searchsorted(stamps, ticks).minimum(last)
+    before = torch.where(after > 0, after - 1, last)
+    start, end = stamps.gather(1, after), stamps.gather(1, before)
+    share = torch.where(before == after, 0.0, (ticks - start) / (end - start))
+    near, far = (
+        positions.gather(1, order.gather(1, index)[..., None].expand(-1, -1, 2))
+        for index in (after, before)
+    )
+    observed = torch.minimum((ticks - start).abs(), (ticks - end).abs()) <= 0.5
+    return near + share[..., None] * (far - near), observed, times[:, -1] - latest[:, 0]

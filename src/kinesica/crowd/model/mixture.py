@@ -1,0 +1,80 @@
+"""A mixture of Gaussian processes over each agent's future, in that agent's own axes."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import torch
+from torch import Tensor
+
+from kinesica.crowd.model.prior import normal_log_density
+
+
+@dataclass(frozen=True)
+class Mixture:
+    """With probability exp(log_weights), an axis of a path is `means + scales * (roots @ ε)`.
+
+    Agents who were seen and are forecast at the same times share their roots.
+
+    Attributes:
+        log_weights: (agents, components), normalised.
+        means: (agents, components, 2, horizon).
+        scales: (agents, components, 2, horizon).
+        roots: (schedules, components, 2, horizon, rank).
+        schedule: (agents,), each agent's row of `roots`.
+    """
+
+    log_weights: Tensor
+    means: Tensor
+    scales: Tensor
+    roots: Tensor
+    schedule: Tensor
+
+    def __getitem__(self, agents: Tensor) -> "Mixture":
+        return replace(
+            self,
+            log_weights=self.log_weights[agents],
+            means=self.means[agents],
+            scales=self.scales[agents],
+            schedule=self.schedule[agents],
+        )
+
+    @cached_property
+    def mean(self) -> Tensor:
+        """The expected path (agents, 2, horizon)."""
+        return (self.log_weights.exp()[..., None, None] * self.means).sum(1)
+
+    @cached_property
+    def deviations(self) -> Tensor:
+        """Each component's standard deviation (agents, components, 2, horizon)."""
+        return self.scales * self.roots.norm(dim=-1)[self.schedule]
+
+    def log_density(self, points: Tensor) -> Tensor:
+        """The log density (..., agents, horizon) of each step of `points` (..., agents, 2, horizon)."""
+        white = (points.unsqueeze(-3) - self.means) / self.deviations
+        each = normal_log_density(white, self.deviations).sum(-2)
+        return (self.log_weights[..., None] + each).logsumexp(-2)
+
+    def sample(self, n: int, generator: torch.Generator) -> Tensor:
+        """`n` random paths for each agent (agents, n, 2, horizon), in single precision.
+
+        The draws from one component share a root, so they are made in blocks, by matrix products.
+        """
+        agents, components, _, horizon = self.means.shape
+        chosen = torch.multinomial(self.log_weights.exp(), n, True, generator=generator)
+        chosen = (chosen + components * torch.arange(agents)[:, None]).flatten()
+        counts = chosen.bincount(minlength=agents * components)
+        size = -(-n // min(components**2, 64))
+        blocks = -(-counts // size)
+        owner = torch.repeat_interleave(blocks)
+        agent, component = owner // components, owner % components
+
+        roots = self.roots.float()[self.schedule[agent], component]
+        noise = torch.randn(len(owner), 2, roots.shape[-1], size, generator=generator)
+        scales, means = (part[agent, component, ..., None] for part in (self.scales, self.means))
+        draws = torch.addcmul(means.float(), scales.float(), roots @ noise)
+
+        unused = blocks * size - counts
+        places = torch.empty_like(chosen)
+        places[chosen.argsort(stable=True)] = torch.arange(len(chosen))
+        places += (unused.cumsum(0) - unused)[chosen]
+        return draws.permute(0, 3, 1, 2).flatten(0, 1)[places].view(agents, n, 2, horizon)

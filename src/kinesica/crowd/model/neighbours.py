@@ -1,0 +1,62 @@
+"""Who is near whom, at a cost for each person that does not grow with the crowd."""
+
+import torch
+from torch import Tensor
+
+# Up to this many people, comparing all pairs takes less time than importing a KD-tree.
+_FEW = 100
+
+
+def nearest(points: Tensor, groups: Tensor, count: int, radius: float) -> Tensor:
+    """The `count` nearest others in each agent's group, nearest first, at each of some moments.
+
+    `points` are (moments, agents, 2) and `groups` (agents,) whole numbers. Returns agents' indices
+    (moments, agents, count); an agent's own index fills the places that nobody within `radius`
+    takes.
+    """
+    moments, agents, _ = points.shape
+    layers = (2.0 * radius * groups.to(points.dtype)).expand(moments, agents)
+    points = torch.cat([points, layers[..., None]], -1)
+    own = torch.arange(agents, device=points.device)[:, None]
+    if agents <= _FEW:
+        apart = torch.cdist(points, points, compute_mode="donot_use_mm_for_euclid_dist")
+        apart = torch.nn.functional.pad(apart, (0, count + 1), value=torch.inf)
+        distances, indices = apart.topk(count + 1, largest=False)
+    else:
+        distances, indices = _query_trees(points, count + 1, radius)
+    # Of two people on one spot, either may come first.
+    others = torch.where(indices[..., 1:] == own, indices[..., :1], indices[..., 1:])
+    return torch.where(distances[..., 1:] < radius, others, own)
+
+
+def _query_trees(points: Tensor, count: int, radius: float) -> tuple[Tensor, Tensor]:
+    from scipy.spatial import KDTree
+
+    found = [
+        KDTree(moment, balanced_tree=False).query(
+            moment, range(1, count + 1), distance_upper_bound=radius
+        )
+        for moment in points.cpu().numpy()
+    ]
+    distances, indices = (
+        torch.stack([torch.as_tensor(part, device=points.device) for part in parts])
+        for parts in zip(*found, strict=True)
+    )
+    return distances, indices
+
+
+def give_way(paths: Tensor, groups: Tensor, clearance: float, rounds: int = 3) -> Tensor:
+    """`paths` (agents, horizon, 2), bent so that people pass `clearance` apart.
+
+    Each walker is forecast apart from the others, so two best paths can cross. Wherever they come
+    too close, both step aside by half of what is missing.
+    """
+    points = paths.transpose(0, 1)
+    others = nearest(points, groups, count=3, radius=2 * clearance)
+    moments = torch.arange(len(points))[:, None, None]
+    for _ in range(rounds):
+        away = points[:, :, None] - points[moments, others]
+        distance = away.norm(dim=-1, keepdim=True)
+        missing = (clearance - distance).clamp_min(0.0)
+        points = points + (away * missing / (2 * distance).clamp_min(1e-9 * clearance)).sum(2)
+    return points.transpose(0, 1)
