@@ -1,0 +1,1 @@
+"""A robot among people: following them live, and planning a way through."""

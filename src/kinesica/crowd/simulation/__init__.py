@@ -1,0 +1,1 @@
+"""Crowds that are stepped forward in time: social force, and the built-in data made with it."""

@@ -1,0 +1,86 @@
+"""The built-in data: a simulated square that people cross from door to door, some in company."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy import ndarray
+
+from kinesica.base.errors import InputError
+from kinesica.crowd.data.datasets import Dataset, split_people
+from kinesica.crowd.data.scene import STANDARD_STEP, Scene
+from kinesica.crowd.simulation.social_force import SocialForce, towards
+
+DOORS = np.array([[0, 3], [0, 9], [8, 12], [16, 9], [16, 3], [8, 0]], dtype=float)  # metres
+PARTY_SIZES = {1: 0.55, 2: 0.33, 3: 0.12}  # and the share of parties that have each
+SHOULDER_GAP = 0.75  # metres between companions
+COHESION = 1.0  # per second: how quickly companions regain their places
+WANDER = 0.15  # m/s by which a party's desired velocity drifts
+WANDER_TIME = 3.0  # seconds over which that drift is forgotten
+ANNOTATION_NOISE = 0.01  # metres
+
+
+@dataclass(frozen=True)
+class _Walkers:
+    """What each person sets out to do."""
+
+    party: ndarray  # (people,)
+    entry: ndarray  # (people,) frame
+    start: ndarray  # (people, 2)
+    goal: ndarray  # (people, 2)
+    place: ndarray  # (people, 2) offset from the party's centre
+    speed: ndarray  # (people,)
+
+
+def simulated_dataset(people: int, arrivals: float, seed: int) -> Dataset:
+    """A simulated crowd, split into training, validation and test by order of arrival."""
+    return split_people([simulate_crowd(people, arrivals, seed)])
+
+
+def simulate_crowd(people: int = 200, arrivals: float = 1.0, seed: int = 0) -> Scene:
+    """A social-force crowd of `people`, of whom `arrivals` enter a second on average."""
+    if not (people >= 1 and arrivals >= 0.01):
+        raise InputError(f"people={people} must be at least 1, and arrivals={arrivals} 0.01.")
+    random, dt, forces = np.random.default_rng(seed), STANDARD_STEP, SocialForce()
+    walkers = _draw_walkers(people, arrivals, random)
+    position = walkers.start.copy()
+    velocity = towards(walkers.goal, position, walkers.speed, dt)
+    drift, memory = np.zeros((people, 2)), np.exp(-dt / WANDER_TIME)
+    left, frame, rows = np.zeros(people, dtype=bool), 0, []
+    while not left.all():
+        here = np.flatnonzero((walkers.entry <= frame) & ~left)
+        rows.append(np.column_stack([here, np.full(len(here), frame * dt), position[here]]))
+        left[here] = np.linalg.norm(walkers.goal[here] - position[here], axis=1) < 1.0
+        parties = np.unique(walkers.party[here])
+        kicks = random.normal(0, WANDER * np.sqrt(1 - memory**2), (len(parties), 2))
+        drift[parties] = memory * drift[parties] + kicks
+        desired = _desired(walkers, here, position[here]) + drift[walkers.party[here]]
+        position[here], velocity[here] = forces.step(position[here], velocity[here], desired, dt)
+        frame += 1
+    table = np.concatenate(rows)
+    seen = random.normal(table[:, 2:], ANNOTATION_NOISE)
+    return Scene.from_rows(table[:, 0], table[:, 1], seen, "simulated", destinations=DOORS)
+
+
+def _draw_walkers(people: int, arrivals: float, random: np.random.Generator) -> _Walkers:
+    sizes = random.choice(list(PARTY_SIZES), people, p=list(PARTY_SIZES.values()))
+    party = np.repeat(np.arange(people), sizes)[:people]
+    entry = np.cumsum(random.exponential(sizes / arrivals)) / STANDARD_STEP
+    door = random.integers(len(DOORS), size=people)
+    other_door = (door + random.integers(2, len(DOORS) - 1, size=people)) % len(DOORS)
+    start, goal = random.normal(DOORS[[door, other_door]], 0.5)
+    speed = random.normal(1.35, 0.2, people).clip(0.8, 1.9) - 0.08 * (sizes - 1)
+
+    forward = towards(goal, start, 1.0, 1.0)[party]
+    rank = np.arange(people) - np.searchsorted(party, party) - (np.bincount(party)[party] - 1) / 2
+    place = SHOULDER_GAP * rank[:, None] * forward[:, ::-1] * [-1, 1]
+    entry = (entry - entry[0]).astype(int)[party]
+    return _Walkers(party, entry, start[party] + place, goal[party] + place, place, speed[party])
+
+
+def _desired(walkers: _Walkers, here: ndarray, position: ndarray) -> ndarray:
+    """Everyone heads for their goal, and for their place beside their companions."""
+    centre = position - walkers.place[here]
+    together = walkers.party[here, None] == walkers.party[here]
+    stray = together @ centre / together.sum(axis=1, keepdims=True) - centre
+    onward = towards(walkers.goal[here], position, walkers.speed[here], STANDARD_STEP)
+    return onward + COHESION * stray
