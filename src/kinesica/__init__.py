@@ -6,7 +6,10 @@ from typing import Any
 # Each name is imported on first use, so that `kinesica --help` never waits for torch.
 _HOMES = {
     "InputError": "base.errors",
+    "Scene": "crowd.data.scene",
     "load": "loading",
+    "read_motion": "gesture.data.formats",
+    "read_scene": "crowd.data.read",
 }
 
 __all__ = list(_HOMES)

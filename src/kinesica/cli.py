@@ -1,0 +1,47 @@
+"""The `kinesica` command. It only picks what to run, so that help appears at once."""
+
+import argparse
+import sys
+from importlib import import_module
+from typing import NoReturn
+
+from kinesica.base.errors import InputError, unknown
+from kinesica.commands.manual import COMMANDS, command_help, overview
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise InputError(f"{message}: see `{self.prog} --help`.")
+
+
+def main(arguments: list[str]) -> int:
+    """Run one command line, and return its exit status."""
+    try:
+        _dispatch(*arguments)
+    except (InputError, OSError) as error:
+        print(f"kinesica: {error}", file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        return 130
+    return 0
+
+
+def run() -> NoReturn:
+    """The console script."""
+    sys.exit(main(sys.argv[1:]))
+
+
+def _dispatch(name: str = "--help", *arguments: str) -> None:
+    if name in ("-h", "--help", "help"):
+        print(overview())
+    elif name == "--version":
+        print("kinesica", import_module("importlib.metadata").version("kinesica"))
+    elif name not in COMMANDS:
+        raise unknown("command", name, COMMANDS)
+    elif {"-h", "--help"} & set(arguments):
+        print(command_help(name))
+    else:
+        parser = _Parser(f"kinesica {name}", add_help=False)
+        COMMANDS[name].add_arguments(parser)
+        options = parser.parse_intermixed_args(arguments)
+        import_module(f"kinesica.commands.{COMMANDS[name].launcher}").launch(name, options)

@@ -1,0 +1,62 @@
+"""Start a job through Hydra, once or as a sweep, and report how it went."""
+
+import argparse
+import hashlib
+import os
+import re
+import secrets
+import time
+from collections.abc import Sequence
+from pathlib import Path
+
+from hydra.types import RunMode
+from omegaconf import OmegaConf
+
+from kinesica.base.errors import InputError
+from kinesica.commands.composition import Composer
+from kinesica.commands.conf import read_goals
+from kinesica.commands.job import execute
+from kinesica.runs.comparison import compare
+from kinesica.runs.result import Result
+from kinesica.runs.table import by_configuration
+from kinesica.runs.terminal import print_metrics, print_table
+
+
+def launch(command: str, options: argparse.Namespace) -> None:
+    # The random part keeps apart two commands that start in the same second.
+    stamp = f"{time.strftime('%Y-%m-%d_%H-%M-%S')}_{secrets.token_hex(2)}"
+    OmegaConf.register_new_resolver("stamp", lambda: stamp, replace=True)
+    OmegaConf.register_new_resolver("job_folder", job_folder, replace=True)
+    composer = Composer(command, options)
+    hydra, name, overrides = composer.hydra, composer.name, composer.overrides
+    with composer.explained():
+        if options.cfg:
+            hydra.show_cfg(name, overrides, options.cfg, None, options.resolve)
+        elif options.multirun or hydra.get_mode(name, overrides) == RunMode.MULTIRUN:
+            batches = hydra.multirun(name, execute, [*overrides, "hydra.mode=MULTIRUN"])
+            _report_sweep([job.return_value for batch in batches for job in batch])
+        else:
+            _report_run(*hydra.run(name, execute, overrides).return_value)
+
+
+def job_folder(job: str, overrides: Sequence[str]) -> str:
+    """A job's folder in a sweep, named by its settings so that a repeated sweep finds it again."""
+    settings = sorted(overrides)
+    readable = "_".join(re.sub(r"[^\w.]+", "-", setting).strip("-")[-40:] for setting in settings)
+    digest = hashlib.sha256(repr([job, settings]).encode()).hexdigest()
+    return f"{readable[:100] or job}_{digest[:8]}"
+
+
+def _report_run(folder: Path, result: Result) -> None:
+    if not result.finished:
+        raise InputError(result.error)
+    print_metrics(result.metrics, read_goals())
+    print(f"Run folder: {folder}")
+
+
+def _report_sweep(jobs: list[tuple[Path, Result]]) -> None:
+    if finished := {folder: result for folder, result in jobs if result.finished}:
+        print_table(by_configuration(compare(finished, read_goals())))
+    print(f"Sweep folder: {os.path.commonpath([folder.parent for folder, _ in jobs])}")
+    if failures := [f"  {' '.join(r.overrides)}: {r.error}" for _, r in jobs if not r.finished]:
+        raise InputError("\n".join([f"{len(failures)} of {len(jobs)} jobs failed:", *failures]))

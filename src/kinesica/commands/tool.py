@@ -1,0 +1,42 @@
+"""Start a command that takes settings but keeps no run folder."""
+
+import argparse
+from importlib import import_module
+
+from hydra.core.override_parser.types import Quote, QuotedString
+from omegaconf import OmegaConf
+
+from kinesica.base.errors import InputError
+from kinesica.commands.composition import Composer, flatten
+from kinesica.commands.conf import read_conf
+
+_PATH_KEYS = ("input", "output", "model", "study")
+
+
+def launch(command: str, options: argparse.Namespace) -> None:
+    options.overrides = [_as_path(override) for override in options.overrides]
+    composer = Composer(command, options)
+    with composer.explained():
+        config = composer.compose(composer.overrides)
+        if options.cfg:
+            return print(OmegaConf.to_yaml(config, resolve=options.resolve), end="")
+        OmegaConf.to_container(config, throw_on_missing=True)
+        _check_numbers(command, flatten(config))
+        return import_module(f"kinesica.commands.{command}").main(config)
+
+
+def _as_path(override: str) -> str:
+    """Keep a file called `2024` or `a,b.csv` from being read as a number or a sweep."""
+    key, _, value = override.partition("=")
+    if key in _PATH_KEYS and value[:1] not in "['\"":
+        return f"{key}={QuotedString(value, Quote.single).with_quotes()}"
+    return override
+
+
+def _check_numbers(command: str, settings: dict[str, object]) -> None:
+    for key, default in read_conf(f"{command}/config").items():
+        kinds = {bool: (bool,), int: (int,), float: (int, float)}.get(type(default))
+        if kinds and type(settings.get(key, default)) not in kinds:
+            raise InputError(
+                f"{key}={settings[key]} is not a valid value: give one like {default}."
+            )

@@ -1,0 +1,204 @@
+"""Many runs as one grid: what varied, each configuration pooled over its seeds, and the best."""
+
+import re
+import statistics
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from kinesica.base.errors import InputError, unknown
+from kinesica.runs.estimate import Estimate
+from kinesica.runs.goals import Goals, select
+from kinesica.runs.result import CONFIG_FILE, RESULT_FILE, Result
+
+_NEVER_COMPARED = {"seed", "threads"}
+_ABSENT = "–"
+
+
+@dataclass(frozen=True)
+class Row:
+    """One configuration. Rows are ranked against each other only within a `contest`."""
+
+    settings: dict[str, str]
+    estimates: dict[str, Estimate]
+    runs: int
+    contest: int
+
+
+@dataclass(frozen=True)
+class Comparison:
+    keys: list[str]
+    metrics: list[str]
+    rows: list[Row]
+    failures: list[str]
+    notes: list[str]
+
+
+def find_runs(folders: Iterable[Path]) -> dict[Path, Result]:
+    """Every run under `folders`. One whose record cannot be read counts as failed."""
+    runs = {}
+    for folder in folders:
+        if not folder.is_dir():
+            raise InputError(f"{folder}: no such folder.")
+        started = [f for f in folder.rglob(CONFIG_FILE) if (f.parent / "tensorboard").is_dir()]
+        for file in sorted([*folder.rglob(RESULT_FILE), *started]):
+            try:
+                runs[file.parent] = runs.get(file.parent) or Result.read(file.parent)
+            except InputError as refusal:
+                runs[file.parent] = Result("failed", error=str(refusal))
+    return runs
+
+
+def compare(
+    runs: Mapping[Path, Result],
+    goals: Goals,
+    metrics: list[str] | None = None,
+    average: str | None = None,
+) -> Comparison:
+    """Pool `runs` by configuration. `metrics` are globs; `average` is a setting to average over."""
+    failures = [
+        f"{' '.join(result.overrides)} ({folder}): {result.error}".lstrip()
+        for folder, result in runs.items()
+        if not result.finished
+    ]
+    finished = [result for result in runs.values() if result.finished]
+    if not finished:
+        raise InputError("\n  ".join(["There is no finished run to compare.", *failures]))
+    results, notes = _without_repeats(finished)
+    if average:
+        results, more_notes = _averaged(results, average)
+        notes += more_notes
+    names = sorted({name for result in results for name in result.metrics}, key=natural_order)
+    shown = select(names, metrics) if metrics else goals.leading(names)
+    if metrics and not shown:
+        raise unknown("metric", metrics[0], names)
+    results = _told_apart_by_data(results)
+    keys = _varied_keys(results)
+    rows = _pooled(results, keys, shown)
+    for name in shown:
+        _rank(rows, name, goals)
+    if len({row.contest for row in rows}) > 1:
+        notes.append("Runs scored on different data, in other units or ways are ranked apart.")
+    return Comparison(keys, shown, rows, failures, notes)
+
+
+def natural_order(text: str) -> list[str | int]:
+    """A sort key under which sequence_2 comes before sequence_10."""
+    return [int(part) if i % 2 else part for i, part in enumerate(re.split(r"(\d+)", text))]
+
+
+def _value(result: Result, key: str) -> str:
+    value = result.job if key == "job" else result.settings.get(key)
+    return _ABSENT if value is None else str(value)
+
+
+def _grouped(results: Iterable[Result], keys: Iterable[str]) -> dict[tuple[str, ...], list[Result]]:
+    groups, keys = defaultdict(list), list(keys)
+    for result in results:
+        groups[tuple(_value(result, key) for key in keys)].append(result)
+    return groups
+
+
+def _varied_keys(results: list[Result]) -> list[str]:
+    """The settings that tell `results` apart: those typed, then any that these do not explain."""
+    present = {key for result in results for key in result.settings} - _NEVER_COMPARED
+    typed = dict.fromkeys(key for r in results for key in r.typed_keys if key in present)
+    keys = [key for key in ["job", *typed] if len(_grouped(results, [key])) > 1]
+    groups = _grouped(results, keys)
+    for key in sorted(present, key=lambda key: (key.count("."), key)):
+        if any(len({_value(result, key) for result in group}) > 1 for group in groups.values()):
+            keys.append(key)
+            groups = _grouped(results, keys)
+    return keys
+
+
+def _without_repeats(results: list[Result]) -> tuple[list[Result], list[str]]:
+    """One run for each configuration, seed and data: a repeat would fake a narrower interval."""
+    groups = _grouped(results, _varied_keys(results))
+    unique = {(key, r.seed, str(r.data)): r for key, group in groups.items() for r in group}
+    repeats = len(results) - len(unique)
+    note = f"Runs that repeat another's settings and seed are left out: {repeats}."
+    return list(unique.values()), [note] * bool(repeats)
+
+
+def _told_apart_by_data(results: list[Result]) -> list[Result]:
+    """Make the data a setting if one configuration and seed met two versions of it."""
+    groups = _grouped(results, _varied_keys(results)).values()
+    if all(len({result.seed for result in group}) == len(group) for group in groups):
+        return results
+    return [
+        replace(r, settings=r.settings | {"data": r.data.get("checksum", "")[:8]}) for r in results
+    ]
+
+
+def _averaged(results: list[Result], key: str) -> tuple[list[Result], list[str]]:
+    """One result for each seed of each configuration, averaged over all the values of `key`."""
+    keys = _varied_keys(results)
+    if key not in keys:
+        raise unknown("swept setting", key, keys)
+    others = [other for other in keys if other != key]
+    levels = sorted({_value(result, key) for result in results})
+    groups = _grouped(results, [*others, "seed"]).values()
+    whole = [group for group in groups if sorted(_value(r, key) for r in group) == levels]
+    if not whole:
+        raise InputError(f"No configuration has a finished run for every {key}.")
+    if len({result.data.get("unit") for result in results}) > 1:
+        raise InputError(f"The runs are in different units, so they have no average over {key}.")
+    notes = [f"Averaged over {key} = {', '.join(levels)}."]
+    if len(whole) < len(groups):
+        notes.append(f"Seeds that lack a {key} are left out: {len(groups) - len(whole)}.")
+    return [_mean_result(sorted(group, key=lambda r: _value(r, key))) for group in whole], notes
+
+
+def _mean_result(results: list[Result]) -> Result:
+    first = results[0]
+    shared = [name for name in first.metrics if all(name in r.metrics for r in results)]
+    return replace(
+        first,
+        metrics={name: statistics.fmean(r.metrics[name] for r in results) for name in shared},
+        data=first.data | {"checksum": "+".join(r.data.get("checksum", "") for r in results)},
+    )
+
+
+def _test_of(result: Result) -> str:
+    """What a run was scored on and how. Deeper evaluation settings belong to the contestant."""
+    rules = {k: v for k, v in result.settings.items() if re.fullmatch(r"evaluation(\.\w+)?", k)}
+    return repr([result.job, sorted(result.data.items()), sorted(rules.items())])
+
+
+def _pooled(results: list[Result], keys: list[str], metrics: list[str]) -> list[Row]:
+    rows = []
+    contests: list[set[str]] = []
+    groups = _grouped(results, keys)
+    for values in sorted(groups, key=lambda values: [natural_order(value) for value in values]):
+        group = sorted(groups[values], key=lambda result: result.seed)
+        # Generated data changes with the seed, so a row may lack a failed seed's share of it.
+        tests = {_test_of(result) for result in group}
+        contest = next((c for c in contests if tests <= c or c <= tests), None)
+        if contest is None:
+            contests.append(contest := set())
+        contest |= tests
+        scores = {m: tuple(r.metrics[m] for r in group if m in r.metrics) for m in metrics}
+        estimates = {name: Estimate(seeds) for name, seeds in scores.items() if seeds}
+        settings = dict(zip(keys, values, strict=True))
+        rows.append(Row(settings, estimates, len(group), contests.index(contest)))
+    return sorted(rows, key=lambda row: row.contest)
+
+
+def _rank(rows: list[Row], metric: str, goals: Goals) -> None:
+    """Mark, in each contest, the best row on `metric` and those that it does not clearly beat."""
+    contests = defaultdict(list)
+    for row in rows:
+        estimate = row.estimates.get(metric)
+        if estimate and (cost := goals.shortfall(metric, estimate.mean)) is not None:
+            contests[row.contest].append((cost, estimate, row))
+    for entries in contests.values():
+        if len({cost for cost, _, _ in entries}) < 2:
+            continue
+        lowest, best, _ = min(entries, key=lambda entry: entry[0])
+        for cost, estimate, row in entries:
+            if cost == lowest:
+                row.estimates[metric] = replace(estimate, rank="best")
+            elif estimate.within_noise(best, cost - lowest):
+                row.estimates[metric] = replace(estimate, rank="tied")

@@ -1,0 +1,43 @@
+"""A metric pooled over seeds, and whether two such estimates differ by more than noise."""
+
+import math
+import statistics
+from dataclasses import dataclass
+from typing import Literal
+
+from scipy.special import stdtrit
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """One value a seed. `rank` is "best", "tied" (within the best's noise) or empty."""
+
+    values: tuple[float, ...]
+    rank: Literal["best", "tied", ""] = ""
+
+    @property
+    def mean(self) -> float:
+        return statistics.fmean(self.values)
+
+    @property
+    def interval(self) -> float | None:
+        """Half the width of Student's 95% interval for the mean; None for a single seed."""
+        if len(self.values) < 2:
+            return None
+        return float(stdtrit(len(self.values) - 1, 0.975)) * math.sqrt(self._mean_variance)
+
+    def within_noise(self, other: "Estimate", gap: float) -> bool:
+        """Whether Welch's test, at 5%, cannot tell a `gap` between the two means from zero."""
+        if min(len(self.values), len(other.values)) < 2:
+            return gap == 0
+        variance = self._mean_variance + other._mean_variance
+        if variance == 0:
+            return gap == 0
+        freedom = 1 / sum(
+            (side._mean_variance / variance) ** 2 / (len(side.values) - 1) for side in (self, other)
+        )
+        return gap <= stdtrit(freedom, 0.975) * math.sqrt(variance)
+
+    @property
+    def _mean_variance(self) -> float:
+        return statistics.variance(self.values) / len(self.values)

@@ -1,0 +1,43 @@
+"""Results on a terminal."""
+
+import sys
+from collections.abc import Mapping
+
+import rich.table
+from rich import box
+from rich.console import Console
+from rich.text import Text
+
+from kinesica.runs.estimate import Estimate
+from kinesica.runs.goals import Goals
+from kinesica.runs.table import Cell, Table, is_best, text_of
+
+
+def print_metrics(metrics: Mapping[str, float], goals: Goals) -> None:
+    """The short table that ends a run."""
+    leading = goals.leading(metrics)
+    rows: list[list[Cell]] = [[name, Estimate((metrics[name],))] for name in leading]
+    more = len(metrics) - len(leading)
+    notes = [f"result.json holds {more} more."] * bool(more)
+    print_table(Table(["metric", "value"], 1, [rows], notes, []))
+
+
+def print_table(table: Table) -> None:
+    grid = rich.table.Table(box=box.SIMPLE_HEAD)
+    for name in table.header:
+        grid.add_column(Text(name), overflow="fold")
+    for section in table.sections:
+        for row in section:
+            grid.add_row(*map(_styled, row), end_section=row is section[-1])
+    # A pipe has no width to respect, and a figure split over two lines would mislead a script.
+    console = Console(width=None if sys.stdout.isatty() else 10_000)
+    console.print(grid)
+    starred = any(is_best(cell) for row in table.rows for cell in row)
+    for note in ["* The best."] * starred + table.notes:
+        console.print(Text(note, "dim"))
+    for failure in table.failures:
+        console.print(Text(f"Failed: {failure}", "red"))
+
+
+def _styled(cell: Cell) -> Text:
+    return Text(f"{text_of(cell)} *", "bold green") if is_best(cell) else Text(text_of(cell))
