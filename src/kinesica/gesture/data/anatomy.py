@@ -1,0 +1,180 @@
+"""Finding the parts of a human body in a skeleton, whatever its names, axes and units.
+
+Names are believed where they are plain ("LeftHand", "wrist_r"). Otherwise the shape decides: limbs
+are chains that mirror each other, and the arms are the pair further from the root.
+"""
+
+import math
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import combinations
+
+import numpy as np
+
+from kinesica.base.errors import InputError
+from kinesica.gesture.data.skeleton import Skeleton
+
+Pair = tuple[int, int]
+
+_WRIST = re.compile(r"hand(?!le)|wrist", re.IGNORECASE)
+_HEAD = re.compile("head", re.IGNORECASE)
+_UPPER_ARM_TO_FOREARM = 1.12
+_ARM_TO_SHOULDER_WIDTH = 1.6
+_ADVICE = "name the wrists with dataset.wrists=[LEFT,RIGHT]."
+
+
+@dataclass(frozen=True)
+class Anatomy:
+    """Indices of a skeleton's landmarks. Pairs are (left, right)."""
+
+    pelvis: int
+    chest: int
+    head: int  # the chest, if there is no head
+    shoulders: Pair
+    elbows: Pair
+    wrists: Pair
+    legs: tuple[int, ...]  # the first joint of each; none in a skeleton of the upper body
+
+
+def find_anatomy(
+    skeleton: Skeleton, positions: np.ndarray, wrists: Sequence[str] | None = None
+) -> Anatomy:
+    """The landmarks of `skeleton` in an upright pose with joints at `positions` (joints, 3)."""
+    tree = _Tree(skeleton, positions)
+    limbs = tree.mirrored_limbs()
+    named = _named_wrists(skeleton, wrists)
+    if not (named or limbs):
+        raise InputError(f"Found no pair of arms in this skeleton: {_ADVICE}")
+    ends = named or [chain[-1] for chain in max(limbs, key=lambda pair: tree.depth(pair[0][0]))]
+    chest = tree.fork(*ends)
+    arms = [line[line.index(chest) + 1 :] for line in map(skeleton.lineage, ends)]
+    shoulders, elbows, hands = _arm_joints(arms, positions, end_at_wrist=bool(named))
+    below = [pair for pair in limbs if chest not in skeleton.lineage(pair[0][0])]
+    legs = max(below, key=lambda pair: tree.reach[pair[0][0]], default=())
+    pelvis = tree.fork(chest, legs[0][0]) if legs else 0
+    head = tree.head(chest, arms, positions[list(shoulders)].mean(axis=0) - positions[pelvis])
+    found = Anatomy(pelvis, chest, head, shoulders, elbows, hands, tuple(leg[0] for leg in legs))
+    if wrists or _left_comes_first(found, skeleton, positions, legs):
+        return found
+    return Anatomy(pelvis, chest, head, shoulders[::-1], elbows[::-1], hands[::-1], found.legs)
+
+
+def body_axes(anatomy: Anatomy, positions: np.ndarray) -> np.ndarray:
+    """Rows (3, 3) that point left, up and forward. Up is one of the file's own axes."""
+    left_shoulder, right_shoulder = positions[list(anatomy.shoulders)]
+    trunk = left_shoulder + right_shoulder + positions[anatomy.head] - 3 * positions[anatomy.pelvis]
+    axis = np.abs(trunk).argmax()
+    up = np.eye(3)[axis] * np.sign(trunk[axis])
+    forward = _unit(np.cross(left_shoulder - right_shoulder, up))
+    return np.stack([np.cross(up, forward), up, forward])
+
+
+class _Tree:
+    """A skeleton with the lengths of its bones."""
+
+    def __init__(self, skeleton: Skeleton, positions: np.ndarray) -> None:
+        self.skeleton, self.positions = skeleton, positions
+        self.bones = np.linalg.norm(positions - positions[list(skeleton.parents)], axis=1)
+        self.bones[0] = 0
+        self.reach = self.bones.copy()  # from a joint's parent to the furthest end below it
+        for joint in reversed(range(len(skeleton))):
+            self.reach[joint] += self.reach[skeleton.children[joint]].max(initial=0)
+
+    def depth(self, joint: int) -> float:
+        """The distance along the bones from the root to the parent of `joint`."""
+        return float(self.bones[self.skeleton.lineage(joint)[:-1]].sum())
+
+    def fork(self, first: int, second: int) -> int:
+        """The last joint that two joints both descend from."""
+        return max(set(self.skeleton.lineage(first)) & set(self.skeleton.lineage(second)))
+
+    def chain(self, joint: int) -> list[int]:
+        """The longest line of joints that starts at `joint`."""
+        chain = [joint]
+        while children := self.skeleton.children[chain[-1]]:
+            chain.append(max(children, key=lambda child: self.reach[child]))
+        return chain
+
+    def mirrored_limbs(self) -> list[tuple[list[int], list[int]]]:
+        """Pairs of sibling chains with like bones, leaving out small ones such as fingers."""
+        pairs = []
+        for children in self.skeleton.children:
+            longest = sorted(children, key=lambda child: -self.reach[child])[:6]
+            for first, second in combinations(map(self.chain, longest), 2):
+                count = min(len(first), len(second), 5)
+                ours, theirs = self.bones[first[:count]], self.bones[second[:count]]
+                if count >= 3 and np.abs(ours - theirs).sum() < 0.2 * ours.sum():
+                    pairs.append((first, second))
+        longest_limb = max((self.reach[first[0]] for first, _ in pairs), default=0)
+        return [pair for pair in pairs if self.reach[pair[0][0]] > 0.4 * longest_limb]
+
+    def head(self, chest: int, arms: list[list[int]], up: np.ndarray) -> int:
+        """The joint named head or, failing that, the last of the neck's single file."""
+        children = self.skeleton.children
+        necks = [child for child in children[chest] if child not in (arms[0][0], arms[1][0])]
+        if not necks:
+            return chest
+        neck = max(necks, key=lambda child: self.positions[self.chain(child)[-1]] @ up)
+        for joint in self.skeleton.subtree(neck):
+            if _HEAD.search(self.skeleton.names[joint]):
+                return joint
+        return next(joint for joint in self.chain(neck) if len(children[joint]) != 1)
+
+
+def _named_wrists(skeleton: Skeleton, names: Sequence[str] | None) -> list[int]:
+    """The two wrists that the user, or else the skeleton's own names, point to; or none."""
+    if names is not None:
+        if isinstance(names, str) or len(names) != 2:
+            raise InputError(f"A body has two wrists, not {names!r}: {_ADVICE}")
+        return [skeleton.index(str(name)) for name in names]
+    hands = {joint for joint, name in enumerate(skeleton.names) if _WRIST.search(name)}
+    lines = map(skeleton.lineage, sorted(hands))
+    wrists = [line[-1] for line in lines if len(line) > 3 and not hands.intersection(line[:-1])]
+    return wrists if len(wrists) == 2 else []
+
+
+def _arm_joints(arms: list[list[int]], positions: np.ndarray, end_at_wrist: bool) -> list[Pair]:
+    """Shoulders, elbows and wrists: the joints, among collars and twist bones, most like an arm."""
+    first, second = (arm[-12:] if end_at_wrist else arm[:12] for arm in arms)
+    pairs = list(zip(first, second, strict=False))
+    if end_at_wrist and pairs:
+        pairs[-1] = (first[-1], second[-1])
+
+    def misfit(joints: tuple[Pair, ...]) -> float:
+        shoulders, elbows, wrists = positions[np.array(joints)]
+        upper, fore = np.linalg.norm([elbows - shoulders, wrists - elbows], axis=-1).mean(axis=1)
+        width = np.linalg.norm(shoulders[0] - shoulders[1])
+        if min(upper, fore, width) <= 0:
+            return math.inf
+        ratios = (
+            upper / fore / _UPPER_ARM_TO_FOREARM,
+            (upper + fore) / width / _ARM_TO_SHOULDER_WIDTH,
+        )
+        skipped = pairs.index(joints[2]) - pairs.index(joints[0])  # else a knuckle may fit better
+        return float(np.square(np.log(ratios)) @ [2, 1]) + 0.15 * skipped
+
+    options = [trio for trio in combinations(pairs, 3) if trio[2] == pairs[-1] or not end_at_wrist]
+    if not options or misfit(best := min(options, key=misfit)) == math.inf:
+        raise InputError(f"Found no shoulder and elbow on this skeleton's arms: {_ADVICE}")
+    return list(best)
+
+
+def _left_comes_first(
+    anatomy: Anatomy, skeleton: Skeleton, positions: np.ndarray, legs: Sequence[list[int]]
+) -> bool:
+    """By the letter where the wrists' names part, or else by how elbows bend and feet point."""
+    names = (skeleton.names[wrist].lower() for wrist in anatomy.wrists)
+    letters = next((a + b for a, b in zip(*names, strict=False) if a != b), "")
+    if letters in ("lr", "rl"):
+        return letters == "lr"
+    shoulders, elbows, wrists = positions[
+        np.array([anatomy.shoulders, anatomy.elbows, anatomy.wrists])
+    ]
+    bends = _unit(wrists - elbows) - _unit(elbows - shoulders)
+    feet = [_unit(positions[leg[-1]] - positions[leg[-2]]) for leg in legs if len(leg) > 3]
+    return bool(np.sum([*bends, *feet], axis=0) @ body_axes(anatomy, positions)[2] >= 0)
+
+
+def _unit(vectors: np.ndarray) -> np.ndarray:
+    return vectors / np.linalg.norm(vectors, axis=-1, keepdims=True).clip(min=1e-12)

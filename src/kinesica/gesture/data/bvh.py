@@ -1,0 +1,147 @@
+"""Biovision Hierarchy files. A position channel replaces that part of its joint's offset."""
+
+import logging
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
+from itertools import islice
+from pathlib import Path
+from typing import TextIO
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from kinesica.base.errors import InputError
+from kinesica.gesture.data.bvh_header import MAX_LINE, Header, format_header, read_header
+from kinesica.gesture.data.motion import Motion, check_size
+from kinesica.gesture.data.rotations import euler_curves, from_euler
+
+_BLOCK = 200_000  # numbers converted at a time, few enough to stay in the processor's cache
+
+log = logging.getLogger(__name__)
+
+
+def read_bvh(path: Path) -> Motion:
+    """The motion in a BVH file, with as many frames as it really holds."""
+    # Bytes that are not UTF-8 can only be in names, and are written back as they came.
+    with path.open(encoding="utf-8-sig", errors="surrogateescape") as file:
+        header = read_header(file)
+        check_size(0, len(header.skeleton), header.fps)
+        layout = _Layout(header)
+        blocks = [layout.poses(values) for values in _frame_blocks(file, header)]
+    if not blocks:
+        raise InputError(f"line {header.lines}: no frames follow the header.")
+    rotations, translations = (torch.cat(parts) for parts in zip(*blocks, strict=True))
+    if len(rotations) != header.frames:
+        log.warning("%s declares %d frames and holds %d.", path, header.frames, len(rotations))
+    return Motion(header.skeleton, rotations, translations, header.fps)
+
+
+def write_bvh(motion: Motion, path: Path) -> None:
+    """Write `motion` with each joint's own axis order, as continuous curves."""
+    strays = (motion.translations != motion.skeleton.offsets).any(dim=0).any(dim=-1).tolist()
+    joints = [
+        replace(joint, slides=joint.slides or stray)
+        for joint, stray in zip(motion.skeleton.joints, strays, strict=True)
+    ]
+    skeleton = replace(motion.skeleton, joints=tuple(joints))
+    curves = []
+    for index in skeleton.subtree(0):
+        if joints[index].slides:
+            curves.append(motion.translations[:, index].numpy())
+        curves.append(euler_curves(joints[index].order, motion.rotations[:, index]))
+    with path.open("w", encoding="utf-8", errors="surrogateescape", newline="\n") as file:
+        file.write(format_header(skeleton, len(motion), motion.fps))
+        _write_rows(np.hstack(curves), file)
+
+
+def _write_rows(values: np.ndarray, file: TextIO) -> None:
+    """Most columns of a generated motion are constant, and those are formatted once."""
+    varies = np.ptp(values, axis=0) > 0
+    cells = np.where(varies, "%.6f", np.char.mod("%.6f", values[0]))
+    template = " ".join(cells) + "\n"
+    file.writelines(template % tuple(row.tolist()) for row in values[:, varies])
+
+
+class _Layout:
+    """Which column of a frame holds which angle or position."""
+
+    def __init__(self, header: Header) -> None:
+        joints = header.skeleton.joints
+        column = {channel: place for place, channel in enumerate(header.channels)}
+        # A channel that the file lacks reads from a column of zeros, appended at the end.
+        self.angles = torch.tensor(
+            [
+                [column.get((index, f"{axis}ROTATION"), len(column)) for axis in joint.order]
+                for index, joint in enumerate(joints)
+            ]
+        )
+        self.orders = {
+            order: torch.tensor([joint.order == order for joint in joints]).nonzero()[:, 0]
+            for order in {joint.order for joint in joints}
+        }
+        self.slides = {
+            3 * index + "XYZ".index(name[0]): place
+            for (index, name), place in column.items()
+            if name.endswith("POSITION")
+        }
+        self.offsets = header.skeleton.offsets
+
+    def poses(self, values: Tensor) -> tuple[Tensor, Tensor]:
+        """Rotations (frames, joints, 4) and translations (frames, joints, 3) of some rows."""
+        columns = torch.cat([values.T, torch.zeros(1, len(values))])
+        rotations = torch.empty(len(self.offsets), len(values), 4)
+        for order, joints in self.orders.items():
+            rotations[joints] = from_euler(order, columns[self.angles[joints].T].movedim(0, -1))
+        translations = self.offsets.flatten().repeat(len(values), 1)
+        translations[:, list(self.slides)] = values[:, list(self.slides.values())]
+        return rotations.transpose(0, 1), translations.unflatten(1, (-1, 3))
+
+
+def _frame_blocks(file: TextIO, header: Header) -> Iterator[Tensor]:
+    """The frames' numbers (frames, channels), a block at a time."""
+    width = len(header.channels)
+    lines = iter(partial(file.readline, MAX_LINE), "")
+    line, frames, ended = header.lines, 0, True
+    while block := list(islice(lines, max(1, _BLOCK // width))):
+        if rows := [text for text in block if not text.isspace()]:
+            frames += len(rows)
+            check_size(frames, len(header.skeleton), header.fps)
+            values = _numbers(rows, width)
+            if values is None:
+                raise _first_fault(block, header, line + 1)
+            yield torch.from_numpy(values)
+        line, ended = line + len(block), block[-1][-1].isspace()
+    if frames < header.frames and not ended:
+        raise InputError(f"line {line}: cut short, after {frames} of {header.frames} frames.")
+
+
+def _numbers(rows: list[str], width: int) -> np.ndarray | None:
+    """`rows` as an array, if each is `width` finite numbers."""
+    try:
+        values = np.loadtxt(rows, dtype=np.float32, comments=None, ndmin=2)
+    except ValueError:
+        return None
+    return values if values.shape[1] == width and np.isfinite(values).all() else None
+
+
+def _first_fault(block: list[str], header: Header, first_line: int) -> InputError:
+    width = len(header.channels)
+    line, cells = next(
+        (line, text.split())
+        for line, text in enumerate(block, start=first_line)
+        if not text.isspace() and _numbers([text], width) is None
+    )
+    if len(cells) != width:
+        return InputError(
+            f"line {line}: {len(cells)} values where the joints have {width} channels: "
+            "the file is cut short or damaged."
+        )
+    cell, (joint, channel) = next(
+        pair for pair in zip(cells, header.channels, strict=True) if _numbers([pair[0]], 1) is None
+    )
+    return InputError(
+        f"line {line}: {channel.capitalize()} of {header.skeleton.names[joint]!r} is "
+        f"{cell[:20]!r}, not a finite number: mend or trim that frame."
+    )

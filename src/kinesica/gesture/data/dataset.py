@@ -1,0 +1,126 @@
+"""A folder of takes, split for training, validation and testing."""
+
+import hashlib
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import zip_longest
+from pathlib import Path
+
+import numpy as np
+
+from kinesica.base.errors import InputError
+from kinesica.base.files import PathLike, checksum
+from kinesica.base.progress import track
+from kinesica.gesture.data.body import Body, find_body
+from kinesica.gesture.data.pairing import pair_files
+from kinesica.gesture.data.prosody import FPS, LOUDNESS
+from kinesica.gesture.data.take import Take, read_take
+
+MIN_FRAMES = 2 * FPS  # in a take, and in each part of a split
+
+
+@dataclass(frozen=True)
+class Dataset:
+    """Takes of one skeleton. The `body`, with its mean pose, comes from `train` alone."""
+
+    body: Body
+    train: list[Take]
+    validation: list[Take]
+    test: list[Take]
+
+    @property
+    def checksum(self) -> str:
+        """Tells apart data sets that differ in their files, split or joints."""
+        parts = [
+            [(take.checksum, take.start, len(take)) for take in takes]
+            for takes in (self.train, self.validation, self.test)
+        ]
+        return hashlib.sha256(repr([parts, self.body.moving]).encode()).hexdigest()
+
+
+def read_dataset(
+    path: PathLike,
+    validation: float = 0.15,
+    test: float = 0.2,
+    joints: Sequence[str] | None = None,
+    wrists: Sequence[str] | None = None,
+    mismatch: float = 0.25,
+) -> Dataset:
+    """The takes in the folder `path`, with the shares `validation` and `test` held out.
+
+    `joints` and `wrists` are those of `find_body`, and `mismatch` is that of `read_take`.
+    """
+    shares = (validation, test, mismatch)
+    if not all(isinstance(share, int | float) and share > 0 for share in shares) or (
+        validation + test >= 1
+    ):
+        raise InputError(
+            "dataset.validation, dataset.test and dataset.mismatch are shares above 0, and the "
+            f"first two leave some for training: not {validation}, {test} and {mismatch}."
+        )
+    takes = read_takes(Path(str(path)).expanduser().absolute(), mismatch)
+    rest, tested = _hold_out(takes, test, spare=2)
+    trained, validated = _hold_out(rest, validation / (1 - test), spare=1)
+    if min(map(len, [*trained, *validated, *tested])) < MIN_FRAMES:
+        raise InputError(
+            f"{path}: {sum(map(len, takes)) / FPS:.1f} s of takes is too little to give training, "
+            f"validation and testing {MIN_FRAMES // FPS} s each."
+        )
+    body = find_body([take.motion for take in trained], joints, wrists)
+    return Dataset(body, trained, validated, tested)
+
+
+def read_takes(folder: Path, mismatch: float = 0.25) -> list[Take]:
+    """Every take in `folder`. They must share a skeleton, and hold speech."""
+    takes: list[Take] = []
+    for motion_file, speech_file in track(pair_files(folder), "Reading takes"):
+        name = motion_file.relative_to(folder).with_suffix("").as_posix()
+        take = read_take(name, motion_file, speech_file, mismatch)
+        if len(take) < MIN_FRAMES:
+            raise InputError(f"{motion_file}: a take lasts {MIN_FRAMES // FPS} s or more.")
+        if takes and (difference := _skeleton_difference(take, takes[0])):
+            raise InputError(
+                f"{motion_file} has another skeleton than take {takes[0].name}: {difference}. "
+                "Retarget it, or move it to another folder."
+            )
+        takes.append(take)
+    if not any(take.prosody[:, LOUDNESS].any() for take in takes):
+        raise InputError(f"{folder}: no voice can be heard in any take.")
+    return takes
+
+
+def _hold_out(takes: list[Take], share: float, spare: int) -> tuple[list[Take], list[Take]]:
+    """(kept, held out): whole recordings, evenly spread, or the end of the only one.
+
+    Takes with the same speech, such as mirrored copies, are one recording and are never parted.
+    Where there are enough, `spare` recordings are kept.
+    """
+    by_speech = defaultdict(list)
+    for take in takes:
+        by_speech[checksum(take.prosody.numpy())].append(take)
+    recordings = list(by_speech.values())
+    if len(recordings) == 1:
+        cut = round(min(map(len, takes)) * (1 - share))
+        return [take[:cut] for take in takes], [take[cut:] for take in takes]
+    count = max(1, min(round(share * len(recordings)), len(recordings) - spare))
+    places = np.linspace(0, len(recordings), count + 1)[1:].round().astype(int) - 1
+    held = [take for place in places for take in recordings[place]]
+    return [take for take in takes if take not in held], held
+
+
+def _skeleton_difference(take: Take, first: Take) -> str:
+    """What sets two takes' skeletons apart, if anything does beyond an actor's build."""
+    ours, theirs = take.motion.skeleton, first.motion.skeleton
+    for place, (name, other) in enumerate(zip_longest(ours.names, theirs.names)):
+        if name != other:
+            here, there = (repr(text) if text else "missing" for text in (name, other))
+            return f"joint {place + 1} is {here} here and {there} there"
+    tolerance = 0.3 * theirs.offsets[1:].norm(dim=1).numpy().max(initial=0)
+    for joint, other_joint in zip(ours.joints, theirs.joints, strict=True):
+        if joint.parent != other_joint.parent:
+            return f"{joint.name!r} has another parent"
+        moved = np.linalg.norm(np.subtract(joint.offset, other_joint.offset))
+        if joint.parent >= 0 and moved > tolerance:
+            return f"{joint.name!r} has the offset {joint.offset}, not {other_joint.offset}"
+    return ""

@@ -1,0 +1,65 @@
+"""Finding which sound file goes with which motion file in a folder."""
+
+import logging
+import os
+from collections import defaultdict
+from collections.abc import Collection
+from pathlib import Path
+
+from kinesica.base.errors import InputError
+from kinesica.gesture.data.audio import AUDIO_SUFFIXES
+from kinesica.gesture.data.formats import FORMATS
+
+_NAMED = 10  # files listed in one message
+
+log = logging.getLogger(__name__)
+
+
+def pair_files(folder: Path) -> list[tuple[Path, Path]]:
+    """(motion, speech) files of one name, side by side or in any sub-folders, in order of path."""
+    if not folder.is_dir():
+        raise InputError(f"{folder}: no such folder. Set dataset.path to a folder of takes.")
+    motions, sounds = find_files(folder, FORMATS), find_files(folder, AUDIO_SUFFIXES)
+    by_name = defaultdict(list)
+    for sound in sounds:
+        by_name[sound.stem.casefold()].append(sound)
+    claims = defaultdict(list)
+    for motion in motions:
+        if namesakes := by_name[motion.stem.casefold()]:
+            claims[_nearest(motion, namesakes)].append(motion)
+    pairs = sorted((_nearest(sound, claimants), sound) for sound, claimants in claims.items())
+
+    alone = sorted({*motions, *sounds}.difference(*pairs))
+    listed = ", ".join(str(path.relative_to(folder)) for path in alone[:_NAMED])
+    listed += f" and {len(alone) - _NAMED} more" if len(alone) > _NAMED else ""
+    if not pairs:
+        raise InputError(
+            f"{folder} holds no take, which is a motion file ({', '.join(FORMATS)}) and a sound "
+            f"file of one name. {f'Without a partner: {listed}.' if alone else 'It has neither.'}"
+        )
+    if alone:
+        log.warning("Left out of %s, for want of a partner of the same name: %s.", folder, listed)
+    return pairs
+
+
+def find_files(folder: Path, suffixes: Collection[str]) -> list[Path]:
+    """The files at any depth with one of `suffixes`. Links are followed, hidden files are not."""
+    files, seen = [], {folder.resolve()}
+    for parent, folders, names in os.walk(folder, followlinks=True):
+        visible = {Path(parent, name).resolve(): name for name in sorted(folders) if name[0] != "."}
+        folders[:] = [name for target, name in visible.items() if target not in seen]
+        seen.update(visible)
+        files += [Path(parent, name) for name in names if name[0] != "."]
+    return sorted(file for file in files if file.suffix.lower() in suffixes)
+
+
+def _nearest(file: Path, namesakes: list[Path]) -> Path:
+    """Of several files of one name, the one that shares most folders with `file`."""
+
+    def kinship(other: Path) -> tuple[int, bool]:
+        return len(set(file.parent.parts) & set(other.parent.parts)), other.parent == file.parent
+
+    best, *others = sorted(namesakes, key=kinship, reverse=True)
+    if others and kinship(others[0]) == kinship(best):
+        raise InputError(f"{file} could go with {best} or {others[0]}: move one of them away.")
+    return best

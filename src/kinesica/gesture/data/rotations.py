@@ -1,0 +1,56 @@
+"""What we need of rotations beyond roma. Quaternions are unit length and ordered xyzw."""
+
+import math
+
+import numpy as np
+import roma
+import torch
+from torch import Tensor
+
+
+def from_euler(order: str, degrees: Tensor) -> Tensor:
+    """Quaternions (..., 4) of intrinsic rotations by `degrees` (..., 3) about `order`, like "ZXY".
+
+    The product of the three single-axis quaternions, multiplied out: large files hold millions.
+    """
+    i, j, k = ("XYZ".index(axis) for axis in order)
+    parity = 1 if (j - i) % 3 == 1 else -1
+    half = (degrees * (math.pi / 360)).movedim(-1, 0).contiguous()
+    (c1, c2, c3), (s1, s2, s3) = half.cos(), half.sin()
+    cc, sc, cs, ss = c1 * c2, s1 * c2, c1 * s2, parity * s1 * s2
+    parts = {
+        i: sc * c3 + parity * cs * s3,
+        j: cs * c3 - parity * sc * s3,
+        k: cc * s3 + ss * c3,
+        3: cc * c3 - ss * s3,
+    }
+    return torch.stack([parts[index] for index in range(4)], dim=-1)
+
+
+def euler_curves(order: str, rotations: Tensor) -> np.ndarray:
+    """Euler angles (frames, 3), in degrees, of `rotations` (frames, 4), with no needless jumps.
+
+    (a, b, c) and (a + 180, 180 - b, c + 180) are one rotation. Each frame takes whichever is nearer
+    to the frame before, so that a program which interpolates the curves shows no flips.
+    """
+    angles = np.degrees(roma.unitquat_to_euler(order, rotations.double()).numpy())
+    twins = angles * [1, -1, 1] + 180
+    stay, switch = (
+        np.abs((choice[1:] - angles[:-1] + 180) % 360 - 180).sum(axis=1)
+        for choice in (angles, twins)
+    )
+    switched = np.cumsum(np.append(False, switch < stay)) % 2 == 1
+    return np.unwrap(np.where(switched[:, None], twins, angles), period=360, axis=0)
+
+
+def mean_rotation(rotations: Tensor) -> Tensor:
+    """The chordal mean (joints, 4) of `rotations` (frames, joints, 4), whatever their signs."""
+    scatter = torch.einsum("fja,fjb->jab", rotations.double(), rotations.double())
+    mean = torch.linalg.eigh(scatter).eigenvectors[..., -1].to(rotations.dtype)
+    return torch.where(mean[:, 3:] < 0, -mean, mean)
+
+
+def slerp(start: Tensor, end: Tensor, share: Tensor) -> Tensor:
+    """The rotations (..., 4) a `share` (..., 1) of the shortest way from `start` to `end`."""
+    turn = roma.unitquat_to_rotvec(roma.quat_product(roma.quat_conjugation(start), end))
+    return roma.quat_product(start, roma.rotvec_to_unitquat(share * turn))

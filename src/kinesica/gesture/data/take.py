@@ -1,0 +1,104 @@
+"""A take: speech with the motion that went with it, on one clock."""
+
+import hashlib
+import json
+import logging
+from dataclasses import dataclass, replace
+from functools import cache
+from pathlib import Path
+from typing import Self
+
+import safetensors
+import safetensors.torch
+from torch import Tensor
+
+from kinesica.base.errors import InputError
+from kinesica.base.files import atomic_write, cache_folder, checksum
+from kinesica.gesture.data.audio import Audio, read_audio
+from kinesica.gesture.data.formats import read_motion
+from kinesica.gesture.data.motion import Motion
+from kinesica.gesture.data.prosody import FPS, read_prosody
+from kinesica.gesture.data.skeleton import Skeleton
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True, eq=False)
+class Take:
+    """Motion and prosody of equal length, at 30 frames a second."""
+
+    name: str
+    motion: Motion
+    prosody: Tensor  # (frames, 2)
+    speech: Path
+    checksum: str  # of both files
+    start: int = 0  # the frame of the recording at which this take begins
+
+    def __len__(self) -> int:
+        return len(self.prosody)
+
+    def __getitem__(self, frames: slice) -> Self:
+        first, last, _ = frames.indices(len(self))
+        motion, prosody = self.motion[first:last], self.prosody[first:last]
+        return replace(self, motion=motion, prosody=prosody, start=self.start + first)
+
+    def __repr__(self) -> str:
+        return f"Take({self.name!r}, {len(self) / FPS:.1f} s from {self.start / FPS:.1f} s)"
+
+    def audio(self) -> Audio:
+        """The sound of the speech, read from its file."""
+        return read_audio(self.speech, self.start / FPS, (self.start + len(self)) / FPS)
+
+
+def read_take(name: str, motion_file: Path, speech_file: Path, mismatch: float = 0.25) -> Take:
+    """The take in two files that start together, cut to the shorter.
+
+    Lengths that differ by more than the share `mismatch` are refused: one clock is probably wrong.
+    """
+    digest = checksum(motion_file, speech_file)
+    motion, prosody = _features(motion_file, speech_file, digest)
+    shorter, longer = sorted([len(motion), len(prosody)])
+    lengths = f"{motion.duration:.1f} s of motion and {len(prosody) / FPS:.1f} s of speech"
+    if longer - shorter > max(FPS, mismatch * longer):
+        raise InputError(
+            f"{motion_file} and {speech_file.name} hold {lengths}: check the frame rate or, "
+            "if they start together, cut the longer with dataset.mismatch=1."
+        )
+    if longer - shorter > max(FPS, 0.05 * longer):
+        log.warning("Take %s has %s: the longer is cut at its end.", name, lengths)
+    return Take(name, motion[:shorter], prosody[:shorter], speech_file, digest)
+
+
+def _features(motion_file: Path, speech_file: Path, digest: str) -> tuple[Motion, Tensor]:
+    """Motion and prosody, mapped from the cache so that hours of them need not fit in memory."""
+    path = cache_folder() / "takes" / f"{digest[:32]}-{_reader_version()}.safetensors"
+    try:
+        return _read_cached(path)
+    except (FileNotFoundError, safetensors.SafetensorError):
+        _write_cached(read_motion(motion_file).resample(FPS), read_prosody(speech_file), path)
+        return _read_cached(path)
+
+
+def _write_cached(motion: Motion, prosody: Tensor, path: Path) -> None:
+    tensors = {
+        "rotations": motion.rotations.contiguous(),
+        "translations": motion.translations.contiguous(),
+        "prosody": prosody,
+    }
+    with atomic_write(path) as temporary:
+        skeleton = json.dumps(motion.skeleton.to_dict())
+        safetensors.torch.save_file(tensors, temporary, {"skeleton": skeleton})
+
+
+def _read_cached(path: Path) -> tuple[Motion, Tensor]:
+    with safetensors.safe_open(path, "pt") as file:
+        skeleton = Skeleton.from_dict(json.loads(file.metadata()["skeleton"]))
+        poses = file.get_tensor("rotations"), file.get_tensor("translations")
+        return Motion(skeleton, *poses, FPS), file.get_tensor("prosody")
+
+
+@cache
+def _reader_version() -> str:
+    """A digest of this package's code, so that no change to a reader leaves stale features."""
+    code = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
+    return hashlib.sha256(code).hexdigest()[:8]

@@ -1,0 +1,1 @@
+"""How lifelike generated gestures are, beside the human and simple baselines."""

@@ -1,0 +1,1 @@
+"""A figure that acts out a motion: pictures, video and a web page."""
