@@ -11,7 +11,7 @@ from kinesica.base.errors import InputError
 if TYPE_CHECKING:
     from kinesica.crowd.data.scene import Scene
 
-MAX_ROWS = 20_000_000
+MAX_ROWS = 50_000_000
 MAX_MAGNITUDE = 1e11  # seconds or metres; float64 still resolves 0.02 ms or mm there
 LONGEST_STEP = 10.0  # s between sightings, as a scene's usual step
 FASTEST = 10.0  # m/s; a sprinter

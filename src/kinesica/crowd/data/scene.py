@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -45,10 +46,15 @@ class Scene:
 
         A row without a position is a gap, and a row given twice counts once.
         """
-        codes, labels = pd.factorize(pd.Series(ids, copy=False))
-        time, position = np.asarray(time, dtype=float), np.asarray(position, dtype=float)
+        try:
+            codes, labels = pd.factorize(pd.Series(ids, copy=False))
+            time, position = np.asarray(time, dtype=float), np.asarray(position, dtype=float)
+        except (TypeError, ValueError) as error:
+            raise InputError(
+                f"{name}: ids must be text or numbers, the rest numbers: {error}"
+            ) from None
         checks.check_rows(name, codes, time, position)
-        text, person = np.unique([_as_text(label) for label in labels], return_inverse=True)
+        text, person = np.unique([id_text(label) for label in labels], return_inverse=True)
         seen = np.flatnonzero(~np.isnan(position[:, 0] + position[:, 1]))
         text, person = _in_order_of_arrival(text, person[codes[seen]], time[seen])
         order = _sorting(person, time[seen])
@@ -111,7 +117,17 @@ def project(homography: np.ndarray, points: np.ndarray) -> np.ndarray:
     return mapped[..., :2] / mapped[..., 2:]
 
 
-def _as_text(label: object) -> str:
+def checked_homography(matrix: Any, source: str) -> np.ndarray:
+    """`matrix` as an array (3, 3), once it is known to be invertible."""
+    with suppress(ValueError, TypeError):
+        homography = np.asarray_chkfinite(matrix, dtype=float)
+        if homography.shape == (3, 3) and np.linalg.det(homography) != 0:
+            return homography
+    raise InputError(f"{source}: a homography is 3 x 3 numbers that can be inverted")
+
+
+def id_text(label: object) -> str:
+    """An id as text, in which the number 7.0 is "7"."""
     whole = isinstance(label, float | np.floating) and float(label).is_integer()
     return f"{label:.0f}" if whole else str(label).strip()
 

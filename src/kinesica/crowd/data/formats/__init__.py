@@ -1,1 +1,1 @@
-"""One small module per track format. Each reports what a file says and converts nothing."""
+"""One small module per track format, with `recognises(file)` and `read(file, options) -> Rows`."""

@@ -1,0 +1,119 @@
+"""A user's own CSV, as spreadsheets and trackers save it."""
+
+import csv
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from kinesica.base.errors import InputError
+from kinesica.crowd.data.formats.columns import find_columns, looks_like_header
+from kinesica.crowd.data.formats.frame import MISSING, Table, is_grouped
+from kinesica.crowd.data.formats.rows import Options, Rows
+from kinesica.crowd.data.formats.text import WHITESPACE, TextFile, declared_fps
+
+_SEPARATORS = (",", ";", "\t", "|", WHITESPACE)
+_HEADER_WITHIN = 100  # lines
+
+
+@dataclass(frozen=True)
+class _Header:
+    names: list[str]
+    separator: str
+    lines: int  # up to and including the header
+
+
+def recognises(file: TextFile) -> bool:
+    header = _find_header(file, {})
+    if looks_like_header(header.names, {}) < 4:
+        return False
+    # Jülich's remarks can list the columns too, but that reader knows the rest of them.
+    return not (file.width and re.search(r"^#.*\b(pers)?id\s+fr", file.comments, re.I | re.M))
+
+
+def read(file: TextFile, options: Options) -> Rows:
+    chosen = options.columns if isinstance(options.columns, Mapping) else {}
+    header = _find_header(file, chosen)
+    if options.columns and not chosen:
+        header = _name_columns(file, [str(name) for name in options.columns], header)
+    elif not looks_like_header(header.names, chosen) and not any(map(str.isalpha, header.names)):
+        raise InputError(
+            f"{file.path}: found no header that names id, time, x and y; add one, or list the "
+            "columns in order, as in columns=[frame,id,x,y]"
+        )
+    columns = find_columns(header.names, chosen, str(file.path))
+    body = [_split(line, header.separator) for line in file.head[header.lines :][:200]]
+    measured = [columns[role].index for role in ("x", "y", "time") if role in columns]
+    numbers = [row[index] for row in body for index in measured if index < len(row)]
+    decimal = _decimal_mark(numbers, header.separator)
+    width, spaced = len(header.names), header.separator == WHITESPACE
+    frame = file.cells(
+        width,
+        sep=header.separator,
+        skiprows=header.lines,
+        skip_blank_lines=False,
+        skipinitialspace=not spaced,
+        decimal=decimal,
+        dtype={columns["id"].index: "category"},
+        na_values={index: MISSING for index in range(width)} | {columns["id"].index: [""]},
+    )
+    frame.index += header.lines + 1
+    if spaced and width > 4:
+        _refuse_short_rows(
+            file, width, set(frame.index[frame[width - 1].isna() & frame[1].notna()])
+        )
+    table = Table(frame, columns, f"{file.path}: line", decimal)
+    return table.rows(options, declared_fps("\n".join(file.head[: header.lines])))
+
+
+def _find_header(file: TextFile, chosen: Mapping[str, str]) -> _Header:
+    """The line and separator that name the most roles; of equals, the first that fits its rows."""
+    best, best_score = _Header([], ",", 0), (0, False)
+    for count, line in enumerate(file.head[:_HEADER_WITHIN], start=1):
+        for separator in _SEPARATORS if re.search(r"[^\W\d_eE]", line) else ():
+            names = _split(line.removeprefix("#"), separator)
+            score = min(looks_like_header(names, chosen), 4), _fits(file, count, separator, names)
+            if score > best_score:
+                best, best_score = _Header(names, separator, count), score
+    return best
+
+
+def _fits(file: TextFile, lines: int, separator: str, names: list[str]) -> bool:
+    """Whether the next line with data has the header's width, and numbers: a title's has not."""
+    row = next((line for line in file.head[lines:] if re.search(r"\w", line)), "")
+    cells = _split(row, separator)
+    return len(cells) == len(names) > 3 and sum(bool(re.search(r"\d", c)) for c in cells) >= 3
+
+
+def _name_columns(file: TextFile, names: list[str], found: _Header) -> _Header:
+    """The user's names for all columns, in place of a header if there is one."""
+    lines = found.lines if sum(bool(re.match(r"[-+]?\d", n)) for n in found.names) < 2 else 0
+    for separator in (";", "\t", ",", "|", WHITESPACE):
+        if _fits(file, lines, separator, names):
+            return _Header(names, separator, lines)
+    raise InputError(f"{file.path}: its rows do not have the {len(names)} columns= that are listed")
+
+
+def _split(line: str, separator: str) -> list[str]:
+    if separator == WHITESPACE:  # a unit in brackets stays with its name
+        line, separator = re.sub(r" (?=[(\[])", "", " ".join(line.split())), " "
+    cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
+    return [cell.strip() for cell in cells]
+
+
+def _decimal_mark(numbers: list[str], separator: str) -> str:
+    commas = [
+        cell for cell in numbers if re.fullmatch(r"[-+−]?[\d.'’\s]*,\d+([eE][-+]?\d+)?", cell)
+    ]
+    pointed = any(re.fullmatch(r"[-+−]?[\d,]*\.\d+", cell) for cell in numbers)
+    may_be_thousands = all(is_grouped(cell, ".") for cell in commas)
+    return "." if not commas or (may_be_thousands and (pointed or separator == ",")) else ","
+
+
+def _refuse_short_rows(file: TextFile, width: int, lines: set[int]) -> None:
+    """Between spaces an empty cell leaves no trace, and the cells after it would slide left."""
+    if not lines:
+        return
+    with file.path.open(encoding="utf-8-sig") as text:
+        for number, line in enumerate(text, start=1):
+            if number in lines and len(_split(line, WHITESPACE)) < width:
+                raise InputError(f"{file.path}: line {number} lacks a cell; write NaN for a gap")

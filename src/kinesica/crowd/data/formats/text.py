@@ -1,0 +1,149 @@
+"""A text file of tracks: its limits, its first lines and its cells."""
+
+from __future__ import annotations
+
+import re
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cached_property, partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from kinesica.base.errors import InputError
+from kinesica.base.files import PathLike, require_file
+from kinesica.crowd.data.checks import MAX_ROWS
+
+MAX_BYTES = 4 * 2**30
+MAX_CELLS = 10 * MAX_ROWS
+WHITESPACE = r"\s+"
+_HEAD = 2**16  # characters in which a format and its header must show
+
+
+@dataclass(frozen=True)
+class TextFile:
+    """A UTF-8 file that is within the limits."""
+
+    path: Path
+    head: list[str]  # the first lines
+    line_count: int
+
+    @classmethod
+    def open(cls, path: PathLike) -> TextFile:
+        path = require_file(path)
+        if path.stat().st_size > MAX_BYTES:
+            raise InputError(f"{path}: over the limit of {MAX_BYTES >> 30} GB; split the recording")
+        with refusing_damage(path):
+            count = _count_lines(path)
+            with path.open(encoding="utf-8-sig") as file:
+                head = file.read(_HEAD)
+        if "\0" in head:
+            raise InputError(f"{path}: not UTF-8 text; save it as 'CSV UTF-8'")
+        lines = head.split("\n")
+        return cls(path, lines[:-1] if len(head) == _HEAD else lines, count)
+
+    @cached_property
+    def comments(self) -> str:
+        """The first lines that start with #."""
+        return "\n".join(line for line in self.head if line.lstrip().startswith("#"))
+
+    @cached_property
+    def sample(self) -> list[list[str]]:
+        """The words of the first lines that are neither comments nor empty."""
+        return [words for line in self.head if (words := line.partition("#")[0].split())]
+
+    @cached_property
+    def width(self) -> int:
+        """How many numbers the first row has; 0 if it has anything else."""
+        words = self.sample[0] if self.sample else []
+        return len(words) if all(re.fullmatch(r"[-+.\deE]+|nan", w, re.I) for w in words) else 0
+
+    def cells(self, width: int, **parsing: Any) -> pd.DataFrame:
+        """The file as a table of `width` numbered columns. `parsing` goes to pandas."""
+        if width * self.line_count > MAX_CELLS:
+            raise InputError(f"{self.path}: over the limit of {MAX_CELLS:,} cells; drop columns")
+        with refusing_damage(self.path), warnings.catch_warnings():
+            warnings.simplefilter("error", pd.errors.ParserWarning)  # else it drops surplus cells
+            warnings.simplefilter("ignore", pd.errors.DtypeWarning)
+            return pd.read_csv(
+                self.path,
+                names=range(width),
+                index_col=False,
+                keep_default_na=False,
+                encoding="utf-8-sig",
+                compression=None,
+                **parsing,
+            )
+
+    def numbers(self, at_least: int, words: int = 0) -> pd.DataFrame:
+        """Rows of numbers between spaces or tabs, each ending in so many `words`."""
+        width = len(self.sample[0]) if self.sample else 0
+        if width < at_least + words:
+            raise InputError(
+                f"{self.path}: {width} columns where this format has {at_least + words}; "
+                "check format="
+            )
+        table = self.cells(width, sep=WHITESPACE, comment="#", na_values=["nan", "NaN"])
+        for index in range(width):
+            cells = table[index]
+            if cells.dtype.kind in "iuf" and index < width - words:
+                continue
+            if index < width - words:
+                table[index] = pd.to_numeric(cells.astype(str), errors="coerce")
+            if (bad := (cells == "") | table[index].isna() & cells.notna()).any():
+                row = int(bad.argmax())
+                fault = f"has {cells[row]!r} for a number" if cells[row] != "" else "is cut short"
+                raise InputError(f"{self.path}: data row {row + 1} {fault}")
+        return table
+
+
+@contextmanager
+def refusing_damage(path: Path) -> Iterator[None]:
+    """Turn the ways in which reading `path` can fail into one line each."""
+    try:
+        yield
+    except UnicodeDecodeError:
+        raise InputError(f"{path}: not UTF-8 text; save it as 'CSV UTF-8'") from None
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}") from None
+    except pd.errors.ParserWarning:
+        raise InputError(
+            f"{path}: the rows have more cells than the header; numbers or ids that contain the "
+            "separator need quotes"
+        ) from None
+    except (pd.errors.ParserError, pd.errors.EmptyDataError, OverflowError) as error:
+        raise InputError(f"{path}: {str(error).split('C error:')[-1].strip()}") from None
+
+
+def read_matrix(path: PathLike, columns: int) -> np.ndarray:
+    """A small file of numbers, such as a homography, as (rows, columns)."""
+    file = TextFile.open(path)
+    rows = [" ".join(words).replace(",", " ").split() for words in file.sample]
+    try:
+        matrix = np.array(rows, dtype=float).reshape(len(rows), columns)
+        return np.asarray_chkfinite(matrix)
+    except ValueError:
+        raise InputError(f"{file.path}: every line must hold {columns} numbers") from None
+
+
+def declared_fps(text: str) -> float | None:
+    """The rate in a remark such as "framerate: 25 fps"."""
+    found = re.search(r"(?:frame ?rate|fps) ?[:=]\s*(\d+(?:[.,]\d+)?)", text, re.I)
+    return (float(found[1].replace(",", ".")) or None) if found else None
+
+
+def _count_lines(path: Path) -> int:
+    count = 1
+    with path.open("rb") as file:
+        for block in iter(partial(file.read, 2**20), b""):
+            line_end = ord("\n" if b"\n" in block else "\r")
+            count += int(np.count_nonzero(np.frombuffer(block, np.uint8) == line_end))
+            if count > MAX_ROWS:
+                raise InputError(
+                    f"{path}: over the limit of {MAX_ROWS:,} rows; split the recording"
+                )
+    return count
