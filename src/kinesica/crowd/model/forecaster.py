@@ -88,7 +88,7 @@ class Forecaster(nn.Module):
         shortlist = (paths[:, 1:], shares.exp()) if self.network else None
         best = paths[:, :1]
         if goals is not None:
-            mixture = arrive(mixture, targets[:, None], torch.zeros(()))
+            mixture = arrive(mixture, targets)
             best = torch.where(
                 targets.isnan()[:, None, :, None], best[..., 1:], mixture.mean[:, None]
             )

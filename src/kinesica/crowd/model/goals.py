@@ -12,15 +12,9 @@ from kinesica.crowd.model.view import View
 
 
 def arrival_ticks(view: View, goals: Tensor) -> Tensor:
-    """The ticks (agents,) from now until each reaches a local goal (agents, 2) at their own pace."""
-    steps = torch.arange(view.past.shape[-1]).expand_as(view.times)
-    ends = torch.stack(
-        [
-            steps.masked_fill(view.times.isnan(), len(steps.T)).amin(-1),
-            (steps * view.observed).amax(-1),
-        ],
-        -1,
-    )
+    """Ticks (agents,) from now until each reaches a local goal (agents, 2) at their own pace."""
+    seen = view.observed.int()
+    ends = torch.stack([seen.argmax(-1), seen.cumsum(-1).argmax(-1)], -1)
     first, last = view.past.gather(-1, ends[:, None].expand(-1, 2, -1)).unbind(-1)
     start, end = view.times.gather(-1, ends).unbind(-1)
     # Someone who stands, or was seen once, sets off at the usual stride.
@@ -28,23 +22,30 @@ def arrival_ticks(view: View, goals: Tensor) -> Tensor:
     return ((goals - last).norm(dim=-1) / speed - (view.now - end)).clamp_min(1.0)
 
 
-def arrive(mixture: Mixture, targets: Tensor, tolerance: Tensor) -> Mixture:
-    """Condition the first step on being within `tolerance` of `targets`, then drop that step.
+def arrive(mixture: Mixture, goals: Tensor) -> Mixture:
+    """The other steps, given that the first is at `goals` (agents, 2).
 
-    `targets` are (agents, components or 1, 2), NaN where unknown, and `tolerance` is a standard
-    deviation that broadcasts with them.
+    An unknown goal is NaN. So must its time have been, which keeps it apart from the other steps.
     """
-    roots = mixture.scales[..., None] * mixture.roots[mixture.schedule]
-    own, link = roots[..., 0, 0], roots[..., 1:, 0]
-    known, deviation = ~targets.isnan(), own.hypot(tolerance)
-    white = ((targets - mixture.means[..., 0]) / deviation).nan_to_num()
-    evidence = (normal_log_density(white, deviation) * known).sum(-1)
-    means = mixture.means[..., 1:] + link * (white * own / deviation)[..., None]
-    roots[..., 1:, 0] *= torch.where(known, tolerance / deviation, 1.0)[..., None]
+    log_weights, means = _observe(mixture, goals[:, None], mixture.means.new_zeros(()))
     return Mixture(
-        (mixture.log_weights + evidence).log_softmax(-1),
+        log_weights.log_softmax(-1),
         means,
-        torch.ones_like(means),
-        roots[..., 1:, :],
-        torch.arange(len(means)),
+        mixture.scales[..., 1:],
+        mixture.roots[..., 1:, 1:],
+        mixture.schedule,
     )
+
+
+def _observe(mixture: Mixture, targets: Tensor, tolerance: Tensor) -> tuple[Tensor, Tensor]:
+    """Unnormalised log weights and the later means, after a noisy look at the first step.
+
+    `targets` and the noise's deviation `tolerance` broadcast with (..., agents, components, 2).
+    """
+    column = mixture.scales * mixture.roots[..., 0][mixture.schedule]
+    own, link = column[..., 0], column[..., 1:]
+    known, deviation = ~targets.isnan(), own.hypot(tolerance)
+    white = (targets.nan_to_num() - mixture.means[..., 0]) * known / deviation
+    evidence = (normal_log_density(white, deviation) * known).sum(-1)
+    shift = link * (white * own / deviation)[..., None]
+    return mixture.log_weights + evidence, mixture.means[..., 1:] + shift

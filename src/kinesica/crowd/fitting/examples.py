@@ -1,0 +1,162 @@
+"""The examples on which the mixture is trained, and the variety that is added to them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from kinesica.base.errors import InputError
+from kinesica.crowd.data.scene import Scene
+from kinesica.crowd.data.windows import cut_windows
+from kinesica.crowd.model.history import recent_past
+from kinesica.crowd.model.neighbours import nearest
+from kinesica.crowd.model.network import SIGHT, Network
+from kinesica.crowd.model.view import View
+
+
+@dataclass(frozen=True)
+class Augmentation:
+    """Ways in which a user's tracks may differ from those at hand.
+
+    Attributes:
+        tempos: the tracks are also played this many times as fast.
+        zoom: the deviation of the log of a random scale.
+        noisy: the share of examples that get a tracker's noise.
+        noise: that noise's largest deviation, in strides.
+        gappy: the share of examples that lose some of their past.
+        alone: the share of examples that lose their neighbours.
+    """
+
+    tempos: Sequence[float] = ()
+    zoom: float = 0.0
+    noisy: float = 0.0
+    noise: float = 0.0
+    gappy: float = 0.0
+    alone: float = 0.0
+
+
+@dataclass(frozen=True)
+class Batch:
+    """What the model sees, and the local futures (examples, 2, steps), NaN once a track is lost.
+
+    `tracked` is `future` with the same noise as the past.
+    """
+
+    view: View
+    future: Tensor
+    tracked: Tensor
+
+
+@dataclass(frozen=True)
+class Examples:
+    """One row for each person at each moment, in strides from where that person then is.
+
+    Attributes:
+        past: (rows, memory, 2), NaN where unseen.
+        future: (rows, steps, 2), NaN from the first step that is unseen.
+        others: (rows, 1 + neighbours), the row itself and then its neighbours' rows.
+        places: (rows, 1 + neighbours, 2), where those are.
+        chances: (rows,), the running sum of the probabilities of being drawn.
+    """
+
+    past: Tensor
+    future: Tensor
+    others: Tensor
+    places: Tensor
+    chances: Tensor
+
+    @classmethod
+    def cut(
+        cls, scenes: Sequence[Scene], steps: Sequence[float], network: Network, balance: float
+    ) -> "Examples":
+        """Cut `scenes` with each of `steps` seconds as the tick.
+
+        At a `balance` of 0 every sighting is as likely to be drawn, and at 1 every scene.
+        """
+        stride, parts, start = float(network.stride), [], 0
+        for step in steps:
+            windows = cut_windows(scenes, step, network.memory, 2 * network.reach)
+            past, future = (torch.from_numpy(x / stride) for x in (windows.history, windows.future))
+            here, rows = past[:, -1:], torch.arange(len(past))[:, None]
+            near = nearest(
+                here.transpose(0, 1), torch.from_numpy(windows.window), network.neighbours, SIGHT
+            )
+            others = torch.cat([rows, near[0]], -1)
+            lost = future[..., :1].isnan().cummax(1).values
+            weights = torch.from_numpy(np.bincount(windows.scene)[windows.scene] ** -float(balance))
+            weights = weights * (~lost[:, : network.reach, 0]).double().mean(-1)
+            parts.append(
+                (
+                    (past - here).float(),
+                    (future - here).float().masked_fill(lost, torch.nan),
+                    others + start,
+                    (here[others, 0] - here).float(),
+                    weights / weights.sum().clamp_min(1e-12),
+                )
+            )
+            start += len(past)
+        *columns, weights = (
+            torch.cat(column).to(network.stride.device) for column in zip(*parts, strict=True)
+        )
+        if weights.sum() == 0:
+            raise InputError(
+                f"{scenes[0].name}: nobody is seen for {steps[0]:g} s, which training needs."
+            )
+        return cls(*columns, chances=weights.cumsum(0) / weights.sum())
+
+    def draw(self, size: int, variety: Augmentation, generator: torch.Generator) -> Batch:
+        """`size` random examples, mirrored and turned at random and varied by `variety`."""
+        device = self.past.device
+
+        def uniform(*shape: int) -> Tensor:
+            return torch.rand(size, *shape, generator=generator, device=device)
+
+        def normal(*shape: int) -> Tensor:
+            return torch.randn(size, *shape, generator=generator, device=device)
+
+        rows = torch.searchsorted(self.chances, uniform().double(), right=True)
+        others, memory = self.others[rows], self.past.shape[1]
+        present = (others[:, 1:] != rows[:, None]) & (uniform(1) >= variety.alone)
+        turn = _turns(uniform(), uniform() < 0.5) * (variety.zoom * normal(1, 1)).exp()
+        tracks = (self.past[others] + self.places[rows, :, None]).flatten(1, 2) @ turn
+        future = self.future[rows] @ turn
+
+        noise = variety.noise * 20 ** -uniform(1, 1) * (uniform(1, 1) < variety.noisy)
+        tracks = (tracks + noise * normal(*tracks.shape[1:])).unflatten(1, (-1, memory))
+        gaps = _gaps(uniform(3), uniform(memory)) & (uniform(1) < variety.gappy)
+        tracks = tracks.masked_fill(gaps[:, None, :, None], torch.nan).flatten(0, 1)
+
+        ticks = torch.arange(1.0 - memory, 1.0, device=device).expand(len(tracks), -1)
+        past, observed, lag = (
+            x.unflatten(0, (size, -1)) for x in recent_past(tracks, ticks, memory)
+        )
+        neighbours = torch.where(present[..., None, None], past[:, 1:], past[:, :1])
+        view = View.of_walkers(past[:, 0], observed[:, 0], lag[:, 0], neighbours, present, 1.0)
+        tracked = future + noise * normal(*future.shape[1:])
+        return Batch(view, view.frame.to_local(future), view.frame.to_local(tracked))
+
+
+def _turns(shares: Tensor, mirrored: Tensor) -> Tensor:
+    """Matrices (n, 2, 2) that turn by `shares` (n,) of a circle, and mirror where asked."""
+    cos, sin, sign = (
+        (2 * torch.pi * shares).cos(),
+        (2 * torch.pi * shares).sin(),
+        1 - 2.0 * mirrored,
+    )
+    return torch.stack([cos, sin, -sign * sin, sign * cos], -1).view(-1, 2, 2)
+
+
+def _gaps(choices: Tensor, draws: Tensor) -> Tensor:
+    """Steps to hide (n, memory), never the last: a late start, a slow camera or missed detections.
+
+    `choices` (n, 3) and `draws` (n, memory) are uniform random numbers.
+    """
+    kind, first, second = choices[..., None].unbind(1)
+    memory = draws.shape[1]
+    age = torch.arange(memory - 1, -1, -1, device=draws.device)
+    late = age > first * (memory - 1)
+    slow = age % (2 + (2 * second.square()).long()) != 0
+    missed = (draws < 0.6 * second) & (age > 0)
+    return torch.where(kind < 0.3, late, torch.where(kind < 0.6, slow, missed))
