@@ -1,0 +1,156 @@
+"""The ETH/UCY benchmark's measures of a forecaster, beside two baselines that learn nothing."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+import torch
+from numpy import ndarray
+
+from kinesica.base.errors import InputError, unknown
+from kinesica.base.progress import track
+from kinesica.crowd.data.datasets import Dataset
+from kinesica.crowd.data.windows import Windows, cut_windows
+from kinesica.crowd.evaluation.report import Report
+from kinesica.crowd.evaluation.scores import (
+    collisions,
+    displacement_errors,
+    jointly_best,
+    kde_nll,
+    sampled_misses,
+)
+from kinesica.crowd.model.forecast import Forecast, whole
+from kinesica.crowd.model.forecaster import Forecaster
+from kinesica.crowd.model.igp import Readout
+from kinesica.crowd.simulation.baselines import TURN_SPREAD, constant_velocity, social_force
+from kinesica.crowd.simulation.social_force import SocialForce
+
+GOALS = ("unknown", "known")
+_ROWS = 1000  # people forecast in one call
+
+Scores = dict[str, ndarray]  # each (cases,), with NaN where a measure leaves the case out
+
+
+@dataclass(frozen=True)
+class Displacement:
+    """Scores everyone seen for `observed` steps and the `horizon` after them, in every window.
+
+    `best_of` paths are offered for the min_ade and min_fde, and `kde_samples` for the kde_nll,
+    which 0 leaves out. Best paths that come within `collision_distance` metres collide.
+    """
+
+    split: str = "test"
+    observed: int = 8
+    horizon: int = 12
+    best_of: int = 20
+    kde_samples: int = 2000
+    collision_distance: float = 0.2
+    goals: str = "unknown"
+
+    def __post_init__(self) -> None:
+        for name in ("observed", "horizon", "best_of"):
+            whole(getattr(self, name), f"evaluation.{name}")
+        if self.kde_samples and whole(self.kde_samples, "evaluation.kde_samples") < 3:
+            raise InputError("evaluation.kde_samples must be at least 3, or 0 to leave it out.")
+        if self.goals not in GOALS:
+            raise unknown("evaluation.goals", self.goals, GOALS)
+
+    def __call__(
+        self, model: Forecaster, dataset: Dataset, readout: Readout | None = None, seed: int = 0
+    ) -> Report:
+        if dataset.unit != "m":
+            raise InputError("evaluation=displacement works in metres: set unit=m.")
+        windows = cut_windows(getattr(dataset, self.split), dataset.dt, self.observed, self.horizon)
+        if not windows.complete.any():
+            raise InputError(
+                f"Nobody in the {self.split} data is seen for {self.observed + self.horizon} steps "
+                "in a row: lower evaluation.observed or evaluation.horizon."
+            )
+        random, tables = np.random.default_rng(seed), []
+        for batch in track(list(_batches(windows.around(windows.complete))), "Scoring forecasts"):
+            scores = self._score_model(model, batch, dataset.dt, readout, random)
+            tables.append(pd.DataFrame(scores | self._score_baselines(batch, dataset.dt, random)))
+        table = pd.concat(tables)
+        return Report({**table.astype(float).mean().dropna().to_dict(), "cases": len(table)})
+
+    def _score_model(
+        self,
+        model: Forecaster,
+        batch: Windows,
+        dt: float,
+        readout: Readout | None,
+        random: np.random.Generator,
+    ) -> Scores:
+        known = self.goals == "known"
+        forecast = model.forecast(
+            batch.history,
+            dt,
+            self.horizon,
+            groups=batch.window,
+            goals=batch.goal if known else None,
+            goal_times=batch.goal_time if known else None,
+            seed=int(random.integers(2**31)),
+        )
+        path = forecast.path
+        if readout is not None:
+            generator = torch.Generator().manual_seed(forecast.seed)
+            path = readout(forecast.sample(readout.samples), torch.tensor(batch.window), generator)
+        forecast, cases = forecast[batch.complete], batch.select(batch.complete)
+        chosen = displacement_errors(forecast.representatives(self.best_of).numpy(), cases.future)
+        drawn = displacement_errors(forecast.sample(self.best_of).numpy(), cases.future)
+        accompanied = np.bincount(cases.window)[cases.window, None] > 1
+        return {
+            **self._score_path(path.numpy(), batch),
+            **_named("min_{}", chosen.min(axis=0)),
+            **self._score_density(forecast, cases.future),
+            **_named("min_{}/joint", jointly_best(chosen, cases.window)),
+            **_named("min_{}/random", drawn.min(axis=0)),
+            **_named("min_{}/random_joint", jointly_best(drawn, cases.window)),
+            **_named("min_{}/two_or_more", np.where(accompanied, chosen.min(axis=0), np.nan)),
+        }
+
+    def _score_density(self, forecast: Forecast, truth: ndarray) -> Scores:
+        levels = forecast.level(truth).numpy()
+        scores = {f"coverage/{share}": (levels <= share / 100).mean(axis=1) for share in (50, 90)}
+        if not self.kde_samples:
+            return scores
+        misses = sampled_misses(forecast, truth, self.kde_samples, forecast.seed)
+        return {"kde_nll": torch.cat([kde_nll(part) for part in misses]).numpy(), **scores}
+
+    def _score_baselines(self, batch: Windows, dt: float, random: np.random.Generator) -> Scores:
+        cases = batch.select(batch.complete)
+        straight = constant_velocity(batch.history, dt, self.horizon)
+        turns = random.normal(0, TURN_SPREAD, (self.best_of, len(cases)))
+        fan = constant_velocity(cases.history, dt, self.horizon, turns)
+        pushed = social_force(SocialForce(), batch.history, dt, self.horizon, batch.window)
+        return {
+            **self._score_path(straight, batch, "constant_velocity/"),
+            **_named(
+                "constant_velocity/min_{}", displacement_errors(fan, cases.future).min(axis=0)
+            ),
+            **self._score_path(pushed, batch, "social_force/"),
+            "recorded/collision_rate": collisions(
+                cases.future, cases.window, self.collision_distance
+            ),
+        }
+
+    def _score_path(self, paths: ndarray, batch: Windows, prefix: str = "") -> Scores:
+        paths, truth, window = (
+            rows[batch.complete] for rows in (paths, batch.future, batch.window)
+        )
+        return {
+            **_named(prefix + "{}", displacement_errors(paths, truth)),
+            prefix + "collision_rate": collisions(paths, window, self.collision_distance),
+        }
+
+
+def _named(pattern: str, errors: ndarray) -> Scores:
+    return {pattern.format("ade"): errors[:, 0], pattern.format("fde"): errors[:, 1]}
+
+
+def _batches(windows: Windows) -> Iterator[Windows]:
+    """Whole windows, about `_ROWS` rows at a time."""
+    starts = np.unique(windows.offsets[windows.window[::_ROWS]])
+    for start, stop in zip(starts, [*starts[1:], len(windows)], strict=True):
+        yield windows.select(slice(start, stop))
