@@ -1,0 +1,104 @@
+from pathlib import Path
+
+import pytest
+
+from kinesica import InputError
+from kinesica.runs.comparison import compare
+from kinesica.runs.goals import Goals
+from kinesica.runs.result import Result
+from kinesica.runs.table import pivoted, text_of
+
+GOALS = Goals(["ade"], {"ade": "min", "entropy*": "min", "wins": "max", "coverage": 0.9})
+
+
+def seeds(values, checksum="one", unit="m", metric="ade", hidden=None, **typed):
+    return [
+        Result(
+            "finished",
+            {metric: value},
+            "crowd",
+            seed,
+            [f"{key}={setting}" for key, setting in typed.items()],
+            typed | (hidden or {}) | {"seed": seed},
+            {"checksum": checksum.format(seed=seed), "unit": unit},
+        )
+        for seed, value in enumerate(values)
+    ]
+
+
+def compared(results, **options):
+    return compare({Path(str(i)): result for i, result in enumerate(results)}, GOALS, **options)
+
+
+def ranks(comparison, metric="ade"):
+    return [row.estimates[metric].rank for row in comparison.rows]
+
+
+def test_seeds_are_pooled_and_a_lead_within_the_noise_is_told_from_a_clear_one():
+    comparison = compared(
+        seeds([1.0, 1.1, 1.2], model="a")
+        + seeds([1.1, 1.2, 1.3], model="b")
+        + seeds([3.0, 3.1, 3.2], model="c")
+    )
+    assert comparison.keys == ["model"]
+    assert [row.runs for row in comparison.rows] == [3, 3, 3]
+    assert comparison.rows[1].estimates["ade"].mean == pytest.approx(1.2)
+    assert ranks(comparison) == ["best", "tied", ""]
+
+
+@pytest.mark.parametrize(
+    ("metric", "expected"),
+    [("wins", ["", "", "best"]), ("coverage", ["", "best", ""]), ("unheard_of", ["", "", ""])],
+)
+def test_each_metric_is_ranked_its_own_way(metric, expected):
+    results = [seeds([value], metric=metric, model=value)[0] for value in (0.5, 0.88, 0.99)]
+    assert ranks(compared(results), metric) == expected
+
+
+@pytest.mark.parametrize(
+    "other", [{"checksum": "two"}, {"unit": "px"}, {"hidden": {"evaluation.horizon": 4}}]
+)
+def test_runs_that_took_different_tests_are_not_ranked_together(other):
+    comparison = compared(seeds([1, 1.1], model="a") + seeds([5, 5.1], model="b", **other))
+    assert ranks(comparison) == ["", ""]
+    assert "ranked apart" in comparison.notes[-1]
+
+
+def test_data_generated_from_the_seed_is_one_test_even_with_a_seed_missing():
+    results = seeds([1, 1.1, 1.2], "{seed}", model="a") + seeds([5, 5.1], "{seed}", model="b")
+    assert ranks(compared(results)) == ["best", ""]
+
+
+def test_a_setting_changed_in_a_file_is_found_and_one_implied_by_a_group_is_not():
+    implied = seeds([1], model="a", hidden={"rate": 1}) + seeds([2], model="b", hidden={"rate": 2})
+    assert compared(implied).keys == ["model"]
+    assert compared(implied + seeds([3], model="b", hidden={"rate": 3})).keys == ["model", "rate"]
+
+
+def test_a_repeat_counts_once_and_changed_data_is_kept_apart():
+    assert [row.runs for row in compared(seeds([1, 2]) + seeds([1, 2])).rows] == [2]
+    changed = compared(seeds([1, 2]) + seeds([3, 4], "two"))
+    assert [row.settings for row in changed.rows] == [{"data": "one"}, {"data": "two"}]
+
+
+def test_an_average_over_data_sets_uses_only_complete_seeds():
+    results = seeds([1, 2, 9], "eth", dataset="eth") + seeds([3, 6], "zara", dataset="zara")
+    (row,) = compared(results, average="dataset").rows
+    assert row.estimates["ade"].values == (2, 4)
+    with pytest.raises(InputError, match="different units"):
+        compared(results + seeds([1], unit="px", dataset="px"), average="dataset")
+
+
+def test_a_pivot_is_sequence_by_model():
+    results = [
+        Result(
+            "finished", {f"entropy/sequence_{n}": n + gap for n in (10, 2)}, settings={"m": name}
+        )
+        for name, gap in {"joint": 0.5, "bagged": 0.25}.items()
+    ]
+    table = pivoted(compared(results, metrics=["entropy/*"]))
+    assert table.header == ["metric", "bagged", "joint"]
+    assert [list(map(text_of, row)) for row in table.rows] == [
+        ["entropy/sequence_2", "2.250", "2.500"],
+        ["entropy/sequence_10", "10.250", "10.500"],
+    ]
