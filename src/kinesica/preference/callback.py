@@ -5,11 +5,12 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import pytorch_lightning as pl
-from torch import Tensor, nn
+import torch
+from torch import nn
 
 from kinesica.base.progress import track
 from kinesica.preference.duel import Tuner, adopt, candidate_of
-from kinesica.preference.simulate import Loss, simulate_duels
+from kinesica.preference.simulate import Arena, mean_loss, simulate_duels
 
 Log = Callable[[str, float, int], None]
 """Takes a tag, a value and the duel's number."""
@@ -17,31 +18,38 @@ Log = Callable[[str, float, int], None]
 
 @dataclass(frozen=True)
 class Contest:
-    """What is tuned, by what, and how it is judged. Every loss is lower for better."""
+    """A module, its tuner, and the arena in which the duels are judged."""
 
     module: nn.Module
     tuner: Tuner
-    loss: Loss
-    trials: int
-    validation: Callable[[Tensor], float] | None = None
-    """Decides whether the result is kept. Without it, the result always is."""
-    held_out: Callable[[Tensor], float] | None = None
+    arena: Arena
+    validation: Arena
+    """Decides whether the result is kept."""
+    held_out: Arena
     """Only reported."""
 
 
 class TuneByDuels(pl.Callback):
     """Run the duel loop on the first process when fitting ends, and leave the outcome in `metrics`.
 
-    `prepare` is called then, so it sees the trained weights.
+    `prepare` is called then, so it sees the trained weights, which Lightning has by then moved
+    back to the CPU.
     """
 
     def __init__(
-        self, prepare: Callable[[], Contest], duels: int, log: Log, flip: float = 0.0, seed: int = 0
+        self,
+        prepare: Callable[[], Contest],
+        duels: int,
+        log: Log,
+        flip: float = 0.0,
+        always_keep: bool = False,
+        seed: int = 0,
     ) -> None:
         self.prepare = prepare
         self.duels = duels
         self.record = log  # Lightning puts its own `log` on every callback
         self.flip = flip
+        self.always_keep = always_keep
         self.seed = seed
         self.metrics: dict[str, float] = {}
 
@@ -49,21 +57,23 @@ class TuneByDuels(pl.Callback):
         # Unlike on_train_end, this hook also fires when a resumed run has no training left to do.
         if trainer.is_global_zero:
             self.tune()
+            # This is what Lightning hands back from a spawned process.
+            for name, value in self.metrics.items():
+                trainer.callback_metrics[name] = torch.tensor(value, dtype=torch.float64)
 
     def tune(self) -> None:
         contest = self.prepare()
         before = candidate_of(contest.module)
         self._duel(contest)
         after = contest.tuner.best()
-        kept = contest.validation is None or contest.validation(after) < contest.validation(before)
+        check = contest.validation
+        kept = self.always_keep or mean_loss(check, after) < mean_loss(check, before)
         if not kept:
             after = before
         self.metrics = {"duel_metric/kept": float(kept)}
-        for name, candidate in {"before": before, "after": after}.items():
-            losses = [contest.loss(candidate, trial) for trial in range(contest.trials)]
-            self.metrics[f"duel_metric/{name}"] = sum(losses) / len(losses)
-            if contest.held_out is not None:
-                self.metrics[f"duel_metric/held_out_{name}"] = contest.held_out(candidate)
+        for prefix, arena in {"": contest.arena, "held_out_": contest.held_out}.items():
+            self.metrics[f"duel_metric/{prefix}before"] = mean_loss(arena, before)
+            self.metrics[f"duel_metric/{prefix}after"] = mean_loss(arena, after)
         adopt(contest.module, after)
 
     def _duel(self, contest: Contest) -> None:
@@ -72,10 +82,11 @@ class TuneByDuels(pl.Callback):
         The regret is Σ_t ε(first_t) + ε(second_t), with ε a candidate's excess loss over the best
         candidate seen by then on that trial.
         """
+        arena = contest.arena
         outcomes = simulate_duels(
-            contest.tuner, contest.loss, self.duels, contest.trials, self.flip, self.seed
+            contest.tuner, arena.loss, self.duels, arena.trials, self.flip, self.seed
         )
-        lowest = [math.inf] * contest.trials
+        lowest = [math.inf] * arena.trials
         wins = regret = 0.0
         for step, outcome in enumerate(track(outcomes, "Duels", self.duels), start=1):
             better = min(outcome.first, outcome.second)

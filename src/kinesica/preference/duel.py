@@ -16,6 +16,8 @@ from torch.nn.utils import parameters_to_vector, vector_to_parameters
 from kinesica.base.errors import InputError
 
 Answer = Literal["first", "second", "tie"]
+SCORES: dict[Answer, float] = {"first": 1.0, "tie": 0.5, "second": 0.0}
+"""What the first side earns from each answer."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -3,6 +3,8 @@
 import random
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from statistics import fmean
+from typing import Protocol
 
 from torch import Tensor
 
@@ -11,6 +13,19 @@ from kinesica.preference.duel import Answer, Tuner, opposite
 
 Loss = Callable[[Tensor, int], float]
 """How bad a candidate is on a trial."""
+
+
+class Arena(Protocol):
+    """Some trials, and a simulated judge's loss on each."""
+
+    trials: int
+
+    def loss(self, candidate: Tensor, trial: int) -> float: ...
+
+
+def mean_loss(arena: Arena, candidate: Tensor) -> float:
+    """The loss over all of an arena's trials."""
+    return fmean(arena.loss(candidate, trial) for trial in range(arena.trials))
 
 
 @dataclass(frozen=True)

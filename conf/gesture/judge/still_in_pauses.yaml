@@ -1,0 +1,3 @@
+# Simulated: likes the hands to stop with the voice
+_target_: kinesica.gesture.taste.judges.still_in_pauses
+_partial_: true

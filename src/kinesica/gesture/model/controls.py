@@ -1,0 +1,106 @@
+"""Taste controls: the generator's last stage, where each number moves one visible quality.
+
+Zero changes nothing and ±1 is a strong change that still looks human. The stage is causal, so a
+tuned generator streams like any other.
+"""
+
+import torch
+from torch import Tensor, nn
+
+from kinesica.gesture.data.body import Body
+from kinesica.gesture.data.prosody import LOUDNESS
+from kinesica.gesture.model.context import REACH
+from kinesica.gesture.model.stances import STANCES, regions, stance_directions
+
+# The log gain that each of these puts on the left arm, the right arm, the torso and the head.
+GAINS = {
+    "size": (0.5, 0.5, 0.2, 0.0),
+    "left_hand": (0.4, -0.4, 0.0, 0.0),
+    "torso": (0.0, 0.0, 0.7, 0.0),
+    "head": (0.0, 0.0, 0.0, 0.8),
+}
+DYNAMICS = ("energy", "smoothness", "stillness", "emphasis", "anticipation")
+NAMES = (*GAINS, *DYNAMICS, *STANCES)
+
+# The share of the way to their input that the filters go in one frame.
+SLOW, QUICK, RECOVERY = 0.06, 0.45, 0.05
+
+
+class Controls(nn.Module):
+    """One value for each of `NAMES`, applied to turns (batch, frames, joints, 3) in radians."""
+
+    gains: Tensor
+    directions: Tensor
+
+    def __init__(self, body: Body) -> None:
+        super().__init__()
+        self.values = nn.Parameter(torch.zeros(len(NAMES)), requires_grad=False)
+        self.register_buffer("gains", torch.tensor(list(GAINS.values())) @ regions(body))
+        self.register_buffer("directions", stance_directions(body))
+
+    def forward(
+        self, turns: Tensor, context: Tensor, state: Tensor | None = None
+    ) -> tuple[Tensor, Tensor | None]:
+        """Apply `values`. `context` is (batch, frames, WIDTH, 2); `state` continues a stream."""
+        if not self.values.any() or turns.shape[1] == 0:
+            return turns, state
+        return self.steer(self.values[None], turns, context, state)
+
+    def steer(
+        self, values: Tensor, turns: Tensor, context: Tensor, state: Tensor | None = None
+    ) -> tuple[Tensor, Tensor]:
+        """Apply any `values` (batch, controls). Batch axes of length 1 broadcast."""
+        gains, dynamics, stances = values.split([len(GAINS), len(DYNAMICS), len(STANCES)], -1)
+        energy, smoothness, *timing = dynamics.T[..., None, None, None]
+        slow, once, twice, last, offset = (
+            turns[:, 0].expand(5, -1, -1, -1) if state is None else state
+        )
+
+        slow = _follow(turns, SLOW, slow)
+        once = _follow(turns, QUICK, once)
+        twice = _follow(once, QUICK, twice)
+        # Smoothing blends toward the filtered motion. Sharpening overshoots away from it.
+        crisp = turns + torch.tanh(1.3 * smoothness) * (twice - turns)
+        lively = slow + torch.exp(0.6 * energy) * (crisp - slow)
+        if state is None:
+            last, offset = lively[:, 0], torch.zeros_like(lively[:, 0])
+
+        # Each step is scaled by the pace. The pose falls behind or runs ahead, then drifts back.
+        pace = _pace(context, *timing)
+        steps = lively.diff(dim=1, prepend=last[:, None])
+        offset = _recur(1 - RECOVERY * pace.clamp(max=2), (pace - 1) * steps, offset)
+
+        gain = torch.exp(gains @ self.gains)[:, None, :, None]
+        stance = torch.einsum("bc,cjx->bjx", stances, self.directions)[:, None]
+        ends = [series[:, -1] for series in (slow, once, twice, lively, offset)]
+        return gain * (lively + offset) + stance, torch.stack(torch.broadcast_tensors(*ends))
+
+
+def _pace(context: Tensor, stillness: Tensor, emphasis: Tensor, anticipation: Tensor) -> Tensor:
+    """How much faster than untuned each frame moves, as (batch, frames, 1, 1)."""
+    loudness = context[..., LOUDNESS]
+    lags = torch.arange(-REACH, REACH + 1, device=loudness.device)
+
+    def heard(at: float, width: float) -> Tensor:
+        weights = torch.softmax(-0.5 * ((lags - at) / width) ** 2, 0)
+        return (loudness @ weights)[..., None, None]
+
+    pause = torch.sigmoid(10 * (0.35 - heard(0, 3)))
+    stress = torch.tanh(2 * (heard(0, 2) - 0.7))
+    rise = torch.tanh(2 * (heard(5, 2.5) - heard(-5, 2.5)))
+    in_pauses = (1 - 0.9 * stillness * pause).clamp(min=0.05)
+    return in_pauses * torch.exp(0.7 * emphasis * stress + 0.7 * anticipation * rise)
+
+
+def _follow(series: Tensor, share: float, start: Tensor) -> Tensor:
+    """A one-pole low-pass filter along the frames."""
+    return _recur(torch.full_like(series[..., :1, :1], 1 - share), share * series, start)
+
+
+def _recur(keep: Tensor, add: Tensor, value: Tensor) -> Tensor:
+    """y_t = keep_t y_(t-1) + add_t along the frames, from y = `value`."""
+    values = []
+    for kept, added in zip(keep.unbind(1), add.unbind(1), strict=True):
+        value = torch.addcmul(added, kept, value)
+        values.append(value)
+    return torch.stack(values, 1)

@@ -1,0 +1,75 @@
+"""Changes of stance, such as higher hands or a forward lean, worked out for any body."""
+
+import torch
+from torch import Tensor
+
+from kinesica.gesture.data.body import Body
+from kinesica.gesture.model.poses import PoseSpace
+
+ARMS, TORSO, HEAD = (1.0, 1.0, 0.0, 0.0), (0.0, 0.0, 1.0, 0.0), (0.0, 0.0, 0.0, 1.0)
+STILL = (0.0, 0.0, 0.0)
+
+# Which regions turn, and how far each landmark should go: metres to the left, up and forward.
+STANCES = {
+    "hand_height": (ARMS, {"left_wrist": (0, 0.14, 0), "right_wrist": (0, 0.14, 0)}),
+    "hand_width": (ARMS, {"left_wrist": (0.09, 0, 0), "right_wrist": (-0.09, 0, 0)}),
+    "hand_reach": (ARMS, {"left_wrist": (0, 0, 0.1), "right_wrist": (0, 0, 0.1)}),
+    "left_higher": (ARMS, {"left_wrist": (0, 0.08, 0), "right_wrist": (0, -0.08, 0)}),
+    "elbows_out": (
+        ARMS,
+        {
+            "left_elbow": (0.07, 0, 0),
+            "right_elbow": (-0.07, 0, 0),
+            "left_wrist": STILL,
+            "right_wrist": STILL,
+        },
+    ),
+    "lean_forward": (TORSO, {"neck": (0, 0, 0.07)}),
+    "lean_left": (TORSO, {"neck": (0.05, 0, 0)}),
+    "chin_up": (HEAD, {"gaze": (0, 0.06, 0)}),
+}
+GAZE = 0.3  # metres from the head to the point that stands for where it faces
+DAMPING = 0.04  # metres per radian: a landmark that is harder to move than this is left short
+
+
+def regions(body: Body) -> Tensor:
+    """Which joints make the left arm, the right arm, the torso and the head, as (4, joints)."""
+
+    def carrying(end: int) -> Tensor:
+        chain = set(body.skeleton.lineage(body.joints[end])) & set(body.moving)
+        return torch.tensor([joint in chain for joint in body.joints])
+
+    left, right = map(carrying, body.wrists)
+    torso = left & right
+    return torch.stack([left & ~torso, right & ~torso, torso, carrying(body.head) & ~torso]).float()
+
+
+def stance_directions(body: Body) -> Tensor:
+    """The least turns (stances, joints, 3) from the mean pose that make each of `STANCES`.
+
+    Damped least squares: Δ = J'(JJ' + λ²)⁻¹ d, with J the landmarks' Jacobian.
+    """
+    step = 1e-2
+    nudges = step * torch.eye(3 * len(body.joints)).unflatten(1, (-1, 3))
+    ahead, behind = _landmarks(body, nudges), _landmarks(body, -nudges)
+    parts = regions(body)
+    directions = []
+    for free, goals in STANCES.values():
+        jacobian = torch.cat([ahead[name] - behind[name] for name in goals], 1).T / (2 * step)
+        jacobian = jacobian * (torch.tensor(free) @ parts).repeat_interleave(3)
+        gram = jacobian @ jacobian.T + DAMPING**2 * torch.eye(len(jacobian))
+        shift = torch.tensor(list(goals.values())).flatten()
+        directions.append(jacobian.T @ torch.linalg.solve(gram, shift))
+    return torch.stack(directions).unflatten(1, (-1, 3))
+
+
+def _landmarks(body: Body, turns: Tensor) -> dict[str, Tensor]:
+    positions, orientations = body.pose(PoseSpace(body.rest).rotations(turns))
+    return {
+        "left_wrist": positions[:, body.wrists[0]],
+        "right_wrist": positions[:, body.wrists[1]],
+        "left_elbow": positions[:, body.elbows[0]],
+        "right_elbow": positions[:, body.elbows[1]],
+        "neck": positions[:, list(body.shoulders)].mean(1),
+        "gaze": GAZE * orientations[:, body.head, :, 2],
+    }

@@ -1,0 +1,145 @@
+"""A tuner that needs tens of answers, because it learns what the judge likes about the output."""
+
+import math
+from collections.abc import Callable
+from functools import cache
+
+import torch
+from torch import Tensor, nn
+from torch.special import entr
+
+from kinesica.base.errors import InputError
+from kinesica.preference.duel import SCORES, Answer, Duel, candidate_of, check_answer
+from kinesica.preference.posterior import Posterior, Tastes
+
+Describe = Callable[[Tensor, int], Tensor]
+"""The qualities (n, qualities) that candidates (n, parameters) show on a trial."""
+
+MOST_PARAMETERS = 256
+PROBED_TRIALS = 8
+TASTES = 256  # drawn from the posterior for each decision
+PAIRS = 128  # weighed in each round of choosing a duel
+DUEL_RADIUS = 1.5
+SCEPTICISM = 5.0  # the prior log odds that the answers are coin flips
+# How far any quality may move, in standard units, without evidence and with it.
+TIMID_CHANGE, BOLD_CHANGE = 0.1, 1.5
+
+
+class RewardTuner:
+    """Learn a taste over measured qualities, and move a few parameters toward it.
+
+    The module's parameters must be controls for which ±1 is a strong but acceptable change. Their
+    effect on the qualities is probed once; duels are planned and the best candidate is found with
+    that linear response, and answers are explained by what the two sides really showed.
+    """
+
+    def __init__(self, module: nn.Module, describe: Describe, trials: int, seed: int = 0) -> None:
+        self._start = candidate_of(module)
+        if len(self._start) > MOST_PARAMETERS:
+            raise InputError(
+                f"The reward tuner moves at most {MOST_PARAMETERS} controls, and this module has "
+                f"{len(self._start)} parameters: use DBGD."
+            )
+        self._describe = describe
+        self._seed = seed
+        self._untuned = cache(lambda trial: describe(self._start[None], trial)[0])
+        probed = range(0, trials, math.ceil(trials / PROBED_TRIALS))
+        response = torch.stack([self._response(trial) for trial in probed]).mean(0)
+        untuned = torch.stack([self._untuned(trial) for trial in probed])
+        scale = response.norm(dim=0)
+        self._movable = scale > 1e-4
+        self._centre, self._scale = untuned.mean(0), scale
+        self._slopes = (response / scale)[:, self._movable]  # (parameters, qualities)
+        self._levels = self._standardise(untuned)
+        self.forget()
+
+    def forget(self) -> None:
+        """Go back to before the first answer."""
+        self._posterior = Posterior(int(self._movable.sum()), self._seed)
+        self._random = torch.Generator().manual_seed(self._seed)
+        self._decided = False
+
+    @property
+    def confidence(self) -> float:
+        """The probability that the answers follow some taste, and are not coin flips."""
+        return float(torch.tensor(self._posterior.log_evidence - SCEPTICISM).sigmoid())
+
+    def ask(self, trial: int = 0) -> Duel:
+        """The pair whose answer would say most, found by a few rounds of mutation."""
+        tastes = self._posterior.sample(TASTES)
+        level = self._standardise(self._untuned(trial))
+        pairs = self._mutate(torch.zeros(PAIRS, 2, len(self._start)), share=0.4)
+        for _ in range(3):
+            parents = pairs[self._worth(pairs, level, tastes).topk(PAIRS // 16).indices]
+            pairs = torch.cat([parents, self._mutate(parents.repeat(15, 1, 1), share=0.15)])
+        first, second = self._start + pairs[self._worth(pairs, level, tastes).argmax()]
+        return Duel(first, second, trial)
+
+    def tell(self, duel: Duel, answer: Answer) -> None:
+        check_answer(answer)
+        shown = self._describe(torch.stack([duel.first, duel.second]), duel.trial)
+        self._posterior.update(self._standardise(shown), SCORES[answer])
+        self._decided |= answer != "tie"
+
+    def best(self) -> Tensor:
+        """The most promising move, shortened to what the evidence warrants."""
+        if not self._decided:
+            return self._start
+        move = self._most_promising(self._posterior.sample(2 * TASTES))
+        allowed = TIMID_CHANGE + (BOLD_CHANGE - TIMID_CHANGE) * self.confidence
+        change = (move @ self._slopes).abs().max()
+        return self._start + (move * (allowed / change).clamp(max=1))
+
+    def _response(self, trial: int) -> Tensor:
+        """d qualities / d parameters by central differences, as (parameters, qualities)."""
+        steps = 0.5 * torch.eye(len(self._start))
+        up, down = self._describe(self._start + torch.cat([steps, -steps]), trial).chunk(2)
+        return up - down
+
+    def _standardise(self, qualities: Tensor) -> Tensor:
+        return ((qualities - self._centre) / self._scale)[..., self._movable]
+
+    def _mutate(self, pairs: Tensor, share: float) -> Tensor:
+        """Redraw a share of the controls of `pairs` (n, 2, parameters), mostly as opposites."""
+        count, _, parameters = pairs.shape
+        chosen, active = torch.rand(2, count, 1, parameters, generator=self._random)
+        gap, middle = torch.randn(2, count, 1, parameters, generator=self._random)
+        fresh = (0.25 * middle + 0.5 * torch.cat([gap, -gap], 1)).clamp(-1, 1) * (active < 0.7)
+        return (
+            torch.where(chosen < share, fresh, pairs)
+            .flatten(0, 1)
+            .renorm(2, 0, DUEL_RADIUS)
+            .view_as(pairs)
+        )
+
+    def _worth(self, pairs: Tensor, level: Tensor, tastes: Tastes) -> Tensor:
+        """The information in each pair's answer, less a price on leaving the untuned motion.
+
+        I = H(E p) - E H(p), over the tastes and the chance that the judge has none.
+        """
+        chance = tastes.win_chance(*(level + pairs @ self._slopes).unbind(1))
+        trust = 0.5 + 0.5 * self.confidence
+        doubt = _entropy(trust * chance.mean(0) + (1 - trust) * 0.5)
+        noise = trust * _entropy(chance).mean(0) + (1 - trust) * math.log(2)
+        return doubt - noise - 0.002 * pairs.abs().sum((1, 2))
+
+    def _most_promising(self, tastes: Tastes) -> Tensor:
+        """Maximise a loss-averse expected gain by proximal gradient ascent.
+
+        The L1 price leaves every control that the answers do not ask for exactly where it was.
+        """
+        before = tastes.utility(self._levels)
+        strength = tastes.weight.sum(1, keepdim=True)
+        move = torch.zeros(len(self._start))
+        for step in torch.linspace(0.4, 0.05, 30).tolist():
+            with torch.enable_grad():
+                move.requires_grad_()
+                gain = (tastes.utility(self._levels + move @ self._slopes) - before) / strength
+                (slope,) = torch.autograd.grad(-torch.exp(-gain).mean(), move)
+            move = move.detach() + step * (slope - 0.1 * move.detach())
+            move = nn.functional.softshrink(move, step * 0.04).clamp(-1, 1)
+        return move
+
+
+def _entropy(chance: Tensor) -> Tensor:
+    return entr(chance) + entr(1 - chance)
