@@ -9,6 +9,12 @@ headline:
   - navigation/arrivals
   - navigation/collisions
   - navigation/length_ratio
+  - gesture/speed
+  - gesture/jerk
+  - gesture/spread
+  - gesture/hellinger
+  - gesture/frechet
+  - gesture/coupling
   - duel_metric/before
   - duel_metric/after
 
@@ -25,3 +31,11 @@ better:
   "navigation/collisions": min
   "navigation/length_ratio": min
   "duel_metric/*after": min
+  "gesture/speed": 1
+  "gesture/jerk": 1
+  "gesture/spread": 1
+  "gesture/novelty": 1
+  "gesture/hellinger": min
+  "gesture/frechet": min
+  "gesture/intrusion": min
+  "gesture/coupling": max

@@ -1,0 +1,121 @@
+"""Scoring performances against a speaker's held-out motion."""
+
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor
+
+from kinesica.gesture.data.body import Body
+from kinesica.gesture.data.motion import Motion
+from kinesica.gesture.data.prosody import FPS, LOUDNESS
+from kinesica.gesture.data.take import Take
+from kinesica.gesture.evaluation import metrics
+
+Performance = Sequence[Tensor]
+"""For each of some takes, the shoulders, elbows and wrists (frames, 6, 3)."""
+
+SHOULDERS, ARMS, WRISTS = slice(0, 2), slice(2, 6), slice(4, 6)
+_MISMATCH = 2 * FPS  # the least shift that makes speech another's
+_FRECHET_WINDOWS = 20_000
+_NOVELTY_WINDOWS = 300
+
+
+class Yardstick:
+    """The human's motion in the `held_out` takes, and the `train` takes that one might copy."""
+
+    def __init__(self, body: Body, train: Sequence[Take], held_out: Sequence[Take]) -> None:
+        self.body = body
+        self.mocap = [self.track(take.motion) for take in train]
+        self.human = [self.track(take.motion) for take in held_out]
+        # One unit for each cosine, so that movement counts as much as place.
+        features = metrics.cosine_features(_windows(self.mocap, _FRECHET_WINDOWS))
+        self._units = features.var(dim=0).sum(dim=0).mul(metrics.COSINES).sqrt().clamp(min=1e-6)
+        self._speeds = _derivatives(self.human, 1)
+        self._features = self._window_features(self.human)
+        self._sizes = self._sizes_of(self.human)
+
+    def track(self, motion: Motion) -> Tensor:
+        """The points of `motion` that a `Performance` holds."""
+        body = self.body
+        return body.track(motion)[:, [*body.shoulders, *body.elbows, *body.wrists]].detach().cpu()
+
+    def score(self, performances: Sequence[Performance], takes: Sequence[Take]) -> dict[str, float]:
+        """Every metric, averaged over `performances` of the speech in `takes`."""
+        each = [
+            self._likeness(performance) | coupling(performance, takes)
+            for performance in performances
+        ]
+        scores = {name: sum(scores[name] for scores in each) / len(each) for name in each[0]}
+        if len(performances) > 1:
+            scores["diversity"] = self.diversity(performances)
+        return scores
+
+    def diversity(self, performances: Sequence[Performance]) -> float:
+        """How far apart the wrists are between performances, as a share of chance.
+
+        Chance is the distance between the human's wrists at two unrelated moments.
+        """
+        wrists = torch.stack([torch.cat(list(each))[:, WRISTS] for each in performances])
+        apart = (wrists - wrists.roll(1, dims=0)).norm(dim=-1).mean()
+        human = torch.cat(self.human)[:, WRISTS]
+        shuffled = human[torch.randperm(len(human), generator=torch.Generator().manual_seed(0))]
+        return float(apart / (human - shuffled).norm(dim=-1).mean())
+
+    def _likeness(self, performance: Performance) -> dict[str, float]:
+        points = torch.cat(list(performance))
+        scores = {
+            **{
+                name: size / self._sizes[name] for name, size in self._sizes_of(performance).items()
+            },
+            "hellinger": metrics.hellinger(_derivatives(performance, 1), self._speeds),
+            "frechet": metrics.frechet(self._window_features(performance), self._features),
+            "intrusion": metrics.inside_trunk(points[:, WRISTS], points[:, SHOULDERS])
+            .any(dim=1)
+            .float()
+            .mean(),
+        }
+        return {name: float(score) for name, score in scores.items()}
+
+    def _sizes_of(self, performance: Performance) -> dict[str, Tensor]:
+        """What is reported as a share of the human's."""
+        queries = _windows(performance, _NOVELTY_WINDOWS)
+        nearest = [
+            metrics.nearest_distance(queries, metrics.windows(t[:, ARMS])) for t in self.mocap
+        ]
+        return {
+            "speed": _derivatives(performance, 1).mean(),
+            "jerk": _derivatives(performance, 3).mean(),
+            "spread": metrics.spread(torch.cat(list(performance))[:, ARMS]),
+            "novelty": torch.stack(nearest).amin(dim=0).mean(),
+        }
+
+    def _window_features(self, performance: Performance) -> Tensor:
+        features = metrics.cosine_features(_windows(performance, _FRECHET_WINDOWS))
+        return (features / self._units).flatten(1)
+
+
+def coupling(performance: Performance, takes: Sequence[Take]) -> dict[str, float]:
+    """The correlation of wrist speed with the loudness of its own speech, and of other speech.
+
+    Other speech is the same takes, shifted by every amount from two seconds up.
+    """
+    speed = _derivatives(performance, 1).mean(dim=1)
+    loudness = torch.cat([take.prosody[1:, LOUDNESS] for take in takes])
+    by_shift = metrics.correlations(speed, loudness)
+    least = min(_MISMATCH, len(by_shift) // 3)
+    mismatched = by_shift[least:-least]
+    return {
+        "coupling": float(by_shift[0]),
+        "coupling_mismatched": float(mismatched.mean()),
+        "coupling_noise": float(mismatched.std()),
+    }
+
+
+def _derivatives(performance: Performance, order: int) -> Tensor:
+    return torch.cat([metrics.derivative(track[:, WRISTS], order) for track in performance])
+
+
+def _windows(performance: Performance, most: int) -> Tensor:
+    """About `most` windows of the arms, evenly spread."""
+    step = 1 + sum(map(len, performance)) // most
+    return torch.cat([metrics.windows(track[:, ARMS])[::step] for track in performance])
