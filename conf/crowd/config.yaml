@@ -9,4 +9,4 @@ defaults:
   - _self_
   - experiment: null
 
-unit: m # m, or px to fit and score in the pixels of the scene's image, as the first paper did
+unit: ${oc.select:strategy.unit,m}  # m, or px to fit and score in the pixels of the scene's image

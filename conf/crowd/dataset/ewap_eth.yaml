@@ -1,10 +1,11 @@
 # ETH Walking Pedestrians, the university entrance; tests on the first paper's 12 sequences
 _target_: kinesica.crowd.data.datasets.ewap
 scene: seq_eth
-fps: 15 # annotated every 6 frames, which are 0.4 s
-ignore: [171, 216] # left out by the paper
-train_on: null # people to train on, such as 194-224 or 194+197; null: those in no sequence
-sequences: # half-open frame ranges
+fps: 15  # annotated every 6 frames, which are 0.4 s
+ignore: [171, 216]  # left out by the paper
+# People to train on, such as 194-224 or 194+197; null: those who are in no sequence
+train_on: ${oc.select:paper.train_on,null}
+sequences:  # half-open frame ranges
   - [2112, 2395]
   - [3648, 3769]
   - [4163, 4374]

@@ -9,7 +9,7 @@ from functools import cached_property
 import numpy as np
 
 from kinesica.base.errors import InputError
-from kinesica.crowd.data.scene import Scene
+from kinesica.crowd.data.scene import STANDARD_STEP, Scene
 
 # In units of a scene's usual step:
 _SAME_TIME = 0.01
@@ -29,6 +29,7 @@ class Windows:
     now: np.ndarray  # (rows,) seconds
     goal: np.ndarray  # (rows, 2) where the track ends: the future, for protocols that give it away
     goal_time: np.ndarray  # (rows,) seconds from now until then
+    dt: float = STANDARD_STEP
 
     def __len__(self) -> int:
         return len(self.window)
@@ -45,12 +46,15 @@ class Windows:
 
     def select(self, rows: np.ndarray | slice) -> Windows:
         """Some of the rows, with their windows numbered from 0 again."""
-        kept = Windows(*(getattr(self, field.name)[rows] for field in fields(self)))
+        kept = replace(self, **{name: getattr(self, name)[rows] for name in _COLUMNS})
         return replace(kept, window=np.unique(kept.window, return_inverse=True)[1])
 
     def around(self, rows: np.ndarray) -> Windows:
         """The whole windows that hold any row of the mask (rows,), such as `complete`."""
         return self.select(np.isin(self.window, self.window[rows]))
+
+
+_COLUMNS = [field.name for field in fields(Windows) if field.name != "dt"]
 
 
 def cut_windows(
@@ -67,8 +71,8 @@ def cut_windows(
         part = windows_at(scene, moments, dt, observed, horizon)
         parts.append(replace(part, window=part.window + count, scene=part.scene + index))
         count += len(moments)
-    columns = ([getattr(part, field.name) for part in parts] for field in fields(Windows))
-    return Windows(*map(np.concatenate, columns))
+    columns = {name: np.concatenate([getattr(part, name) for part in parts]) for name in _COLUMNS}
+    return Windows(**columns, dt=dt)
 
 
 def windows_at(
@@ -92,6 +96,7 @@ def windows_at(
         now=now,
         goal=scene.position[last],
         goal_time=scene.time[last] - now,
+        dt=dt,
     )
 
 

@@ -43,39 +43,53 @@ class Readout:
         self, paths: Tensor, groups: Tensor | None = None, generator: torch.Generator | None = None
     ) -> Tensor:
         """(samples, ..., agents) Each sample's share in its crowd's read-out."""
-        weights = self.log_potential(paths, groups).softmax(0)
-        if self.resample:
-            table = weights.flatten(1).T
-            drawn = torch.multinomial(table, len(paths), replacement=True, generator=generator)
-            counts = torch.zeros_like(table).scatter_add_(1, drawn, torch.ones_like(table))
-            weights = counts.T.reshape(weights.shape) / len(paths)
-        return weights[..., _crowds(paths, groups)]
+        return self.shares(self.log_potential(paths, groups), generator)[
+            ..., _crowds(paths, groups)
+        ]
+
+    def shares(self, log_potential: Tensor, generator: torch.Generator | None = None) -> Tensor:
+        """The samples' shares (samples, ...), given their `log_potential` (samples, ...)."""
+        weights = log_potential.softmax(0)
+        if not self.resample:
+            return weights
+        table = weights.flatten(1).T
+        drawn = torch.multinomial(table, len(weights), replacement=True, generator=generator)
+        counts = torch.zeros_like(table).scatter_add_(1, drawn, torch.ones_like(table))
+        return counts.T.reshape(weights.shape) / len(weights)
 
     def log_potential(self, paths: Tensor, groups: Tensor | None = None) -> Tensor:
         """(samples, ..., crowds) log ψ."""
         groups = _crowds(paths, groups)
         *draws, agents, steps, _ = paths.shape
-        points = paths.reshape(-1, agents, steps, 2).permute(1, 2, 3, 0).contiguous()
-        first, second, step = self._encounters(points, groups)
-        points = points.flatten(0, 1)
-        total = points.new_zeros(int(groups.max()) + 1, points.shape[-1])
-        for block in torch.arange(len(step)).split(_BLOCK // points.shape[-1] + 1):
-            one, other, when = first[block], second[block], step[block]
-            apart = points.index_select(0, one * steps + when)
-            apart.sub_(points.index_select(0, other * steps + when)).square_()
+        points = paths.reshape(-1, agents * steps, 2).permute(1, 2, 0).contiguous()
+        crowd, step = groups.repeat_interleave(steps), torch.arange(steps).repeat(agents)
+        logs = self.log_potential_of(points, crowd, step, int(groups.max()) + 1)
+        return logs.T.reshape(*draws, -1)
+
+    def log_potential_of(self, points: Tensor, crowd: Tensor, step: Tensor, crowds: int) -> Tensor:
+        """log ψ (crowds, draws) of paths of any lengths.
+
+        Each of `points` (n, 2, draws) is somebody's position in a `crowd` (n,) at a `step` (n,).
+        """
+        total = points.new_zeros(crowds, points.shape[-1])
+        pairs = self._encounters(points, step * crowds + crowd)
+        for one, other in pairs.split(_BLOCK // points.shape[-1] + 1, dim=1):
+            apart = points.index_select(0, one).sub_(points.index_select(0, other)).square_()
             closeness = (apart[:, 0] + apart[:, 1]).mul_(-0.5 / self.h**2).clamp_(min=-30).exp_()
             factor = closeness.mul_(-self.alpha).add_(1).clamp_(min=1e-30)
-            total.index_add_(0, groups[one], factor.log_().nan_to_num_(0))
-        return total.T.reshape(*draws, -1)
+            total.index_add_(0, crowd[one], factor.log_().nan_to_num_(0))
+        return total
 
-    def _encounters(self, points: Tensor, groups: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        """The pairs and steps at which any draws in `points` (agents, steps, 2, draws) are near."""
-        low = points.nan_to_num(torch.inf).amin(-1)
-        high = points.nan_to_num(-torch.inf).amax(-1)
-        first, second = (groups[:, None] == groups).triu(1).nonzero().T
+    def _encounters(self, points: Tensor, moment: Tensor) -> Tensor:
+        """The pairs (2, pairs) of `points` at one `moment` (n,) whose draws can come near."""
+        moment, order = moment.sort(stable=True)
+        later = torch.searchsorted(moment, moment, right=True) - torch.arange(len(moment)) - 1
+        first = torch.repeat_interleave(later)
+        second = first + 1 + torch.arange(len(first)) - (later.cumsum(0) - later)[first]
+        first, second = pairs = order[torch.stack([first, second])]
+        low, high = points.amin(-1), points.amax(-1)
         gap = torch.maximum(low[first] - high[second], low[second] - high[first]).clamp(min=0)
-        pair, step = (gap.square().sum(-1) < (_REACH * self.h) ** 2).nonzero().T
-        return first[pair], second[pair], step
+        return pairs[:, ~(gap.square().sum(-1) > (_REACH * self.h) ** 2)]
 
 
 def _crowds(paths: Tensor, groups: Tensor | None) -> Tensor:

@@ -1,0 +1,12 @@
+# @package _global_
+# The first paper's protocol: entropy on its 12 sequences, in pixels, with known goals
+defaults:
+  - override /dataset: ewap_eth
+  - override /evaluation: entropy
+  - override /strategy: bagged
+
+unit: px
+paper:
+  goals: true
+  absolute_clock: true
+  train_on: ${oc.select:paper.agents,null}  # the mixture trains on people in no sequence

@@ -1,0 +1,3 @@
+# Everyone is forecast alone
+neighbours: 0
+readout: null

@@ -1,0 +1,64 @@
+"""`kinesica crowd`: fit a pedestrian model, evaluate it and draw its forecasts."""
+
+from typing import Any
+
+from hydra.utils import instantiate
+from omegaconf import DictConfig
+
+from kinesica.base.errors import InputError
+from kinesica.crowd.data.datasets import Dataset
+from kinesica.crowd.evaluation.entropy import Entropy
+from kinesica.crowd.evaluation.picture import forecast_pictures
+from kinesica.crowd.evaluation.report import Evaluation
+from kinesica.crowd.fitting.optimizers import Optimizer
+from kinesica.crowd.model.forecaster import Forecaster
+from kinesica.runs.run import Run
+
+
+def main(config: DictConfig, run: Run) -> dict[str, float]:
+    model: Forecaster = _build(config.model).to(config.device)
+    strategy, optimizer = _build(config.strategy), _build(config.optimizer)
+    readout = _build(config.interaction.readout)
+    evaluation: Evaluation = _build(config.evaluation)
+    _check_pairing(config, model, optimizer)
+    dataset: Dataset = _build(config.dataset)
+    dataset = dataset.in_pixels() if config.unit == "px" else dataset
+    run.record_data(dataset.checksum(), dataset.unit)
+
+    model.unit = dataset.unit
+    model = strategy.fit(
+        model,
+        dataset.train,
+        dataset.validation,
+        optimizer=optimizer,
+        seed=config.seed,
+        checkpoint=run.checkpoint_path,
+        log=run.scalar,
+    )
+    model.save(run.model_path)
+
+    report = evaluation(model, dataset, readout, config.seed)
+    # The entropy is cheap, so every run has one and any two can be compared by it.
+    one_step = evaluation if isinstance(evaluation, Entropy) else Entropy(repeats=1)
+    basics = report if one_step is evaluation else one_step(model, dataset, readout, config.seed)
+    pictures = forecast_pictures(model, dataset, one_step, readout, config.seed)
+    for name, figure in (pictures | report.figures).items():
+        run.figure(name, figure)
+    for name, (frames, fps) in report.animations.items():
+        run.animation(name, frames, fps)
+    return basics.metrics | report.metrics
+
+
+def _build(node: DictConfig | None) -> Any:
+    return instantiate(node, _convert_="all")
+
+
+def _check_pairing(config: DictConfig, model: Forecaster, optimizer: object) -> None:
+    if config.unit not in ("m", "px"):
+        raise InputError(f"unit={config.unit}: choose m or px.")
+    if model.network is None and config.interaction.get("neighbours"):
+        raise InputError("interaction=learned needs model=mixture and strategy=mixture.")
+    if model.network is not None and isinstance(optimizer, Optimizer):
+        raise InputError(
+            "model=mixture needs strategy=mixture and a torch optimizer, such as optimizer=adamw."
+        )

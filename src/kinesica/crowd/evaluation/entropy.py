@@ -1,0 +1,61 @@
+"""The entropy metric of Guy et al., with positions taken as exact (Traft's Algorithm 1)."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from kinesica.base.errors import InputError
+from kinesica.crowd.data.datasets import Dataset
+from kinesica.crowd.evaluation.one_step import OneStep
+from kinesica.crowd.evaluation.report import Report
+from kinesica.crowd.model.forecaster import Forecaster
+from kinesica.crowd.model.igp import Readout
+
+
+def entropy(errors: Tensor) -> Tensor:
+    """Entropy, in nats, of the zero-mean Gaussian that best explains `errors` (n, d).
+
+    H = ½ log((2πe)^d det M), with M the errors' second moment. Lower is better.
+    """
+    n, d = errors.shape
+    return 0.5 * (d * math.log(2 * math.pi * math.e) + torch.logdet(errors.T @ errors / n))
+
+
+@dataclass(frozen=True)
+class Entropy(OneStep):
+    """The entropy of the errors one step ahead: of each of a data set's sequences, and their mean."""
+
+    repeats: int = 5  # read-outs a step, each from new samples
+    split: str = "test"
+
+    def __post_init__(self) -> None:
+        if self.split not in ("test", "validation") or self.repeats < 1:
+            raise InputError("evaluation.split is test or validation, and repeats at least 1.")
+
+    def __call__(
+        self, model: Forecaster, dataset: Dataset, readout: Readout | None = None, seed: int = 0
+    ) -> Report:
+        cases = self.cases(getattr(dataset, self.split), dataset.dt)
+        spans = dataset.sequences if self.split == "test" else ()
+        if spans:
+            cases = cases.select(_inside(cases.now, spans).any(axis=0))
+        errors = self.errors(model, cases, readout, self.repeats, seed)
+        if errors.shape[1] < 3:
+            raise InputError(f"The {self.split} tracks are too short to have an entropy.")
+        if not spans:
+            return Report({"entropy": entropy(errors.flatten(0, 1)).item()})
+        now = cases.now[~np.isnan(cases.future[:, 0, 0])]
+        each = [entropy(errors[:, rows].flatten(0, 1)).item() for rows in _inside(now, spans)]
+        named = {f"entropy/sequence_{number}": value for number, value in enumerate(each, start=1)}
+        return Report({"entropy": float(np.mean(each))} | named)
+
+
+def _inside(times: np.ndarray, spans: object) -> np.ndarray:
+    """(spans, times) Whether each time is in each half-open span."""
+    start, stop = np.transpose(spans)[..., None]
+    return (start <= times) & (times < stop)

@@ -1,0 +1,89 @@
+"""Pictures of forecasts."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.collections import LineCollection
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+from numpy.typing import ArrayLike
+from PIL import Image
+
+from kinesica.base.errors import InputError
+from kinesica.crowd.data.scene import Scene
+
+_COLOURS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#d55e00", "#56b4e9", "#7f3fbf")
+_INK = "#222222"
+
+
+def draw_forecast(
+    history: ArrayLike,
+    paths: ArrayLike,
+    best: ArrayLike | None = None,
+    truth: ArrayLike | None = None,
+    scene: Scene | None = None,
+    title: str = "",
+) -> Figure:
+    """Possible `paths` (n, agents, horizon, 2), over the scene's image or its other tracks.
+
+    `history`, `best` and `truth` are (agents, steps, 2). NaN is left out everywhere.
+    """
+    figure = Figure(figsize=(8, 6.2), layout="constrained")
+    axes = figure.subplots()
+    place = _draw_scene(axes, scene)
+    past = place(np.asarray(history))
+    agents = np.arange(len(past))
+    now = past[agents, (~np.isnan(past[..., 0])).cumsum(axis=1).argmax(axis=1)]
+    colours = [_COLOURS[agent % len(_COLOURS)] for agent in agents]
+    samples = np.asarray(paths)
+    layers = [
+        ("seen", history, {"colors": colours, "linewidths": 1.0, "alpha": 0.9}),
+        ("possible", samples, {"colors": colours, "linewidths": 0.7, "alpha": 0.28}),
+        ("forecast", best, {"colors": colours, "linewidths": 2.4}),
+        ("truth", truth, {"colors": _INK, "linewidths": 1.2, "linestyles": (0, (2, 1.5))}),
+    ]
+    keys = []
+    for label, points, style in layers:
+        if points is None:
+            continue
+        lines = place(np.asarray(points))
+        if points is not history:
+            start = np.broadcast_to(now[:, None], (*lines.shape[:-2], 1, 2))
+            lines = np.concatenate([start, lines], axis=-2)
+        axes.add_collection(LineCollection(list(lines.reshape(-1, *lines.shape[-2:])), **style))
+        keys.append(_key(label, style))
+    axes.scatter(*now.T, c=colours, s=32, edgecolors="white", linewidths=0.8, zorder=3)
+    axes.set_title(title, loc="left", fontsize=11, parse_math=False)
+    figure.legend(handles=keys, loc="outside lower center", ncols=len(keys), frameon=False)
+    return figure
+
+
+def _draw_scene(axes: Axes, scene: Scene | None) -> Callable[[np.ndarray], np.ndarray]:
+    """Draw the background, and return what takes the scene's points to the axes'."""
+    if scene is not None and scene.image is not None:
+        try:
+            still = np.asarray(Image.open(scene.image).convert("RGB"))
+        except (OSError, Image.DecompressionBombError) as error:
+            raise InputError(
+                f"{scene.image}: not a readable image; replace or remove it"
+            ) from error
+        axes.imshow(still, alpha=0.5)
+        axes.set_autoscale_on(False)
+        axes.set_axis_off()
+        return scene.to_pixels
+    if scene is not None:
+        walked = scene.position[:: len(scene) // 20_000 + 1]
+        axes.plot(*walked.T, ".", color="0.87", markersize=1.5, zorder=0)
+    axes.set(xlabel="x (m)", ylabel="y (m)")
+    axes.set_aspect("equal", adjustable="datalim")
+    axes.spines[["top", "right"]].set_visible(False)
+    return np.asarray
+
+
+def _key(label: str, style: dict) -> Line2D:
+    colour = _INK if style["colors"] == _INK else _COLOURS[0]
+    width, dashes = style["linewidths"], style.get("linestyles", "-")
+    return Line2D([], [], c=colour, lw=width, ls=dashes, alpha=style.get("alpha"), label=label)
