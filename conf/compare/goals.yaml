@@ -15,6 +15,7 @@ headline:
   - gesture/hellinger
   - gesture/frechet
   - gesture/coupling
+  - gesture/paper_metric
   - duel_metric/before
   - duel_metric/after
 
@@ -35,6 +36,7 @@ better:
   "gesture/jerk": 1
   "gesture/spread": 1
   "gesture/novelty": 1
+  "gesture/paper_metric": min
   "gesture/hellinger": min
   "gesture/frechet": min
   "gesture/intrusion": min

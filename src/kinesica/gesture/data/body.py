@@ -82,7 +82,7 @@ class Body:
 
     def track(self, motion: Motion) -> Tensor:
         """The upper body's `positions` (frames, joints, 3) in `motion`."""
-        return self.positions(self.rotations(motion))
+        return torch.cat([self.positions(block) for block in self.rotations(motion).split(8192)])
 
     def to_dict(self) -> dict[str, Any]:
         """The body in JSON's types."""

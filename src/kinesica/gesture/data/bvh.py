@@ -3,8 +3,6 @@
 import logging
 from collections.abc import Iterator
 from dataclasses import replace
-from functools import partial
-from itertools import islice
 from pathlib import Path
 from typing import TextIO
 
@@ -17,7 +15,7 @@ from kinesica.gesture.data.bvh_header import MAX_LINE, Header, format_header, re
 from kinesica.gesture.data.motion import Motion, check_size
 from kinesica.gesture.data.rotations import euler_curves, from_euler
 
-_BLOCK = 200_000  # numbers converted at a time, few enough to stay in the processor's cache
+_BLOCK = 1 << 20  # characters converted at a time, few enough to stay in the processor's cache
 
 log = logging.getLogger(__name__)
 
@@ -102,17 +100,17 @@ class _Layout:
 def _frame_blocks(file: TextIO, header: Header) -> Iterator[Tensor]:
     """The frames' numbers (frames, channels), a block at a time."""
     width = len(header.channels)
-    lines = iter(partial(file.readline, MAX_LINE), "")
     line, frames, ended = header.lines, 0, True
-    while block := list(islice(lines, max(1, _BLOCK // width))):
-        if rows := [text for text in block if not text.isspace()]:
+    while text := file.read(_BLOCK) + file.readline(MAX_LINE):
+        block = text.removesuffix("\n").split("\n")
+        if rows := [row for row in block if row.strip()]:
             frames += len(rows)
             check_size(frames, len(header.skeleton), header.fps)
             values = _numbers(rows, width)
             if values is None:
                 raise _first_fault(block, header, line + 1)
             yield torch.from_numpy(values)
-        line, ended = line + len(block), block[-1][-1].isspace()
+        line, ended = line + len(block), text[-1].isspace()
     if frames < header.frames and not ended:
         raise InputError(f"line {line}: cut short, after {frames} of {header.frames} frames.")
 
@@ -131,7 +129,7 @@ def _first_fault(block: list[str], header: Header, first_line: int) -> InputErro
     line, cells = next(
         (line, text.split())
         for line, text in enumerate(block, start=first_line)
-        if not text.isspace() and _numbers([text], width) is None
+        if text.strip() and _numbers([text], width) is None
     )
     if len(cells) != width:
         return InputError(

@@ -22,9 +22,9 @@ LOUDNESS = 1  # column: 1 at the speaker's usual level, falling to 0 at `RANGE` 
 RANGE = 30
 
 _BATCH = 256  # windows analysed at a time
-_VOICED = 0.55  # the least periodicity of a voice
+_VOICED, _CLEARLY_VOICED = 0.55, 0.8  # periodicity
 _ABOVE_NOISE = 9  # dB by which a voice stands out from the quietest recent frame
-_INAUDIBLE = -100  # dB
+_INAUDIBLE = -140  # dB: digital silence
 _NOISE_FRAMES = 2 * FPS
 _CONSONANT_FRAMES = FPS // 4  # how long after a vowel an unvoiced sound still counts as speech
 _MEMORY = 15 * FPS  # voiced frames over which a speaker's level and pitch are averaged
@@ -62,7 +62,7 @@ class ProsodyStream:
         self._pending = np.concatenate([self._pending, samples])
         starts = self._start(np.arange(self._frames, until))
         starts = starts[starts + self._width <= len(self._pending)]
-        frames = []
+        frames: list[tuple[float, float]] = []
         for first in range(0, len(starts), _BATCH):
             windows = np.lib.stride_tricks.sliding_window_view(self._pending, self._width)
             measures = analyse(windows[starts[first : first + _BATCH]], self.rate)
@@ -116,7 +116,9 @@ class _Speaker:
         power = 10 ** (decibels / 10)
         if periodic and steady and power > self.mean_power * 10 ** (-RANGE / 10):
             self._learn(power, octave)
-            self.pitch = min(max(octave - self.mean_octave, -1), 1)
+            # Doubtful frames count for less, so that a lossy copy of the sound tips none over.
+            trust = min((strength - _VOICED) / (_CLEARLY_VOICED - _VOICED), 1)
+            self.pitch += trust * (min(max(octave - self.mean_octave, -1), 1) - self.pitch)
         else:
             self.since_voiced += 1
             self.pitch = self.pitch * _PITCH_FADE if self.since_voiced < FPS else 0
@@ -129,10 +131,11 @@ class _Speaker:
         )
 
     def _plausibility(self, candidate: tuple[float, float]) -> float:
-        """Periodicity, less a little for being an octave error: low, or far from the usual."""
+        """Periodicity, less a little for being an octave error: low, unusual or a leap."""
         octave, strength = candidate
         unusual = max(abs(octave - self.mean_octave) - 0.5, 0) * min(self.voiced_frames / FPS, 1)
-        return strength + 0.03 * octave - 0.15 * unusual
+        leap = 0 if math.isnan(self.last_octave) else min(abs(octave - self.last_octave), 1)
+        return strength + 0.03 * octave - 0.15 * unusual - 0.05 * leap
 
     def _learn(self, power: float, octave: float) -> None:
         self.voiced_frames += 1

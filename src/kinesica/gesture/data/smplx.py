@@ -10,7 +10,7 @@ import zlib
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
-from zipfile import BadZipFile
+from zipfile import BadZipFile, ZipFile
 
 import numpy as np
 import roma
@@ -122,11 +122,22 @@ def _mirrored(offset: Vector, side: str) -> Vector:
 def _load(path: Path) -> dict[str, np.ndarray]:
     keys = ("poses", "trans", "translations", "skeleton", *_RATE_KEYS, *_SHAPE_KEYS)
     try:
-        with np.lib.npyio.NpzFile(path, allow_pickle=False) as archive:
-            if sum(member.file_size for member in archive.zip.infolist()) > _MAX_BYTES:
-                raise ValueError(f"it unpacks to over {_MAX_BYTES / 1e9:g} GB")
+        with ZipFile(path) as members:
+            if sum(member.file_size for member in members.infolist()) > _MAX_BYTES:
+                raise ValueError(f"it unpacks to over the limit of {_MAX_BYTES / 1e9:g} GB")
+            if damaged := members.testzip():
+                raise ValueError(f"{damaged!r} is damaged")
+        with np.load(path, allow_pickle=False) as archive:
             return {key: np.asarray(archive[key]) for key in keys if key in archive}
-    except (BadZipFile, zlib.error, ValueError, EOFError, OSError, RuntimeError) as error:
+    except (
+        BadZipFile,
+        zlib.error,
+        ValueError,
+        EOFError,
+        OSError,
+        RuntimeError,
+        MemoryError,
+    ) as error:
         raise InputError(f"not a readable .npz of plain arrays ({error}).") from None
 
 

@@ -75,6 +75,9 @@ def _features(motion_file: Path, speech_file: Path, digest: str) -> tuple[Motion
     try:
         return _read_cached(path)
     except (FileNotFoundError, safetensors.SafetensorError):
+        for stale in path.parent.glob(f"{digest[:32]}-*"):
+            if stale != path:
+                stale.unlink(missing_ok=True)
         _write_cached(read_motion(motion_file).resample(FPS), read_prosody(speech_file), path)
         return _read_cached(path)
 

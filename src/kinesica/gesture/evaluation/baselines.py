@@ -1,6 +1,6 @@
 """Two simple ways to gesture, which a generator should beat."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import torch
 from torch import Tensor
@@ -101,4 +101,7 @@ class MotionMatching:
         return chosen
 
 
-BASELINES = {"ridge": Ridge, "matching": MotionMatching}
+BASELINES: dict[str, Callable[[Dataset], Callable[[Tensor, int], Motion]]] = {
+    "ridge": Ridge,
+    "matching": MotionMatching,
+}

@@ -11,16 +11,6 @@ COSINES = 5  # a window's mean, and its movement up to 2 Hz
 _TRUNK = (0.13, 0.08)  # half its width and half its depth
 
 
-def derivative(points: Tensor, order: int) -> Tensor:
-    """Speed (order 1) or jerk (order 3), (frames - order, joints), of (frames, joints, 3)."""
-    return points.diff(n=order, dim=0).norm(dim=-1) * FPS**order
-
-
-def spread(points: Tensor) -> Tensor:
-    """The root mean square distance of `points` (frames, joints, 3) from their mean places."""
-    return points.var(dim=0).sum(dim=-1).mean().sqrt()
-
-
 def hellinger(values: Tensor, reference: Tensor) -> Tensor:
     """√(1 - Σ √(p q)), over bins that each hold an equal share of `reference`. From 0 to 1."""
     ranked = reference.flatten().sort().values

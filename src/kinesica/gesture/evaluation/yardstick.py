@@ -10,8 +10,9 @@ from kinesica.gesture.data.motion import Motion
 from kinesica.gesture.data.prosody import FPS, LOUDNESS
 from kinesica.gesture.data.take import Take
 from kinesica.gesture.evaluation import metrics
+from kinesica.gesture.taste.performance import rate, spread
 
-Performance = Sequence[Tensor]
+Tracks = Sequence[Tensor]
 """For each of some takes, the shoulders, elbows and wrists (frames, 6, 3)."""
 
 SHOULDERS, ARMS, WRISTS = slice(0, 2), slice(2, 6), slice(4, 6)
@@ -35,11 +36,11 @@ class Yardstick:
         self._sizes = self._sizes_of(self.human)
 
     def track(self, motion: Motion) -> Tensor:
-        """The points of `motion` that a `Performance` holds."""
+        """The points of `motion` that `Tracks` hold."""
         body = self.body
         return body.track(motion)[:, [*body.shoulders, *body.elbows, *body.wrists]].detach().cpu()
 
-    def score(self, performances: Sequence[Performance], takes: Sequence[Take]) -> dict[str, float]:
+    def score(self, performances: Sequence[Tracks], takes: Sequence[Take]) -> dict[str, float]:
         """Every metric, averaged over `performances` of the speech in `takes`."""
         each = [
             self._likeness(performance) | coupling(performance, takes)
@@ -50,7 +51,7 @@ class Yardstick:
             scores["diversity"] = self.diversity(performances)
         return scores
 
-    def diversity(self, performances: Sequence[Performance]) -> float:
+    def diversity(self, performances: Sequence[Tracks]) -> float:
         """How far apart the wrists are between performances, as a share of chance.
 
         Chance is the distance between the human's wrists at two unrelated moments.
@@ -61,7 +62,7 @@ class Yardstick:
         shuffled = human[torch.randperm(len(human), generator=torch.Generator().manual_seed(0))]
         return float(apart / (human - shuffled).norm(dim=-1).mean())
 
-    def _likeness(self, performance: Performance) -> dict[str, float]:
+    def _likeness(self, performance: Tracks) -> dict[str, float]:
         points = torch.cat(list(performance))
         scores = {
             **{
@@ -76,7 +77,7 @@ class Yardstick:
         }
         return {name: float(score) for name, score in scores.items()}
 
-    def _sizes_of(self, performance: Performance) -> dict[str, Tensor]:
+    def _sizes_of(self, performance: Tracks) -> dict[str, Tensor]:
         """What is reported as a share of the human's."""
         queries = _windows(performance, _NOVELTY_WINDOWS)
         nearest = [
@@ -85,16 +86,16 @@ class Yardstick:
         return {
             "speed": _derivatives(performance, 1).mean(),
             "jerk": _derivatives(performance, 3).mean(),
-            "spread": metrics.spread(torch.cat(list(performance))[:, ARMS]),
+            "spread": spread(torch.cat(list(performance))[None, :, ARMS]).square().mean().sqrt(),
             "novelty": torch.stack(nearest).amin(dim=0).mean(),
         }
 
-    def _window_features(self, performance: Performance) -> Tensor:
+    def _window_features(self, performance: Tracks) -> Tensor:
         features = metrics.cosine_features(_windows(performance, _FRECHET_WINDOWS))
         return (features / self._units).flatten(1)
 
 
-def coupling(performance: Performance, takes: Sequence[Take]) -> dict[str, float]:
+def coupling(performance: Tracks, takes: Sequence[Take]) -> dict[str, float]:
     """The correlation of wrist speed with the loudness of its own speech, and of other speech.
 
     Other speech is the same takes, shifted by every amount from two seconds up.
@@ -111,11 +112,11 @@ def coupling(performance: Performance, takes: Sequence[Take]) -> dict[str, float
     }
 
 
-def _derivatives(performance: Performance, order: int) -> Tensor:
-    return torch.cat([metrics.derivative(track[:, WRISTS], order) for track in performance])
+def _derivatives(performance: Tracks, order: int) -> Tensor:
+    return torch.cat([rate(track[None, :, WRISTS], order)[0] for track in performance])
 
 
-def _windows(performance: Performance, most: int) -> Tensor:
+def _windows(performance: Tracks, most: int) -> Tensor:
     """About `most` windows of the arms, evenly spread."""
     step = 1 + sum(map(len, performance)) // most
     return torch.cat([metrics.windows(track[:, ARMS])[::step] for track in performance])

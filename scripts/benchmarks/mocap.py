@@ -1,0 +1,66 @@
+"""Reading, scoring and drawing motion, and the `animate` command."""
+
+from pathlib import Path
+
+import numpy as np
+from hydra.utils import instantiate
+
+from benchmarks.harness import Race, case, command, import_torch
+from kinesica.commands.conf import read_conf
+from kinesica.gesture.data.body import find_body
+from kinesica.gesture.data.formats import read_motion
+from kinesica.gesture.data.prosody import read_prosody
+from kinesica.gesture.data.synthetic import synthetic_take
+from kinesica.gesture.model.generator import Generator
+from kinesica.gesture.render.page import write_page
+from kinesica.gesture.render.video import write_video
+
+TAKE = "zeggs_speech/067_Speech_2"
+
+
+@case("Read a 100 MB BVH")
+def large_bvh(data: Path, scratch: Path) -> Race:
+    lines = (data / f"{TAKE}.bvh").read_text().splitlines(keepends=True)
+    first = 1 + next(place for place, line in enumerate(lines) if line.startswith("Frame Time"))
+    frames = lines[first:] * 26
+    lines[first - 2] = f"Frames: {len(frames)}\n"
+    path = scratch / "large.bvh"
+    path.write_text("".join(lines[:first] + frames))
+
+    def check(motion, table):
+        assert len(motion) == len(table)
+
+    return Race(
+        lambda: read_motion(path),
+        lambda: np.loadtxt(path, skiprows=first),
+        against="numpy.loadtxt",
+        must=0.5,
+        check=check,
+    )
+
+
+@case("Pitch and loudness of 69 s of speech")
+def prosody(data: Path, scratch: Path) -> Race:
+    return Race(lambda: read_prosody(data / f"{TAKE}.wav"), 68.8, against="real time", must=100)
+
+
+@case("`animate` 10 s of speech to BVH, whole process")
+def animate(data: Path, scratch: Path) -> Race:
+    model, speech = scratch / "model.safetensors", scratch / "speech.wav"
+    body = find_body([read_motion(data / f"{TAKE}.bvh")])
+    Generator(body, instantiate(read_conf("gesture/model/lively"))).save(model)
+    synthetic_take(10, seed=0)[0].save(speech)
+    ours = command("animate", f"model={model}", f"input={speech}", f"output={scratch / 'out.bvh'}")
+    return Race(ours, import_torch, against="importing torch", must=1 / 1.5)
+
+
+@case("Write a player for 60 s of gestures")
+def player(data: Path, scratch: Path) -> Race:
+    audio, motion = synthetic_take(60, seed=0)
+    return Race(lambda: write_page(motion, audio, scratch / "out.html"), 60.0, against="real time")
+
+
+@case("Write an MP4 of 5 s of gestures")
+def video(data: Path, scratch: Path) -> Race:
+    audio, motion = synthetic_take(5, seed=0)
+    return Race(lambda: write_video(motion, audio, scratch / "out.mp4"), 5.0, against="real time")

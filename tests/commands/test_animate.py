@@ -1,0 +1,72 @@
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+import torch
+from hydra.utils import instantiate
+
+import kinesica
+from kinesica.commands.conf import read_conf
+from kinesica.gesture.data.body import find_body
+from kinesica.gesture.data.synthetic import synthetic_take
+from kinesica.gesture.model.generator import Generator
+
+
+@pytest.fixture(scope="module")
+def files(tmp_path_factory):
+    """An untrained model and two seconds of speech."""
+    folder = tmp_path_factory.mktemp("animate")
+    audio, motion = synthetic_take(3, seed=0)
+    torch.manual_seed(0)
+    architecture = instantiate(read_conf("gesture/model/lively"))
+    Generator(find_body([motion]), architecture).save(folder / "model.safetensors")
+    audio.clip(0, 2).save(folder / "speech.wav")
+    return {"model": folder / "model.safetensors", "input": folder / "speech.wav"}
+
+
+def settings(files, **changes):
+    return [f"{key}={value}" for key, value in (files | changes).items()]
+
+
+@pytest.mark.parametrize("output", ["out.bvh", "new/out.NPZ"])
+def test_the_file_is_what_the_library_gives(cli, files, output):
+    assert cli("animate", *settings(files, output=output, seed=3)).status == 0
+    written = kinesica.read_motion(output)
+    expected = kinesica.load(files["model"]).animate(files["input"], seed=3)
+    assert (written.duration, written.skeleton.names) == (2, expected.skeleton.names)
+    np.testing.assert_allclose(written.positions(), expected.positions(), atol=1e-3)
+
+
+@pytest.mark.parametrize(("output", "mark"), [("out.html", b"new Figure"), ("out.mp4", b"ftyp")])
+def test_players_and_videos_are_written(cli, files, tmp_path, output, mark):
+    assert cli("animate", *settings(files, output=output, size=64)).status == 0
+    assert mark in (tmp_path / output).read_bytes()
+
+
+@pytest.mark.parametrize(
+    ("changes", "message"),
+    [
+        ({"output": "out.fbx"}, ".bvh, .npz, .html, .mp4"),
+        ({"output": "out.mp4", "size": 101}, "an even number"),
+        ({"input": "absent.wav"}, "absent.wav: no such file"),
+        ({"input": "out.bvh"}, "also an input"),
+        ({"model": "absent"}, "No model at absent"),
+        ({"seed": -1}, "seed"),
+    ],
+)
+def test_a_refusal_is_one_line_and_loses_nothing(cli, files, tmp_path, changes, message):
+    (tmp_path / "out.bvh").write_text("earlier work")
+    outcome = cli("animate", *settings(files, **{"output": "out.bvh"} | changes))
+    assert outcome.status != 0
+    assert message in outcome.err
+    assert outcome.err.count("\n") == 1
+    assert [file.read_text() for file in tmp_path.iterdir()] == ["earlier work"]
+
+
+def test_writing_motion_imports_nothing_heavy(files, tmp_path):
+    arguments = ["animate", *settings(files, output=tmp_path / "out.bvh")]
+    script = f"import sys, kinesica.cli; kinesica.cli.main({arguments}); print(*sys.modules)"
+    modules = subprocess.check_output([sys.executable, "-c", script], text=True).split()
+    assert "kinesica.gesture.data.bvh" in modules
+    assert not {"scipy", "pandas", "matplotlib", "pytorch_lightning", "PIL"}.intersection(modules)

@@ -1,0 +1,92 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import sklearn.linear_model
+import torch
+
+from kinesica.base.errors import InputError
+from kinesica.gesture.data.synthetic import synthetic_dataset
+from kinesica.gesture.evaluation.baselines import MotionMatching, Ridge
+from kinesica.gesture.evaluation.report import evaluate, evaluate_paper
+from kinesica.gesture.evaluation.yardstick import Yardstick
+from kinesica.gesture.model.context import windows
+
+
+@pytest.fixture(scope="module")
+def dataset():
+    return synthetic_dataset(takes=3, seconds=20)
+
+
+def scores_of(motion, dataset):
+    scores = evaluate(lambda prosody, seed: motion, dataset, seeds=2, baselines=False)
+    return {key.removeprefix("gesture/"): value for key, value in scores.items()}
+
+
+def test_the_human_scores_perfectly(dataset):
+    human = dataset.test[0].motion
+    scores = scores_of(human, dataset)
+    for name in ("speed", "jerk", "spread", "novelty"):
+        assert scores[name] == pytest.approx(1)
+    for name in ("hellinger", "frechet", "diversity", "intrusion"):
+        assert scores[name] == pytest.approx(0, abs=1e-5)
+    assert scores["coupling"] == scores["human/coupling"] > 0.3
+    assert abs(scores["coupling_mismatched"]) < 0.1
+    paper = evaluate_paper(lambda prosody, seed: human, dataset, seeds=1)
+    assert paper["gesture/paper_metric"] == 0 < paper["ridge/paper_metric"]
+
+
+def test_a_frozen_body_is_exposed(dataset):
+    scores = scores_of(dataset.body.motion(dataset.body.rest.expand(600, -1, -1)), dataset)
+    assert scores["speed"] == scores["jerk"] == scores["coupling"] == 0
+    assert scores["hellinger"] == pytest.approx(np.sqrt(1 - np.sqrt(1 / 20)), abs=0.01)
+    assert scores["frechet"] > 2 * scores["mocap/frechet"]
+
+
+def test_a_copy_of_the_training_motion_is_exposed(dataset):
+    scores = scores_of(dataset.train[0].motion, dataset)
+    assert scores["novelty"] < 0.01
+    assert scores["coupling"] < scores["human/coupling"] / 2
+    assert scores["frechet"] == scores["mocap/frechet"]
+
+
+def test_half_the_movement_scores_a_half(dataset):
+    yardstick = Yardstick(dataset.body, dataset.train, dataset.test)
+    scores = yardstick.score([[track / 2 for track in yardstick.human]], dataset.test)
+    assert [scores[name] for name in ("speed", "jerk", "spread")] == pytest.approx([0.5] * 3)
+
+
+def test_ridge_matches_scikit_learn_with_the_penalty_best_on_validation(dataset):
+    ridge = Ridge(dataset)
+
+    def pairs(take):
+        turns = ridge.space.turns(dataset.body.rotations(take.motion))
+        return windows(take.prosody).flatten(1).double(), turns.flatten(1).double().numpy()
+
+    (x, y), (held_x, held_y) = pairs(dataset.train[0]), pairs(dataset.validation[0])
+    fits = [sklearn.linear_model.Ridge(len(x) * each).fit(x, y) for each in Ridge.PENALTIES]
+    best = min(fits, key=lambda fit: np.square(fit.predict(held_x) - held_y).sum())
+    take = replace(dataset.test[0], motion=ridge(dataset.test[0].prosody))
+    x, predicted = pairs(take)
+    np.testing.assert_allclose(predicted, best.predict(x), atol=1e-4)
+
+
+def test_motion_matching_replays_a_take_from_its_own_speech(dataset, monkeypatch):
+    monkeypatch.setattr(MotionMatching, "CHOICES", 1)
+    take = dataset.train[0][60:500]
+    replayed = MotionMatching(dataset)(take.prosody)
+    assert len(replayed) == len(take)
+    torch.testing.assert_close(*(dataset.body.track(m)[:420] for m in (replayed, take.motion)))
+
+
+def test_baselines_stand_beside_the_generator(dataset):
+    scores = evaluate(MotionMatching(dataset), dataset, "validation")
+    assert scores["gesture/frechet"] == scores["matching/frechet"]
+    assert scores["matching/diversity"] > 0.1 > scores["ridge/diversity"]
+    assert scores["matching/novelty"] < scores["ridge/novelty"]
+
+
+@pytest.mark.parametrize("options", [{"split": "train"}, {"seeds": 0}])
+def test_bad_settings_are_refused(dataset, options):
+    with pytest.raises(InputError, match=r"evaluation\."):
+        evaluate(Ridge(dataset), dataset, **options)
