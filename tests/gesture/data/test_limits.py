@@ -5,7 +5,7 @@ import zipfile
 
 import pytest
 
-# Reads each file with a gigabyte of memory and twenty seconds of processor time to spare.
+# Reads each file with a gigabyte of memory and half a minute of processor time.
 CAPPED = """
 import resource, sys
 from kinesica.base.errors import InputError

@@ -6,11 +6,10 @@ here are our own: an adult of about 1.7 m in a T-pose, in metres, with x left, y
 
 import json
 import math
-import zlib
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
-from zipfile import BadZipFile, ZipFile
+from zipfile import ZipFile
 
 import numpy as np
 import roma
@@ -129,15 +128,7 @@ def _load(path: Path) -> dict[str, np.ndarray]:
                 raise ValueError(f"{damaged!r} is damaged")
         with np.load(path, allow_pickle=False) as archive:
             return {key: np.asarray(archive[key]) for key in keys if key in archive}
-    except (
-        BadZipFile,
-        zlib.error,
-        ValueError,
-        EOFError,
-        OSError,
-        RuntimeError,
-        MemoryError,
-    ) as error:
+    except Exception as error:  # zip, zlib and NumPy report damage in a dozen types
         raise InputError(f"not a readable .npz of plain arrays ({error}).") from None
 
 

@@ -72,7 +72,7 @@ class Mannequin:
         offset = np.zeros(3) if place is None else place - self._stance[joint]
         self._joints.append(joint)
         self._offsets.append(offset @ self._orientations[joint])
-        return len(self._joints) - 1, radius
+        return len(self._joints) - 1, float(radius)
 
     def _part(
         self, colours: tuple[str, ...], anchor: Ball, *chains: list[Ball], bias: float = 0
