@@ -1,0 +1,2 @@
+# One process
+processes: 1

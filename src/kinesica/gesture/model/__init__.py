@@ -1,0 +1,1 @@
+"""The gesture generator: two restricted Boltzmann machines, rolled out over speech."""

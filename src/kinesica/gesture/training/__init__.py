@@ -1,0 +1,1 @@
+"""Training a generator: contrastive divergence layer by layer, then rollouts."""

@@ -1,0 +1,112 @@
+"""Training batches: short crops of motion with their speech."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple, Self
+
+import numpy as np
+import pytorch_lightning as pl
+import torch
+from torch import Tensor
+
+from kinesica.base.errors import InputError
+from kinesica.gesture.data.body import Body
+from kinesica.gesture.data.take import Take
+from kinesica.gesture.model.context import windows
+from kinesica.gesture.training.recipe import SHORTEST, Recipe
+
+POOL_FRAMES = 18_000  # ten minutes: the most that is ever in memory
+STRETCH_FRAMES = 300
+
+
+class Crops(NamedTuple):
+    """Joint rotations (B, T, K, 4) and the context (B, T, WIDTH, 2) that they were made to."""
+
+    rotations: Tensor
+    context: Tensor
+
+
+@dataclass(frozen=True)
+class Pool:
+    """Takes laid end to end: rotations (N, K, 4), context (N, WIDTH, 2) and each take's length."""
+
+    rotations: Tensor
+    context: Tensor
+    lengths: list[int]
+
+    @classmethod
+    def draw(cls, takes: Sequence[Take], body: Body, random: np.random.Generator) -> Self:
+        """All of `takes` if they fit in `POOL_FRAMES`, and otherwise random stretches of them."""
+        lengths = np.array([len(take) for take in takes])
+        if lengths.sum() > POOL_FRAMES:
+            picks = random.choice(
+                len(takes), POOL_FRAMES // STRETCH_FRAMES, p=lengths / sum(lengths)
+            )
+            starts = random.integers((lengths[picks] - STRETCH_FRAMES).clip(0), endpoint=True)
+            takes = [
+                takes[pick][start : start + STRETCH_FRAMES]
+                for pick, start in zip(picks, starts.tolist(), strict=True)
+            ]
+        return cls(
+            torch.cat([body.rotations(take.motion) for take in takes]),
+            torch.cat([windows(take.prosody) for take in takes]),
+            [len(take) for take in takes],
+        )
+
+    def crops(self, count: int, frames: int, random: np.random.Generator) -> Crops:
+        """`count` crops, spread evenly over the pool, none of which spans two takes."""
+        frames = min(frames, max(self.lengths))
+        ends = np.repeat(np.cumsum(self.lengths), self.lengths)
+        starts = np.flatnonzero(np.arange(len(ends)) + frames <= ends)
+        shares = (np.arange(count) + random.random(count)) / count
+        chosen = random.permutation(starts[(shares * len(starts)).astype(int)])
+        rows = torch.from_numpy(chosen[:, None] + np.arange(frames))
+        return Crops(self.rotations[rows], self.context[rows])
+
+
+class CropData(pl.LightningDataModule):
+    """Each epoch's batches, which depend on nothing but the seed, the epoch and the process."""
+
+    def __init__(
+        self, body: Body, takes: Sequence[Take], recipe: Recipe, order: int, seed: int
+    ) -> None:
+        super().__init__()
+        self.body = body
+        self.takes = takes
+        self.recipe = recipe
+        self.order = order
+        self.seed = seed
+        needed = max(SHORTEST, 2 * order + 1)
+        if max(map(len, takes), default=0) < needed:
+            raise InputError(f"Training needs a take of at least {needed} frames: record more.")
+
+    def train_dataloader(self) -> "Epoch":
+        assert self.trainer is not None
+        epoch, recipe = self.trainer.current_epoch, self.recipe
+        random = np.random.default_rng([self.seed, epoch, self.trainer.global_rank])
+        # A code needs `order` poses before it, and the top layer `order` codes before its own.
+        count, frames = {
+            "bottom": (recipe.batch_frames, self.order + 1),
+            "top": (recipe.batch_frames, 2 * self.order + 1),
+            "rollout": (recipe.rollouts, recipe.rollout_frames),
+        }[recipe.stage(epoch)]
+        return Epoch(
+            Pool.draw(self.takes, self.body, random), recipe.batches, count, frames, random
+        )
+
+
+@dataclass(frozen=True)
+class Epoch:
+    """`batches` batches of `count` crops of `frames` frames."""
+
+    pool: Pool
+    batches: int
+    count: int
+    frames: int
+    random: np.random.Generator
+
+    def __len__(self) -> int:
+        return self.batches
+
+    def __iter__(self) -> Iterator[Crops]:
+        return (self.pool.crops(self.count, self.frames, self.random) for _ in range(self.batches))
