@@ -3,7 +3,7 @@ _target_: kinesica.crowd.data.datasets.own_tracks
 path: ???
 validation: 0.2  # share of the people
 test: 0.2  # share of the people: the last to arrive
-dt: 0.4  # seconds a step; tracks recorded more often are thinned
+dt: 0.4  # tracks recorded more often are thinned to about this many seconds a step
 format: null  # null: told from the file
 fps: null  # ticks of the file's clock per second
 scale: null  # metres per unit

@@ -9,4 +9,5 @@ unit: px
 paper:
   goals: true
   absolute_clock: true
+  repeats: 20  # the paper had 5; more estimate the same number with less noise
   train_on: ${oc.select:paper.agents,null}  # the mixture trains on people in no sequence

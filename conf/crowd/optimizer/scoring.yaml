@@ -1,4 +1,4 @@
 # Damped Fisher scoring of many tracks at once, for the paper's GP
 _target_: kinesica.crowd.fitting.optimizers.Scoring
 steps: 50
-tolerance: 0.001  # nats still to gain
+tolerance: 0.005  # nats still to gain

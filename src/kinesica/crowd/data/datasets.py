@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from numbers import Real
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +14,7 @@ from kinesica.base.errors import InputError
 from kinesica.base.files import checksum, data_folder
 from kinesica.crowd.data.read import read_scene
 from kinesica.crowd.data.scene import STANDARD_STEP, Scene
-from kinesica.crowd.data.windows import resample
+from kinesica.crowd.data.windows import thin
 
 _TRACK_SUFFIXES = {".csv", ".tsv", ".txt", ".ndjson"}
 
@@ -63,14 +64,16 @@ def own_tracks(
     path: str | Path, validation: float, test: float, dt: float, **reading: Any
 ) -> Dataset:
     """A user's file, or a folder with one recording a file. `reading` goes to `read_scene`."""
-    path = Path(path).expanduser()
+    if not (isinstance(dt, Real) and 0 < dt < np.inf):
+        raise InputError(f"dataset.dt={dt} must be a positive number of seconds")
+    path = Path(str(path)).expanduser()
     files = [path]
     if path.is_dir() and not (path / "obsmat.txt").exists():
         files = sorted(file for file in path.iterdir() if file.suffix.lower() in _TRACK_SUFFIXES)
     if not files:
         raise InputError(f"{path}: no track files ({', '.join(sorted(_TRACK_SUFFIXES))}) in it")
-    scenes = [resample(read_scene(file, **reading), dt) for file in files]
-    return split_people(scenes, validation, test, dt)
+    scenes = [thin(read_scene(file, **reading), dt) for file in files]
+    return split_people(scenes, validation, test, scenes[0].dt)
 
 
 def benchmark_fold(scene: str) -> Dataset:

@@ -100,9 +100,12 @@ def windows_at(
     )
 
 
-def resample(scene: Scene, dt: float) -> Scene:
-    """The scene with everyone seen at the same moments, at most one in each step of `dt`."""
-    seen = cut_windows([scene], dt, observed=1, horizon=0)
+def thin(scene: Scene, dt: float) -> Scene:
+    """Every so many of the scene's steps, so that those left are as near to `dt` apart as can be."""
+    every = round(dt / scene.dt)
+    if every <= 1:
+        return scene
+    seen = cut_windows([scene], every * scene.dt, observed=1, horizon=0)
     order = np.argsort(seen.person, stable=True)
     kept, person = np.unique(seen.person[order], return_inverse=True)
     time, position = seen.now[order], seen.history[order, 0]

@@ -11,7 +11,7 @@ from torch import Tensor
 
 from kinesica.base.errors import InputError
 from kinesica.crowd.data.datasets import Dataset
-from kinesica.crowd.evaluation.one_step import OneStep
+from kinesica.crowd.evaluation.one_step import ALWAYS, OneStep, within
 from kinesica.crowd.evaluation.report import Report
 from kinesica.crowd.model.forecaster import Forecaster
 from kinesica.crowd.model.igp import Readout
@@ -40,22 +40,12 @@ class Entropy(OneStep):
     def __call__(
         self, model: Forecaster, dataset: Dataset, readout: Readout | None = None, seed: int = 0
     ) -> Report:
-        cases = self.cases(getattr(dataset, self.split), dataset.dt)
-        spans = dataset.sequences if self.split == "test" else ()
-        if spans:
-            cases = cases.select(_inside(cases.now, spans).any(axis=0))
-        errors = self.errors(model, cases, readout, self.repeats, seed)
-        if errors.shape[1] < 3:
+        sequences = dataset.sequences if self.split == "test" else ()
+        scenes, spans = getattr(dataset, self.split), sequences or ALWAYS
+        errors, now = self.errors(model, scenes, spans, readout, self.repeats, seed)
+        parts = [errors[:, rows] for rows in within(now, spans)]
+        if min(part.shape[1] for part in parts) < 3:
             raise InputError(f"The {self.split} tracks are too short to have an entropy.")
-        if not spans:
-            return Report({"entropy": entropy(errors.flatten(0, 1)).item()})
-        now = cases.now[~np.isnan(cases.future[:, 0, 0])]
-        each = [entropy(errors[:, rows].flatten(0, 1)).item() for rows in _inside(now, spans)]
-        named = {f"entropy/sequence_{number}": value for number, value in enumerate(each, start=1)}
+        each = [entropy(part.flatten(0, 1)).item() for part in parts]
+        named = {f"entropy/sequence_{index + 1}": each[index] for index in range(len(sequences))}
         return Report({"entropy": float(np.mean(each))} | named)
-
-
-def _inside(times: np.ndarray, spans: object) -> np.ndarray:
-    """(spans, times) Whether each time is in each half-open span."""
-    start, stop = np.transpose(spans)[..., None]
-    return (start <= times) & (times < stop)

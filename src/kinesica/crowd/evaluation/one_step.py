@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -11,13 +12,22 @@ from torch import Tensor
 
 from kinesica.crowd.data.scene import Scene
 from kinesica.crowd.data.windows import Windows, cut_windows
+from kinesica.crowd.evaluation.replay import Replay
 from kinesica.crowd.model.forecast import Forecast
 from kinesica.crowd.model.forecaster import Forecaster
 from kinesica.crowd.model.igp import Readout
 
-LONGEST = 100  # steps of the past that are read, and of the future that the potential sees
-_HORIZON = 12  # steps that the potential sees when no goal says where a path ends
-_ROWS = 2000  # forecast at a time
+Spans = Sequence[tuple[float, float]]
+ALWAYS = ((-np.inf, np.inf),)
+OBSERVED, HORIZON = 24, 12  # steps of a window: of its past, and of its sampled paths
+_ROWS = 1000  # forecast at a time
+
+
+class Errors(NamedTuple):
+    """Truth minus prediction (repeats, n, 2), and when each prediction was made (n,)."""
+
+    values: Tensor
+    now: np.ndarray
 
 
 @dataclass(frozen=True)
@@ -25,46 +35,35 @@ class OneStep:
     """What the predictor is told besides the past.
 
     goals: each track's true last point and its time.
-    absolute_clock: the scene's own time; otherwise now is 0. The paper's linear kernel can tell.
+    absolute_clock: the scene's own time, where otherwise now is 0. Only the paper's GP can tell.
     """
 
     goals: bool = False
     absolute_clock: bool = False
 
-    def cases(self, scenes: Sequence[Scene], dt: float) -> Windows:
-        """Everyone present at each step, with their whole past and next position."""
-        longest = max(np.diff(scene.offsets).max() for scene in scenes)
-        return cut_windows(scenes, dt, int(np.clip(longest, 2, LONGEST)), horizon=1)
-
     def errors(
         self,
         model: Forecaster,
-        cases: Windows,
+        scenes: Sequence[Scene],
+        spans: Spans = ALWAYS,
         readout: Readout | None = None,
         repeats: int = 1,
         seed: int = 0,
-    ) -> Tensor:
-        """Truth minus prediction (repeats, rows with a next position, 2)."""
-        if readout is None:
-            guess = torch.empty(1, len(cases), 2, dtype=torch.float64)
-            for rows, forecast in self._forecasts(model, cases, np.ones(len(cases), int)):
-                guess[0, rows] = forecast.mean[:, 0]
-        else:
-            generator = torch.Generator().manual_seed(seed)
-            parts = (cases.select(rows) for rows in _whole_windows(cases))
-            guess = torch.cat(
-                [self._read_out(model, p, readout, repeats, generator) for p in parts], 1
-            )
-        truth = torch.from_numpy(cases.future[:, 0])
-        return (truth - guess)[:, ~truth[:, 0].isnan()]
+    ) -> Errors:
+        """The errors for everyone who has a next position, at the moments within `spans`."""
+        replays = self.absolute_clock and model.network is None
+        measure = self._replayed if replays else self._windowed
+        generator = torch.Generator().manual_seed(seed)
+        parts = [measure(model, scene, spans, readout, repeats, generator) for scene in scenes]
+        values, now = zip(*parts, strict=True)
+        return Errors(torch.cat(values, 1), np.concatenate(now))
 
     def forecast(self, model: Forecaster, cases: Windows, horizon: int, seed: int = 0) -> Forecast:
         """The forecast for `cases`, from what this protocol reveals."""
-        history = cases.history[:, -_ages(cases).max() :]
-        times = cases.dt * np.arange(1 - history.shape[1], 1)
+        times = cases.dt * np.arange(1 - cases.history.shape[1], 1)
         walking = np.where(cases.goal_time > cases.dt / 2, 1.0, np.nan)
         return model.forecast(
-            history,
+            cases.history,
             cases.dt,
             horizon,
             times=cases.now[:, None] + times if self.absolute_clock else None,
@@ -74,68 +73,60 @@ class OneStep:
             seed=seed,
         )
 
-    def horizons(self, cases: Windows) -> np.ndarray:
-        """(rows,) How many steps each person's sampled paths have."""
-        if not self.goals:
-            return np.full(len(cases), _HORIZON)
-        return (cases.goal_time / cases.dt).round().astype(int).clip(max=LONGEST)
+    def underway(self, cases: Windows, horizon: int) -> Tensor:
+        """(rows, horizon, 1) 1, or NaN once a person is known to have arrived."""
+        arrival = cases.goal_time / cases.dt if self.goals else np.full(len(cases), np.inf)
+        ahead = np.arange(horizon) + 0.5
+        return torch.from_numpy(np.where(ahead < arrival[:, None], 1, np.nan)[..., None])
 
-    def _forecasts(
-        self, model: Forecaster, cases: Windows, horizons: np.ndarray, seed: int = 0
-    ) -> Iterator[tuple[np.ndarray, Forecast]]:
-        """Forecasts for batches of rows. The paper's GP sees people alone, so sizes can be matched."""
-        if model.network is None:
-            sizes = np.ceil(np.sqrt([_ages(cases), horizons]) / 1.0).astype(int)
-            keys = sizes[0] * LONGEST + sizes[1]
-            batches = [np.flatnonzero(keys == key) for key in np.unique(keys)]
-            batches = [
-                part for rows in batches for part in np.array_split(rows, len(rows) // 500 + 1)
-            ]
-        else:
-            batches = list(_whole_windows(cases))
-        for index, rows in enumerate(batches):
-            horizon = max(int(horizons[rows].max()), 1)
-            yield rows, self.forecast(model, cases.select(rows), horizon, seed + index)
-
-    def _read_out(
+    def _windowed(
         self,
         model: Forecaster,
-        cases: Windows,
-        readout: Readout,
+        scene: Scene,
+        spans: Spans,
+        readout: Readout | None,
         repeats: int,
         generator: torch.Generator,
-    ) -> Tensor:
-        horizons = self.horizons(cases)
-        draws = readout.samples * repeats
-        seed = int(torch.randint(2**31, (), generator=generator))
-        firsts = torch.empty(len(cases), 2, draws)
-        points, owners, steps = [], [], []
-        for rows, forecast in self._forecasts(model, cases, horizons, seed):
-            paths = forecast.sample(draws).permute(1, 2, 3, 0).float()
-            owner, step = np.nonzero(np.arange(paths.shape[1]) < horizons[rows, None])
-            firsts[rows] = paths[:, 0]
-            points.append(paths[owner, step])
-            owners.append(rows[owner])
-            steps.append(step)
-        crowd = torch.from_numpy(cases.window[np.concatenate(owners)])
-        logs = readout.log_potential_of(
-            torch.cat(points),
-            crowd,
-            torch.from_numpy(np.concatenate(steps)),
-            len(cases.offsets) - 1,
-        )
-        weights = readout.shares(logs.T.reshape(readout.samples, repeats, -1), generator)[
-            ..., cases.window
-        ]
-        return torch.einsum("sra,adsr->rad", weights, firsts.unflatten(-1, (-1, repeats))).double()
+    ) -> Errors:
+        cases = cut_windows([scene], model.step, OBSERVED, horizon=1)
+        cases = cases.select(within(cases.now, spans).any(axis=0))
+        guess = torch.empty(repeats if readout else 1, len(cases), 2, dtype=torch.float64)
+        batch = cases.offsets[cases.window] // (_ROWS // len(guess) + 1)
+        for rows in (batch == number for number in np.unique(batch)):
+            part, seed = cases.select(rows), int(torch.randint(2**31, (), generator=generator))
+            forecast = self.forecast(model, part, HORIZON if readout else 1, seed)
+            if readout is None:
+                guess[0, rows] = forecast.mean[:, 0]
+                continue
+            paths = forecast.sample(readout.samples * repeats) * self.underway(part, HORIZON)
+            paths, crowds = paths.unflatten(0, (-1, repeats)), torch.from_numpy(part.window)
+            shares = readout.weights(paths, crowds, generator)
+            guess[:, rows] = (shares[..., None] * paths[..., 0, :]).sum(0)
+        seen = ~np.isnan(cases.future[:, 0, 0])
+        return Errors((torch.from_numpy(cases.future[:, 0]) - guess)[:, seen], cases.now[seen])
+
+    def _replayed(
+        self,
+        model: Forecaster,
+        scene: Scene,
+        spans: Spans,
+        readout: Readout | None,
+        repeats: int,
+        generator: torch.Generator,
+    ) -> Errors:
+        replay = Replay.of(model, scene, self.goals)
+        continued = np.diff(scene.person, append=-1) == 0
+        rows = np.flatnonzero(continued & within(scene.time, spans).any(axis=0))
+        if readout is None:
+            guess = replay.next_means()[None, rows]
+        else:
+            guess = replay.read_out(rows, readout, repeats, generator)
+        errors = torch.from_numpy(scene.position[rows + 1]) - guess
+        one_step = scene.time[rows + 1] - scene.time[rows] < 1.5 * model.step
+        return Errors(errors[:, one_step], scene.time[rows[one_step]])
 
 
-def _ages(cases: Windows) -> np.ndarray:
-    """(rows,) How many steps back each history reaches."""
-    return cases.history.shape[1] - (~np.isnan(cases.history[..., 0])).argmax(axis=1)
-
-
-def _whole_windows(cases: Windows) -> list[np.ndarray]:
-    """The rows, in batches that split no window."""
-    batch = cases.offsets[cases.window] // _ROWS
-    return np.split(np.arange(len(cases)), np.flatnonzero(np.diff(batch)) + 1)
+def within(times: np.ndarray, spans: Spans) -> np.ndarray:
+    """(spans, times) Whether each time is in each half-open span."""
+    start, stop = np.transpose(spans)[..., None]
+    return (start <= times) & (times < stop)

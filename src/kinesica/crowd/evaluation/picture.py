@@ -8,13 +8,14 @@ from matplotlib.figure import Figure
 
 from kinesica.crowd.data.datasets import Dataset
 from kinesica.crowd.data.windows import windows_at
-from kinesica.crowd.evaluation.one_step import LONGEST, OneStep
+from kinesica.crowd.evaluation.one_step import HORIZON, OneStep
 from kinesica.crowd.model.forecaster import Forecaster
 from kinesica.crowd.model.igp import Readout
 from kinesica.crowd.plots import draw_forecast
 
 _PEOPLE = 7  # enough to meet each other, few enough to tell apart
 _PATHS = 25
+_LONGEST = 100  # steps
 
 
 def forecast_pictures(
@@ -31,13 +32,11 @@ def forecast_pictures(
     """
     scene, figures = dataset.test[0], {}
     for number, now in enumerate(_moments(dataset, count), start=1):
-        cases = windows_at(scene, np.array([now]), dataset.dt, LONGEST, LONGEST)
-        horizons = protocol.horizons(cases)
-        horizon = max(int(horizons.max()), 1)
+        cases = windows_at(scene, np.array([now]), dataset.dt, _LONGEST, _LONGEST)
+        arrival = round(cases.goal_time.max() / dataset.dt)
+        horizon = min(max(arrival, 1), _LONGEST) if protocol.goals else HORIZON
         forecast = protocol.forecast(model, cases, horizon, seed)
-        shown = torch.from_numpy(np.where(np.arange(horizon) < horizons[:, None], 1, np.nan))[
-            ..., None
-        ]
+        shown = protocol.underway(cases, horizon)
         paths, best = forecast.sample(readout.samples if readout else _PATHS) * shown, forecast.path
         if readout is not None:
             best = readout(paths, generator=torch.Generator().manual_seed(seed))

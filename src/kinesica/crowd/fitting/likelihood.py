@@ -20,6 +20,8 @@ from torch.nn.utils.rnn import pad_sequence
 
 from kinesica.crowd.model.prior import KERNELS
 
+_NUDGE = 1e-4  # of the log lengthscale, for a central difference that suits any kernel
+
 
 class Score(NamedTuple):
     """Log likelihoods (problems,), gradients (problems, 4) and information (problems, 4, 4)."""
@@ -67,14 +69,13 @@ class Likelihood:
         With α = K⁻¹y, the gradient is ½ tr((ααᵀ - K⁻¹) Kᵢ). The information is the average of
         the observed and the expected one, ½ (Kᵢα)ᵀ K⁻¹ (Kⱼα), which needs no product of matrices.
         """
-        parts = covariance_slopes(self.kernel, theta, self.values.shape[1])
-        whiten, failed = _inverse_root(parts)
+        terms = Terms.at(self.kernel, theta, self.values.shape[1])
+        whiten, failed = terms.inverse_root()
         white = whiten @ self.values * self.seen
         counts = self.seen.sum(-1)
         alpha = whiten.mT @ white
-        pushes = (parts.flatten(1, 2) @ alpha).unflatten(1, (4, -1))
-        inverse = whiten.mT @ (whiten * counts[..., None])
-        traces = (parts.flatten(2) @ inverse.flatten(1)[..., None])[..., 0]
+        pushes = terms.slopes_times(alpha)
+        traces = terms.slope_traces(whiten.mT @ (whiten * counts[..., None]))
         gradient = 0.5 * ((pushes * alpha[:, None]).sum((2, 3)) - traces)
         pushes = (whiten @ pushes.permute(0, 2, 3, 1).flatten(2)).unflatten(2, (-1, 4))
         pushes = (pushes * self.seen[..., None]).flatten(1, 2)
@@ -82,55 +83,52 @@ class Likelihood:
         value = (counts * logs).sum(1) - 0.5 * white.square().sum((1, 2))
         return Score(value.masked_fill(failed, -math.inf), gradient, 0.5 * pushes.mT @ pushes)
 
-    def best_of(self, candidates: Tensor, low: Tensor, high: Tensor) -> Tensor:
-        """Each problem's likeliest (problems, 4) of `candidates` (n, 4), within the bounds.
 
-        A candidate also stands for every multiple of its covariance; the best has a closed form.
-        """
-        problems, steps, series = self.values.shape
-        whiten, failed = _inverse_root(covariance_slopes(self.kernel, candidates, steps))
-        values, seen = (part.transpose(0, 1).flatten(1) for part in (self.values, self.seen))
-        blocks = whiten.split(2**18 // values.numel() + 1)
-        squares = torch.cat([(block @ values).mul_(seen).square_().sum(1) for block in blocks])
-        squares = squares.view(-1, problems, series).sum(-1)
-        counts = self.seen.sum(-1).T
-        direction = candidates.new_tensor([0, 1, -1, 1])
-        limits = torch.stack([low - candidates, high - candidates])[..., 1:] * direction[1:]
-        least, most = limits.amin(0).amax(-1, keepdim=True), limits.amax(0).amin(-1, keepdim=True)
-        shift = (0.5 * (squares / counts.sum(0)).log()).clamp(least, most)
-        value = whiten.diagonal(dim1=1, dim2=2).log() @ counts - shift * counts.sum(0)
-        value -= 0.5 * squares * (-2 * shift).exp()
-        best = value.masked_fill(failed[:, None] | (least > most), -math.inf).argmax(0)
-        return candidates[best] + shift.gather(0, best[None]).T * direction
+class Terms(NamedTuple):
+    """`Prior`'s covariance K on the clock 1, 2, ..., in the parts that its slopes Kᵢ are made of."""
 
+    curve: Tensor  # (problems, 2, steps, steps): the stationary term's slope along a, and itself
+    line: Tensor  # (problems, steps, 2): the linear term is line @ lineᵀ
+    noise: Tensor  # (problems, 1, 1)
 
-def covariance_slopes(kernel: str, theta: Tensor, steps: int) -> Tensor:
-    """∂K/∂(a, b, c, d) (problems, 4, steps, steps) of `Prior`'s covariance on the clock 1, 2, ..."""
-    a, b, c, d = theta[..., None].unbind(1)
-    ticks = torch.arange(steps, device=theta.device)
-    with torch.enable_grad():
-        lags = (ticks * (-a).exp()).detach().requires_grad_()
-        points = lags.view(-1, 1)
-        curve = _unit_kernel(kernel, theta.device).forward(points, 0 * points.detach(), diag=True)
-        (slope,) = torch.autograd.grad(curve.sum(), lags)
-    by_lag = torch.stack([-lags.detach() * slope, 2 * curve.detach().view_as(lags)], 1)
-    by_lag = by_lag * (2 * b[..., None]).exp()
-    parts = theta.new_zeros(len(theta), 4, steps, steps)
-    parts[:, :2] = torch.cat([by_lag[..., 1:].flip(-1), by_lag], -1).unfold(-1, steps, 1).flip(-2)
-    parts[:, 2] = -2 * (-2 * c[..., None]).exp() * (1 + (ticks + 1).outer(ticks + 1))
-    parts[:, 3].diagonal(dim1=1, dim2=2).copy_(2 * (2 * d).exp())
-    return parts
+    @classmethod
+    def at(cls, kernel: str, theta: Tensor, steps: int) -> Terms:
+        """A stationary kernel is evaluated once for each lag, not for each pair of steps."""
+        a, b, c, d = theta[..., None, None].unbind(1)
+        ticks = torch.arange(steps, device=theta.device)
+        lags = (ticks * (theta.new_tensor([[_NUDGE], [-_NUDGE], [0]]) + a).neg().exp()).view(-1, 1)
+        shape = _unit_kernel(kernel, theta.device).forward(lags, torch.zeros_like(lags), diag=True)
+        longer, shorter, curve = (shape.view(-1, 3, steps) * (2 * b).exp()).unbind(1)
+        by_lag = torch.stack([(longer - shorter) / (2 * _NUDGE), curve], 1)
+        lag = (ticks[:, None] - ticks).abs().flatten().expand(len(theta), 2, -1)
+        line = torch.stack([torch.ones_like(ticks), ticks + 1], 1) * (-c).exp()
+        return cls(by_lag.gather(-1, lag).unflatten(-1, (steps, steps)), line, (2 * d).exp())
 
+    def inverse_root(self) -> tuple[Tensor, Tensor]:
+        """L⁻¹ (problems, steps, steps), and where K could not be factorised (problems,)."""
+        covariance = torch.baddbmm(self.curve[:, 1], self.line, self.line.mT)
+        covariance.diagonal(dim1=1, dim2=2).add_(self.noise[:, 0])
+        root, info = torch.linalg.cholesky_ex(covariance.mT)
+        identity = torch.eye(root.shape[-1], dtype=root.dtype, device=root.device)
+        root[info > 0] = identity
+        return torch.linalg.solve_triangular(root, identity, upper=False), info > 0
 
-def _inverse_root(slopes: Tensor) -> tuple[Tensor, Tensor]:
-    """L⁻¹ (problems, steps, steps) and whether it failed. K is its three terms' slopes, halved."""
-    root, info = torch.linalg.cholesky_ex(0.5 * (slopes[:, 1] - slopes[:, 2] + slopes[:, 3]))
-    identity = torch.eye(root.shape[-1], dtype=root.dtype, device=root.device)
-    root[info > 0] = identity
-    return torch.linalg.solve_triangular(root, identity, upper=False), info > 0
+    def slopes_times(self, vectors: Tensor) -> Tensor:
+        """Kᵢ v (problems, 4, steps, series) for `vectors` (problems, steps, series)."""
+        along_a, curve = (self.curve.flatten(1, 2) @ vectors).chunk(2, 1)
+        line = self.line @ (self.line.mT @ vectors)
+        return torch.stack([along_a, 2 * curve, -2 * line, 2 * self.noise * vectors], 1)
+
+    def slope_traces(self, matrix: Tensor) -> Tensor:
+        """tr(M Kᵢ) (problems, 4) for a symmetric `matrix` (problems, steps, steps)."""
+        along_a, curve = (self.curve * matrix[:, None]).sum((2, 3)).T
+        line = (matrix @ self.line * self.line).sum((1, 2))
+        noise = self.noise[:, 0, 0] * matrix.diagonal(dim1=1, dim2=2).sum(1)
+        return torch.stack([along_a, 2 * curve, -2 * line, 2 * noise], 1)
 
 
 @cache
+@torch.inference_mode(False)
 def _unit_kernel(name: str, device: torch.device) -> Kernel:
     kernel = KERNELS[name]().to(device, torch.float64)
     kernel.lengthscale = torch.ones(1, dtype=torch.float64)

@@ -36,8 +36,9 @@ class Scoring(Optimizer):
     """Fisher scoring with Levenberg-Marquardt damping. Each problem drops out as it converges."""
 
     steps: int = 50
-    tolerance: float = 1e-3  # nats still to gain
+    tolerance: float = 5e-3  # nats still to gain
 
+    @torch.inference_mode()
     def climb(
         self, likelihood: Likelihood, start: Tensor, bounds: Bounds, steps: int | None = None
     ) -> list[Tensor]:

@@ -147,12 +147,12 @@ class BestSingle(Strategy):
         drawn = torch.randperm(len(job.tracks.paths), generator=job.generator)[: self.candidates]
         paths = [job.tracks.paths[index] for index in drawn.sort().values]
         protocol = OneStep(self.goals, self.absolute_clock)
-        cases = protocol.cases(job.validation, job.tracks.step)
-        cases = cases.select(slice(None, None, len(cases) // 1000 + 1))  # plenty to rank them by
+        people = 100 // len(job.validation) + 1  # plenty to rank the candidates by
+        scenes = [scene.select(scene.person < people) for scene in job.validation]
         best, least = None, torch.inf
         for theta in track(replace(job.tracks, paths=paths).fit_each(job.optimizer), "Validating"):
             job.model.prior.log_hyperparameters = theta
-            score = entropy(protocol.errors(job.model, cases).flatten(0, 1)).item()
+            score = entropy(protocol.errors(job.model, scenes).values[0]).item()
             if best is None or score < least:
                 best, least = theta, score
             yield best

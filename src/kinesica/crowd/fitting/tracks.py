@@ -6,7 +6,6 @@ import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import groupby
 
 import numpy as np
 import torch
@@ -16,6 +15,7 @@ from kinesica.base.errors import InputError
 from kinesica.crowd.data.scene import Scene
 from kinesica.crowd.fitting.likelihood import Likelihood
 from kinesica.crowd.fitting.optimizers import Bounds, Optimizer
+from kinesica.crowd.fitting.starts import Starts
 
 SHORTEST, LONGEST = 4, 200  # points; a longer track is cut, since its cost grows as the cube
 _FARTHEST = 1e4  # strides from the origin; beyond, a zero-mean GP's covariance is singular
@@ -33,18 +33,19 @@ class Tracks:
     @classmethod
     def of(cls, scenes: Sequence[Scene], kernel: str, device: torch.device | None = None) -> Tracks:
         step = scenes[0].dt
-        pieces = [
-            (torch.tensor(piece, device=device), id_)
-            for scene in scenes
-            for id_, track in zip(scene.ids, scene.tracks(), strict=True)
-            for piece in _pieces(*track, step)
-        ]
-        if not pieces:
-            raise InputError(
-                f"{scenes[0].name}: no track to train on has {SHORTEST} points in a row"
-            )
-        paths, ids = zip(*pieces, strict=True)
-        return cls(kernel, list(paths), list(ids), step)
+        paths, ids = [], []
+        for scene in scenes:
+            points, lengths, owners = _stretches(scene, step)
+            for path, id_ in zip(
+                torch.tensor(points, device=device).split(lengths), owners, strict=True
+            ):
+                if len(path) >= SHORTEST:
+                    pieces = path.tensor_split(math.ceil(len(path) / LONGEST))
+                    paths += pieces
+                    ids += [id_] * len(pieces)
+        if not paths:
+            raise InputError(f"{scenes[0].name}: no training track has {SHORTEST} points in a row")
+        return cls(kernel, paths, ids, step)
 
     @cached_property
     def bounds(self) -> Bounds:
@@ -68,44 +69,39 @@ class Tracks:
         return Bounds(*self.paths[0].new_tensor([low, high]).log())
 
     @cached_property
-    def candidates(self) -> Tensor:
-        """A grid (n, 4) of starts. The likelihood has several peaks, and this finds the highest."""
-        low, high = self.bounds
-        a, b, c = (
-            torch.linspace(start, stop, count, dtype=low.dtype, device=low.device)
-            for start, stop, count in zip(low, high, (6, 6, 4), strict=False)
-        )
-        return torch.cartesian_prod(a, b, c, low[3:] + math.log(2))
+    def starts(self) -> Starts:
+        return Starts.within(self.bounds, self.kernel)
 
     def fit(self, likelihood: Likelihood, optimizer: Optimizer) -> list[Tensor]:
         """The iterates (problems, 4) from the best start to the maximum."""
-        start = likelihood.best_of(self.candidates, *self.bounds)
-        return optimizer.climb(likelihood, start, self.bounds)
+        return optimizer.climb(likelihood, self.starts.best(likelihood), self.bounds)
 
     def fit_each(self, optimizer: Optimizer) -> Tensor:
         """Every track's own hyperparameters (tracks, 2, 4)."""
         fitted = self.paths[0].new_empty(len(self.paths), 2, 4)
-        for batch in self._batches():
+        for batch in like_lengths([len(path) for path in self.paths]):
             likelihood = Likelihood.separate(self.kernel, [self.paths[index] for index in batch])
             fitted[batch] = self.fit(likelihood, optimizer)[-1].view(-1, 2, 4)
         return fitted
 
-    def _batches(self) -> Iterator[list[int]]:
-        """Tracks of like length, in batches of bounded memory."""
-        sizes = [round(math.log(max(len(path), 16), 1.6)) for path in self.paths]
-        for size, group in groupby(
-            sorted(range(len(sizes)), key=sizes.__getitem__), sizes.__getitem__
-        ):
-            indices, count = list(group), int(2e5 / 1.6 ** (2 * size)) + 1
-            yield from (indices[start : start + count] for start in range(0, len(indices), count))
+
+def like_lengths(lengths: Sequence[int]) -> Iterator[list[int]]:
+    """The indices of `lengths`, in batches of bounded memory that need little padding."""
+    classes = np.round(np.log(np.maximum(lengths, 16)) / math.log(1.6))
+    for size in np.unique(classes):
+        indices = np.flatnonzero(classes == size)
+        count = min(math.ceil(len(indices) * 1.6 ** (2 * size) / 2e5), len(indices))
+        yield from (batch.tolist() for batch in np.array_split(indices, count))
 
 
-def _pieces(time: np.ndarray, position: np.ndarray, step: float) -> Iterator[np.ndarray]:
-    """A track's unbroken stretches, on a regular clock."""
-    breaks = [0, *(np.flatnonzero(np.diff(time) > 1.6 * step) + 1), len(time)]
-    for start, stop in zip(breaks[:-1], breaks[1:], strict=True):
-        ticks = (time[start:stop] - time[start]) / step
-        clock = np.arange(int(ticks[-1] + 1.01))
-        regular = np.stack([np.interp(clock, ticks, axis) for axis in position[start:stop].T], 1)
-        if len(regular) >= SHORTEST:
-            yield from np.array_split(regular, math.ceil(len(regular) / LONGEST))
+def _stretches(scene: Scene, step: float) -> tuple[np.ndarray, list[int], np.ndarray]:
+    """All unbroken stretches on a regular clock: their points (n, 2), lengths and ids."""
+    ticks = np.diff(scene.time, prepend=-np.inf) / step
+    begins = (ticks > 1.6 * scene.dt / step) | (np.diff(scene.person, prepend=-1) != 0)
+    clock = np.where(begins, 1, ticks).cumsum()  # the stretches end to end
+    first, last = clock[begins], clock[np.roll(begins, -1)]
+    lengths = (last - first + 1.01).astype(int)
+    wanted = np.arange(lengths.sum()) + (first - lengths.cumsum() + lengths).repeat(lengths)
+    wanted = np.minimum(wanted, last.repeat(lengths))
+    points = np.stack([np.interp(wanted, clock, axis) for axis in scene.position.T], 1)
+    return points, lengths.tolist(), scene.ids[scene.person[begins]]

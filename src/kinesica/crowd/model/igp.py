@@ -9,7 +9,7 @@ from torch import Tensor
 
 from kinesica.base.errors import InputError
 
-_REACH = 5.0  # in units of h; a pair further apart changes the potential by under 4 in a million
+_REACH = 4.0  # in units of h; a pair further apart changes the potential by under 0.04%
 _BLOCK = 2**16  # numbers worked on at a time, which stay in the processor's cache
 
 
@@ -61,35 +61,39 @@ class Readout:
         """(samples, ..., crowds) log ψ."""
         groups = _crowds(paths, groups)
         *draws, agents, steps, _ = paths.shape
-        points = paths.reshape(-1, agents * steps, 2).permute(1, 2, 0).contiguous()
+        points = paths.reshape(-1, agents * steps, 2).permute(2, 1, 0).contiguous()
         crowd, step = groups.repeat_interleave(steps), torch.arange(steps).repeat(agents)
-        logs = self.log_potential_of(points, crowd, step, int(groups.max()) + 1)
-        return logs.T.reshape(*draws, -1)
+        return self.log_potential_of(points, crowd, step).T.reshape(*draws, -1)
 
-    def log_potential_of(self, points: Tensor, crowd: Tensor, step: Tensor, crowds: int) -> Tensor:
+    def log_potential_of(self, points: Tensor, crowd: Tensor, step: Tensor) -> Tensor:
         """log ψ (crowds, draws) of paths of any lengths.
 
-        Each of `points` (n, 2, draws) is somebody's position in a `crowd` (n,) at a `step` (n,).
+        Each of `points` (2, n, draws) is somebody's position in a `crowd` (n,) at a `step` (n,).
         """
-        total = points.new_zeros(crowds, points.shape[-1])
-        pairs = self._encounters(points, step * crowds + crowd)
-        for one, other in pairs.split(_BLOCK // points.shape[-1] + 1, dim=1):
-            apart = points.index_select(0, one).sub_(points.index_select(0, other)).square_()
-            closeness = (apart[:, 0] + apart[:, 1]).mul_(-0.5 / self.h**2).clamp_(min=-30).exp_()
-            factor = closeness.mul_(-self.alpha).add_(1).clamp_(min=1e-30)
+        x, y = points
+        total = points.new_zeros(int(crowd.max()) + 1, x.shape[1])
+        pairs = self._encounters(points, step * len(total) + crowd)
+        for one, other in pairs.split(_BLOCK // x.shape[1] + 1, dim=1):
+            dx, dy = (
+                axis.index_select(0, one).sub_(axis.index_select(0, other)) for axis in (x, y)
+            )
+            closeness = dx.square_().addcmul_(dy, dy).mul_(-0.5 / self.h**2).clamp_(min=-30).exp_()
+            factor = torch.rsub(closeness, 1, alpha=self.alpha).clamp_(min=1e-30)
             total.index_add_(0, crowd[one], factor.log_().nan_to_num_(0))
         return total
 
     def _encounters(self, points: Tensor, moment: Tensor) -> Tensor:
         """The pairs (2, pairs) of `points` at one `moment` (n,) whose draws can come near."""
-        moment, order = moment.sort(stable=True)
+        low, high = points.amin(-1), points.amax(-1)
+        present = ~low[0].isnan()
+        present[~present] = ~points[0, ~present].isnan().all(-1)
+        moment, order = moment[present].sort(stable=True)
         later = torch.searchsorted(moment, moment, right=True) - torch.arange(len(moment)) - 1
         first = torch.repeat_interleave(later)
         second = first + 1 + torch.arange(len(first)) - (later.cumsum(0) - later)[first]
-        first, second = pairs = order[torch.stack([first, second])]
-        low, high = points.amin(-1), points.amax(-1)
-        gap = torch.maximum(low[first] - high[second], low[second] - high[first]).clamp(min=0)
-        return pairs[:, ~(gap.square().sum(-1) > (_REACH * self.h) ** 2)]
+        first, second = pairs = present.nonzero()[order, 0][torch.stack([first, second])]
+        gap = torch.maximum(low[:, first] - high[:, second], low[:, second] - high[:, first])
+        return pairs[:, ~(gap.clamp(min=0).square().sum(0) > (_REACH * self.h) ** 2)]
 
 
 def _crowds(paths: Tensor, groups: Tensor | None) -> Tensor:

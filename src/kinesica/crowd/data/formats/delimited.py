@@ -7,7 +7,8 @@ from dataclasses import dataclass
 
 from kinesica.base.errors import InputError
 from kinesica.crowd.data.formats.columns import find_columns, looks_like_header
-from kinesica.crowd.data.formats.frame import MISSING, Table, is_grouped
+from kinesica.crowd.data.formats.frame import Table
+from kinesica.crowd.data.formats.numerals import MISSING, decimal_mark
 from kinesica.crowd.data.formats.rows import Options, Rows
 from kinesica.crowd.data.formats.text import WHITESPACE, TextFile, declared_fps
 
@@ -44,12 +45,14 @@ def read(file: TextFile, options: Options) -> Rows:
     body = [_split(line, header.separator) for line in file.head[header.lines :][:200]]
     measured = [columns[role].index for role in ("x", "y", "time") if role in columns]
     numbers = [row[index] for row in body for index in measured if index < len(row)]
-    decimal = _decimal_mark(numbers, header.separator)
+    decimal = decimal_mark(
+        numbers, usual="," if header.separator != "," and "," in "".join(numbers) else "."
+    )
     width, spaced = len(header.names), header.separator == WHITESPACE
     frame = file.cells(
         width,
         sep=header.separator,
-        skiprows=header.lines,
+        skip=header.lines,
         skip_blank_lines=False,
         skipinitialspace=not spaced,
         decimal=decimal,
@@ -100,20 +103,11 @@ def _split(line: str, separator: str) -> list[str]:
     return [cell.strip() for cell in cells]
 
 
-def _decimal_mark(numbers: list[str], separator: str) -> str:
-    commas = [
-        cell for cell in numbers if re.fullmatch(r"[-+−]?[\d.'’\s]*,\d+([eE][-+]?\d+)?", cell)
-    ]
-    pointed = any(re.fullmatch(r"[-+−]?[\d,]*\.\d+", cell) for cell in numbers)
-    may_be_thousands = all(is_grouped(cell, ".") for cell in commas)
-    return "." if not commas or (may_be_thousands and (pointed or separator == ",")) else ","
-
-
 def _refuse_short_rows(file: TextFile, width: int, lines: set[int]) -> None:
     """Between spaces an empty cell leaves no trace, and the cells after it would slide left."""
     if not lines:
         return
-    with file.path.open(encoding="utf-8-sig") as text:
+    with file.text() as text:
         for number, line in enumerate(text, start=1):
             if number in lines and len(_split(line, WHITESPACE)) < width:
                 raise InputError(f"{file.path}: line {number} lacks a cell; write NaN for a gap")

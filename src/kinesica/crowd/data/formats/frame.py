@@ -9,9 +9,9 @@ import pandas as pd
 
 from kinesica.base.errors import InputError
 from kinesica.crowd.data.formats.columns import Column, find_columns
+from kinesica.crowd.data.formats.numerals import MISSING, decimal_mark, with_decimal_point
 from kinesica.crowd.data.formats.rows import METRES, Options, Rows
 
-MISSING = ["", "nan", "NaN", "NAN", "NA", "N/A", "n/a", "#N/A", "null", "NULL", "None", "-"]
 _TICKS = {"s": 1.0, "ms": 1e3, "us": 1e6, "ns": 1e9, "min": 1 / 60}  # a second
 _EPOCH_YEARS = (9e8, 5e9)  # 1998 to 2128, in seconds
 _TIME_OF_DAY = r"\d{1,4}:\d\d:\d\d(?:\.\d+)?"
@@ -111,21 +111,16 @@ class Table:
         cells = self._cells(role)
         if cells.dtype.kind in "iuf":
             return cells.to_numpy(dtype=float, na_value=np.nan)
-        text = cells.astype("string").fillna("").str.strip().str.replace("−", "-")
-        plain = text.map(self._with_decimal_point).where(~text.isin(MISSING))
-        plain = plain.where(~cells.map(lambda cell: isinstance(cell, float)).astype(bool), cells)
+        # Whatever was a number already stays one.
+        text = cells.astype(object).map(lambda cell: cell.strip() if isinstance(cell, str) else "")
+        mark = decimal_mark(text[text != ""][:1000], self.decimal)
+        plain = text.map(lambda numeral: with_decimal_point(numeral, mark))
+        plain = plain.astype(object).where(text != "", cells.astype(object))
         numbers = pd.to_numeric(plain, errors="coerce").to_numpy(dtype=float, na_value=np.nan)
         remark = self.frame.iloc[:, 1:].isna().all(axis=1)
         bad = np.isnan(numbers) & ~text.isin(MISSING) & ~remark
-        self._refuse(bad, role, f"is not a number like 1{self.decimal}5")
+        self._refuse(bad, role, f"is not a number like 1{mark}5")
         return numbers
-
-    def _with_decimal_point(self, number: str) -> str:
-        """ "1.234,5" as "1234.5"; a stray mark of the other convention spoils the number."""
-        other = "," if self.decimal == "." else "."
-        if is_grouped(number, self.decimal):
-            number = re.sub(f"[{other}'’\\s]", "", number)
-        return number.replace(other, "?").replace(self.decimal, ".")
 
     def _cells(self, role: str) -> pd.Series:
         return self.frame.iloc[:, self.columns[role].index]
@@ -136,13 +131,6 @@ class Table:
             cell = self._cells(role).iloc[row]
             value = "" if pd.isna(cell) else f" {str(cell)[:40]!r}"
             raise InputError(f"{self.place} {self.frame.index[row]}: the {role}{value} {fault}")
-
-
-def is_grouped(number: str, decimal: str) -> bool:
-    """Whether `number` has its thousands marked, as in 1,234.5 or 1 234,5."""
-    other = "," if decimal == "." else "."
-    pattern = rf"[-+]?[1-9]\d{{0,2}}([{other}'’\s]\d{{3}})+([{decimal}]\d*)?"
-    return re.fullmatch(pattern, number) is not None
 
 
 def _since_1970(stamps: pd.Series) -> np.ndarray:

@@ -5,11 +5,11 @@ from __future__ import annotations
 import re
 import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from functools import cached_property, partial
 from pathlib import Path
-from typing import Any
+from typing import Any, TextIO
 
 import numpy as np
 import pandas as pd
@@ -37,10 +37,8 @@ class TextFile:
         path = require_file(path)
         if path.stat().st_size > MAX_BYTES:
             raise InputError(f"{path}: over the limit of {MAX_BYTES >> 30} GB; split the recording")
-        with refusing_damage(path):
-            count = _count_lines(path)
-            with path.open(encoding="utf-8-sig") as file:
-                head = file.read(_HEAD)
+        with _reading(path) as text:
+            count, head = _count_lines(path), text.read(_HEAD)
         if "\0" in head:
             raise InputError(f"{path}: not UTF-8 text; save it as 'CSV UTF-8'")
         lines = head.split("\n")
@@ -62,22 +60,24 @@ class TextFile:
         words = self.sample[0] if self.sample else []
         return len(words) if all(re.fullmatch(r"[-+.\deE]+|nan", w, re.I) for w in words) else 0
 
-    def cells(self, width: int, **parsing: Any) -> pd.DataFrame:
-        """The file as a table of `width` numbered columns. `parsing` goes to pandas."""
+    def cells(self, width: int, skip: int = 0, **parsing: Any) -> pd.DataFrame:
+        """The lines after the first `skip` as `width` numbered columns. `parsing` goes to pandas."""
         if width * self.line_count > MAX_CELLS:
             raise InputError(f"{self.path}: over the limit of {MAX_CELLS:,} cells; drop columns")
-        with refusing_damage(self.path), warnings.catch_warnings():
+        with self.text() as text, warnings.catch_warnings():
             warnings.simplefilter("error", pd.errors.ParserWarning)  # else it drops surplus cells
             warnings.simplefilter("ignore", pd.errors.DtypeWarning)
-            return pd.read_csv(
-                self.path,
-                names=range(width),
-                index_col=False,
-                keep_default_na=False,
-                encoding="utf-8-sig",
-                compression=None,
-                **parsing,
-            )
+            for _ in range(skip):  # pandas would let a quote in a title swallow rows
+                text.readline()
+            try:
+                return pd.read_csv(
+                    text, names=range(width), index_col=False, keep_default_na=False, **parsing
+                )
+            except (pd.errors.ParserWarning, pd.errors.ParserError, OverflowError) as error:
+                raise InputError(f"{self.path}: {_explain(error, skip)}") from None
+
+    def text(self) -> AbstractContextManager[TextIO]:
+        return _reading(self.path)
 
     def numbers(self, at_least: int, words: int = 0) -> pd.DataFrame:
         """Rows of numbers between spaces or tabs, each ending in so many `words`."""
@@ -102,21 +102,23 @@ class TextFile:
 
 
 @contextmanager
-def refusing_damage(path: Path) -> Iterator[None]:
-    """Turn the ways in which reading `path` can fail into one line each."""
+def _reading(path: Path) -> Iterator[TextIO]:
     try:
-        yield
+        with path.open(encoding="utf-8-sig") as text:
+            yield text
     except UnicodeDecodeError:
         raise InputError(f"{path}: not UTF-8 text; save it as 'CSV UTF-8'") from None
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from None
-    except pd.errors.ParserWarning:
-        raise InputError(
-            f"{path}: the rows have more cells than the header; numbers or ids that contain the "
-            "separator need quotes"
-        ) from None
-    except (pd.errors.ParserError, pd.errors.EmptyDataError, OverflowError) as error:
-        raise InputError(f"{path}: {str(error).split('C error:')[-1].strip()}") from None
+
+
+def _explain(error: Exception, skipped: int) -> str:
+    surplus = "more cells than there are columns; a cell that holds the separator needs quotes"
+    if isinstance(error, pd.errors.ParserWarning):
+        return f"its rows have {surplus}"
+    if line := re.search(r"fields in line (\d+)", str(error)):
+        return f"line {int(line[1]) + skipped} has {surplus}"
+    return str(error).split("C error:")[-1].strip()
 
 
 def read_matrix(path: PathLike, columns: int) -> np.ndarray:

@@ -9,7 +9,7 @@ import pandas as pd
 
 from kinesica.base.errors import InputError
 from kinesica.crowd.data.formats.rows import Options, Rows, frames_per_step
-from kinesica.crowd.data.formats.text import TextFile, refusing_damage
+from kinesica.crowd.data.formats.text import TextFile
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,7 +31,7 @@ def read(file: TextFile, options: Options) -> Rows:
 
 def read_contents(file: TextFile) -> Contents:
     ids, numbers, scenes = [], [], []
-    with refusing_damage(file.path), file.path.open(encoding="utf-8-sig") as lines:
+    with file.text() as lines:
         for index, line in enumerate(lines, start=1):
             try:
                 record = json.loads(line) if line.strip() else None

@@ -1,0 +1,195 @@
+"""Fitting and scoring the first paper's GP, beside the loops that a user would write."""
+
+import itertools
+import warnings
+from contextlib import suppress
+
+import gpytorch
+import numpy as np
+import torch
+import yaml
+from linear_operator.utils.errors import NanError, NotPSDError
+from benchmarks.harness import Race, case
+from sklearn.gaussian_process import GaussianProcessRegressor
+from sklearn.gaussian_process.kernels import ConstantKernel, DotProduct, Matern, WhiteKernel
+
+from kinesica.commands.conf import CONF
+from kinesica.crowd.data.datasets import Dataset, ewap
+from kinesica.crowd.data.read import read_scene
+from kinesica.crowd.evaluation.entropy import Entropy, entropy
+from kinesica.crowd.fitting.optimizers import Scoring
+from kinesica.crowd.fitting.strategies import Joint
+from kinesica.crowd.fitting.tracks import Tracks
+from kinesica.crowd.model.forecaster import Forecaster
+from kinesica.crowd.model.igp import Readout
+from kinesica.crowd.model.prior import Prior
+
+START = np.array([2.0, 2.0, -5.0, 0.0])  # from which L-BFGS finds the paper's values
+POWERS = np.array([1, 2, -2, 2])
+
+
+def in_pixels(data):
+    return Dataset([read_scene(data / "ewap/seq_eth")], [], []).in_pixels().train
+
+
+def sklearn_gp(theta, bounds=None):
+    a, b, c, d = np.exp(POWERS * theta)
+    limits = ["fixed"] * 4 if bounds is None else np.sort(np.exp(POWERS * bounds), axis=0).T
+    kernel = (
+        ConstantKernel(b, limits[1]) * Matern(a, limits[0], nu=2.5)
+        + ConstantKernel(c, limits[2]) * DotProduct(1.0, "fixed")
+        + WhiteKernel(d, limits[3])
+    )
+    return GaussianProcessRegressor(kernel, alpha=0)
+
+
+def sklearn_fit(values, bounds):
+    """The log likelihood that scikit-learn reaches on one axis of one track."""
+    with warnings.catch_warnings(action="ignore"):
+        fitted = sklearn_gp(START, bounds).fit(np.arange(1.0, len(values) + 1)[:, None], values)
+    return fitted.log_marginal_likelihood_value_
+
+
+class DenseGP(gpytorch.models.ExactGP):
+    def __init__(self, times, values):
+        noise = gpytorch.likelihoods.GaussianLikelihood()
+        super().__init__(times, values, noise)
+        self.curve = gpytorch.kernels.ScaleKernel(gpytorch.kernels.MaternKernel(2.5))
+        self.line = gpytorch.kernels.ScaleKernel(gpytorch.kernels.PolynomialKernel(1))
+        a, b, c, d = np.exp(POWERS * START).tolist()
+        self.curve.base_kernel.lengthscale, self.curve.outputscale = a, b
+        self.line.outputscale, noise.noise = c, d
+
+    def forward(self, times):
+        covariance = self.curve(times) + self.line(times)
+        return gpytorch.distributions.MultivariateNormal(0 * times[:, 0], covariance)
+
+
+def gpytorch_fit(times, values, steps):
+    model = DenseGP(times, values).double().train()
+    likelihood = gpytorch.mlls.ExactMarginalLogLikelihood(model.likelihood, model)
+    optimizer = torch.optim.LBFGS(model.parameters(), max_iter=steps, line_search_fn="strong_wolfe")
+
+    def loss():
+        optimizer.zero_grad()
+        value = -likelihood(model(times), values)
+        value.backward()
+        return value
+
+    with gpytorch.settings.max_cholesky_size(len(times)), warnings.catch_warnings(action="ignore"):
+        with suppress(NotPSDError, NanError):  # giving up early only flatters the baseline
+            optimizer.step(loss)
+
+
+def per_agent(data, loop, against, every, check=None):
+    scenes = in_pixels(data)
+    tracks = Tracks.of(scenes, "matern")
+    some = tracks.paths[::every]
+    return Race(
+        ours=lambda: Tracks.of(scenes, "matern").fit_each(Scoring()),
+        baseline=lambda: [loop(axis, tracks) for path in some for axis in path.T],
+        against=f"{against} (timed on every {every}th person)",
+        must=50,
+        baseline_scale=len(tracks.paths) / len(some),
+        check=check and (lambda ours, theirs: check(ours[::every], theirs, some)),
+    )
+
+
+@case("Per-agent fits, all of EWAP's ETH scene")
+def per_agent_against_sklearn(data, scratch):
+    def no_worse(fitted, theirs, paths):
+        prior, total = Prior(), 0.0
+        for prior.log_hyperparameters, path in zip(fitted, paths, strict=True):
+            total += prior.log_likelihood(torch.arange(1.0, len(path) + 1), path).sum().item()
+        assert total >= sum(theirs), (total, sum(theirs))
+
+    def loop(axis, tracks):
+        return sklearn_fit(axis.numpy(), torch.stack(tracks.bounds).numpy())
+
+    return per_agent(data, loop, "a scikit-learn loop", 4, no_worse)
+
+
+@case("Per-agent fits, against GPyTorch")
+def per_agent_against_gpytorch(data, scratch):
+    def loop(axis, tracks):
+        gpytorch_fit(torch.arange(1.0, len(axis) + 1).double()[:, None], axis, steps=50)
+
+    return per_agent(data, loop, "a GPyTorch loop", 60)
+
+
+@case("Joint fit, 51 people of EWAP's ETH scene")
+def joint(data, scratch):
+    (scene,) = in_pixels(data)
+    scene = scene.select_people(
+        np.isin(scene.ids.astype(int), range(174, 226)) & (scene.ids != "216")
+    )
+    paths = Tracks.of([scene], "matern").paths
+    times = torch.cat([200 * index + torch.arange(len(path)) for index, path in enumerate(paths)])
+    return Race(
+        ours=lambda: Joint().fit(Forecaster(Prior()), [scene]),
+        baseline=lambda: gpytorch_fit(times.double()[:, None], torch.cat(paths)[:, 0], steps=20),
+        against=f"one dense GPyTorch GP on {len(times)} points, 20 L-BFGS steps (timed on one axis)",
+        must=100,
+        baseline_scale=2,
+    )
+
+
+def sklearn_errors(scene, now, theta, readout, repeats, random):
+    """Algorithm 1 at one frame: in each repeat, predict every agent and weigh the joint samples."""
+    tracks = [
+        (np.round(t / scene.dt)[:, None], xy) for t, xy in scene.tracks() if t[0] <= now < t[-1]
+    ]
+    errors, tick = [], round(now / scene.dt)
+    for _ in range(repeats):
+        paths, truth = [], []
+        for ticks, points in tracks:
+            later = ticks[:, 0] > tick
+            known = np.r_[np.flatnonzero(~later), -1]
+            gps = [
+                sklearn_gp(theta[axis]).fit(ticks[known], points[known, axis]) for axis in (0, 1)
+            ]
+            paths.append(
+                np.stack([gp.sample_y(ticks[later], readout.samples, random) for gp in gps])
+            )
+            truth.append(points[later][0])
+        logs = np.zeros(readout.samples)
+        for one, other in itertools.combinations(paths, 2):
+            shared = min(one.shape[1], other.shape[1])
+            squares = np.square(one[:, :shared] - other[:, :shared]).sum(0)
+            logs += np.log1p(-readout.alpha * np.exp(-squares / (2 * readout.h**2))).sum(0)
+        weights = np.exp(logs - logs.max())
+        errors += [
+            y - path[:, 0] @ weights / weights.sum() for y, path in zip(truth, paths, strict=True)
+        ]
+    return errors
+
+
+@case("Entropy of the 12 sequences with interaction")
+def sequences(data, scratch):
+    settings = yaml.safe_load((CONF / "crowd/dataset/ewap_eth.yaml").read_text())
+    published = yaml.safe_load((CONF / "crowd/strategy/published.yaml").read_text())
+    theta = np.array(published["table"][published["column"]])
+    dataset = ewap(*(settings[key] for key in ("scene", "fps", "sequences", "ignore"))).in_pixels()
+    model, readout, protocol = Forecaster(Prior()), Readout(h=11), Entropy(True, True)
+    model.prior.log_hyperparameters = theta
+    (scene,), now = dataset.test, protocol.errors(model, dataset.test, dataset.sequences).now
+    frames = np.unique(now)[::40]
+
+    def loop():
+        settings = theta, readout, protocol.repeats, np.random.RandomState(0)
+        errors = [error for frame in frames for error in sklearn_errors(scene, frame, *settings)]
+        return entropy(torch.tensor(np.array(errors))).item()
+
+    def agree(ours, theirs):
+        errors, when = protocol.errors(model, [scene], dataset.sequences, readout, protocol.repeats)
+        assert abs(entropy(errors[:, np.isin(when, frames)].flatten(0, 1)) - theirs) < 0.1
+
+    return Race(
+        ours=lambda: protocol(model, dataset, readout),
+        baseline=loop,
+        against="Algorithm 1's loops over frames, repeats and agents on scikit-learn's GP "
+        "(timed on every 40th frame)",
+        must=100,
+        baseline_scale=len(now) / np.isin(now, frames).sum(),
+        check=agree,
+    )

@@ -1,0 +1,204 @@
+"""One small recording, saved in every way that people save it."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from kinesica.base.errors import InputError
+from kinesica.crowd.data.read import read_scene
+
+CLEAN = "id,time,x,y\n7,0,0,1.5\n7,0.4,0.5,1.5\n7,0.8,1.0,1.75\n8,0.4,-2,0\n8,0.8,-2.5,0\n"
+IDS, TIMES = ["7", "7", "7", "8", "8"], np.array([0, 0.4, 0.8, 0.4, 0.8])
+POINTS = np.array([[0, 1.5], [0.5, 1.5], [1, 1.75], [-2, 0], [-2.5, 0]])
+HEADER, *LINES = CLEAN.splitlines()
+BODY = "\n".join(LINES) + "\n"
+EUROPEAN = CLEAN.replace(",", ";").replace(".", ",")
+FRAME = pd.DataFrame({"id": IDS, "time": TIMES, "x": POINTS[:, 0], "y": POINTS[:, 1]})
+MOMENT = pd.Timestamp("2024-05-31 14:30:00")
+STAMPS = MOMENT + pd.to_timedelta(FRAME["time"], unit="s")
+
+
+def saved(names=None, **columns):
+    return FRAME.assign(**columns).dropna(axis=1).rename(columns=names or {}).to_csv(index=False)
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read(text, **options):
+        (path := tmp_path / "tracks.csv").write_bytes(
+            text if type(text) is bytes else text.encode()
+        )
+        return read_scene(path, **options)
+
+    return read
+
+
+def assert_clean(scene, start=0.0, points=POINTS):
+    assert scene.to_frame()["id"].tolist() == IDS
+    np.testing.assert_allclose(scene.time - start, TIMES, atol=1e-6)
+    np.testing.assert_allclose(scene.position, points, rtol=0, atol=1e-6)
+    assert scene.dt == 0.4
+
+
+SAME = {
+    "clean": CLEAN,
+    "any order": FRAME[["y", "time", "x", "id"]].to_csv(index=False),
+    "usual names": "Track ID,Timestamp,Pos_X,posY\n" + BODY,
+    "capitals and units": "PED,T [s],X (m),Y/m\n" + BODY,
+    "commented header": "# " + CLEAN,
+    "semicolons": CLEAN.replace(",", ";"),
+    "decimal commas": EUROPEAN,
+    "decimal commas between tabs": EUROPEAN.replace(";", "\t"),
+    "quoted decimal commas": "\n".join(f'"{row}"' for row in EUROPEAN.split()).replace(";", '","'),
+    "tabs": CLEAN.replace(",", "\t"),
+    "spaces": CLEAN.replace(",", "   "),
+    "spaces and units": "id time (s) x (m) y (m)\n" + BODY.replace(",", " "),
+    "padding": CLEAN.replace(",", " , "),
+    "byte-order mark and CRLF": "\ufeff" + CLEAN.replace("\n", "\r\n"),
+    "CR": CLEAN.replace("\n", "\r"),
+    "empty rows": "\n,,,\n" + CLEAN.replace("\n", "\n\n,,,\n  \n"),
+    "title": 'Hall 3, 5" lens: id time x y of everyone\n\n' + CLEAN,
+    "title with an open quote": '"Hall 3\n' + CLEAN,
+    "Excel's hint": "sep=;\n" + EUROPEAN,
+    "footer": CLEAN + "\nExported by Tracker 2\n",
+    "trailing separators": CLEAN.replace("\n", ",\n"),
+    "trailing separators below the header": HEADER + "\n" + BODY.replace("\n", ",\n"),
+    "index column": FRAME.to_csv(),
+    "other columns": saved(z=1.8, note="walks, slowly", frame=range(5)),
+    "unsorted": "\n".join([HEADER, *LINES[::-1]]),
+    "a row twice": CLEAN + LINES[1],
+    "rows without a position": CLEAN + "7,1.2,,\n8,1.2,NA,NA\n9,0,nan,nan\n",
+    "typographic minus": CLEAN.replace("-", "−"),
+    "centimetres in the header": saved(
+        {"x": "x_cm", "y": "y_cm"}, x=FRAME.x * 100, y=FRAME.y * 100
+    ),
+    "milliseconds in the header": saved({"time": "time (ms)"}, time=TIMES * 1000),
+    "frame rate in a remark": "# fps: 25\n" + saved({"time": "frame"}, time=TIMES * 25),
+}
+
+
+@pytest.mark.parametrize("text", SAME.values(), ids=SAME)
+def test_saved_forms_read_as_the_clean_one(read, text):
+    assert_clean(read(text))
+
+
+TOLD = {
+    "frames": (saved({"time": "frame"}, time=TIMES * 25), {"fps": 25}),
+    "frames called time": (saved(time=TIMES * 25), {"fps": 25}),
+    "a frame rate beside seconds": (CLEAN, {"fps": 2.5}),
+    "scale": (saved(x=FRAME.x * 40, y=FRAME.y * 40), {"scale": 0.025}),
+    "homography": (
+        saved(x=FRAME.y * 8, y=FRAME.x * 8),
+        {"homography": [[0, 1, 0], [1, 0, 0], [0, 0, 8]]},
+    ),
+    "own names": ("badge,uhr,x,y\n" + BODY, {"columns": {"id": "badge", "time": "Uhr"}}),
+    "no header": (BODY, {"columns": ["id", "time", "x", "y"]}),
+    "all names replaced": ("a,b,c,d\n" + BODY, {"columns": ["id", "time", "x", "y"]}),
+}
+
+
+@pytest.mark.parametrize(("text", "options"), TOLD.values(), ids=TOLD)
+def test_settings_supply_what_a_file_leaves_out(read, text, options):
+    assert_clean(read(text, **options))
+
+
+EPOCH = MOMENT.timestamp()
+CLOCKS = {
+    "epoch": (saved(time=EPOCH + TIMES), EPOCH),
+    "epoch milliseconds": (saved(time=((EPOCH + TIMES) * 1000).round().astype(int)), EPOCH),
+    "epoch nanoseconds": (saved(time=[stamp.value for stamp in STAMPS]), EPOCH),
+    "ISO": (saved(time=[stamp.isoformat() for stamp in STAMPS]), EPOCH),
+    "ISO with a zone": (saved(time=[f"{stamp}+02:00" for stamp in STAMPS]), EPOCH - 7200),
+    "time of day": (saved(time=STAMPS.dt.time), 14.5 * 3600),
+    "date and time": (saved(time=STAMPS.dt.time, date="2024-05-31"), EPOCH),
+}
+
+
+@pytest.mark.parametrize(("text", "start"), CLOCKS.values(), ids=CLOCKS)
+def test_clocks(read, text, start):
+    assert_clean(read(text), start)
+
+
+@pytest.mark.parametrize("marks", [",.", ".,", " ,"])
+def test_map_coordinates_keep_their_millimetres(read, marks):
+    far = POINTS + np.array([463_210.001, 5_247_000.002])
+    x, y = ([f"{v:,.3f}".translate(str.maketrans(",.", marks)) for v in axis] for axis in far.T)
+    assert_clean(read(FRAME.assign(x=x, y=y).to_csv(sep=";", index=False)), points=far)
+
+
+def test_degrees_become_local_metres(read):
+    text = "id,time,lat,lon\na,0,60,10\na,1,60.00001,10\na,2,60.00001,10.00002\n"
+    # At 60° north, a degree is 111,412 m of latitude and 55,800 m of longitude.
+    steps = np.diff(read(text).position, axis=0)
+    np.testing.assert_allclose(steps, [[0, 1.11412], [1.116, 0]], atol=1e-4)
+
+
+def test_ids_stay_text(read):
+    ids = ["007", "7", "NA", "1e3", "=1+1", "Zoë, the elder", "7.0"]
+    text = pd.DataFrame({"id": ids, "time": range(7), "x": 0, "y": 0}).to_csv(index=False)
+    assert read(text).ids.tolist() == ids
+
+
+REFUSED = {
+    "no frame rate": (saved({"time": "frame"}, time=TIMES * 25), "no frame rate; set fps="),
+    "two places": (CLEAN + "7,0.4,9,9\n", r"'7' is at both \(0.5, 1.5\) and \(9, 9\) at 0.4 s"),
+    "centimetres": (saved(x=FRAME.x * 100, y=FRAME.y * 100), "m/s.*scale="),
+    "pixels": ("id,time,x_px,y_px\n" + BODY, "pixels; set scale="),
+    "degrees": (saved(x=8 + FRAME.x / 1e5, y=47 + FRAME.y / 1e5), "degrees=true"),
+    "milliseconds": (saved(time=TIMES * 1000), "every 400 s.*fps="),
+    "frames": ("id,t,x,y\n" + "".join(f"1,{i},{i / 20},0\n" for i in range(99)), "0.05 m/s.*fps="),
+    "two id columns": (saved(track_id=1), "both 'id' and 'track_id'"),
+    "no id column": ("who,time,x,y\n" + BODY, r"no id column among 'who'.*columns=\{id:NAME\}"),
+    "no header": (BODY, r"no header.*columns=\["),
+    "a word for a number": (CLEAN.replace("1.75", "1.7S"), "line 4: the y '1.7S' is not a number"),
+    "no id": (CLEAN.replace("8,0.8", ",0.8"), "line 6: the id is missing"),
+    "no time": (CLEAN.replace("8,0.8", "8,"), "line 6: the time is missing"),
+    "infinity": (CLEAN.replace("1.75", "inf"), "row 3 has a position"),
+    "bare decimal commas": (CLEAN.replace(".", ","), "line 3 has more cells"),
+    "mixed decimal marks": (EUROPEAN.replace("1,75", "1.75"), "line 4: the y '1.75'"),
+    "a lost cell": (saved(z=2).replace(",", " ").replace("0.5 ", ""), "line 3 lacks a cell"),
+    "ambiguous date": (saved(time=STAMPS.dt.strftime("%m/%d/%Y %X.%f")), "line 2.*ISO"),
+    "mixed zones": (saved(time=[f"{s}{z}" for s, z in zip(STAMPS, "Z Z Z", strict=True)]), "zone"),
+    "midnight": ("id,time,x,y\n1,23:59:59.8,0,0\n1,00:00:00.2,0.5,0\n", "line 3.*date column"),
+    "mixed units": ("id,time,x_cm,y_m\n" + BODY, "one length unit"),
+    "UTF-16": (CLEAN.encode("utf-16"), "UTF-8"),
+    "empty": ("", "empty"),
+    "header only": (HEADER, "no positions"),
+}
+
+
+@pytest.mark.parametrize(("text", "message"), REFUSED.values(), ids=REFUSED)
+def test_doubtful_files_are_refused_with_the_cause(read, text, message):
+    with pytest.raises(InputError, match=rf"tracks\.csv.*({message})"):
+        read(text)
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"fps": 0},
+        {"fps": "fast"},
+        {"scale": -1},
+        {"scale": 1, "degrees": True},
+        {"homography": np.zeros((3, 3))},
+        {"homography": [1, 2]},
+        {"format": "xls"},
+        {"columns": "id"},
+        {"columns": {"who": "id"}},
+        {"columns": ["id", "x"]},
+    ],
+    ids=str,
+)
+def test_bad_settings_are_named(read, options):
+    with pytest.raises(InputError, match=next(iter(options))):
+        read(CLEAN, **options)
+
+
+def test_pandas_frames():
+    assert_clean(read_scene(FRAME))
+    assert_clean(read_scene(FRAME.astype({"id": float}).set_index(["id", "time"])))
+    assert_clean(read_scene(FRAME.astype(object).iloc[::-1]))
+    assert_clean(read_scene(FRAME.convert_dtypes()))
+    assert_clean(read_scene(FRAME.assign(time=STAMPS.dt.tz_localize("UTC"))), EPOCH)
+    assert_clean(read_scene(FRAME.assign(time=STAMPS - MOMENT)))
+    assert_clean(read_scene(read_scene(FRAME).to_frame()))
