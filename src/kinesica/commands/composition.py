@@ -9,6 +9,7 @@ from pathlib import Path
 from hydra import version
 from hydra._internal.hydra import Hydra
 from hydra._internal.utils import create_config_search_path
+from hydra.core.config_search_path import SearchPathQuery
 from hydra.core.global_hydra import GlobalHydra
 from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.core.override_parser.types import Quote, QuotedString
@@ -27,7 +28,7 @@ class Composer:
 
     def __init__(self, command: str, options: argparse.Namespace) -> None:
         search_path = create_config_search_path(str(CONF / command))
-        search_path.append("shared", str(CONF / "shared"), anchor=None)
+        search_path.append("shared", str(CONF / "shared"), anchor=SearchPathQuery("main"))
         if options.config_dir:
             if not Path(options.config_dir).is_dir():
                 raise InputError(f"{options.config_dir}: no such config folder.")
