@@ -60,6 +60,6 @@ def _preview(generator: Generator, take: Take, seed: int, run: Run) -> None:
     run.audio("gestures/speech", audio.samples, audio.rate)
 
 
-def _flush(run: Run, *_hook: Any) -> None:
+def _flush(run: Run, *_hook: Any, **_stage: Any) -> None:
     """A process that DDP spawned would exit with its last curves unwritten."""
     run.close()

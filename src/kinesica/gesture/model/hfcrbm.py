@@ -70,7 +70,7 @@ class HFCRBM(nn.Module):
         nn.init.zeros_(self.pace.bias)
 
     def encode(self, poses: Tensor) -> Tensor:
-        """The codes (..., T - order, hidden) of all but the first `order` of `poses` (..., T, D)."""
+        """The codes (..., T - order, hidden) of `poses` (..., T, D), less the first `order`."""
         order = self.architecture.order
         pasts = poses[..., :-1, :].unfold(-2, order, 1).mT
         return self.bottom.given(pasts).hidden(poses[..., order:, :])
