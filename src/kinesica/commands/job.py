@@ -14,7 +14,7 @@ from pathlib import Path
 
 from filelock import FileLock
 from hydra.core.hydra_config import HydraConfig
-from omegaconf import DictConfig, OmegaConf
+from omegaconf import MISSING, DictConfig, OmegaConf
 
 from kinesica.base.errors import InputError
 from kinesica.base.files import write_text
@@ -85,8 +85,8 @@ def _work(config: DictConfig, pending: Result, folder: Path, checkpoint: Path) -
     run.checkpoint_path = checkpoint
     started = time.perf_counter()
     try:
-        command = import_module(f"kinesica.commands.{pending.job}")
         _prepare(config)
+        command = import_module(f"kinesica.commands.{pending.job}")
         with threadpool_limits(config.threads):
             metrics = {name: float(value) for name, value in command.main(config, run).items()}
         shown = [*HydraConfig.get().runtime.choices, *pending.typed_keys, "seed"]
@@ -108,6 +108,8 @@ def _prepare(config: DictConfig) -> None:
     import numpy as np
     import torch
 
+    if missing := [key for key, value in flatten(config).items() if value == MISSING]:
+        raise InputError(f"{missing[0]}= is required.")
     if type(config.seed) is not int or not 0 <= config.seed < 2**32:
         raise InputError(f"seed={config.seed}: give a whole number from 0 to {2**32 - 1}.")
     if type(config.threads) is not int or config.threads < 1:

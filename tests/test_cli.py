@@ -1,0 +1,68 @@
+import subprocess
+import sys
+
+import pytest
+import yaml
+from hydra.utils import get_object
+
+from kinesica.commands.conf import CONF
+from kinesica.commands.manual import COMMANDS
+
+OPTIONS = [(file.parts[-3], file.parts[-2], file.stem) for file in sorted(CONF.glob("*/*/*.yaml"))]
+
+
+def test_help_imports_nothing_heavy():
+    script = f"""
+import sys
+from kinesica.cli import main
+assert not any(main([name, "--help"]) for name in {[*COMMANDS]})
+assert not {{"torch", "numpy", "hydra"}} & set(sys.modules)
+"""
+    subprocess.run([sys.executable, "-c", script], check=True, capture_output=True)
+
+
+@pytest.mark.parametrize(("command", "group", "option"), OPTIONS)
+def test_every_option_composes_points_at_code_and_is_described(cli, command, group, option):
+    outcome = cli(command, f"{group}={option}", "--cfg", "job")
+    assert outcome.status == 0, outcome.err
+    for line in outcome.out.splitlines():
+        if "_target_:" in line:
+            assert callable(get_object(line.split()[-1]))
+    section = cli(command, "--help").out.split(f"\n{group}=\n")[1].split("\n\n")[0]
+    described = {line.split()[0]: line.split()[2:] for line in section.splitlines()}
+    assert described[option]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("crwod", "Did you mean 'crowd'?"),
+        ("crowd strategy=jont", "Did you mean 'joint'? Choose from: bagged, best_single"),
+        ("crowd stratgy=joint", "Did you mean 'strategy'?"),
+        ("crowd -m seed=0,1 dataset=file,eth dataset.pth=x", "Did you mean 'dataset.path'?"),
+        ("crowd seed=0,1", "add -m"),
+        ("crowd seed=abc", "whole number"),
+        ("crowd device=tpu", "has only cpu"),
+        ("crowd dataset=file", "dataset.path= is required"),
+        ("crowd tracks.csv", "write KEY=VALUE"),
+        ("crowd --fast", "unrecognized arguments"),
+        ("crowd -cd nowhere", "no such config folder"),
+        ("forecast output=out.csv", "input= is required"),
+        ("forecast input=2024 output=out.csv", "2024: no such file"),
+        ("animate model=a input=b output=c.bvh seed=x", "seed=x"),
+    ],
+)
+def test_a_mistake_gets_one_line(cli, arguments, message):
+    outcome = cli(*arguments.split())
+    assert outcome.status == 1
+    assert message in outcome.err
+    assert outcome.err.count("\n") == 1
+
+
+@pytest.mark.parametrize("option", ["mine", "simulated"])
+def test_a_users_configs_compose_with_ours_and_come_first(cli, tmp_path, option):
+    (tmp_path / "conf" / "dataset").mkdir(parents=True)
+    (tmp_path / "conf" / "dataset" / f"{option}.yaml").write_text("path: my_tracks.csv")
+    config = yaml.safe_load(cli("crowd", "-cd", "conf", f"dataset={option}", "-c", "job").out)
+    assert config["dataset"] == {"path": "my_tracks.csv"}
+    assert "_target_" in config["model"]
