@@ -4,7 +4,7 @@ import torch
 from torch import Tensor, nn
 
 from kinesica.base.errors import InputError
-from kinesica.preference.duel import Answer, Duel, candidate_of, check_answer
+from kinesica.preference.duel import Answer, Duel, candidate_of, check_answer, seeded
 
 
 class DBGD:
@@ -21,14 +21,16 @@ class DBGD:
         self.explore = explore
         self.exploit = exploit
         self._incumbent = candidate_of(module)
-        self._random = torch.Generator().manual_seed(seed)
+        self._seed = seed
+        self._answers = 0
 
     def ask(self, trial: int = 0) -> Duel:
-        challenger = self._incumbent + self.explore * direction(self._incumbent, self._random)
-        return Duel(self._incumbent, challenger, trial)
+        way = direction(self._incumbent, seeded(self._seed, self._answers, trial))
+        return Duel(self._incumbent, self._incumbent.add(way, alpha=self.explore), trial)
 
     def tell(self, duel: Duel, answer: Answer) -> None:
         check_answer(answer)
+        self._answers += 1
         if answer != "second":
             return
         if self.exploit == self.explore and duel.first is self._incumbent:

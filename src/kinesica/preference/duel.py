@@ -4,6 +4,7 @@ A candidate is a flat vector of a module's parameters. A tuner proposes two cand
 only which of them won, so a person, a metric or a callback can drive it.
 """
 
+import random
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -31,7 +32,7 @@ class Duel:
 
 class Tuner(Protocol):
     def ask(self, trial: int = 0) -> Duel:
-        """Propose the next comparison on `trial`."""
+        """Propose a comparison on `trial`. It depends only on the seed and the answers so far."""
 
     def tell(self, duel: Duel, answer: Answer) -> None:
         """Learn who won."""
@@ -51,6 +52,11 @@ def opposite(answer: Answer) -> Answer:
     if answer == "tie":
         return answer
     return "second" if answer == "first" else "first"
+
+
+def seeded(*numbers: int) -> torch.Generator:
+    """A source of random numbers that depends on all of `numbers`, and on nothing else."""
+    return torch.Generator().manual_seed(random.Random(repr(numbers)).getrandbits(63))
 
 
 def candidate_of(module: nn.Module) -> Tensor:

@@ -2,22 +2,27 @@
 
 A taste cares about a few of the measured qualities φ, and has an ideal level m for each:
 
-    u(φ) = -Σ_k w_k |φ_k - m_k|          P(first wins) = ε + (1 - 2ε) σ(u(first) - u(second))
+    u(φ) = -Σ_k w_k |φ_k - m_k|          P(first wins) = σ(u(first) - u(second) - θ)
 
-An ideal out of reach means "more is better", or less. ε is the share of answers given in error.
+An ideal out of reach means "more is better", or less. A margin within the indifference θ tends to
+be called a tie (Rao and Kupper's model), and some answers are lapses that follow no taste.
 Qualities are standardised: 0 is the untuned level and 1 is a clearly visible change.
 """
 
 import math
 from dataclasses import dataclass
+from typing import get_args
 
 import torch
 from torch import Tensor
 from torch.special import ndtri
 
+from kinesica.preference.duel import Answer
+
 PARTICLES = 4096
 SWEEPS = 12
-ERROR_RATE = 0.1
+ANSWERS = get_args(Answer)
+LAPSES = torch.tensor([0.08, 0.08, 0.02])  # the chance of each answer being given at random
 TERM_CHANCES = torch.tensor([1.0, 0.4, 0.25, 0.15])  # that a taste has a first term, a second...
 OPEN_ENDED = 0.7  # the share of terms without an ideal in reach
 OUT_OF_REACH = 20.0
@@ -30,25 +35,29 @@ class Tastes:
     quality: Tensor
     weight: Tensor
     ideal: Tensor
+    indifference: Tensor  # (tastes,)
 
     @classmethod
     def from_uniform(cls, draws: Tensor, qualities: int) -> "Tastes":
-        """The prior, as a map from uniform `draws` (tastes, terms, 4)."""
-        which, used, strength, level = draws.clamp(1e-6, 1 - 1e-6).unbind(-1)
+        """The prior, as a map from uniform `draws` (tastes, terms, 5)."""
+        which, used, strength, level, patience = draws.clamp(1e-6, 1 - 1e-6).unbind(-1)
         weight = (used < TERM_CHANCES) * 6 * torch.exp(0.8 * ndtri(strength))
         inner = (level - OPEN_ENDED / 2) / (1 - OPEN_ENDED)
         ideal = (1.2 * ndtri(inner.clamp(0, 1))).clamp(-OUT_OF_REACH, OUT_OF_REACH)
-        return cls((which * qualities).long(), weight, ideal)
+        indifference = weight.sum(1) * (patience[:, 0] - 0.5).clamp(min=0) * 2
+        return cls((which * qualities).long(), weight, ideal, indifference)
 
     def utility(self, qualities: Tensor) -> Tensor:
         """How much each taste likes each row of `qualities` (n, qualities), as (tastes, n)."""
         distance = (qualities.T[self.quality] - self.ideal[..., None]).abs()
         return -(self.weight[..., None] * distance).sum(1)
 
-    def win_chance(self, first: Tensor, second: Tensor) -> Tensor:
-        """P(first wins) for pairs of rows (n, qualities), as (tastes, n)."""
+    def chances(self, first: Tensor, second: Tensor) -> Tensor:
+        """P(each of `ANSWERS`) for pairs of rows (n, qualities), as (3, tastes, n)."""
         margin = self.utility(first) - self.utility(second)
-        return ERROR_RATE + (1 - 2 * ERROR_RATE) * torch.sigmoid(margin)
+        win, loss = torch.sigmoid(torch.stack([margin, -margin]) - self.indifference[:, None])
+        meant = torch.stack([win, loss, 1 - win - loss])
+        return LAPSES[:, None, None] + (1 - LAPSES.sum()) * meant
 
 
 class Posterior:
@@ -57,54 +66,56 @@ class Posterior:
     def __init__(self, qualities: int, seed: int = 0) -> None:
         self.qualities = qualities
         self.log_evidence = 0.0
-        """log P(the answers | some taste) - log P(the answers | coin flips)."""
+        """log P(the winners | some taste) - log P(the winners | coin flips)."""
         self._random = torch.Generator().manual_seed(seed)
-        self._draws = self._uniform(PARTICLES, len(TERM_CHANCES), 4)
-        self._log_weights = torch.full((PARTICLES,), -math.log(PARTICLES))
+        self._draws = self._uniform(PARTICLES, len(TERM_CHANCES), 5)
+        self._weights = torch.full((PARTICLES,), 1 / PARTICLES)
         self._duels = torch.empty(0, 2, qualities)
-        self._scores = torch.empty(0)
+        self._answers = torch.empty(0, dtype=torch.long)
 
-    def update(self, qualities: Tensor, score: float) -> None:
-        """Learn from a duel's `qualities` (2, qualities). The first side scored 1, ½ or 0."""
+    def update(self, qualities: Tensor, answer: Answer) -> None:
+        """Learn from the answer to a duel whose sides showed `qualities` (2, qualities)."""
+        index = ANSWERS.index(answer)
         self._duels = torch.cat([self._duels, qualities[None]])
-        self._scores = torch.cat([self._scores, torch.tensor([score])])
-        joint = self._log_weights + self._log_likelihood(self._draws, slice(-1, None))
-        predicted = joint.logsumexp(0)
-        self.log_evidence += float(predicted) - math.log(0.5)
-        self._log_weights = joint - predicted
-        effective_particles = 1 / (2 * self._log_weights).exp().sum()
+        self._answers = torch.cat([self._answers, torch.tensor([index])])
+        chances = self._tastes(self._draws).chances(*qualities[:, None])[..., 0]
+        predicted = chances @ self._weights
+        if answer != "tie":
+            self.log_evidence += math.log(2 * predicted[index] / predicted[:2].sum())
+        self._weights = self._weights * chances[index] / predicted[index]
+        effective_particles = 1 / self._weights.square().sum()
         if effective_particles < PARTICLES / 2:
             self._rejuvenate()
 
     def sample(self, count: int) -> Tastes:
         """`count` equally likely tastes."""
-        return Tastes.from_uniform(self._draws[self._resample(count)], self.qualities)
+        return self._tastes(self._draws[self._resample(count)])
 
     def _resample(self, count: int) -> Tensor:
         marks = (torch.arange(count) + 0.5) / count
-        return torch.searchsorted(self._log_weights.exp().cumsum(0), marks)
+        return torch.searchsorted(self._weights.cumsum(0), marks).clamp(max=PARTICLES - 1)
 
     def _rejuvenate(self) -> None:
         """Resample, then Metropolis sweeps that redraw parts of each taste from the prior."""
         draws = self._draws[self._resample(PARTICLES)]
-        fit = self._log_likelihood(draws, slice(None))
+        fit = self._log_likelihood(draws)
         for _ in range(SWEEPS):
             terms = self._uniform(*draws.shape[:2], 1) < 0.4
             redrawn = terms & (self._uniform(*draws.shape) < 0.6)
             proposal = torch.where(redrawn, self._uniform(*draws.shape), draws)
-            proposed_fit = self._log_likelihood(proposal, slice(None))
+            proposed_fit = self._log_likelihood(proposal)
             accepted = self._uniform(PARTICLES).log() < proposed_fit - fit
             draws = torch.where(accepted[:, None, None], proposal, draws)
             fit = torch.where(accepted, proposed_fit, fit)
         self._draws = draws
-        self._log_weights = torch.full_like(fit, -math.log(PARTICLES))
+        self._weights = torch.full_like(fit, 1 / PARTICLES)
 
-    def _log_likelihood(self, draws: Tensor, duels: slice) -> Tensor:
-        chance = Tastes.from_uniform(draws, self.qualities).win_chance(
-            *self._duels[duels].unbind(1)
-        )
-        scores = self._scores[duels]
-        return chance.log() @ scores + (1 - chance).log() @ (1 - scores)
+    def _log_likelihood(self, draws: Tensor) -> Tensor:
+        chances = self._tastes(draws).chances(*self._duels.unbind(1))
+        return chances.gather(0, self._answers.expand(1, len(draws), -1))[0].log().sum(1)
+
+    def _tastes(self, draws: Tensor) -> Tastes:
+        return Tastes.from_uniform(draws, self.qualities)
 
     def _uniform(self, *shape: int) -> Tensor:
         return torch.rand(shape, generator=self._random)

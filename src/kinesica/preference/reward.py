@@ -9,7 +9,7 @@ from torch import Tensor, nn
 from torch.special import entr
 
 from kinesica.base.errors import InputError
-from kinesica.preference.duel import SCORES, Answer, Duel, candidate_of, check_answer
+from kinesica.preference.duel import Answer, Duel, candidate_of, check_answer, seeded
 from kinesica.preference.posterior import Posterior, Tastes
 
 Describe = Callable[[Tensor, int], Tensor]
@@ -20,9 +20,11 @@ PROBED_TRIALS = 8
 TASTES = 256  # drawn from the posterior for each decision
 PAIRS = 128  # weighed in each round of choosing a duel
 DUEL_RADIUS = 1.5
-SCEPTICISM = 5.0  # the prior log odds that the answers are coin flips
-# How far any quality may move, in standard units, without evidence and with it.
-TIMID_CHANGE, BOLD_CHANGE = 0.1, 1.5
+SCEPTICISM = 3.0  # the prior log odds that the answers are coin flips
+# As the log evidence for a taste grows from weak to strong, the furthest that any quality may move
+# grows from timid to bold, in standard units. Coin flips rarely gather even weak evidence.
+WEAK_EVIDENCE, STRONG_EVIDENCE = 2.0, 6.0
+TIMID_CHANGE, BOLD_CHANGE = 0.06, 1.5
 
 
 class RewardTuner:
@@ -51,12 +53,8 @@ class RewardTuner:
         self._centre, self._scale = untuned.mean(0), scale
         self._slopes = (response / scale)[:, self._movable]  # (parameters, qualities)
         self._levels = self._standardise(untuned)
-        self.forget()
-
-    def forget(self) -> None:
-        """Go back to before the first answer."""
-        self._posterior = Posterior(int(self._movable.sum()), self._seed)
-        self._random = torch.Generator().manual_seed(self._seed)
+        self._posterior = Posterior(int(self._movable.sum()), seed)
+        self._answers = 0
         self._decided = False
 
     @property
@@ -68,17 +66,19 @@ class RewardTuner:
         """The pair whose answer would say most, found by a few rounds of mutation."""
         tastes = self._posterior.sample(TASTES)
         level = self._standardise(self._untuned(trial))
-        pairs = self._mutate(torch.zeros(PAIRS, 2, len(self._start)), share=0.4)
+        random = seeded(self._seed, self._answers, trial)
+        pairs = self._mutate(torch.zeros(PAIRS, 2, len(self._start)), 0.4, random)
         for _ in range(3):
             parents = pairs[self._worth(pairs, level, tastes).topk(PAIRS // 16).indices]
-            pairs = torch.cat([parents, self._mutate(parents.repeat(15, 1, 1), share=0.15)])
+            pairs = torch.cat([parents, self._mutate(parents.repeat(15, 1, 1), 0.15, random)])
         first, second = self._start + pairs[self._worth(pairs, level, tastes).argmax()]
         return Duel(first, second, trial)
 
     def tell(self, duel: Duel, answer: Answer) -> None:
         check_answer(answer)
         shown = self._describe(torch.stack([duel.first, duel.second]), duel.trial)
-        self._posterior.update(self._standardise(shown), SCORES[answer])
+        self._posterior.update(self._standardise(shown), answer)
+        self._answers += 1
         self._decided |= answer != "tie"
 
     def best(self) -> Tensor:
@@ -86,9 +86,14 @@ class RewardTuner:
         if not self._decided:
             return self._start
         move = self._most_promising(self._posterior.sample(2 * TASTES))
-        allowed = TIMID_CHANGE + (BOLD_CHANGE - TIMID_CHANGE) * self.confidence
+        allowed = TIMID_CHANGE + (BOLD_CHANGE - TIMID_CHANGE) * self._boldness
         change = (move @ self._slopes).abs().max()
         return self._start + (move * (allowed / change).clamp(max=1))
+
+    @property
+    def _boldness(self) -> float:
+        share = (self._posterior.log_evidence - WEAK_EVIDENCE) / (STRONG_EVIDENCE - WEAK_EVIDENCE)
+        return min(max(share, 0), 1)
 
     def _response(self, trial: int) -> Tensor:
         """d qualities / d parameters by central differences, as (parameters, qualities)."""
@@ -99,11 +104,11 @@ class RewardTuner:
     def _standardise(self, qualities: Tensor) -> Tensor:
         return ((qualities - self._centre) / self._scale)[..., self._movable]
 
-    def _mutate(self, pairs: Tensor, share: float) -> Tensor:
+    def _mutate(self, pairs: Tensor, share: float, random: torch.Generator) -> Tensor:
         """Redraw a share of the controls of `pairs` (n, 2, parameters), mostly as opposites."""
         count, _, parameters = pairs.shape
-        chosen, active = torch.rand(2, count, 1, parameters, generator=self._random)
-        gap, middle = torch.randn(2, count, 1, parameters, generator=self._random)
+        chosen, active = torch.rand(2, count, 1, parameters, generator=random)
+        gap, middle = torch.randn(2, count, 1, parameters, generator=random)
         fresh = (0.25 * middle + 0.5 * torch.cat([gap, -gap], 1)).clamp(-1, 1) * (active < 0.7)
         return (
             torch.where(chosen < share, fresh, pairs)
@@ -117,10 +122,12 @@ class RewardTuner:
 
         I = H(E p) - E H(p), over the tastes and the chance that the judge has none.
         """
-        chance = tastes.win_chance(*(level + pairs @ self._slopes).unbind(1))
-        trust = 0.5 + 0.5 * self.confidence
-        doubt = _entropy(trust * chance.mean(0) + (1 - trust) * 0.5)
-        noise = trust * _entropy(chance).mean(0) + (1 - trust) * math.log(2)
+        chances = tastes.chances(*(level + pairs @ self._slopes).unbind(1))
+        win, loss, tie = chances.mean(1)
+        coin = torch.stack([(win + loss) / 2, (win + loss) / 2, tie])
+        trust = 0.2 + 0.8 * self._boldness  # doubt makes it worth confirming what seems known
+        doubt = entr(coin.lerp(chances.mean(1), trust)).sum(0)
+        noise = entr(coin).lerp(entr(chances).mean(1), trust).sum(0)
         return doubt - noise - 0.002 * pairs.abs().sum((1, 2))
 
     def _most_promising(self, tastes: Tastes) -> Tensor:
@@ -139,7 +146,3 @@ class RewardTuner:
             move = move.detach() + step * (slope - 0.1 * move.detach())
             move = nn.functional.softshrink(move, step * 0.04).clamp(-1, 1)
         return move
-
-
-def _entropy(chance: Tensor) -> Tensor:
-    return entr(chance) + entr(1 - chance)

@@ -24,7 +24,7 @@ class ControlArena:
         self.trials = len(clips)
 
     def loss(self, candidate: Tensor, trial: int) -> float:
-        return float(self.judge(self.stage.perform(candidate[None], slice(trial, trial + 1))))
+        return float(self.judge(self.stage.perform(candidate[None], trial)))
 
 
 class WeightArena:

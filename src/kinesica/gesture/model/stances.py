@@ -10,7 +10,7 @@ ARMS, TORSO, HEAD = (1.0, 1.0, 0.0, 0.0), (0.0, 0.0, 1.0, 0.0), (0.0, 0.0, 0.0, 
 STILL = (0.0, 0.0, 0.0)
 
 # Which regions turn, and how far each landmark should go: metres to the left, up and forward.
-STANCES = {
+STANCES: dict[str, tuple[tuple[float, ...], dict[str, tuple[float, float, float]]]] = {
     "hand_height": (ARMS, {"left_wrist": (0, 0.14, 0), "right_wrist": (0, 0.14, 0)}),
     "hand_width": (ARMS, {"left_wrist": (0.09, 0, 0), "right_wrist": (-0.09, 0, 0)}),
     "hand_reach": (ARMS, {"left_wrist": (0, 0, 0.1), "right_wrist": (0, 0, 0.1)}),
@@ -47,19 +47,22 @@ def regions(body: Body) -> Tensor:
 def stance_directions(body: Body) -> Tensor:
     """The least turns (stances, joints, 3) from the mean pose that make each of `STANCES`.
 
-    Damped least squares: Δ = J'(JJ' + λ²)⁻¹ d, with J the landmarks' Jacobian.
+    Damped least squares: Δ = WJ'(JWJ' + λ²)⁻¹ d, with J the landmarks' Jacobian and W how easily
+    each joint turns.
     """
     step = 1e-2
     nudges = step * torch.eye(3 * len(body.joints)).unflatten(1, (-1, 3))
     ahead, behind = _landmarks(body, nudges), _landmarks(body, -nudges)
     parts = regions(body)
+    collarbones = [body.parents[shoulder] for shoulder in body.shoulders]
+    parts[:2, collarbones] *= 0.1  # or the figure would move its hands by shrugging
     directions = []
     for free, goals in STANCES.values():
         jacobian = torch.cat([ahead[name] - behind[name] for name in goals], 1).T / (2 * step)
-        jacobian = jacobian * (torch.tensor(free) @ parts).repeat_interleave(3)
-        gram = jacobian @ jacobian.T + DAMPING**2 * torch.eye(len(jacobian))
+        ease = (torch.tensor(free) @ parts).repeat_interleave(3)
+        gram = jacobian * ease @ jacobian.T + DAMPING**2 * torch.eye(len(jacobian))
         shift = torch.tensor(list(goals.values())).flatten()
-        directions.append(jacobian.T @ torch.linalg.solve(gram, shift))
+        directions.append(ease * (jacobian.T @ torch.linalg.solve(gram, shift)))
     return torch.stack(directions).unflatten(1, (-1, 3))
 
 

@@ -56,5 +56,5 @@ def spread(points: Tensor) -> Tensor:
 
 def correlation(first: Tensor, second: Tensor) -> Tensor:
     """Pearson's r along the last axis, and 0 where either side is constant."""
-    centred = (series - series.mean(-1, keepdim=True) for series in (first, second))
-    return torch.cosine_similarity(*centred, dim=-1)
+    x, y = (series - series.mean(-1, keepdim=True) for series in (first, second))
+    return torch.cosine_similarity(x, y, dim=-1)

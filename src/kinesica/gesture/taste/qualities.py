@@ -117,6 +117,11 @@ def hand_reach(shown: Performance) -> Tensor:
     return _place(shown.wrists, Z)
 
 
+@quality("Arms more extended", "Arms more tucked in", METRES)
+def extension(shown: Performance) -> Tensor:
+    return (shown.wrists - shown.at(shown.body.chest)).norm(dim=-1).mean((1, 2))
+
+
 @quality("Elbows further out", "Elbows further in", METRES)
 def elbow_width(shown: Performance) -> Tensor:
     return _left_less_right(shown.at(*shown.body.elbows), X)
@@ -141,6 +146,11 @@ def lean_forward(shown: Performance) -> Tensor:
 @quality("Leaning to the left", "Leaning to the right", METRES)
 def lean_left(shown: Performance) -> Tensor:
     return _place(shown.at(*shown.body.shoulders, shown.body.head), X)
+
+
+@quality("More upright", "More stooped", METRES)
+def uprightness(shown: Performance) -> Tensor:
+    return _place(shown.at(*shown.body.shoulders, shown.body.head), Y)
 
 
 @quality("A livelier torso", "A steadier torso", LOG_RATIO)

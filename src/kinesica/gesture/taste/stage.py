@@ -17,11 +17,12 @@ class Stage:
         with torch.no_grad():
             self._turns = generator.perform(clips.prosody, seed)
 
-    def perform(self, values: Tensor | None = None, clips: slice = slice(None)) -> Performance:
-        """Some clips under one row of control `values` (rows, controls), or one clip under several.
+    def perform(self, values: Tensor | None = None, clip: int | None = None) -> Performance:
+        """All clips under one row of control `values` (rows, controls), or one `clip` under many.
 
         Without `values`, the generator's own apply.
         """
+        clips = slice(None) if clip is None else slice(clip, clip + 1)
         controls, chosen = self.generator.controls, self.clips[clips]
         turns, context = self._turns[clips], windows(chosen.prosody)
         if values is None:
@@ -34,4 +35,4 @@ class Stage:
 
     def describe(self, values: Tensor, clip: int) -> Tensor:
         """The qualities (rows, qualities) of one clip under each row of `values`."""
-        return measure_qualities(self.perform(values, slice(clip, clip + 1)))
+        return measure_qualities(self.perform(values, clip))

@@ -1,0 +1,11 @@
+model: ???  # a gesture run's folder or a model file to tune, or [A,B,C] to rank
+input: ???  # speech: a folder, a file, or a list of them
+study: ???  # the folder for the votes and the tuned model; name it again to resume
+port: 8765  # 0 picks a free one
+host: 127.0.0.1  # any other address, such as 0.0.0.0, is served only under a secret link
+votes: 40  # for each rater
+blind: 12  # duels in each rater's closing blind test, if there is that much unheard speech
+check_every: 15  # votes between attention checks; 0 for none
+seconds: 5.0  # in a clip, from 4 to 8
+tuner: reward  # or dbgd, which needs far more votes
+seed: 0  # fixes the clips' order, the duels and their sides

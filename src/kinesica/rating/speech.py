@@ -1,0 +1,73 @@
+"""The speech of a study, cut into clips. The last quarter is kept for the blind test."""
+
+import os
+from collections.abc import Iterable
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from kinesica.base.errors import InputError
+from kinesica.base.files import PathLike, checksum, require_file
+from kinesica.base.progress import track
+from kinesica.gesture.data.audio import AUDIO_SUFFIXES, Audio, read_audio
+from kinesica.gesture.data.pairing import find_files
+from kinesica.gesture.data.prosody import FPS, read_prosody
+from kinesica.gesture.taste.clips import LEAD_IN, Clips, cut, evenly, places
+
+SHORTEST, LONGEST = 4, 8  # seconds in a clip
+MOST_CLIPS = 128
+
+Sources = PathLike | Iterable[PathLike]
+
+
+class Speech:
+    """Clips of about `seconds` from audio files, or folders of them.
+
+    The first `voting` clips are for votes, and the others are `unheard`.
+    """
+
+    def __init__(self, sources: Sources, seconds: float) -> None:
+        if not isinstance(seconds, int | float) or not SHORTEST <= seconds <= LONGEST:
+            raise InputError(f"seconds={seconds}: a clip lasts {SHORTEST} to {LONGEST} s.")
+        # Files are known by their content: a study survives their moving, and a copy of a
+        # recording cannot put heard speech into the blind test.
+        by_content = dict(sorted((checksum(file), file) for file in _files(sources)))
+        self.files = list(by_content.values())
+        recordings = [read_prosody(file) for file in track(self.files, "Reading speech")]
+        self.frames = round(seconds * FPS)
+        if len(places(recordings, SHORTEST * FPS)) > 2 * len(places(recordings, self.frames)):
+            self.frames = SHORTEST * FPS  # the recordings are mostly too short for longer clips
+        self.places = evenly(places(recordings, self.frames), MOST_CLIPS)
+        if not self.places:
+            raise InputError(f"{sources}: no recording has {SHORTEST} s of speech in a row.")
+        self.clips = Clips(cut(recordings, self.places, self.frames, LEAD_IN))
+        self.voting = max(1, 3 * len(self.places) // 4)
+        self.unheard = range(self.voting, len(self.places))
+        self.identity = {"files": list(by_content), "clips": self.places}
+
+    def locate(self, clip: int) -> tuple[Path, float, float]:
+        """A clip's file, and its start and end there in seconds."""
+        recording, start = self.places[clip]
+        return self.files[recording], start / FPS, (start + self.frames) / FPS
+
+    def audio(self, clip: int) -> Audio:
+        """A clip's sound, at a level that is comfortable however it was recorded."""
+        audio = read_audio(*self.locate(clip))
+        return replace(audio, samples=audio.samples * (0.7 / np.abs(audio.samples).max()))
+
+
+def _files(sources: Sources) -> list[Path]:
+    listed = (
+        list(sources)
+        if isinstance(sources, Iterable) and not isinstance(sources, str)
+        else [sources]
+    )
+    if not all(isinstance(source, str | os.PathLike) for source in listed):
+        raise InputError("Speech is a path, or a list of paths, to audio files or folders.")
+    files: list[Path] = []
+    for path in (Path(source).expanduser().absolute() for source in listed):
+        files += find_files(path, AUDIO_SUFFIXES) if path.is_dir() else [require_file(path)]
+    if not files:
+        raise InputError(f"{sources}: no speech found ({', '.join(AUDIO_SUFFIXES)}).")
+    return files
