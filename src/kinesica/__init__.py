@@ -6,7 +6,18 @@ from typing import Any
 # Each name is imported on first use, so that `kinesica --help` never waits for torch.
 _HOMES = {
     "InputError": "base.errors",
+    "LiveForecaster": "crowd.navigation.live",
+    "Planner": "crowd.navigation.planner",
+    "SocialForce": "crowd.simulation.social_force",
+    "SocialForceSimulator": "crowd.simulation.simulators",
+    "ModelSimulator": "crowd.simulation.simulators",
+    "Temperament": "crowd.navigation.planner",
+    "full_entropy": "crowd.simulation.smoother",
+    "similarity": "crowd.simulation.similarity",
+    "simulate_crowd": "crowd.simulation.simulated",
     "Scene": "crowd.data.scene",
+    "Ranking": "rating.ranking",
+    "Study": "rating.study",
     "load": "loading",
     "read_motion": "gesture.data.formats",
     "read_scene": "crowd.data.read",
