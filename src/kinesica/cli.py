@@ -1,6 +1,7 @@
 """The `kinesica` command. It only picks what to run, so that help appears at once."""
 
 import argparse
+import gc
 import sys
 from importlib import import_module
 from typing import NoReturn
@@ -28,7 +29,12 @@ def main(arguments: list[str]) -> int:
 
 def run() -> NoReturn:
     """The console script."""
-    sys.exit(main(sys.argv[1:]))
+    # Imports make a million long-lived objects. Searching them for garbage, again and again and
+    # then at exit, would take a quarter of a short command's time.
+    gc.set_threshold(200_000)
+    status = main(sys.argv[1:])
+    gc.freeze()
+    sys.exit(status)
 
 
 def _dispatch(name: str = "--help", *arguments: str) -> None:
