@@ -61,7 +61,7 @@ class Displacement:
     ) -> Report:
         if dataset.unit != "m":
             raise InputError("evaluation=displacement works in metres: set unit=m.")
-        windows = cut_windows(getattr(dataset, self.split), dataset.dt, self.observed, self.horizon)
+        windows = cut_windows(dataset.scenes(self.split), dataset.dt, self.observed, self.horizon)
         if not windows.complete.any():
             raise InputError(
                 f"Nobody in the {self.split} data is seen for {self.observed + self.horizon} steps "

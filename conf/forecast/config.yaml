@@ -1,0 +1,20 @@
+input: ??? # a file of tracks; everyone present at its last time is forecast
+output: ??? # a .csv with id,sample,time,x,y; or .ndjson, to forecast a TrajNet++ file's scenes
+model: pedestrians # the model that ships, or a crowd run's folder
+horizon: 12 # steps to forecast
+dt: 0.4 # seconds between them, whatever the input's frame rate
+samples: 20 # paths besides sample 0, which is the single best path
+random: false # draw them at random; otherwise they cover what may happen, the likeliest first
+goals: null # those that are known, by id, such as {ann: [4.0, 9.5]}
+destinations: null # places that people here walk to, such as [[0, 3], [16, 9]]
+unit: m # of the output, goals and destinations: m, or input to undo homography= or degrees=
+picture: null # a .png, .svg or .pdf to draw the forecast in
+seed: 0 # fixes the samples
+
+format: null # of the input; null: told from the file
+fps: null # ticks of the input's clock per second
+scale: null # metres per unit of the input
+homography: null # 3 x 3 matrix, or its file, from the input's pixels to metres
+degrees: false # x and y are longitude and latitude
+columns: null # such as {id: tag, time: clock, x: east, y: north}
+labels: null # kinds of road user to keep from a Stanford Drone file; null: [Pedestrian]

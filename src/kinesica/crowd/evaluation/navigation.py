@@ -1,0 +1,139 @@
+"""How well a robot crosses recorded crowds, beside three baselines and the people themselves."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from itertools import islice
+
+import numpy as np
+import pandas as pd
+from numpy import ndarray
+
+from kinesica.base.errors import InputError
+from kinesica.base.progress import track
+from kinesica.crowd.data.datasets import Dataset
+from kinesica.crowd.evaluation.report import Report
+from kinesica.crowd.fitting.strategies import Joint
+from kinesica.crowd.model.forecast import whole
+from kinesica.crowd.model.forecaster import Forecaster
+from kinesica.crowd.model.igp import Readout
+from kinesica.crowd.model.prior import Prior
+from kinesica.crowd.navigation.animation import FPS, animate
+from kinesica.crowd.navigation.baselines import InteractingGPs, SocialForceDriver, StraightLine
+from kinesica.crowd.navigation.planner import LEG, Planner, Temperament
+from kinesica.crowd.navigation.replay import Driver, Episode, trips
+from kinesica.crowd.simulation.social_force import SocialForce
+
+FROZEN_SPEED = 0.2  # m/s
+NOTICE = 2  # frames for which someone must have been in view for a collision to be foreseeable
+
+
+@dataclass(frozen=True)
+class Navigation:
+    """Drives the same `episodes` with each method, from the same detections and within one limit.
+
+    An episode is a person's trip of at least `shortest` metres that starts clear of the others.
+    `planner`, `social_force` and `igp` hold each method's own settings.
+    """
+
+    split: str = "test"
+    episodes: int = 100
+    shortest: float = 4.0
+    radius: float = 0.25
+    person_radius: float = 0.25
+    max_speed: float = 1.5
+    tolerance: float = 0.3
+    planner: Temperament = field(default_factory=Temperament)
+    social_force: SocialForce = field(default_factory=SocialForce)
+    igp: Readout = field(default_factory=Readout)
+
+    def __call__(
+        self, model: Forecaster, dataset: Dataset, readout: Readout | None = None, seed: int = 0
+    ) -> Report:
+        episodes = list(
+            islice(self.episodes_of(dataset), whole(self.episodes, "evaluation.episodes"))
+        )
+        if not episodes:
+            raise InputError(
+                f"Nobody walks {self.shortest} m from a clear start: lower evaluation.shortest."
+            )
+        papers_gp = Joint().fit(Forecaster(Prior()), dataset.train)
+        runs = []
+        for number, episode in enumerate(track(episodes, "Driving")):
+            drivers = self._drivers(model, papers_gp, episode.goal, seed + number)
+            paths = {
+                name: episode.drive(driver, self.tolerance) for name, driver in drivers.items()
+            }
+            runs.append(paths | {"recorded": episode.walked})
+
+        metrics = {"navigation/episodes": float(len(episodes))}
+        for name in runs[0]:
+            scores = pd.DataFrame(
+                [self.score(e, run[name]) for e, run in zip(episodes, runs, strict=True)]
+            )
+            prefix = "navigation/" if name == "planner" else f"navigation/{name}/"
+            metrics |= scores.mean().dropna().add_prefix(prefix).to_dict()
+        return Report(metrics, animations={"navigation": self._animation(episodes, runs)})
+
+    def episodes_of(self, dataset: Dataset) -> Iterator[Episode]:
+        """The episodes in a fixed random order, so that every run and seed meets the same ones."""
+        candidates = trips(dataset.scenes(self.split), self.shortest)
+        for index in np.random.default_rng(0).permutation(len(candidates)):
+            episode = Episode.of(*candidates[index], self.max_speed)
+            if not (self._gaps(episode, episode.walked[:1]) < 0).any():
+                yield episode
+
+    def score(self, episode: Episode, path: ndarray) -> dict[str, float]:
+        """The measures of one `path` (steps, 2). Lengths and durations count only on arrival."""
+        gaps, strides = self._gaps(episode, path), np.linalg.norm(np.diff(path, axis=0), axis=1)
+        left = float(np.linalg.norm(episode.goal - path[-1]))
+        arrived = left <= self.tolerance
+        # Frames in view by the start of the stride in which each person is first touched.
+        in_view = np.cumsum(~np.isnan(episode.seen[..., 0]), axis=0)[-len(episode.crowd) :]
+        notice = in_view[(gaps < 0).argmax(axis=0).clip(min=1) - 1, np.arange(gaps.shape[1])]
+        touched = (gaps < 0).any(axis=0)
+        walked = np.linalg.norm(np.diff(episode.walked, axis=0), axis=1)
+        return {
+            "arrivals": float(arrived),
+            "collisions": float(touched.any()),
+            "foreseeable_collisions": float((touched & (notice >= NOTICE)).any()),
+            "clearance": np.fmin.reduce(gaps, axis=None, initial=np.nan),
+            "time_frozen": LEG * (strides < FROZEN_SPEED * LEG).sum(),
+            "length_ratio": (strides.sum() + left) / walked.sum() if arrived else np.nan,
+            "duration_ratio": len(strides) / len(walked) if arrived else np.nan,
+        }
+
+    def _gaps(self, episode: Episode, path: ndarray) -> ndarray:
+        """(steps, people) The least space between the bodies during the stride to each step."""
+        return episode.distances(path) - self.radius - self.person_radius
+
+    def _drivers(
+        self, model: Forecaster, papers_gp: Forecaster, goal: ndarray, seed: int
+    ) -> dict[str, Driver]:
+        planner = Planner(
+            model,
+            goal,
+            radius=self.radius,
+            max_speed=self.max_speed,
+            person_radius=self.person_radius,
+            tolerance=self.tolerance,
+            temperament=self.planner,
+            seed=seed,
+        )
+        return {
+            "planner": planner,
+            "straight_line": StraightLine(goal, self.max_speed),
+            "social_force": SocialForceDriver(self.social_force, goal, self.max_speed),
+            "igp": InteractingGPs(papers_gp, self.igp, goal, self.max_speed, seed),
+        }
+
+    def _animation(
+        self, episodes: list[Episode], runs: list[dict[str, ndarray]]
+    ) -> tuple[list, float]:
+        """The episode in which a straight line touches the most people, whatever the planner did."""
+        hits = [
+            (self._gaps(episode, run["straight_line"]) < 0).any(axis=0).sum()
+            for episode, run in zip(episodes, runs, strict=True)
+        ]
+        index = int(np.argmax(hits))
+        paths = {name: path for name, path in runs[index].items() if name != "recorded"}
+        return animate(episodes[index], paths, self.radius, self.person_radius), FPS

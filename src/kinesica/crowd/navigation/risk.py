@@ -1,0 +1,64 @@
+"""The chance of touching someone, with the people's paths integrated out."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from numpy import ndarray
+from torch import Tensor
+
+from kinesica.crowd.model.forecast import Forecast
+
+_MOST = 1500  # Gaussians kept, over all steps: this bounds a planning step's time in any crowd
+_LOGISTIC = 1.702  # the logistic curve with this slope is within 0.01 of the normal distribution's
+
+
+@dataclass(frozen=True)
+class Risk:
+    """The Gaussians of a forecast that a robot could reach, in coordinates centred on the robot.
+
+    A Gaussian puts about peak · Φ(m (r / d - 1)) of its mass within r of a point at distance d
+    and Mahalanobis distance m, where peak = 1 - exp(-r² / 2√det Σ) is the mass around its mean.
+    """
+
+    distance: float  # r
+    step: Tensor  # (gaussians,)
+    mean: Tensor  # (2, gaussians, 1)
+    whitening: Tensor  # (3, gaussians, 1) the entries of a triangular root of Σ⁻¹
+    peak: Tensor  # (steps, gaussians) times the mixture's weight; zero at other steps
+
+    @classmethod
+    def around(
+        cls, position: ndarray, forecast: Forecast, distance: float, speed: float, blur: float
+    ) -> "Risk":
+        """For a robot at `position` with top `speed`. `blur` (metres) widens every Gaussian."""
+        mean = (forecast.means - torch.from_numpy(position)).float()
+        xx, xy, _, yy = (
+            (forecast.covariances + blur**2 * torch.eye(2)).float().flatten(-2).unbind(-1)
+        )
+        area = (xx * yy - xy**2).sqrt()
+        peak = forecast.weights.float()[..., None] * -torch.expm1(-(distance**2) / (2 * area))
+        out_of_reach = mean.norm(dim=-1) - speed * forecast.times.float() - distance
+        # The sooner a Gaussian can be met, the more it matters.
+        matter = peak * torch.sigmoid(-_LOGISTIC * out_of_reach / (xx + yy).sqrt())
+        kept = matter.flatten().topk(min(_MOST, int((matter > 1e-5).sum())), sorted=False).indices
+        steps = len(forecast.times)
+        whitening = torch.stack([xx.rsqrt(), -xy / (xx.sqrt() * area), xx.sqrt() / area])
+        return cls(
+            distance,
+            kept % steps,
+            mean.reshape(-1, 2)[kept].T[..., None],
+            whitening.flatten(1)[:, kept, None],
+            peak.flatten()[kept] * (kept % steps == torch.arange(steps)[:, None]),
+        )
+
+    def __call__(self, paths: ndarray) -> ndarray:
+        """(paths, steps) The expected number of people touched along `paths` (paths, steps, 2)."""
+        points = torch.from_numpy(np.ascontiguousarray(paths.T, dtype=np.float32))
+        x, y = points.index_select(1, self.step).sub_(self.mean)
+        a, b, c = self.whitening
+        inside = x.square().addcmul_(y, y).add_(1e-12).rsqrt_().mul_(self.distance).sub_(1)
+        y.mul_(c).addcmul_(x, b)
+        mahalanobis = x.mul_(a).square_().addcmul_(y, y).add_(1e-12).sqrt_()
+        share = inside.mul_(mahalanobis).mul_(_LOGISTIC).clamp_(min=-30).sigmoid_()
+        return (self.peak @ share).T.numpy()

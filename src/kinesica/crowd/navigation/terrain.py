@@ -1,0 +1,111 @@
+"""What stands still: the goal, the obstacles, and the way round them."""
+
+from collections.abc import Iterable
+from itertools import pairwise
+
+import numpy as np
+from numpy import ndarray
+from numpy.typing import ArrayLike
+from scipy import ndimage, sparse
+from scipy.spatial import KDTree
+
+from kinesica.base.errors import InputError
+from kinesica.crowd.model.history import as_array
+
+_SPACING = 0.04  # metres between the points that stand for a wall
+_LONGEST = 20_000.0  # metres of wall in all
+_CELL = 0.1  # metres; larger where the map would have more than _MOST_CELLS
+_MOST_CELLS = 500_000
+_BORDER = 3.0  # metres of map beyond the outermost obstacle
+_MOVES = [(0, 1), (1, 0), (1, 1), (1, -1), (1, 2), (1, -2), (2, 1), (2, -1)]
+
+
+class OpenGround:
+    """A `goal` (2,) with nothing in the way. Every method takes `points` (..., 2)."""
+
+    def __init__(self, goal: ndarray) -> None:
+        self.goal = goal
+
+    def way(self, points: ndarray) -> ndarray:
+        """(..., 2) The direction in which to set off, as long as the whole way to the goal."""
+        return self.goal - points
+
+    def clearance(self, points: ndarray, within: float) -> ndarray:
+        """(...) The distance to the nearest obstacle, or infinity beyond `within`."""
+        return np.full(points.shape[:-1], np.inf)
+
+
+class WalledGround(OpenGround):
+    """A goal among `walls` (points, 2), with the shortest ways for a robot of `radius` on a grid."""
+
+    def __init__(self, goal: ndarray, walls: ndarray, radius: float) -> None:
+        super().__init__(goal)
+        self._walls = KDTree(walls)
+        corners = np.vstack([walls, goal])
+        self._low, high = corners.min(0) - radius - _BORDER, corners.max(0) + radius + _BORDER
+        self._cell = max(_CELL, np.sqrt(np.prod(high - self._low) / _MOST_CELLS))
+        shape = np.ceil((high - self._low) / self._cell).astype(int)
+        centres = self._low + self._cell * np.stack(np.indices(shape), axis=-1)
+        # No move may jump a wall, however small the robot.
+        free = np.isinf(self.clearance(centres, max(radius, 1.2 * self._cell)))
+        self._nearest_free = ndimage.distance_transform_edt(~free, None, False, True)
+        target = np.ravel_multi_index(tuple(self._cells(goal)), free.shape)
+        lengths, onward = sparse.csgraph.dijkstra(_grid_graph(free), False, target, True)
+        self._lengths = self._cell * lengths.reshape(free.shape)
+        onward = np.where(onward < 0, np.arange(free.size), onward)
+        self._waypoints = centres.reshape(-1, 2)[onward[onward[onward]]].reshape(centres.shape)
+        self._waypoints[self._lengths < 7 * self._cell] = goal
+        ahead = np.linalg.norm(self._waypoints - centres, axis=-1)
+        self._lengths = np.where(self._lengths < 7 * self._cell, 0, self._lengths - ahead)
+
+    def way(self, points: ndarray) -> ndarray:
+        cells = tuple(self._cells(points))
+        leg, rest = self._waypoints[cells] - points, self._lengths[cells]
+        if np.isinf(rest).all():
+            raise InputError(
+                "The obstacles leave no way to the goal that is wide enough for the robot."
+            )
+        # A path that has crossed a wall is ruled out by its clearance, wherever it ends.
+        rest = np.nan_to_num(rest, posinf=0)
+        return leg * (1 + rest / np.maximum(np.linalg.norm(leg, axis=-1), 1e-9))[..., None]
+
+    def clearance(self, points: ndarray, within: float) -> ndarray:
+        return self._walls.query(points, distance_upper_bound=within + _SPACING)[0] - _SPACING / 2
+
+    def _cells(self, points: ndarray) -> ndarray:
+        """(2, ...) The nearest free cells' rows and columns."""
+        limit = np.array(self._nearest_free.shape[1:]) - 1
+        cells = np.rint((points - self._low) / self._cell).clip(0, limit).astype(int)
+        return self._nearest_free[:, cells[..., 0], cells[..., 1]]
+
+
+def wall_points(obstacles: Iterable[ArrayLike]) -> ndarray:
+    """(points, 2) Close points along `obstacles`, each a point (2,) or a line through (n, 2)."""
+    lines = [
+        as_array(line, "an obstacle", (2,), ("n", 2)).numpy().reshape(-1, 2) for line in obstacles
+    ]
+    if not sum(np.linalg.norm(np.diff(line, axis=0), axis=1).sum() for line in lines) <= _LONGEST:
+        raise InputError(
+            f"obstacles must be in metres, without NaN, and under {_LONGEST:g} m long."
+        )
+    between = [
+        np.linspace(start, end, 2 + int(np.linalg.norm(end - start) / _SPACING))
+        for line in lines
+        for start, end in pairwise(line)
+    ]
+    points = np.vstack([np.zeros((0, 2)), *lines, *between])
+    return points[~np.isnan(points).any(axis=1)]
+
+
+def _grid_graph(free: ndarray) -> sparse.csr_array:
+    """Moves between free cells (rows, columns), with their lengths in cells."""
+    number = np.pad(
+        np.where(free, np.arange(free.size).reshape(free.shape), -1), 2, constant_values=-1
+    )
+    edges = []
+    for move in _MOVES:
+        other = np.roll(number, move, axis=(0, 1))
+        both = (number >= 0) & (other >= 0)
+        edges.append((number[both], other[both], np.full(both.sum(), np.hypot(*move))))
+    start, end, length = map(np.concatenate, zip(*edges, strict=True))
+    return sparse.csr_array((length, (start, end)), shape=(free.size, free.size))

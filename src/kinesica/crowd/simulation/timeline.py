@@ -1,0 +1,118 @@
+"""A recording, arranged so that a simulator can be shown other positions than the recorded ones."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import pairwise
+
+import numpy as np
+from numpy import ndarray
+
+from kinesica.base.errors import InputError
+from kinesica.crowd.data.datasets import Dataset
+from kinesica.crowd.data.scene import STANDARD_STEP, Scene
+from kinesica.crowd.data.windows import Windows, cut_windows, thin
+from kinesica.crowd.evaluation.one_step import OBSERVED, within
+from kinesica.crowd.model.history import as_array
+from kinesica.crowd.simulation.simulators import Simulator
+
+
+class Timeline:
+    """The `cases` of one scene, a row for each person at each step, linked through their points.
+
+    Point r is where row r's person is next, and point rows + r is where they are at row r if no
+    row leads there. `recorded` (points, 2) holds them all. `trails` (rows, steps) names the points
+    of each row's history, with -1 for what came before the person's first row or last gap.
+    """
+
+    def __init__(self, cases: Windows) -> None:
+        self.cases, rows = cases, len(cases)
+        self.recorded = np.concatenate([cases.future[:, 0], cases.history[:, -1]])
+        self.moving = np.isfinite(self.recorded).reshape(2, rows, 2).all(axis=(0, 2))
+        if self.moving.sum() < 3:
+            raise InputError("The tracks are too short to judge a simulator on.")
+        order = np.lexsort((cases.now, cases.person))
+        linked = (np.diff(cases.person[order]) == 0) & self.moving[order[:-1]]
+        linked &= np.diff(cases.now[order]) < 1.5 * cases.dt
+        before = np.full(rows, -1)
+        before[order[1:][linked]] = order[:-1][linked]
+        self.trails = np.full(cases.history.shape[:2], -1)
+        self.trails[:, -1] = np.where(before < 0, rows + np.arange(rows), before)
+        for frame in self.frames():
+            known = frame[before[frame] >= 0]
+            self.trails[known, :-1] = self.trails[before[known], 1:]
+
+    @classmethod
+    def of(cls, scene: "Scene | Timeline") -> "Timeline":
+        """A whole scene, thinned to steps of about 0.4 s."""
+        if isinstance(scene, Timeline):
+            return scene
+        scene = thin(scene, STANDARD_STEP)
+        return cls(cut_windows([scene], scene.dt, OBSERVED, horizon=1))
+
+    @property
+    def stride(self) -> float:
+        """The mean length of a step: a yardstick in the data's own unit."""
+        now, later = self.recorded.reshape(2, -1, 2)[::-1, self.moving]
+        return float(np.linalg.norm(later - now, axis=-1).mean())
+
+    def frames(self, together: int = 1) -> Iterator[ndarray]:
+        """The rows of each step in turn, or of so many steps `together`."""
+        edges = np.unique([*self.cases.offsets[::together], len(self.cases)])
+        return (np.arange(start, stop) for start, stop in pairwise(edges))
+
+    def histories(self, rows: ndarray, points: ndarray) -> ndarray:
+        """(worlds, rows, steps, 2) The pasts that `rows` have where `points` (worlds, points, 2) hold."""
+        trails = self.trails[rows]
+        return np.where(trails[..., None] < 0, self.cases.history[rows], points[:, trails])
+
+    def advance(self, simulator: Simulator, rows: ndarray, histories: ndarray) -> ndarray:
+        """(worlds, rows, 2) The simulator's next positions, given `histories` in place of the true."""
+        worlds, crowd = len(histories), self.cases.select(np.tile(rows, len(histories)))
+        crowd = replace(
+            crowd,
+            history=histories.reshape(len(crowd), -1, 2),
+            future=np.full_like(crowd.future, np.nan),
+            window=crowd.window + np.arange(worlds).repeat(len(rows)) * (crowd.window.max() + 1),
+        )
+        result = as_array(simulator(crowd), "a simulator's result", (len(crowd), 2)).numpy()
+        result = result.reshape(worlds, len(rows), 2)
+        if np.isnan(result[:, self.moving[rows]]).any():
+            raise InputError(
+                "The simulator gave NaN: a history is NaN before a person's first step."
+            )
+        return result
+
+    def errors(self, simulator: Simulator) -> ndarray:
+        """(moves, 2) Recorded less simulated, one step on from every recorded history."""
+        guesses = [
+            self.advance(simulator, rows, self.cases.history[None, rows])[0]
+            for rows in self.frames(together=200)
+        ]
+        return (self.cases.future[:, 0] - np.concatenate(guesses))[self.moving]
+
+    def rollout(self, simulator: Simulator) -> tuple[Scene, Scene]:
+        """The recording, and the simulator's version: people enter with two recorded positions."""
+        points = self.recorded[None].copy()
+        under_way = ~np.isnan(self.cases.history[:, -2, 0])
+        for rows in self.frames():
+            moved = self.advance(simulator, rows, self.histories(rows, points))
+            points[:, rows[under_way[rows]]] = moved[:, under_way[rows]]
+        return self._scene(self.recorded), self._scene(points[0])
+
+    def _scene(self, points: ndarray) -> Scene:
+        order = np.lexsort((self.cases.now, self.cases.person))
+        order = order[np.isfinite(self.recorded[self.trails[order, -1], 0])]
+        people, person = np.unique(self.cases.person[order], return_inverse=True)
+        position = points[self.trails[order, -1]]
+        return Scene("rollout", people.astype(str), person, self.cases.now[order], position)
+
+
+def timelines(dataset: Dataset, split: str) -> list[Timeline]:
+    """One for each of the test's sequences where the data set has any, or else for each scene."""
+    scenes = [
+        cut_windows([scene], dataset.dt, OBSERVED, horizon=1) for scene in dataset.scenes(split)
+    ]
+    if split == "test" and dataset.sequences:
+        (cases,) = scenes
+        scenes = [cases.select(rows) for rows in within(cases.now, dataset.sequences)]
+    return [Timeline(cases) for cases in scenes]

@@ -1,0 +1,46 @@
+"""Choosing a simulator's free parameters by a cheap metric."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import fields, replace
+from typing import Any, TypeVar
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from kinesica.base.errors import InputError, unknown
+
+Settings = TypeVar("Settings", bound=Any)
+Search = Callable[[Callable[[Tensor], float], Tensor, int], Tensor]
+"""Takes a loss of a vector, a vector to start from and a seed, and gives the best that it finds."""
+
+
+def tune(
+    settings: Settings,
+    ranges: Mapping[str, Sequence[float]],
+    loss: Callable[[Settings], float],
+    search: Search,
+    seed: int = 0,
+) -> Settings:
+    """The dataclass `settings`, with each field in `ranges` moved within (low, high) to lower `loss`.
+
+    The search sees logarithms, so a step is the same factor whatever a parameter's unit.
+    """
+    names = [field.name for field in fields(settings)]
+    for name, span in ranges.items():
+        if name not in names:
+            raise unknown("parameter", name, names)
+        if not (np.shape(span) == (2,) and 0 < span[0] <= getattr(settings, name) <= span[1]):
+            raise InputError(
+                f"The range of {name} must be [low, high], above zero and around {getattr(settings, name)}."
+            )
+    low, high = torch.tensor(list(ranges.values()), dtype=torch.float64).T.log()
+
+    def at(point: Tensor) -> Settings:
+        # Folding the line at the bounds, unlike clipping it, leaves no plateau to get lost on.
+        width = (high - low).clamp(min=1e-12)
+        values = (high - ((point - low) % (2 * width) - width).abs()).exp()
+        return replace(settings, **dict(zip(ranges, values.tolist(), strict=True)))
+
+    start = torch.tensor([getattr(settings, name) for name in ranges], dtype=torch.float64).log()
+    return at(search(lambda point: loss(at(point)), start, seed))

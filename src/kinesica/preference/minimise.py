@@ -1,0 +1,20 @@
+"""Minimise a function of a few numbers through duels."""
+
+from collections.abc import Callable
+
+from torch import Tensor, nn
+
+from kinesica.base.progress import track
+from kinesica.preference.dbgd import DBGD
+from kinesica.preference.simulate import simulate_duels
+
+
+def minimise(
+    loss: Callable[[Tensor], float], start: Tensor, seed: int, duels: int, step: float
+) -> Tensor:
+    """The best that DBGD finds from `start` in `duels` duels, as its `step` shrinks to a quarter."""
+    tuner = DBGD(nn.ParameterList([start.clone()]), step, step, seed)
+    outcomes = simulate_duels(tuner, lambda candidate, _: loss(candidate), duels)
+    for done, _ in enumerate(track(outcomes, "Tuning", duels), start=1):
+        tuner.explore = tuner.exploit = step * 0.25 ** (done / duels)
+    return tuner.best()
