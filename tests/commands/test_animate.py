@@ -69,4 +69,11 @@ def test_writing_motion_imports_nothing_heavy(files, tmp_path):
     script = f"import sys, kinesica.cli; kinesica.cli.main({arguments}); print(*sys.modules)"
     modules = subprocess.check_output([sys.executable, "-c", script], text=True).split()
     assert "kinesica.gesture.data.bvh" in modules
-    assert not {"scipy", "pandas", "matplotlib", "pytorch_lightning", "PIL"}.intersection(modules)
+    assert not {
+        "scipy",
+        "pandas",
+        "matplotlib",
+        "pytorch_lightning",
+        "PIL",
+        "torch._dynamo",
+    }.intersection(modules)

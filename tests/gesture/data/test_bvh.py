@@ -102,7 +102,15 @@ def test_any_joint_may_have_any_channels(read):
 
 @pytest.mark.parametrize(
     ("written", "fps"),
-    [("0.0333", 30), (".0083333", 120), ("0.016666", 60), ("0.0333667", 29.97), ("0.08", 12.5)],
+    [
+        ("0.033", 30),
+        ("0.017", 60),
+        ("0.008", 125),
+        (".0083333", 120),
+        ("0.016666", 60),
+        ("0.0333667", 29.97),
+        ("0.08", 12.5),
+    ],
 )
 def test_rounded_frame_times_give_the_true_rate(read, written, fps):
     assert read(ARM.replace("0.04", written)).fps == pytest.approx(fps, abs=1e-3)
@@ -122,7 +130,7 @@ def test_rounded_frame_times_give_the_true_rate(read, written, fps):
         (ARM.replace("OFFSET 2 0 0", "OFFSET 2 inf 0"), "line 8: expected 3 numbers"),
         (ARM.replace("3 Xrotation", "3 Xscale"), "line 9: expected a count"),
         (ARM.replace("0.04", "0"), "line 23: .*Frame Time above zero"),
-        (ARM.replace("0.04", "30"), "frame rate of 0.0333333"),
+        (ARM.replace("0.04", "30"), "frame rate of 0.0333 "),
     ],
     ids=lambda value: value if len(value) < 60 else "",
 )

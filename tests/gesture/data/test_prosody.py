@@ -35,7 +35,7 @@ def test_a_tone_has_its_own_pitch(hertz, rate):
 
 
 def test_a_change_of_voice_has_its_own_size():
-    sound = np.concatenate([buzz(50, 1) / 1000, buzz(120, 1), buzz(180, 0.2) / 2])
+    sound = np.concatenate([buzz(50, 1) / 1000, buzz(200, 1), buzz(300, 0.2) / 2])
     last = prosody_of(Audio(sound, RATE))[63]
     assert last[PITCH] == pytest.approx(np.log2(1.5), abs=0.08)
     assert last[LOUDNESS] == pytest.approx(1 - 6 / 30, abs=0.03)

@@ -55,4 +55,6 @@ def test_a_wrist_is_inside_the_trunk_only_there():
     points = torch.tensor(
         [[[0.1, 0.2, 0], [0, 0.2, 0.1], [0.2, 0.2, 0], [0, 0.6, 0], [0, -0.1, 0]]]
     )
-    assert metrics.inside_trunk(points, shoulders).tolist() == [[True, False, False, False, False]]
+    np.testing.assert_allclose(
+        metrics.trunk_depth(points, shoulders), [[3 / 13, 0, 0, 0, 0]], atol=1e-6
+    )

@@ -12,6 +12,7 @@ from kinesica.gesture.data.skeleton import MAX_DEPTH, MAX_JOINTS, Joint, Skeleto
 
 MAX_LINE = 1_000_000  # characters
 _MAX_HEADER_LINES = 50 * MAX_JOINTS
+_USUAL_RATES = (12, 15, 24, 30, 45, 48, 60, 72, 75, 90, 96, 120, 144, 180, 240, 360, 480)
 _CHANNEL = re.compile(r"[XYZ](POSITION|ROTATION)")
 # A brace is a statement of its own, on whichever line; inside a name, it is part of the name.
 _BRACE = re.compile(r"(?<!\S)([{}])(?!\S)|(\{)\s*$")
@@ -49,11 +50,11 @@ def format_header(skeleton: Skeleton, frames: int, fps: float) -> str:
 
 def _rate(frame_time: float) -> float:
     """Frames a second. Exporters round 1/30 to 0.0333, which would drift from the speech."""
-    whole = round(min(1 / frame_time, 1e9))
-    decimals = max(4, len(f"{frame_time:.12f}".rstrip("0").partition(".")[2]))
-    rounded = whole > 0 and abs(1 / whole - frame_time) < 10.0**-decimals
-    exact = round(1 / frame_time, 3) == 1 / frame_time
-    return float(whole) if rounded and not exact else 1 / frame_time
+    decimals = max(3, len(f"{frame_time:.12f}".rstrip("0").partition(".")[2]))
+    usual = min(_USUAL_RATES, key=lambda rate: abs(1 / rate - frame_time))
+    written = round(1 / frame_time, 4)
+    rounded = abs(1 / usual - frame_time) < 10.0**-decimals and not written.is_integer()
+    return float(usual) if rounded else written
 
 
 class _Statements:

@@ -65,18 +65,19 @@ def nearest_distance(queries: Tensor, candidates: Tensor) -> Tensor:
     return nearest / (flat.shape[1] / 3) ** 0.5
 
 
-def inside_trunk(points: Tensor, shoulders: Tensor) -> Tensor:
-    """Which `points` (frames, n, 3) are inside the trunk, given `shoulders` (frames, 2, 3).
+def trunk_depth(points: Tensor, shoulders: Tensor) -> Tensor:
+    """How deep (..., n) `points` (..., n, 3) are in the trunk: 0 outside, 1 on its axis.
 
-    The trunk is an elliptic cylinder from the pelvis, at the origin, to between the shoulders.
+    The trunk is an elliptic cylinder from the pelvis, at the origin, to between the `shoulders`
+    (..., 2, 3). Differentiable.
     """
-    spine = shoulders.mean(dim=1)
-    forward = torch.linalg.cross(shoulders[:, 0] - shoulders[:, 1], spine)
+    spine = shoulders.mean(dim=-2)
+    forward = torch.linalg.cross(shoulders[..., 0, :] - shoulders[..., 1, :], spine)
     left = torch.linalg.cross(spine, forward)
-    axes = torch.nn.functional.normalize(torch.stack([left, forward, spine], dim=-1), dim=1)
+    axes = torch.nn.functional.normalize(torch.stack([left, forward, spine], dim=-1), dim=-2)
     local = points @ axes
-    within = (local[..., :2] / torch.tensor(_TRUNK)).norm(dim=-1) < 1
-    return within & (local[..., 2] > 0) & (local[..., 2] < spine.norm(dim=-1, keepdim=True))
+    depth = (1 - (local[..., :2] / local.new_tensor(_TRUNK)).norm(dim=-1)).relu()
+    return depth * ((local[..., 2] > 0) & (local[..., 2] < spine.norm(dim=-1, keepdim=True)))
 
 
 def _root(covariance: Tensor) -> Tensor:

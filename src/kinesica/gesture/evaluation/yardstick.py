@@ -64,16 +64,14 @@ class Yardstick:
 
     def _likeness(self, performance: Tracks) -> dict[str, float]:
         points = torch.cat(list(performance))
+        depths = metrics.trunk_depth(points[:, WRISTS], points[:, SHOULDERS])
         scores = {
             **{
                 name: size / self._sizes[name] for name, size in self._sizes_of(performance).items()
             },
             "hellinger": metrics.hellinger(_derivatives(performance, 1), self._speeds),
             "frechet": metrics.frechet(self._window_features(performance), self._features),
-            "intrusion": metrics.inside_trunk(points[:, WRISTS], points[:, SHOULDERS])
-            .any(dim=1)
-            .float()
-            .mean(),
+            "intrusion": (depths > 0).any(dim=1).float().mean(),
         }
         return {name: float(score) for name, score in scores.items()}
 

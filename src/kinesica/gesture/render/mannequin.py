@@ -22,6 +22,7 @@ HAIR = ("#261b17", "#3d2c25", "#523c32")
 INK = ("#261b17",) * 3
 
 LEFT, UP, FORWARD = np.eye(3)
+_ARM_BIAS = 0.11  # so that the far shoulder does not flicker behind the trunk
 _BLOCK = 2048  # frames posed at a time
 
 Ball = tuple[int, float]  # a point's index, and a radius
@@ -133,6 +134,8 @@ class Mannequin:
         self._part(HAIR, hair, [hair, ball(0.07, 0, -0.01, -0.03)], bias=-0.012)
         nose = ball(0.011, 0, -0.022, 0.088)
         self._part(SKIN, nose, [ball(0.006, 0, 0.002, 0.084), nose])
+        mouth = [ball(0.0005, x, -0.058 + 14 * x * x, 0.075) for x in np.linspace(-0.02, 0.02, 5)]
+        self._part((SKIN[0],) * 3, mouth[2], mouth, bias=-0.02)
         for side in (1, -1):
             eye = ball(0.004, side * 0.031, 0.012, 0.074)
             self._part(INK, eye, [eye, ball(0.004, side * 0.031, 0.019, 0.074)], bias=-0.02)
@@ -141,9 +144,9 @@ class Mannequin:
         anatomy = self.body.anatomy
         shoulder, elbow, wrist = anatomy.shoulders[side], anatomy.elbows[side], anatomy.wrists[side]
         upper = [self._ball(shoulder, 0.05), self._ball(elbow, 0.04)]
-        self._part(SLEEVE, upper[0], upper, bias=0.04)
+        self._part(SLEEVE, upper[0], upper, bias=_ARM_BIAS)
         middle = self._ball(elbow, 0, self._stance[[elbow, wrist]].mean(axis=0))
-        self._part(SLEEVE, middle, [upper[1], self._ball(wrist, 0.029)], bias=0.05)
+        self._part(SLEEVE, middle, [upper[1], self._ball(wrist, 0.029)], bias=_ARM_BIAS)
 
     def _add_hand(self, side: int) -> None:
         skeleton, wrist = self.body.skeleton, self.body.anatomy.wrists[side]
@@ -155,7 +158,7 @@ class Mannequin:
         fingers = map(self._finger, lines) if len(lines) >= 4 else self._plain_fingers(side, ends)
         heel = self._ball(wrist, 0.024)
         chains = [[heel, *finger] for finger in fingers]
-        self._part(SKIN, chains[len(chains) // 2][1], *chains, bias=0.05)
+        self._part(SKIN, chains[len(chains) // 2][1], *chains, bias=_ARM_BIAS)
 
     def _finger(self, line: list[int]) -> list[Ball]:
         """The skeleton's own finger, without the joints inside the palm."""
