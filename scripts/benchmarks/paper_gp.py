@@ -9,10 +9,10 @@ import numpy as np
 import torch
 import yaml
 from linear_operator.utils.errors import NanError, NotPSDError
-from benchmarks.harness import Race, case
 from sklearn.gaussian_process import GaussianProcessRegressor
 from sklearn.gaussian_process.kernels import ConstantKernel, DotProduct, Matern, WhiteKernel
 
+from benchmarks.harness import Race, case
 from kinesica.commands.conf import CONF
 from kinesica.crowd.data.datasets import Dataset, ewap
 from kinesica.crowd.data.read import read_scene
@@ -76,9 +76,9 @@ def gpytorch_fit(times, values, steps):
         value.backward()
         return value
 
-    with gpytorch.settings.max_cholesky_size(len(times)), warnings.catch_warnings(action="ignore"):
-        with suppress(NotPSDError, NanError):  # giving up early only flatters the baseline
-            optimizer.step(loss)
+    exact, quiet = gpytorch.settings.max_cholesky_size, warnings.catch_warnings(action="ignore")
+    with exact(len(times)), quiet, suppress(NotPSDError, NanError):  # giving up only saves it time
+        optimizer.step(loss)
 
 
 def per_agent(data, loop, against, every, check=None):
@@ -128,7 +128,7 @@ def joint(data, scratch):
     return Race(
         ours=lambda: Joint().fit(Forecaster(Prior()), [scene]),
         baseline=lambda: gpytorch_fit(times.double()[:, None], torch.cat(paths)[:, 0], steps=20),
-        against=f"one dense GPyTorch GP on {len(times)} points, 20 L-BFGS steps (timed on one axis)",
+        against=f"one dense GPyTorch GP on {len(times)} points, 20 L-BFGS steps (one axis timed)",
         must=100,
         baseline_scale=2,
     )

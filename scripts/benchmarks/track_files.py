@@ -2,8 +2,8 @@
 
 import numpy as np
 import pandas as pd
-from benchmarks.harness import Race, case
 
+from benchmarks.harness import Race, case
 from kinesica.crowd.data.read import read_scene
 from kinesica.crowd.data.windows import cut_windows
 
@@ -31,7 +31,7 @@ def text(data, scratch):
     table = walks(10_000, 100)
     table["time"] = (table["time"] * 25).round()
     table.to_csv(path := scratch / "tracks.txt", sep="\t", index=False, header=False)
-    bare = lambda: pd.read_csv(path, sep="\t", header=None)  # noqa: E731
+    bare = lambda: pd.read_csv(path, sep=r"\s+", header=None)  # noqa: E731
     return Race(lambda: read_scene(path), bare, "pandas.read_csv", must=0.5)
 
 

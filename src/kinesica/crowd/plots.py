@@ -15,7 +15,7 @@ from PIL import Image
 from kinesica.base.errors import InputError
 from kinesica.crowd.data.scene import Scene
 
-_COLOURS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#d55e00", "#56b4e9", "#7f3fbf")
+_COLOURS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#d55e00", "#56b4e9", "#7f3fbf", "#8c6d31")
 _INK = "#222222"
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -19,12 +20,17 @@ SLOWEST = 0.2  # m/s; for people who do get somewhere
 DEGREE_PACE = 1e-4  # a sprinter's speed in degrees of latitude per second
 
 
-def check_rows(name: str, person: np.ndarray, time: np.ndarray, position: np.ndarray) -> None:
-    """Refuse rows that cannot be sightings. `person` (rows,) is negative where the id is missing."""
+def sightings(
+    name: str, person: np.ndarray, time: np.ndarray, position: np.ndarray
+) -> np.ndarray | slice:
+    """The rows that have a position, all of which must be sound. No id is a negative `person`."""
     if time.shape != person.shape or position.shape != (len(person), 2):
         raise InputError(f"{name}: every row needs one id, one time and a position (x, y)")
     if len(person) > MAX_ROWS:
         raise InputError(f"{name}: over the limit of {MAX_ROWS:,} rows; split the recording")
+    ends = (extreme(values) for values in (time, position) for extreme in (np.min, np.max))
+    if len(person) and person.min() >= 0 and all(abs(end) <= MAX_MAGNITUDE for end in ends):
+        return slice(None)
     x, y = position.T
     seen = ~(np.isnan(x) | np.isnan(y))
     if not seen.any():
@@ -32,18 +38,19 @@ def check_rows(name: str, person: np.ndarray, time: np.ndarray, position: np.nda
     faults = {
         "has no id": person < 0,
         "has no time": np.isnan(time),
-        "has a time too large for seconds; set fps= to its ticks per second": abs(time)
-        > MAX_MAGNITUDE,
+        "has a time too large for seconds; set fps=": abs(time) > MAX_MAGNITUDE,
         "has a position that is nowhere on Earth": np.maximum(abs(x), abs(y)) > MAX_MAGNITUDE,
     }
     for fault, rows in faults.items():
         if (rows & seen).any():
             raise InputError(f"{name}: data row {(rows & seen).argmax() + 1} {fault}")
+    return seen
 
 
 def repeated_rows(scene: Scene) -> np.ndarray:
     """(rows,) Which rows repeat the one before. Two places at one time are refused."""
-    repeated = np.r_[False, (np.diff(scene.person) == 0) & (np.diff(scene.time) == 0)]
+    person, time = scene.person, scene.time
+    repeated = np.r_[False, (person[1:] == person[:-1]) & (time[1:] == time[:-1])]
     rows = np.flatnonzero(repeated)
     clashes = rows[(scene.position[rows] != scene.position[rows - 1]).any(axis=1)]
     if len(clashes):
@@ -59,6 +66,8 @@ def repeated_rows(scene: Scene) -> np.ndarray:
 
 def check_tracks(scene: Scene) -> None:
     """Refuse a scene whose pace shows that its units are not metres and seconds."""
+    if "" in scene.ids:
+        raise InputError(f"{scene.name}: some rows have a blank id")
     if scene.dt > LONGEST_STEP:
         raise InputError(
             f"{scene.name}: people are seen every {scene.dt:g} s, too seldom to follow a walk; if "
@@ -87,14 +96,18 @@ def check_tracks(scene: Scene) -> None:
         )
 
 
+def sample_rows(count: int, most: int = 20_000) -> np.ndarray:
+    """All of `count` rows, or of a long recording a fixed, irregular sample."""
+    if count <= most:
+        return np.arange(count)
+    return np.sort(np.random.default_rng(0).integers(count, size=most))
+
+
 def _speeds(scene: Scene) -> tuple[np.ndarray, np.ndarray]:
     """Who moves and how fast, over half-second spans, in which a tracker's jitter counts little."""
-    start = np.arange(0, len(scene), len(scene) // 100_000 + 1)
-    person = scene.person[start]
-    stop = np.minimum(
-        start + min(np.ceil(0.5 / scene.dt), len(scene)), scene.offsets[person + 1] - 1
-    )
-    stop = stop.astype(int)
+    start = sample_rows(len(scene))
+    person, span = scene.person[start], math.ceil(0.5 / max(scene.dt, 1e-6))
+    stop = np.minimum(start + span, scene.offsets[person + 1] - 1)
     distance = np.hypot(*(scene.position[stop] - scene.position[start]).T)
     moved = distance > 1e-9
     return person[moved], distance[moved] / (scene.time[stop] - scene.time[start])[moved]

@@ -30,6 +30,12 @@ class Dataset:
     sequences: Sequence[tuple[float, float]] = ()  # [start, stop) seconds of the test, scored apart
     unit: str = "m"
 
+    def scenes(self, split: str) -> Sequence[Scene]:
+        """The scenes of the part that an evaluation is to score."""
+        if split not in ("test", "validation"):
+            raise InputError(f"evaluation.split={split}: choose test or validation")
+        return self.test if split == "test" else self.validation
+
     def in_pixels(self) -> Dataset:
         """The same people in their images' pixels, as (row, column): the first paper's units."""
         parts = self.train, self.validation, self.test

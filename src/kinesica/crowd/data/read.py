@@ -113,7 +113,8 @@ def _in_metres(rows: Rows, options: Options, name: str) -> tuple[np.ndarray, np.
     elif options.degrees or (rows.unit == "deg" and options.scale is None):
         homography = _local_map(rows.position, name)
     elif rows.unit != "px":
-        return rows.position * (options.scale or METRES[rows.unit]), rows.homography
+        scale = options.scale or METRES[rows.unit]
+        return rows.position if scale == 1 else rows.position * scale, rows.homography
     elif options.scale is not None:
         homography = np.diag([options.scale, options.scale, 1.0])
     else:

@@ -53,13 +53,12 @@ class Scene:
             raise InputError(
                 f"{name}: ids must be text or numbers, the rest numbers: {error}"
             ) from None
-        checks.check_rows(name, codes, time, position)
-        text, person = np.unique([id_text(label) for label in labels], return_inverse=True)
-        seen = np.flatnonzero(~np.isnan(position[:, 0] + position[:, 1]))
-        text, person = _in_order_of_arrival(text, person[codes[seen]], time[seen])
-        order = _sorting(person, time[seen])
-        rows = seen[order]
-        scene = cls(name, text, person[order], time[rows], position.take(rows, 0), **surroundings)
+        seen = checks.sightings(name, codes, time, position)
+        codes, time, position = codes[seen], time[seen], position[seen]
+        text, person = _in_order_of_arrival(labels.tolist(), codes, time)
+        order = _sorting(person, time)
+        rows = person.take(order).astype(int), time.take(order), position.take(order, axis=0)
+        scene = cls(name, text, *rows, **surroundings)
         repeated = checks.repeated_rows(scene)
         scene = scene.select(~repeated) if repeated.any() else scene
         checks.check_tracks(scene)
@@ -79,7 +78,8 @@ class Scene:
     @cached_property
     def dt(self) -> float:
         """The usual time between two sightings of a person."""
-        steps = np.diff(self.time)[np.diff(self.person) == 0]
+        rows = checks.sample_rows(len(self) - 1)
+        steps = (self.time[rows + 1] - self.time[rows])[self.person[rows + 1] == self.person[rows]]
         if not len(steps):
             return STANDARD_STEP
         return float(f"{np.quantile(steps, 0.5, method='lower'):.5g}")
@@ -128,23 +128,27 @@ def checked_homography(matrix: Any, source: str) -> np.ndarray:
 
 def id_text(label: object) -> str:
     """An id as text, in which the number 7.0 is "7"."""
-    whole = isinstance(label, float | np.floating) and float(label).is_integer()
-    return f"{label:.0f}" if whole else str(label).strip()
+    return f"{label:.0f}" if isinstance(label, float) and label.is_integer() else str(label).strip()
 
 
 def _in_order_of_arrival(
-    ids: np.ndarray, person: np.ndarray, time: np.ndarray
+    labels: list, codes: np.ndarray, time: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Renumber people so that the order of a file's rows never matters; "9" comes before "10"."""
-    arrival = np.full(len(ids), np.inf)
-    np.minimum.at(arrival, person, time)
-    order = np.lexsort((np.char.str_len(ids), arrival))
-    return ids[order][: np.isfinite(arrival).sum()].astype(object), np.argsort(order)[person]
+    """The ids (people,) and whose each row is (rows,), numbered whatever the order of the rows."""
+    arrival = np.full(len(labels), np.inf)
+    np.minimum.at(arrival, codes, time)
+    text = np.array([id_text(label) for label in labels], dtype=object)
+    order = np.argsort(text, stable=True)
+    order = order[np.lexsort((np.fromiter(map(len, text), int)[order], arrival[order]))]
+    order = order[np.isfinite(arrival[order])]
+    person = np.zeros(len(labels), np.min_scalar_type(len(labels)))
+    person[order], ids = pd.factorize(text[order])
+    return ids, person.take(codes)
 
 
 def _sorting(person: np.ndarray, time: np.ndarray) -> np.ndarray:
-    """The order by person and then time. Stable sorts are quick on rows that are nearly in order."""
-    by_time = np.argsort(time, kind="stable")
-    return by_time[
-        np.argsort(person[by_time].astype(np.min_scalar_type(person.max())), stable=True)
-    ]
+    """The order by person and then time. Stable sorts are quick on small or nearly sorted keys."""
+    if (time[1:] >= time[:-1]).all():
+        return np.argsort(person, stable=True)
+    by_time = np.argsort(time, stable=True)
+    return by_time.take(np.argsort(person.take(by_time), stable=True))

@@ -101,7 +101,7 @@ def windows_at(
 
 
 def thin(scene: Scene, dt: float) -> Scene:
-    """Every so many of the scene's steps, so that those left are as near to `dt` apart as can be."""
+    """Every nth of the scene's steps, with n chosen to leave them about `dt` apart."""
     every = round(dt / scene.dt)
     if every <= 1:
         return scene
@@ -113,7 +113,7 @@ def thin(scene: Scene, dt: float) -> Scene:
 
 
 def _moments(time: np.ndarray, dt: float) -> np.ndarray:
-    """The last recorded time in each step of `dt`. Recorded times follow a clock's phase changes."""
+    """The last recorded time in each step of `dt`. A fixed grid would miss phase changes."""
     times = np.unique(time)
     step = np.floor((times - times[:1]) / dt + 0.6180)  # no frame rate lands on this edge
     return times[np.diff(step, append=np.inf) > 0]
@@ -132,7 +132,7 @@ def _present(scene: Scene, moments: np.ndarray) -> tuple[np.ndarray, np.ndarray]
 def _interpolate(
     scene: Scene, times: np.ndarray, first: np.ndarray, last: np.ndarray, reach: float
 ) -> np.ndarray:
-    """Positions (n, steps, 2) at `times` (n, steps) from the rows `first` to `last` (n,) of a track.
+    """Positions (n, steps, 2) at `times` (n, steps) from a track's rows `first` to `last`.
 
     Linear between sightings, NaN inside gaps, and extended by `reach` steps past the last row.
     """

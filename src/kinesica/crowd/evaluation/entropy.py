@@ -13,6 +13,7 @@ from kinesica.base.errors import InputError
 from kinesica.crowd.data.datasets import Dataset
 from kinesica.crowd.evaluation.one_step import ALWAYS, OneStep, within
 from kinesica.crowd.evaluation.report import Report
+from kinesica.crowd.model.forecast import whole
 from kinesica.crowd.model.forecaster import Forecaster
 from kinesica.crowd.model.igp import Readout
 
@@ -28,20 +29,19 @@ def entropy(errors: Tensor) -> Tensor:
 
 @dataclass(frozen=True)
 class Entropy(OneStep):
-    """The entropy of the errors one step ahead: of each of a data set's sequences, and their mean."""
+    """The entropy of the errors one step ahead; with sequences, each one's and their mean."""
 
     repeats: int = 5  # read-outs a step, each from new samples
     split: str = "test"
 
     def __post_init__(self) -> None:
-        if self.split not in ("test", "validation") or self.repeats < 1:
-            raise InputError("evaluation.split is test or validation, and repeats at least 1.")
+        whole(self.repeats, "evaluation.repeats")
 
     def __call__(
         self, model: Forecaster, dataset: Dataset, readout: Readout | None = None, seed: int = 0
     ) -> Report:
         sequences = dataset.sequences if self.split == "test" else ()
-        scenes, spans = getattr(dataset, self.split), sequences or ALWAYS
+        scenes, spans = dataset.scenes(self.split), sequences or ALWAYS
         errors, now = self.errors(model, scenes, spans, readout, self.repeats, seed)
         parts = [errors[:, rows] for rows in within(now, spans)]
         if min(part.shape[1] for part in parts) < 3:

@@ -58,6 +58,30 @@ class OneStep:
         values, now = zip(*parts, strict=True)
         return Errors(torch.cat(values, 1), np.concatenate(now))
 
+    def predict(
+        self,
+        model: Forecaster,
+        cases: Windows,
+        readout: Readout | None = None,
+        repeats: int = 1,
+        generator: torch.Generator | None = None,
+    ) -> Tensor:
+        """Everyone's next position (repeats, rows, 2). Without a read-out, one repeat is exact."""
+        guess = torch.empty(repeats if readout else 1, len(cases), 2, dtype=torch.float64)
+        batch = cases.offsets[cases.window] // (_ROWS // len(guess) + 1)
+        for start, count in zip(*np.unique(batch, True, return_counts=True)[1:], strict=True):
+            rows = slice(start, start + count)
+            part, seed = cases.select(rows), int(torch.randint(2**31, (), generator=generator))
+            forecast = self.forecast(model, part, HORIZON if readout else 1, seed)
+            if readout is None:
+                guess[0, rows] = forecast.mean[:, 0]
+                continue
+            paths = forecast.sample(readout.samples * repeats).unflatten(0, (-1, repeats))
+            underway = paths * self.underway(part, HORIZON)
+            shares = readout.weights(underway, torch.from_numpy(part.window), generator)
+            guess[:, rows] = (shares[..., None] * paths[..., 0, :]).sum(0)
+        return guess
+
     def forecast(self, model: Forecaster, cases: Windows, horizon: int, seed: int = 0) -> Forecast:
         """The forecast for `cases`, from what this protocol reveals."""
         times = cases.dt * np.arange(1 - cases.history.shape[1], 1)
@@ -90,18 +114,7 @@ class OneStep:
     ) -> Errors:
         cases = cut_windows([scene], model.step, OBSERVED, horizon=1)
         cases = cases.select(within(cases.now, spans).any(axis=0))
-        guess = torch.empty(repeats if readout else 1, len(cases), 2, dtype=torch.float64)
-        batch = cases.offsets[cases.window] // (_ROWS // len(guess) + 1)
-        for rows in (batch == number for number in np.unique(batch)):
-            part, seed = cases.select(rows), int(torch.randint(2**31, (), generator=generator))
-            forecast = self.forecast(model, part, HORIZON if readout else 1, seed)
-            if readout is None:
-                guess[0, rows] = forecast.mean[:, 0]
-                continue
-            paths = forecast.sample(readout.samples * repeats) * self.underway(part, HORIZON)
-            paths, crowds = paths.unflatten(0, (-1, repeats)), torch.from_numpy(part.window)
-            shares = readout.weights(paths, crowds, generator)
-            guess[:, rows] = (shares[..., None] * paths[..., 0, :]).sum(0)
+        guess = self.predict(model, cases, readout, repeats, generator)
         seen = ~np.isnan(cases.future[:, 0, 0])
         return Errors((torch.from_numpy(cases.future[:, 0]) - guess)[:, seen], cases.now[seen])
 

@@ -40,7 +40,8 @@ def forecast_pictures(
         paths, best = forecast.sample(readout.samples if readout else _PATHS) * shown, forecast.path
         if readout is not None:
             best = readout(paths, generator=torch.Generator().manual_seed(seed))
-        title = f"{Path(scene.name).name} at {now:.1f} s, goals {'known' if protocol.goals else 'unknown'}"
+        goals = "known" if protocol.goals else "unknown"
+        title = f"{Path(*Path(scene.name).parts[-2:])} at {now:.1f} s, goals {goals}"
         figures[f"forecast_{number}"] = draw_forecast(
             cases.history[:, -8:],
             paths[:_PATHS],

@@ -88,7 +88,7 @@ class Replay:
     def _sample(
         self, rows: np.ndarray, draws: int, generator: torch.Generator
     ) -> tuple[Tensor, np.ndarray, np.ndarray]:
-        """Points (2, n, draws) of the paths from `rows` on, and the rows (n,) they start and lie at.
+        """Points (2, n, draws) of the paths from `rows` on, with their first and own rows (n,).
 
         A person's paths from different rows share their noise, decorrelated by random signs.
         """

@@ -85,7 +85,7 @@ class Likelihood:
 
 
 class Terms(NamedTuple):
-    """`Prior`'s covariance K on the clock 1, 2, ..., in the parts that its slopes Kᵢ are made of."""
+    """`Prior`'s covariance K on the clock 1, 2, ..., in the parts that make up its slopes Kᵢ."""
 
     curve: Tensor  # (problems, 2, steps, steps): the stationary term's slope along a, and itself
     line: Tensor  # (problems, steps, 2): the linear term is line @ lineᵀ

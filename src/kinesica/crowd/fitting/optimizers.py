@@ -12,6 +12,7 @@ import torch
 from torch import Tensor
 
 from kinesica.crowd.fitting.likelihood import Likelihood, Score
+from kinesica.crowd.model.forecast import whole
 
 
 class Bounds(NamedTuple):
@@ -23,6 +24,11 @@ class Bounds(NamedTuple):
 
 class Optimizer(ABC):
     """Climbs many independent likelihoods at once."""
+
+    steps: int  # the most
+
+    def __post_init__(self) -> None:
+        whole(self.steps, "optimizer.steps")
 
     @abstractmethod
     def climb(

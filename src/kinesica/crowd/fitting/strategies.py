@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -18,6 +19,7 @@ from kinesica.crowd.evaluation.one_step import OneStep
 from kinesica.crowd.fitting.likelihood import Likelihood
 from kinesica.crowd.fitting.optimizers import Descent, Optimizer, Scoring
 from kinesica.crowd.fitting.tracks import Tracks
+from kinesica.crowd.model.forecast import whole
 from kinesica.crowd.model.forecaster import Forecaster
 
 Log = Callable[[str, float, int], None]
@@ -64,7 +66,7 @@ class Strategy(ABC):
         return model
 
     @abstractmethod
-    def estimates(self, job: Job) -> Iterator[Tensor]:
+    def estimates(self, job: Job) -> Iterable[Tensor]:
         """Ever better hyperparameters (2, 4). The last is the result."""
 
 
@@ -74,7 +76,7 @@ class Single(Strategy):
 
     agent: str | int | None = None
 
-    def estimates(self, job: Job) -> Iterator[Tensor]:
+    def estimates(self, job: Job) -> Iterable[Tensor]:
         tracks = job.tracks
         longest = max(range(len(tracks.ids)), key=lambda index: len(tracks.paths[index]))
         agent = tracks.ids[longest] if self.agent is None else str(self.agent)
@@ -84,21 +86,21 @@ class Single(Strategy):
             raise InputError(
                 f"strategy.agent={agent} is not among the training people: {known}, ..."
             )
-        yield from tracks.fit(Likelihood.pooled(tracks.kernel, own), job.optimizer)
+        return tracks.fit(Likelihood.pooled(tracks.kernel, own), job.optimizer)
 
 
 class Joint(Strategy):
     """The likeliest for all tracks together, each an independent draw from the prior."""
 
-    def estimates(self, job: Job) -> Iterator[Tensor]:
+    def estimates(self, job: Job) -> Iterable[Tensor]:
         tracks = job.tracks
-        yield from tracks.fit(Likelihood.pooled(tracks.kernel, tracks.paths), job.optimizer)
+        return tracks.fit(Likelihood.pooled(tracks.kernel, tracks.paths), job.optimizer)
 
 
 class Bagged(Strategy):
     """The mean of the logs of every track's own likeliest."""
 
-    def estimates(self, job: Job) -> Iterator[Tensor]:
+    def estimates(self, job: Job) -> Iterable[Tensor]:
         for count, total in enumerate(job.tracks.fit_each(job.optimizer).cumsum(0), start=1):
             yield total / count
 
@@ -116,10 +118,10 @@ class Stochastic(Strategy):
     tolerance: float = 0.02  # the largest change of a log in a cycle that counts as converged
 
     def __post_init__(self) -> None:
-        if min(self.steps, self.cycles) < 1:
-            raise InputError("strategy.steps and strategy.cycles must be at least 1.")
+        whole(self.steps, "strategy.steps")
+        whole(self.cycles, "strategy.cycles")
 
-    def estimates(self, job: Job) -> Iterator[Tensor]:
+    def estimates(self, job: Job) -> Iterable[Tensor]:
         tracks = job.tracks
         each = [Likelihood.pooled(tracks.kernel, [path]) for path in tracks.paths]
         theta, visits = tracks.fit(each[0], job.optimizer)[-1], 0
@@ -141,10 +143,12 @@ class BestSingle(Strategy):
     goals: bool = False
     absolute_clock: bool = False
 
-    def estimates(self, job: Job) -> Iterator[Tensor]:
-        if not job.validation or self.candidates < 1:
-            raise InputError("best_single needs validation scenes and at least one candidate.")
-        drawn = torch.randperm(len(job.tracks.paths), generator=job.generator)[: self.candidates]
+    def estimates(self, job: Job) -> Iterable[Tensor]:
+        if not job.validation:
+            raise InputError("best_single needs validation scenes.")
+        drawn = torch.randperm(len(job.tracks.paths), generator=job.generator)[
+            : whole(self.candidates, "strategy.candidates")
+        ]
         paths = [job.tracks.paths[index] for index in drawn.sort().values]
         protocol = OneStep(self.goals, self.absolute_clock)
         people = 100 // len(job.validation) + 1  # plenty to rank the candidates by
@@ -164,14 +168,12 @@ class Fixed(Strategy):
 
     hyperparameters: Sequence[float] | Sequence[Sequence[float]]
 
-    def estimates(self, job: Job) -> Iterator[Tensor]:
-        try:
+    def estimates(self, job: Job) -> Iterable[Tensor]:
+        with suppress(TypeError, ValueError, RuntimeError):
             theta = job.tracks.paths[0].new_tensor(self.hyperparameters).expand(2, 4)
-        except (TypeError, ValueError, RuntimeError) as error:
-            raise InputError(
-                "strategy.hyperparameters are [a,b,c,d], or two such lists."
-            ) from error
-        yield theta
+            if (theta.abs() <= 20).all():
+                return [theta]
+        raise InputError("strategy.hyperparameters are the logs [a,b,c,d], or two such lists.")
 
 
 @dataclass(frozen=True)
@@ -182,12 +184,12 @@ class Published(Strategy):
     table: Mapping[str, Sequence[Sequence[float]]]
     unit: str = "px"
 
-    def estimates(self, job: Job) -> Iterator[Tensor]:
+    def estimates(self, job: Job) -> Iterable[Tensor]:
         if job.model.unit != self.unit:
             raise InputError(f"The published hyperparameters need unit={self.unit}.")
         if str(self.column) not in self.table:
             raise InputError(f"strategy.column={self.column}: choose from {', '.join(self.table)}.")
-        yield job.tracks.paths[0].new_tensor(self.table[str(self.column)])
+        return [job.tracks.paths[0].new_tensor(self.table[str(self.column)])]
 
 
 def _log_curves(estimates: list[Tensor], tracks: Tracks, log: Log, points: int = 40) -> None:

@@ -1,13 +1,15 @@
-"""Interacting Gaussian processes (Trautman and Krause): joint samples, weighted against collisions."""
+"""Interacting Gaussian processes (Trautman and Krause): samples weighed against collisions."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass
+from numbers import Real
 
 import torch
 from torch import Tensor
 
 from kinesica.base.errors import InputError
+from kinesica.crowd.model.forecast import whole
 
 _REACH = 4.0  # in units of h; a pair further apart changes the potential by under 0.04%
 _BLOCK = 2**16  # numbers worked on at a time, which stay in the processor's cache
@@ -29,8 +31,10 @@ class Readout:
     resample: bool = False  # average a resampled set, where the default is the weighted mean
 
     def __post_init__(self) -> None:
-        if not (0 <= self.alpha <= 1 and self.h > 0 and self.samples >= 1):
-            raise InputError(f"{self} needs 0 <= alpha <= 1, h > 0 and samples >= 1")
+        whole(self.samples, "samples")
+        numbers = isinstance(self.alpha, Real) and isinstance(self.h, Real)
+        if not (numbers and 0 <= self.alpha <= 1 and self.h > 0):
+            raise InputError(f"alpha={self.alpha} must be from 0 to 1, and h={self.h} over 0.")
 
     def __call__(
         self, paths: Tensor, groups: Tensor | None = None, generator: torch.Generator | None = None

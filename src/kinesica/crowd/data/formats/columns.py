@@ -7,7 +7,11 @@ from dataclasses import dataclass
 from kinesica.base.errors import InputError
 
 _WHO = "track tracking tracker ped pedestrian person pers agent object obj trajectory traj subject"
-_AXIS = "{0} pos{0} {0}pos position{0} {0}position {0}coord coord{0} {0}coordinate loc{0} location{0} world{0} {0}world center{0} {0}center centre{0} {0}centre c{0} p{0}"
+_PLACE = "pos position coord coordinate loc location world center centre"
+_X, _Y = (
+    " ".join([axis, f"c{axis} p{axis}", *(f"{word}{axis} {axis}{word}" for word in _PLACE.split())])
+    for axis in "xy"
+)
 # Names without case, spaces or punctuation. Of a role's groups, the first that is present counts.
 _NAMES = {
     "id": ["id pid " + " ".join(f"{who}id" for who in _WHO.split()), _WHO, "p name tag tagid uuid"],
@@ -17,8 +21,8 @@ _NAMES = {
         "f fr step timestep",
     ],
     "date": ["date"],
-    "x": [_AXIS.format("x"), "east easting", "lon lng long longitude"],
-    "y": [_AXIS.format("y"), "north northing", "lat latitude"],
+    "x": [_X, "east easting", "lon lng long longitude"],
+    "y": [_Y, "north northing", "lat latitude"],
 }
 _UNITS = {
     "m": "m metre metres meter meters",

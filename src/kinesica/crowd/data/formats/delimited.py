@@ -54,10 +54,10 @@ def read(file: TextFile, options: Options) -> Rows:
         sep=header.separator,
         skip=header.lines,
         skip_blank_lines=False,
-        skipinitialspace=not spaced,
+        skipinitialspace=any(f"{header.separator} " in line for line in file.head[header.lines :]),
         decimal=decimal,
         dtype={columns["id"].index: "category"},
-        na_values={index: MISSING for index in range(width)} | {columns["id"].index: [""]},
+        na_values=dict.fromkeys(range(width), MISSING) | {columns["id"].index: [""]},
     )
     frame.index += header.lines + 1
     if spaced and width > 4:

@@ -12,7 +12,7 @@ def recognises(file: TextFile) -> bool:
     """Four bare numbers a row, unless they make better tracks with the id first."""
     if file.width != 4:
         return False
-    sample = pd.DataFrame([row for row in file.sample[:1000] if len(row) == 4])
+    sample = pd.DataFrame([row for row in file.sample if len(row) == 4])
     table = sample.apply(pd.to_numeric, errors="coerce").dropna().to_numpy(dtype=float)
     frames, ids, position = table[:, 0], table[:, 1], table[:, 2:]
     if frames_per_step(ids, frames) != 10 and (
@@ -26,9 +26,10 @@ def recognises(file: TextFile) -> bool:
 
 
 def read(file: TextFile, options: Options) -> Rows:
-    table = file.numbers(at_least=4).to_numpy(dtype=float)
-    standard = frames_per_step(table[:, 1], table[:, 0]) == 10
-    return Rows(table[:, 1], table[:, 0], table[:, 2:4], fps=25 if standard else None)
+    table = file.numbers(at_least=4)
+    frames, ids = table[0].to_numpy(dtype=float), table[1].to_numpy()
+    fps = 25 if frames_per_step(ids, frames) == 10 else None
+    return Rows(ids, frames, np.column_stack([table[2], table[3]]), fps)
 
 
 def _stride(ids: np.ndarray, frames: np.ndarray, position: np.ndarray) -> float:

@@ -1,4 +1,4 @@
-"""Jülich's and PeTrack's text: id, frame, x, y, z, under remarks that give the rate and the unit."""
+"""Jülich's and PeTrack's text: id, frame, x, y, z, under remarks that give the rate and unit."""
 
 import re
 

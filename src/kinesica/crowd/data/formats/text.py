@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from functools import cached_property, partial
+from itertools import islice
 from pathlib import Path
 from typing import Any, TextIO
 
@@ -30,7 +31,6 @@ class TextFile:
 
     path: Path
     head: list[str]  # the first lines
-    line_count: int
 
     @classmethod
     def open(cls, path: PathLike) -> TextFile:
@@ -38,11 +38,13 @@ class TextFile:
         if path.stat().st_size > MAX_BYTES:
             raise InputError(f"{path}: over the limit of {MAX_BYTES >> 30} GB; split the recording")
         with _reading(path) as text:
-            count, head = _count_lines(path), text.read(_HEAD)
+            head = text.read(_HEAD)
+        if _longer_than(path, MAX_ROWS):
+            raise InputError(f"{path}: over the limit of {MAX_ROWS:,} rows; split the recording")
         if "\0" in head:
             raise InputError(f"{path}: not UTF-8 text; save it as 'CSV UTF-8'")
         lines = head.split("\n")
-        return cls(path, lines[:-1] if len(head) == _HEAD else lines, count)
+        return cls(path, lines[:-1] if len(head) == _HEAD else lines)
 
     @cached_property
     def comments(self) -> str:
@@ -52,7 +54,8 @@ class TextFile:
     @cached_property
     def sample(self) -> list[list[str]]:
         """The words of the first lines that are neither comments nor empty."""
-        return [words for line in self.head if (words := line.partition("#")[0].split())]
+        rows = (words for line in self.head if (words := line.partition("#")[0].split()))
+        return list(islice(rows, 500))
 
     @cached_property
     def width(self) -> int:
@@ -61,8 +64,8 @@ class TextFile:
         return len(words) if all(re.fullmatch(r"[-+.\deE]+|nan", w, re.I) for w in words) else 0
 
     def cells(self, width: int, skip: int = 0, **parsing: Any) -> pd.DataFrame:
-        """The lines after the first `skip` as `width` numbered columns. `parsing` goes to pandas."""
-        if width * self.line_count > MAX_CELLS:
+        """The lines after the first `skip` in `width` numbered columns; `parsing` is for pandas."""
+        if _longer_than(self.path, MAX_CELLS // width):
             raise InputError(f"{self.path}: over the limit of {MAX_CELLS:,} cells; drop columns")
         with self.text() as text, warnings.catch_warnings():
             warnings.simplefilter("error", pd.errors.ParserWarning)  # else it drops surplus cells
@@ -138,14 +141,12 @@ def declared_fps(text: str) -> float | None:
     return (float(found[1].replace(",", ".")) or None) if found else None
 
 
-def _count_lines(path: Path) -> int:
-    count = 1
+def _longer_than(path: Path, lines: int) -> bool:
+    if path.stat().st_size < lines:
+        return False
     with path.open("rb") as file:
         for block in iter(partial(file.read, 2**20), b""):
-            line_end = ord("\n" if b"\n" in block else "\r")
-            count += int(np.count_nonzero(np.frombuffer(block, np.uint8) == line_end))
-            if count > MAX_ROWS:
-                raise InputError(
-                    f"{path}: over the limit of {MAX_ROWS:,} rows; split the recording"
-                )
-    return count
+            lines -= block.count(b"\n") or block.count(b"\r")
+            if lines <= 0:
+                return True
+    return False

@@ -1,0 +1,79 @@
+import numpy as np
+import pytest
+import torch
+from scipy.stats import multivariate_normal
+from sklearn.gaussian_process import GaussianProcessRegressor
+from sklearn.gaussian_process.kernels import DotProduct, Matern, WhiteKernel
+
+from kinesica.crowd.data.datasets import Dataset
+from kinesica.crowd.data.scene import Scene
+from kinesica.crowd.data.windows import cut_windows
+from kinesica.crowd.evaluation.entropy import Entropy, entropy
+from kinesica.crowd.evaluation.noise import NoisyTruth
+from kinesica.crowd.evaluation.one_step import OneStep
+from kinesica.crowd.model.forecaster import Forecaster
+from kinesica.crowd.model.igp import Readout
+from kinesica.crowd.model.prior import Prior
+
+
+@pytest.fixture
+def model():
+    model = Forecaster(Prior())
+    model.prior.log_hyperparameters = [np.log(4), 0, 0, np.log(0.1)]
+    return model
+
+
+def crossing(ticks=(range(3, 11), range(5, 12))):
+    """Two people who pass each other closely."""
+    person, tick = np.array([(p, tick) for p, own in enumerate(ticks) for tick in own]).T
+    points = np.c_[(tick - 8) * (0.5 - person), 0.3 * person]
+    return Scene.from_rows(person, 0.4 * tick, points + np.sin(tick)[:, None] / 20)
+
+
+def test_entropy_is_that_of_the_uncentred_gaussian():
+    errors = np.random.default_rng(0).normal([3, 0], [1, 2], (50, 2))
+    expected = multivariate_normal(cov=np.mean([np.outer(e, e) for e in errors], 0)).entropy()
+    assert entropy(torch.tensor(errors)) == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("goals", [False, True])
+@pytest.mark.parametrize("absolute_clock", [False, True])
+def test_errors_match_a_loop_on_scikit_learn(model, goals, absolute_clock):
+    scene, expected = crossing(([3, 4, 5, 8, 9, 10], range(5, 12))), []
+    kernel = Matern(4, nu=2.5) + DotProduct(1) + WhiteKernel(0.01)
+    for times, points in scene.tracks():
+        for now in np.flatnonzero(np.diff(times) < 0.5):
+            ticks = (times - (0 if absolute_clock else times[now]))[:, None] / 0.4
+            known = [*range(now + 1), *([-1] if goals else [])]
+            gp = GaussianProcessRegressor(kernel, optimizer=None).fit(ticks[known], points[known])
+            expected.append([times[now], *(points[now + 1] - gp.predict(ticks[[now + 1]])[0])])
+    errors, now = OneStep(goals, absolute_clock).errors(model, [scene])
+    found = sorted(np.c_[now, errors[0]].tolist())
+    np.testing.assert_allclose(found, sorted(expected), atol=1e-6)
+
+
+def test_replayed_read_outs_match_the_forecasters_own(model):
+    scene, protocol, readout = crossing(), OneStep(True, True), Readout(h=0.4, samples=20_000)
+    replayed = protocol.errors(model, [scene], readout=readout).values[0]
+    cases = cut_windows([scene], 0.4, observed=10, horizon=1)
+    guess = protocol.predict(model, cases, readout, generator=torch.Generator().manual_seed(0))
+    errors = (cases.future[:, 0] - guess[0].numpy())[np.argsort(cases.person, stable=True)]
+    np.testing.assert_allclose(replayed, errors[~np.isnan(errors[:, 0])], atol=0.02)
+    assert (replayed - protocol.errors(model, [scene]).values[0]).abs().max() > 0.06
+
+
+@pytest.mark.parametrize("absolute_clock", [False, True])
+def test_sequences_are_scored_apart_and_one_seed_gives_one_result(model, absolute_clock):
+    dataset = Dataset([], [], [crossing()], sequences=[(0, 3), (3, 9)])
+    evaluate = Entropy(absolute_clock=absolute_clock)
+    first, again, other = (evaluate(model, dataset, Readout(), seed).metrics for seed in (0, 0, 1))
+    assert first == again != other
+    assert 2 * first["entropy"] == first["entropy/sequence_1"] + first["entropy/sequence_2"]
+    early = evaluate(model, Dataset([], [], [crossing()], sequences=[(0, 3)])).metrics["entropy"]
+    assert early == evaluate(model, dataset).metrics["entropy/sequence_1"]
+
+
+def test_known_noise_has_its_closed_form_entropy(model):
+    metrics = NoisyTruth([0.1, 100], repeats=4000)(model, Dataset([], [], [crossing()])).metrics
+    expected = np.log(2 * np.pi * np.e * np.array([0.1, 100]))
+    np.testing.assert_allclose(list(metrics.values()), expected, atol=0.02)
