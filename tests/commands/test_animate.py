@@ -8,6 +8,7 @@ from hydra.utils import instantiate
 
 import kinesica
 from kinesica.commands.conf import read_conf
+from kinesica.gesture.data.audio import Audio
 from kinesica.gesture.data.body import find_body
 from kinesica.gesture.data.synthetic import synthetic_take
 from kinesica.gesture.model.generator import Generator
@@ -62,6 +63,13 @@ def test_a_refusal_is_one_line_and_loses_nothing(cli, files, tmp_path, changes, 
     assert message in outcome.err
     assert outcome.err.count("\n") == 1
     assert [file.read_text() for file in tmp_path.iterdir()] == ["earlier work"]
+
+
+def test_a_click_of_silence_gives_one_frame_and_says_so(cli, files, tmp_path):
+    Audio(np.zeros(100, np.float32), 44_100).save(tmp_path / "blank.wav")
+    outcome = cli("animate", *settings(files, input="blank.wav", output="out.bvh"))
+    assert "No voice was heard in blank.wav" in outcome.out
+    assert len(kinesica.read_motion("out.bvh")) == 1
 
 
 def test_writing_motion_imports_nothing_heavy(files, tmp_path):

@@ -8,6 +8,7 @@ from kinesica.base.errors import InputError
 from kinesica.base.files import refuse_overwrite
 from kinesica.gesture.data.audio import read_audio
 from kinesica.gesture.data.formats import FORMATS
+from kinesica.gesture.data.prosody import read_prosody
 from kinesica.loading import load, model_path
 
 _SUFFIXES = (*FORMATS, ".html", ".mp4")
@@ -20,7 +21,8 @@ def main(config: DictConfig) -> None:
         raise InputError(f"output={output}: the name must end in one of {', '.join(_SUFFIXES)}.")
     refuse_overwrite(output, speech, model_path(str(config.model)))
     generator = load(str(config.model), kind="gesture")
-    motion = generator.animate(speech, seed=config.seed)
+    prosody = read_prosody(speech)
+    motion = generator.animate(prosody, seed=config.seed)
 
     # The painters are imported only when they are needed, to keep this command quick.
     if suffix == ".html":
@@ -34,3 +36,5 @@ def main(config: DictConfig) -> None:
     else:
         motion.save(output)
     print(f"Wrote {motion.duration:.1f} s of gestures to {output}")
+    if not prosody.any():
+        print(f"No voice was heard in {speech}, so the body rests.")

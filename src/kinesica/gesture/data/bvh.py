@@ -16,6 +16,7 @@ from kinesica.gesture.data.motion import Motion, check_size
 from kinesica.gesture.data.rotations import euler_curves, from_euler
 
 _BLOCK = 1 << 20  # characters converted at a time, few enough to stay in the processor's cache
+_TRIPLE = "%.6f %.6f %.6f"
 
 log = logging.getLogger(__name__)
 
@@ -47,19 +48,19 @@ def write_bvh(motion: Motion, path: Path) -> None:
     curves = []
     for index in skeleton.subtree(0):
         if joints[index].slides:
-            curves.append(motion.translations[:, index].numpy())
-        curves.append(euler_curves(joints[index].order, motion.rotations[:, index]))
+            curves.append(_one_if_still(motion.translations[:, index]).numpy())
+        curves.append(euler_curves(joints[index].order, _one_if_still(motion.rotations[:, index])))
+    cells = (_TRIPLE % tuple(curve[0]) if len(curve) == 1 else _TRIPLE for curve in curves)
+    template = " ".join(cells) + "\n"
+    rows = np.hstack([np.empty((len(motion), 0)), *(curve for curve in curves if len(curve) > 1)])
     with path.open("w", encoding="utf-8", errors="surrogateescape", newline="\n") as file:
         file.write(format_header(skeleton, len(motion), motion.fps))
-        _write_rows(np.hstack(curves), file)
+        file.writelines(template % tuple(row.tolist()) for row in rows)
 
 
-def _write_rows(values: np.ndarray, file: TextIO) -> None:
-    """Most columns of a generated motion are constant, and those are formatted once."""
-    varies = np.ptp(values, axis=0) > 0
-    cells = np.where(varies, "%.6f", np.char.mod("%.6f", values[0]))
-    template = " ".join(cells) + "\n"
-    file.writelines(template % tuple(row.tolist()) for row in values[:, varies])
+def _one_if_still(frames: Tensor) -> Tensor:
+    """Most joints of a generated motion never move, and those are converted and formatted once."""
+    return frames[:1] if (frames == frames[0]).all() else frames
 
 
 class _Layout:
