@@ -9,6 +9,11 @@ headline:
   - navigation/arrivals
   - navigation/collisions
   - navigation/length_ratio
+  - full_entropy
+  - similarity/absolute_difference
+  - similarity/progressive_difference
+  - tuning/entropy_before
+  - tuning/entropy_after
   - gesture/speed
   - gesture/jerk
   - gesture/spread
@@ -31,6 +36,16 @@ better:
   "navigation/arrivals": max
   "navigation/collisions": min
   "navigation/length_ratio": min
+  "navigation/foreseeable_collisions": min
+  "navigation/clearance": max
+  "navigation/time_frozen": min
+  "navigation/duration_ratio": min
+  "collision_rate": min
+  "coverage/50": 0.5
+  "coverage/90": 0.9
+  "full_entropy*": min
+  "similarity/*": min
+  "tuning/*after": min
   "duel_metric/*after": min
   "gesture/speed": 1
   "gesture/jerk": 1
