@@ -39,7 +39,7 @@ def draw_forecast(
     now = past[agents, (~np.isnan(past[..., 0])).cumsum(axis=1).argmax(axis=1)]
     colours = [_COLOURS[agent % len(_COLOURS)] for agent in agents]
     samples = np.asarray(paths)
-    layers = [
+    layers: list[tuple[str, ArrayLike | None, dict]] = [
         ("seen", history, {"colors": colours, "linewidths": 1.0, "alpha": 0.9}),
         ("possible", samples, {"colors": colours, "linewidths": 0.7, "alpha": 0.28}),
         ("forecast", best, {"colors": colours, "linewidths": 2.4}),
@@ -55,7 +55,9 @@ def draw_forecast(
             lines = np.concatenate([start, lines], axis=-2)
         axes.add_collection(LineCollection(list(lines.reshape(-1, *lines.shape[-2:])), **style))
         keys.append(_key(label, style))
-    axes.scatter(*now.T, c=colours, s=32, edgecolors="white", linewidths=0.8, zorder=3)
+    axes.scatter(
+        now[:, 0], now[:, 1], c=colours, s=32, edgecolors="white", linewidths=0.8, zorder=3
+    )
     axes.set_title(title, loc="left", fontsize=11, parse_math=False)
     figure.legend(handles=keys, loc="outside lower center", ncols=len(keys), frameon=False)
     return figure

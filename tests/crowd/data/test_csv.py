@@ -64,7 +64,7 @@ SAME = {
     "trailing separators": CLEAN.replace("\n", ",\n"),
     "trailing separators below the header": HEADER + "\n" + BODY.replace("\n", ",\n"),
     "index column": FRAME.to_csv(),
-    "other columns": saved(z=1.8, note="walks, slowly", frame=range(5)),
+    "other columns": saved(z=1.8, x_min=0, note="walks, slowly", frame=range(5)),
     "unsorted": "\n".join([HEADER, *LINES[::-1]]),
     "a row twice": CLEAN + LINES[1],
     "rows without a position": CLEAN + "7,1.2,,\n8,1.2,NA,NA\n9,0,nan,nan\n",
@@ -92,6 +92,7 @@ TOLD = {
         {"homography": [[0, 1, 0], [1, 0, 0], [0, 0, 8]]},
     ),
     "own names": ("badge,uhr,x,y\n" + BODY, {"columns": {"id": "badge", "time": "Uhr"}}),
+    "y is up": (saved(y=1.7, z=FRAME.y), {"columns": {"y": "z"}}),
     "no header": (BODY, {"columns": ["id", "time", "x", "y"]}),
     "all names replaced": ("a,b,c,d\n" + BODY, {"columns": ["id", "time", "x", "y"]}),
 }
@@ -109,6 +110,9 @@ CLOCKS = {
     "epoch nanoseconds": (saved(time=[stamp.value for stamp in STAMPS]), EPOCH),
     "ISO": (saved(time=[stamp.isoformat() for stamp in STAMPS]), EPOCH),
     "ISO with a zone": (saved(time=[f"{stamp}+02:00" for stamp in STAMPS]), EPOCH - 7200),
+    "day first": (saved(time=STAMPS.dt.strftime("%d.%m.%Y %X,%f")), EPOCH),
+    "month first": (saved(time=STAMPS.dt.strftime("%m/%d/%Y %X.%f")), EPOCH),
+    "month by name": (saved(time=STAMPS.dt.strftime("%d %b %Y %X.%f")), EPOCH),
     "time of day": (saved(time=STAMPS.dt.time), 14.5 * 3600),
     "date and time": (saved(time=STAMPS.dt.time, date="2024-05-31"), EPOCH),
 }
@@ -124,6 +128,12 @@ def test_map_coordinates_keep_their_millimetres(read, marks):
     far = POINTS + np.array([463_210.001, 5_247_000.002])
     x, y = ([f"{v:,.3f}".translate(str.maketrans(",.", marks)) for v in axis] for axis in far.T)
     assert_clean(read(FRAME.assign(x=x, y=y).to_csv(sep=";", index=False)), points=far)
+
+
+def test_three_digits_after_a_comma(read):
+    rows = "id\tt\tx\ty\n1\t0\t{}\t{}\n1\t1\t{}\t{}\n".format
+    assert read(rows("999", "5", "1,001", "5")).position.tolist() == [[999, 5], [1001, 5]]
+    assert read(rows("1,250", "5,000", "2,125", "5,000")).position[:, 0].tolist() == [1.25, 2.125]
 
 
 def test_degrees_become_local_metres(read):
@@ -154,12 +164,19 @@ REFUSED = {
     "no id": (CLEAN.replace("8,0.8", ",0.8"), "line 6: the id is missing"),
     "no time": (CLEAN.replace("8,0.8", "8,"), "line 6: the time is missing"),
     "infinity": (CLEAN.replace("1.75", "inf"), "row 3 has a position"),
+    "400 digits": (CLEAN.replace(",0,0,", f",0,{'9' * 400},").replace(",0.5,", ",1,"), "row 1"),
     "bare decimal commas": (CLEAN.replace(".", ","), "line 3 has more cells"),
     "mixed decimal marks": (EUROPEAN.replace("1,75", "1.75"), "line 4: the y '1.75'"),
     "a lost cell": (saved(z=2).replace(",", " ").replace("0.5 ", ""), "line 3 lacks a cell"),
-    "ambiguous date": (saved(time=STAMPS.dt.strftime("%m/%d/%Y %X.%f")), "line 2.*ISO"),
+    "ambiguous date": (saved(time=STAMPS.dt.strftime("%m/01/%Y %X.%f")), "line 2.*month first"),
     "mixed zones": (saved(time=[f"{s}{z}" for s, z in zip(STAMPS, "Z Z Z", strict=True)]), "zone"),
     "midnight": ("id,time,x,y\n1,23:59:59.8,0,0\n1,00:00:00.2,0.5,0\n", "line 3.*date column"),
+    "two separators": (CLEAN + "8;1.2;-3;0\n", "line 7.*another separator"),
+    "y is up": (saved(y=1.7, z=FRAME.x), r"columns=\{y:z\}"),
+    "shares of an image": (
+        "id,t,x,y\n" + "".join(f"{i % 5},{i // 5},0.{i},0.5\n" for i in range(10)),
+        "one square metre",
+    ),
     "mixed units": ("id,time,x_cm,y_m\n" + BODY, "one length unit"),
     "UTF-16": (CLEAN.encode("utf-16"), "UTF-8"),
     "empty": ("", "empty"),

@@ -86,13 +86,14 @@ def test_other_road_users_can_be_chosen(file):
         (SAMPLES["bare juelich"][0], "set fps="),
         (SAMPLES["eth_ucy at another rate"][0], "set fps="),
         (SAMPLES["stanford_drone"][0], "set scale="),
-        ("1 1 0 0\n1 2 0.1 0\n2 1 5 5\n2 2 5.1 5\n", r"columns=\[id,frame,x,y\]"),
+        ("1 1 0 0\n1 2 0.1 0\n2 1 5 5\n2 2 5.1 5\n", r"columns=\["),
+        ("1 1 0 0 2\n2 1 0.1 0 2\n1 2 5 5 2\n2 2 5.1 5 2\n", r"columns=\["),
         (SAMPLES["eth_ucy"][0] + "30\t3.0\t2", "row 3 is cut short"),
         (SAMPLES["eth_ucy"][0] + "30\t3.0\t2\t?", "row 3 has '\\?'"),
         (SAMPLES["trajnet"][0][:-9], "line 3"),
         (SAMPLES["trajnet"][0] + "[" * 100_000, "line 4"),
     ],
-    ids=range(8),
+    ids=range(9),
 )
 def test_refusals(file, text, message):
     file.write_text(text)

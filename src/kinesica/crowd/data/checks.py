@@ -94,6 +94,13 @@ def check_tracks(scene: Scene) -> None:
             f"{scene.name}: people move at {brisk:.2g} m/s; if x and y are longitude and "
             "latitude, set degrees=true, or else set scale= to metres per unit"
         )
+    if len(scene.ids) >= 5 and all(
+        np.ptp(axis) <= 1 for axis in scene.position[:: len(scene) // 20_000 + 1].T
+    ):
+        raise InputError(
+            f"{scene.name}: all {len(scene.ids)} people stay within one square metre; set scale= "
+            "to metres per unit, or homography= for shares of an image"
+        )
 
 
 def sample_rows(count: int, most: int = 20_000) -> np.ndarray:

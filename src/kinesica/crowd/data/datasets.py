@@ -75,7 +75,9 @@ def own_tracks(
     path = Path(str(path)).expanduser()
     files = [path]
     if path.is_dir() and not (path / "obsmat.txt").exists():
-        files = sorted(file for file in path.iterdir() if file.suffix.lower() in _TRACK_SUFFIXES)
+        matrix = Path(str(reading.get("homography"))).resolve()
+        files = [file for file in sorted(path.glob("[!.]*")) if file.resolve() != matrix]
+        files = [file for file in files if file.suffix.lower() in _TRACK_SUFFIXES]
     if not files:
         raise InputError(f"{path}: no track files ({', '.join(sorted(_TRACK_SUFFIXES))}) in it")
     scenes = [thin(read_scene(file, **reading), dt) for file in files]

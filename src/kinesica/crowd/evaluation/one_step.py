@@ -113,7 +113,7 @@ class OneStep:
         generator: torch.Generator,
     ) -> Errors:
         cases = cut_windows([scene], model.step, OBSERVED, horizon=1)
-        cases = cases.select(within(cases.now, spans).any(axis=0))
+        cases = cases.select(np.max(within(cases.now, spans), axis=0))
         guess = self.predict(model, cases, readout, repeats, generator)
         seen = ~np.isnan(cases.future[:, 0, 0])
         return Errors((torch.from_numpy(cases.future[:, 0]) - guess)[:, seen], cases.now[seen])

@@ -8,10 +8,10 @@ from kinesica.base.errors import InputError
 
 _WHO = "track tracking tracker ped pedestrian person pers agent object obj trajectory traj subject"
 _PLACE = "pos position coord coordinate loc location world center centre"
-_X, _Y = (
-    " ".join([axis, f"c{axis} p{axis}", *(f"{word}{axis} {axis}{word}" for word in _PLACE.split())])
-    for axis in "xy"
-)
+_AXIS = {
+    axis: " ".join([f"{axis} c{axis} p{axis}", *(f"{w}{axis} {axis}{w}" for w in _PLACE.split())])
+    for axis in "xyz"
+}
 # Names without case, spaces or punctuation. Of a role's groups, the first that is present counts.
 _NAMES = {
     "id": ["id pid " + " ".join(f"{who}id" for who in _WHO.split()), _WHO, "p name tag tagid uuid"],
@@ -21,24 +21,20 @@ _NAMES = {
         "f fr step timestep",
     ],
     "date": ["date"],
-    "x": [_X, "east easting", "lon lng long longitude"],
-    "y": [_Y, "north northing", "lat latitude"],
+    "x": [_AXIS["x"], "east easting", "lon lng long longitude"],
+    "y": [_AXIS["y"], "north northing", "lat latitude"],
+    "z": [_AXIS["z"]],
 }
-_UNITS = {
-    "m": "m metre metres meter meters",
-    "cm": "cm",
-    "mm": "mm",
-    "ft": "ft feet",
-    "px": "px pixel pixels",
-    "deg": "deg degrees",
-    "s": "s sec secs seconds",
-    "ms": "ms msec millis milliseconds",
-    "us": "us μs microseconds",
-    "ns": "ns nanoseconds",
-    "min": "min minutes",
-    "frames": "frame frames",
+_UNIT_OF = {
+    word: words.split()[0]
+    for words in (
+        *("m metre metres meter meters", "cm", "mm", "ft feet", "px pixel pixels", "deg degrees"),
+        *("s sec secs seconds", "ms msec millis milliseconds", "us μs microseconds"),
+        *("ns nanoseconds", "min minutes", "frames frame"),
+    )
+    for word in words.split()
 }
-_UNIT_OF = {word: unit for unit, words in _UNITS.items() for word in words.split()}
+_ROLES = [role for role in _NAMES if role != "z"]  # z is only looked at
 _ROLE_OF = {
     name: (role, rank)
     for role, groups in _NAMES.items()
@@ -54,19 +50,22 @@ class Column:
     unit: str | None
 
 
-def looks_like_header(names: Sequence[str], chosen: Mapping[str, str]) -> int:
-    """How many of the roles the `names` fill."""
-    return len(_candidates(names, chosen))
+def roles_named(names: Sequence[str], chosen: Mapping[str, str]) -> int:
+    """How many of id, clock, x and y the `names` hold."""
+    roles = {"time" if role == "frame" else role for role in _candidates(names, chosen)}
+    return len(roles - {"date", "z"})
 
 
 def find_columns(names: Sequence[str], chosen: Mapping[str, str], source: str) -> dict[str, Column]:
     """The columns for id, x, y and a time or frame. `chosen` maps roles to the user's names."""
-    if unknown := set(chosen) - set(_NAMES):
-        raise InputError(f"columns= takes the keys {', '.join(_NAMES)}, not {unknown.pop()}")
+    if unknown := set(chosen) - set(_ROLES):
+        raise InputError(f"columns= takes the keys {', '.join(_ROLES)}, not {unknown.pop()}")
     found = _candidates(names, chosen)
     for clock, other in (("time", "frame"), ("frame", "time")):
         if clock in chosen and other not in chosen:
             found.pop(other, None)
+    if "y" in chosen or len(found.get("z", [])) > 1:
+        found.pop("z", None)
     listed = ", ".join(map(repr, names[:20]))
     for role in ("id", "frame" if "frame" in found else "time", "x", "y", *chosen):
         if role not in found:
@@ -92,14 +91,15 @@ def _candidates(names: Sequence[str], chosen: Mapping[str, str]) -> dict[str, li
         if match is None and stem in _ROLE_OF and _ROLE_OF[stem][0] not in chosen:
             match = _ROLE_OF[stem]
         if match is not None:
-            ranked.setdefault(match[0], {}).setdefault(match[1], []).append(
-                Column(index, name, unit)
-            )
+            role, rank = match
+            ranked.setdefault(role, {}).setdefault(rank, []).append(Column(index, name, unit))
     return {role: ranks[min(ranks)] for role, ranks in ranked.items()}
 
 
 def _stem_and_unit(name: str) -> tuple[str, str | None]:
-    """ "Pos X [cm]", "pos_x_cm" and "posX/cm" all give ("posx", "cm")."""
+    """For any of Pos X [cm], pos_x_cm and posX/cm: posx and cm."""
+    if re.fullmatch(r"[xyz]\W?_?min", name.strip(), re.I):  # a box's edge, not minutes
+        return name, None
     words = re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).casefold())
     if len(words) > 1 and words[-1] in _UNIT_OF:
         return "".join(words[:-1]), _UNIT_OF[words[-1]]

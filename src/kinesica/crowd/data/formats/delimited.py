@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from kinesica.base.errors import InputError
-from kinesica.crowd.data.formats.columns import find_columns, looks_like_header
+from kinesica.crowd.data.formats.columns import Column, find_columns, roles_named
 from kinesica.crowd.data.formats.frame import Table
 from kinesica.crowd.data.formats.numerals import MISSING, decimal_mark
 from kinesica.crowd.data.formats.rows import Options, Rows
@@ -25,10 +25,11 @@ class _Header:
 
 def recognises(file: TextFile) -> bool:
     header = _find_header(file, {})
-    if looks_like_header(header.names, {}) < 4:
+    if roles_named(header.names, {}) < 4:
         return False
     # Jülich's remarks can list the columns too, but that reader knows the rest of them.
-    return not (file.width and re.search(r"^#.*\b(pers)?id\s+fr", file.comments, re.I | re.M))
+    juelich = re.search(r"^#\s*(pers)?id\s+fr\w*\s+x\S*\s+y", file.comments, re.I | re.M)
+    return not (file.width and juelich)
 
 
 def read(file: TextFile, options: Options) -> Rows:
@@ -36,36 +37,39 @@ def read(file: TextFile, options: Options) -> Rows:
     header = _find_header(file, chosen)
     if options.columns and not chosen:
         header = _name_columns(file, [str(name) for name in options.columns], header)
-    elif not looks_like_header(header.names, chosen) and not any(map(str.isalpha, header.names)):
+    elif not roles_named(header.names, chosen) and not any(map(str.isalpha, header.names)):
         raise InputError(
             f"{file.path}: found no header that names id, time, x and y; add one, or list the "
             "columns in order, as in columns=[frame,id,x,y]"
         )
     columns = find_columns(header.names, chosen, str(file.path))
-    body = [_split(line, header.separator) for line in file.head[header.lines :][:200]]
-    measured = [columns[role].index for role in ("x", "y", "time") if role in columns]
-    numbers = [row[index] for row in body for index in measured if index < len(row)]
-    decimal = decimal_mark(
-        numbers, usual="," if header.separator != "," and "," in "".join(numbers) else "."
-    )
-    width, spaced = len(header.names), header.separator == WHITESPACE
+    body, width = file.head[header.lines :], len(header.names)
+    decimal = _decimal_mark([_split(line, header.separator) for line in body[:200]], columns)
     frame = file.cells(
         width,
-        sep=header.separator,
         skip=header.lines,
+        sep=header.separator,
         skip_blank_lines=False,
-        skipinitialspace=any(f"{header.separator} " in line for line in file.head[header.lines :]),
+        skipinitialspace=any(f"{header.separator} " in line for line in body),
         decimal=decimal,
         dtype={columns["id"].index: "category"},
         na_values=dict.fromkeys(range(width), MISSING) | {columns["id"].index: [""]},
     )
     frame.index += header.lines + 1
-    if spaced and width > 4:
-        _refuse_short_rows(
-            file, width, set(frame.index[frame[width - 1].isna() & frame[1].notna()])
-        )
-    table = Table(frame, columns, f"{file.path}: line", decimal)
+    _refuse_misfits(file, header, set(frame.index[frame[width - 1].isna() & frame[0].notna()]))
+    table = Table(frame, columns, str(file.path), "line", decimal)
     return table.rows(options, declared_fps("\n".join(file.head[: header.lines])))
+
+
+def _decimal_mark(rows: list[list[str]], columns: dict[str, Column]) -> str:
+    x, y, clock = (
+        [row[index] for row in rows if index < len(row) and row[index] not in MISSING]
+        for index in (
+            columns[role].index for role in ("x", "y", "time" if "time" in columns else "frame")
+        )
+    )
+    # Decimals of three places look like thousands, but only they are in every cell.
+    return decimal_mark(x + y + clock, "," if x and all("," in cell for cell in x + y) else ".")
 
 
 def _find_header(file: TextFile, chosen: Mapping[str, str]) -> _Header:
@@ -74,7 +78,7 @@ def _find_header(file: TextFile, chosen: Mapping[str, str]) -> _Header:
     for count, line in enumerate(file.head[:_HEADER_WITHIN], start=1):
         for separator in _SEPARATORS if re.search(r"[^\W\d_eE]", line) else ():
             names = _split(line.removeprefix("#"), separator)
-            score = min(looks_like_header(names, chosen), 4), _fits(file, count, separator, names)
+            score = roles_named(names, chosen), _fits(file, count, separator, names)
             if score > best_score:
                 best, best_score = _Header(names, separator, count), score
     return best
@@ -103,11 +107,20 @@ def _split(line: str, separator: str) -> list[str]:
     return [cell.strip() for cell in cells]
 
 
-def _refuse_short_rows(file: TextFile, width: int, lines: set[int]) -> None:
-    """Between spaces an empty cell leaves no trace, and the cells after it would slide left."""
-    if not lines:
+def _refuse_misfits(file: TextFile, header: _Header, suspects: set[int]) -> None:
+    """Of the lines that leave the last column empty, refuse those that would be misread."""
+    if not suspects:
         return
     with file.text() as text:
         for number, line in enumerate(text, start=1):
-            if number in lines and len(_split(line, WHITESPACE)) < width:
-                raise InputError(f"{file.path}: line {number} lacks a cell; write NaN for a gap")
+            if number not in suspects or line.startswith("#"):
+                continue
+            words = re.split(r"[,;|\s]+", line.strip())
+            is_data = sum(bool(re.fullmatch(r"[-+]?[\d.]+", word)) for word in words) >= 3
+            # Between spaces an empty cell leaves no trace, and the cells after it slide left.
+            needed = len(header.names) if header.separator == WHITESPACE else 2
+            if is_data and len(_split(line, header.separator)) < needed:
+                raise InputError(
+                    f"{file.path}: line {number} lacks a cell or has another separator; "
+                    "write NaN for a gap"
+                )

@@ -2,13 +2,16 @@
 
 import re
 
+from kinesica.crowd.data.formats.order import in_order
 from kinesica.crowd.data.formats.rows import Options, Rows
 from kinesica.crowd.data.formats.text import TextFile, declared_fps
 
 
 def recognises(file: TextFile) -> bool:
     remarks = re.search(r"petrack|frame ?rate|id\s+fr", file.comments, re.I)
-    return file.width == 5 or (file.width >= 4 and remarks is not None)
+    if remarks and file.width >= 4:
+        return True
+    return file.width == 5 and in_order(file, id_column=0, frame_column=1)
 
 
 def read(file: TextFile, options: Options) -> Rows:

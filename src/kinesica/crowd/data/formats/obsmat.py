@@ -3,7 +3,8 @@
 The velocities are central differences, which leak the future, so they are never read.
 """
 
-from kinesica.crowd.data.formats.rows import Options, Rows, frames_per_step
+from kinesica.crowd.data.formats.order import frames_per_step
+from kinesica.crowd.data.formats.rows import Options, Rows
 from kinesica.crowd.data.formats.text import TextFile, read_matrix
 from kinesica.crowd.data.scene import STANDARD_STEP, checked_homography
 

@@ -54,16 +54,3 @@ class Rows:
 
 
 METRES = {"m": 1.0, "cm": 0.01, "mm": 0.001, "ft": 0.3048}
-
-
-def frames_per_step(ids: np.ndarray, frames: np.ndarray) -> float | None:
-    """The usual number of frames between two sightings of a person, judged by the first rows."""
-    steps = steps_of(ids[:10_000], frames[:10_000], frames[:10_000])
-    steps = steps[steps > 0]
-    return float(np.quantile(steps, 0.25, method="lower")) if len(steps) else None
-
-
-def steps_of(ids: np.ndarray, frames: np.ndarray, values: np.ndarray) -> np.ndarray:
-    """How `values` (rows, ...) change from each sighting of a person to the next."""
-    order = np.lexsort((frames, ids))
-    return np.diff(values[order], axis=0)[ids[order][1:] == ids[order][:-1]]

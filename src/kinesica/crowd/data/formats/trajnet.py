@@ -8,7 +8,8 @@ import numpy as np
 import pandas as pd
 
 from kinesica.base.errors import InputError
-from kinesica.crowd.data.formats.rows import Options, Rows, frames_per_step
+from kinesica.crowd.data.formats.order import frames_per_step
+from kinesica.crowd.data.formats.rows import Options, Rows
 from kinesica.crowd.data.formats.text import TextFile
 
 

@@ -1,0 +1,35 @@
+"""What bare columns of ids and frames say about themselves."""
+
+import numpy as np
+import pandas as pd
+
+from kinesica.crowd.data.formats.text import TextFile
+
+
+def frames_per_step(ids: np.ndarray, frames: np.ndarray) -> float | None:
+    """The usual number of frames between two sightings of a person, judged by the first rows."""
+    steps = _steps(ids[:10_000], frames[:10_000], frames[:10_000])
+    steps = steps[steps > 0]
+    return float(np.quantile(steps, 0.25, method="lower")) if len(steps) else None
+
+
+def in_order(file: TextFile, id_column: int, frame_column: int) -> bool:
+    """Whether the first rows make tracks at least as well as they do with id and frame swapped."""
+    sample = pd.DataFrame([row[:4] for row in file.sample if len(row) == file.width])
+    table = sample.apply(pd.to_numeric, errors="coerce").to_numpy(dtype=float)
+    table = table[np.isfinite(table).all(axis=1)]
+    ids, frames, position = table[:, id_column], table[:, frame_column], table[:, 2:]
+    return frames_per_step(ids, frames) == 10 or (
+        _stride(ids, frames, position) <= _stride(frames, ids, position)
+    )
+
+
+def _stride(ids: np.ndarray, frames: np.ndarray, position: np.ndarray) -> float:
+    steps = _steps(ids, frames, position)
+    return float(np.median(np.hypot(*steps.T))) if len(steps) else np.inf
+
+
+def _steps(ids: np.ndarray, frames: np.ndarray, values: np.ndarray) -> np.ndarray:
+    """How `values` (rows, ...) change from each sighting of a person to the next."""
+    order = np.lexsort((frames, ids))
+    return np.diff(values[order], axis=0)[ids[order][1:] == ids[order][:-1]]
