@@ -93,7 +93,7 @@ def test_a_body_survives_json(motion):
         ({"joints": ["Nek"]}, "Did you mean 'Neck'"),
         ({"joints": "Neck"}, "a list of names"),
         ({"wrists": ["LeftHand"]}, "two wrists"),
-        ({"wrists": ["LeftHand", "LeftHand"]}, "no shoulder and elbow"),
+        ({"wrists": ["LeftHand", "LeftHand"]}, "no shoulder, elbow and wrist"),
         ({"wrists": ["LeftHand", "Paw"]}, "Unknown joint 'Paw'"),
     ],
 )
@@ -102,11 +102,50 @@ def test_bad_overrides_are_refused(motion, options, message):
         find_body([motion], **options)
 
 
-def test_a_snake_is_refused():
-    snake = Skeleton(tuple(Joint(f"s{index}", index - 1, (0, 1, 0)) for index in range(6)))
-    still = Motion(snake, torch.eye(4)[3].expand(2, 6, 4), snake.offsets.expand(2, 6, 3), 30)
-    with pytest.raises(InputError, match=r"no pair of arms.*dataset\.wrists"):
-        find_body([still])
+TRUNK = "Root - 0 0, Pelvis Root 0 95, Spine Pelvis 0 10, Chest Spine 0 20, Neck Chest 0 22, "
+HEAD = "Head Neck 0 9, "
+LEGS = "*Thigh Pelvis 9 -5, *Calf *Thigh 0 -43, *Foot *Calf 0 -42, "
+COLLARS = "*Collar Chest 3 18, *Arm *Collar 14 0, "
+ARMS = COLLARS + "*Elbow *Arm 20 -20, *Hand *Elbow 18 -17, "
+RIGS = {
+    "no legs": TRUNK + HEAD + ARMS,
+    "no collars": TRUNK + LEGS + ARMS.replace(COLLARS, "*Arm Chest 17 18, "),
+    "arms on the neck": TRUNK + HEAD + LEGS + ARMS.replace("Chest 3 18", "Neck 3 -3"),
+    "twist bones": TRUNK + LEGS + COLLARS + "*Roll *Arm 14 0, *Elbow *Roll 14 0, "
+    "*Twist *Elbow 13 0, *Hand *Twist 13 0, *Finger *Hand 9 0, ",
+    "helper bones": TRUNK + LEGS + ARMS + "ik_hands Root 0 0, *ik_hand ik_hands 50 110, ",
+    "braids": TRUNK + HEAD + LEGS + ARMS + "*A Head 8 10, *B *A 3 -15, *C *B 0 -15, *D *C 0 -15, ",
+}
+
+
+def rig(text):
+    """A still skeleton from "name parent x y, ...", where * stands for both sides."""
+    index, joints = {"-": -1}, []
+    for name, parent, x, y in map(str.split, text.split(", ")[:-1]):
+        for side, sign in (("R", -1), ("L", 1)) if "*" in name else [("", 1)]:
+            offset = (sign * float(x), float(y), 0)
+            joints.append(Joint(name.replace("*", side), index[parent.replace("*", side)], offset))
+            index[joints[-1].name] = len(joints) - 1
+    skeleton = Skeleton(tuple(joints))
+    return Motion(skeleton, torch.eye(4)[3].expand(1, len(joints), 4), skeleton.offsets[None], 30)
+
+
+@pytest.mark.parametrize("style", RIGS)
+def test_rigs_of_every_style(style):
+    motion = rig(RIGS[style])
+    names = np.array(motion.skeleton.names)
+    named, unnamed = (find_body([each]).anatomy for each in (motion, anonymous(motion)))
+    for found in (named, unnamed):
+        assert names[found.pelvis] == "Pelvis"
+        arm = names[[found.shoulders[0], found.elbows[0], found.wrists[0]]]
+        assert [name[1:] for name in arm] == ["Arm", "Elbow", "Hand"]
+    assert names[named.wrists[0]] == "LHand"
+
+
+@pytest.mark.parametrize("text", [TRUNK + HEAD, TRUNK + LEGS + COLLARS + "*Elbow *Arm 28 0, "])
+def test_a_body_without_hands_is_refused(text):
+    with pytest.raises(InputError, match=r"Found no .*dataset\.wrists"):
+        find_body([rig(text)])
 
 
 def test_real_skeletons_give_the_same_arms_with_and_without_names(data):

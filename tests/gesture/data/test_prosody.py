@@ -121,7 +121,9 @@ def test_bad_sound_files_are_named(tmp_path):
     soundfile.write(tmp_path / "empty.wav", WHITE[:0], RATE)
     soundfile.write(tmp_path / "nan.wav", np.append(WHITE[:8000], np.nan), RATE, "FLOAT")
     soundfile.write(tmp_path / "slow.wav", WHITE, 100)
+    (tmp_path / "joined.mp3").write_bytes(SPEECH.encode("MP3") * 2)
     causes = {
+        "joined.mp3": "this MP3 does not state its true length",
         "text.wav": "not readable",
         "cut.flac": "not readable",
         "empty.wav": "it holds no sound",

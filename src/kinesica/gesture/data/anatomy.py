@@ -1,7 +1,7 @@
 """Finding the parts of a human body in a skeleton, whatever its names, axes and units.
 
 Names are believed where they are plain ("LeftHand", "wrist_r"). Otherwise the shape decides: limbs
-are chains that mirror each other, and the arms are the pair further from the root.
+are chains that mirror each other, and the arms are the longest pair above the hips.
 """
 
 import math
@@ -16,6 +16,7 @@ from kinesica.base.errors import InputError
 from kinesica.gesture.data.skeleton import Skeleton
 
 Pair = tuple[int, int]
+Limbs = tuple[list[int], list[int]]
 
 _WRIST = re.compile(r"hand(?!le)|wrist", re.IGNORECASE)
 _HEAD = re.compile("head", re.IGNORECASE)
@@ -46,13 +47,13 @@ def find_anatomy(
     named = _named_wrists(skeleton, wrists)
     if not (named or limbs):
         raise InputError(f"Found no pair of arms in this skeleton: {_ADVICE}")
-    ends = named or [chain[-1] for chain in max(limbs, key=lambda pair: tree.depth(pair[0][0]))]
+    ends = named or [chain[-1] for chain in tree.arms_among(limbs)]
     chest = tree.fork(*ends)
     arms = [line[line.index(chest) + 1 :] for line in map(skeleton.lineage, ends)]
     shoulders, elbows, hands = _arm_joints(arms, positions, end_at_wrist=bool(named))
     below = [pair for pair in limbs if chest not in skeleton.lineage(pair[0][0])]
     legs = max(below, key=lambda pair: tree.reach[pair[0][0]], default=())
-    pelvis = tree.fork(chest, legs[0][0]) if legs else 0
+    pelvis = tree.fork(chest, legs[0][0]) if legs else tree.waist(chest, hands[0])
     head = tree.head(chest, arms, positions[list(shoulders)].mean(axis=0) - positions[pelvis])
     found = Anatomy(pelvis, chest, head, shoulders, elbows, hands, tuple(leg[0] for leg in legs))
     if wrists or _left_comes_first(found, skeleton, positions, legs):
@@ -96,7 +97,7 @@ class _Tree:
             chain.append(max(children, key=lambda child: self.reach[child]))
         return chain
 
-    def mirrored_limbs(self) -> list[tuple[list[int], list[int]]]:
+    def mirrored_limbs(self) -> list[Limbs]:
         """Pairs of sibling chains with like bones, leaving out small ones such as fingers."""
         pairs = []
         for children in self.skeleton.children:
@@ -108,6 +109,18 @@ class _Tree:
                     pairs.append((first, second))
         longest_limb = max((self.reach[first[0]] for first, _ in pairs), default=0)
         return [pair for pair in pairs if self.reach[pair[0][0]] > 0.4 * longest_limb]
+
+    def arms_among(self, limbs: list[Limbs]) -> Limbs:
+        """The longest pair above the hips, where legs and skirts hang. Braids are shorter."""
+        hips = min(self.depth(first[0]) + 0.1 * self.reach[first[0]] for first, _ in limbs)
+        upper = [pair for pair in limbs if self.depth(pair[0][0]) > hips]
+        return max(upper or limbs, key=lambda pair: self.reach[pair[0][0]])
+
+    def waist(self, chest: int, wrist: int) -> int:
+        """The pelvis of a body without legs. The root may not be it, but a mark on the floor."""
+        arm = self.depth(wrist) + self.bones[wrist] - self.depth(chest) - self.bones[chest]
+        gaps = np.linalg.norm(self.positions - self.positions[chest], axis=1)
+        return next(joint for joint in self.skeleton.lineage(chest) if gaps[joint] <= 1.1 * arm)
 
     def head(self, chest: int, arms: list[list[int]], up: np.ndarray) -> int:
         """The joint named head or, failing that, the last of the neck's single file."""
@@ -154,9 +167,10 @@ def _arm_joints(arms: list[list[int]], positions: np.ndarray, end_at_wrist: bool
         skipped = pairs.index(joints[2]) - pairs.index(joints[0])  # else a knuckle may fit better
         return float(np.square(np.log(ratios)) @ [2, 1]) + 0.15 * skipped
 
+    tolerance = math.inf if end_at_wrist else 3  # a guess must look like an arm
     options = [trio for trio in combinations(pairs, 3) if trio[2] == pairs[-1] or not end_at_wrist]
-    if not options or misfit(best := min(options, key=misfit)) == math.inf:
-        raise InputError(f"Found no shoulder and elbow on this skeleton's arms: {_ADVICE}")
+    if not options or misfit(best := min(options, key=misfit)) >= tolerance:
+        raise InputError(f"Found no shoulder, elbow and wrist on this skeleton's arms: {_ADVICE}")
     return list(best)
 
 

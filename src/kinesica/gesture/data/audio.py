@@ -4,6 +4,7 @@ import io
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Self
 
 import numpy as np
@@ -15,6 +16,7 @@ from kinesica.gesture.data.motion import MAX_HOURS
 
 AUDIO_SUFFIXES = (".wav", ".flac", ".ogg", ".opus", ".mp3", ".aif", ".aiff")
 SAMPLE_RATES = (4000, 768_000)
+_MP3_TAGS = 8192  # bytes that may follow the sound
 _BLOCK = 1 << 19  # samples read at a time, over all channels
 
 
@@ -67,7 +69,9 @@ def open_audio(path: PathLike) -> Iterator[soundfile.SoundFile]:
             if not sound.frames:
                 raise InputError("it holds no sound.")
             if sound.frames > MAX_HOURS * 3600 * sound.samplerate:
-                raise InputError(f"longer than the limit of {MAX_HOURS} hours, or cut short.")
+                raise InputError(f"over the limit of {MAX_HOURS} hours, or of unstated length.")
+            if sound.format == "MP3" and _stops_early(file):
+                raise InputError("this MP3 does not state its true length: save it again.")
             yield sound
     except soundfile.LibsndfileError as error:
         cause = error.error_string.rstrip(".")
@@ -89,3 +93,10 @@ def check_rate(rate: float) -> None:
     lowest, highest = SAMPLE_RATES
     if not lowest <= rate <= highest:
         raise InputError(f"a sample rate of {rate} is outside {lowest} to {highest} Hz.")
+
+
+def _stops_early(mp3: Path) -> bool:
+    """The decoder guesses the length of an MP3 that states none, and reads no further."""
+    with mp3.open("rb") as stream, soundfile.SoundFile(stream) as sound:
+        sound.seek(-1, soundfile.SEEK_END)
+        return mp3.stat().st_size - stream.tell() > _MP3_TAGS
