@@ -38,6 +38,12 @@ class Outcome:
     answer: Answer
 
 
+def verdict(first: float, second: float, flip: float, chance: random.Random) -> Answer:
+    """The side with the lower loss or, with probability `flip`, the other."""
+    answer: Answer = "first" if first < second else "second" if second < first else "tie"
+    return opposite(answer) if chance.random() < flip else answer
+
+
 def simulate_duels(
     tuner: Tuner, loss: Loss, duels: int, trials: int = 1, flip: float = 0.0, seed: int = 0
 ) -> Iterator[Outcome]:
@@ -54,8 +60,6 @@ def simulate_duels(
         sides = (duel.first, duel.trial), (duel.second, duel.trial)
         known = {side: known[side] if side in known else loss(*side) for side in sides}
         first, second = (known[side] for side in sides)
-        answer: Answer = "first" if first < second else "second" if second < first else "tie"
-        if chance.random() < flip:
-            answer = opposite(answer)
+        answer = verdict(first, second, flip, chance)
         tuner.tell(duel, answer)
         yield Outcome(duel.trial, first, second, answer)

@@ -90,10 +90,9 @@ class Poll(ABC):
         """An attention check: the rater must be told to give the answer `expected`."""
         if pending := self._pending(rater, "check"):
             return pending
+        clip, contenders = self._propose(-len(self.ledger.entries()))  # unlike the next vote's
         expected: Answer = self._chance("check").choice(["first", "second"])
-        return self._put(
-            rater, replace(self._next_question(rater), kind="check", expected=expected)
-        )
+        return self._put(rater, Question("check", clip, contenders, expected=expected))
 
     def tell(self, duel: Duel | str, answer: Answer) -> bool:
         """Store the answer to a duel, or its id. A repeat changes nothing, and returns False."""

@@ -79,3 +79,19 @@ def still_in_pauses(shown: Performance) -> Tensor:
 def hands_at(shown: Performance, height: float = 0.25) -> Tensor:
     """Has an ideal: hands at `height` metres above the pelvis, and no higher."""
     return (shown.wrists[..., 1].mean((1, 2)) - height).abs()
+
+
+# The next two were written after the reward tuner was finished, and it was not changed for them.
+
+
+def punctuated(shown: Performance) -> Tensor:
+    """Likes strokes and holds: a hand speed that varies a lot about its mean."""
+    speed = rate(shown.wrists).mean(2)
+    return -speed.std(1) / (speed.mean(1) + 1e-3)
+
+
+def confiding(shown: Performance) -> Tensor:
+    """Likes the nearer hand close to the face, and the other one quiet."""
+    distance, nearer = (shown.wrists - shown.at(shown.body.head)).norm(dim=-1).min(2)
+    other = rate(shown.wrists).gather(2, 1 - nearer[:, 1:, None])
+    return distance.mean(1) + 0.3 * other.mean((1, 2))

@@ -101,8 +101,8 @@ function wording() {
     return [`Attention check: choose ${side}`, "This one is not a vote."];
   }
   return ["Whose gestures do you prefer?", duel.kind === "blind"
-    ? "New speech. One figure is tuned by the votes and the other is not."
-    : "Go by your first impression. Drag to turn the figures."];
+    ? "New speech. Only one figure is tuned."
+    : "Drag to turn the figures."];
 }
 
 for (const button of answers) {

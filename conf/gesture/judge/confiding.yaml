@@ -1,0 +1,3 @@
+# Simulated: likes one hand near the face and the other quiet
+_target_: kinesica.gesture.taste.judges.confiding
+_partial_: true
