@@ -18,6 +18,7 @@ _HOMES = {
     "Scene": "crowd.data.scene",
     "Ranking": "rating.ranking",
     "Study": "rating.study",
+    "learn_destinations": "crowd.fitting.destinations",
     "load": "loading",
     "read_motion": "gesture.data.formats",
     "read_scene": "crowd.data.read",

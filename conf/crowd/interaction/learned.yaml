@@ -1,3 +1,3 @@
 # The mixture's network reads the nearest people: companions move together, strangers give way
-neighbours: 8
+neighbours: 12
 readout: null

@@ -1,7 +1,7 @@
 """The examples on which the mixture is trained, and the variety that is added to them."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import torch
@@ -21,11 +21,14 @@ class Augmentation:
     """Ways in which a user's tracks may differ from those at hand.
 
     Attributes:
-        tempos: the tracks are also played this many times as fast.
+        tempos: the tracks are also played this many times as fast; backwards if negative.
         zoom: the deviation of the log of a random scale.
         noisy: the share of examples that get a tracker's noise.
         noise: that noise's largest deviation, in strides.
         gappy: the share of examples that lose some of their past.
+        swirl: the deviation, in radians, of the turn about the walker that is given to a
+            neighbour at the edge of sight, so that a site's flows are not learned by heart.
+        told: the share of examples whose goal is known.
         alone: the share of examples that lose their neighbours.
     """
 
@@ -34,6 +37,8 @@ class Augmentation:
     noisy: float = 0.0
     noise: float = 0.0
     gappy: float = 0.0
+    swirl: float = 0.0
+    told: float = 0.0
     alone: float = 0.0
 
 
@@ -77,7 +82,8 @@ class Examples:
         """
         stride, parts, start = float(network.stride), [], 0
         for step in steps:
-            windows = cut_windows(scenes, step, network.memory, 2 * network.reach)
+            played = scenes if step > 0 else [_backwards(scene) for scene in scenes]
+            windows = cut_windows(played, abs(step), network.memory, 2 * network.reach)
             past, future = (torch.from_numpy(x / stride) for x in (windows.history, windows.future))
             here, rows = past[:, -1:], torch.arange(len(past))[:, None]
             near = nearest(
@@ -106,8 +112,13 @@ class Examples:
             )
         return cls(*columns, chances=weights.cumsum(0) / weights.sum())
 
-    def draw(self, size: int, variety: Augmentation, generator: torch.Generator) -> Batch:
-        """`size` random examples, mirrored and turned at random and varied by `variety`."""
+    def draw(
+        self, size: int, goal: int, variety: Augmentation, generator: torch.Generator
+    ) -> Batch:
+        """`size` random examples, mirrored and turned at random and varied by `variety`.
+
+        Those who are told their goal are told the future's step `goal`.
+        """
         device = self.past.device
 
         def uniform(*shape: int) -> Tensor:
@@ -119,33 +130,46 @@ class Examples:
         rows = torch.searchsorted(self.chances, uniform().double(), right=True)
         others, memory = self.others[rows], self.past.shape[1]
         present = (others[:, 1:] != rows[:, None]) & (uniform(1) >= variety.alone)
-        turn = _turns(uniform(), uniform() < 0.5) * (variety.zoom * normal(1, 1)).exp()
-        tracks = (self.past[others] + self.places[rows, :, None]).flatten(1, 2) @ turn
+        turn = _turns(2 * torch.pi * uniform()) * (variety.zoom * normal(1, 1)).exp()
+        turn[:, 1] *= 1 - 2.0 * (uniform(1) < 0.5)
+        places = self.places[rows]
+        remote = (2 * places.square().sum(-1) / SIGHT**2).clamp_max(1)
+        swirls = _turns(variety.swirl * remote * normal(places.shape[1]))
+        tracks = (self.past[others] + places[:, :, None]) @ (swirls @ turn[:, None])
         future = self.future[rows] @ turn
 
         noise = variety.noise * 20 ** -uniform(1, 1) * (uniform(1, 1) < variety.noisy)
-        tracks = (tracks + noise * normal(*tracks.shape[1:])).unflatten(1, (-1, memory))
+        tracks = tracks + noise[..., None] * normal(*tracks.shape[1:])
         gaps = _gaps(uniform(3), uniform(memory)) & (uniform(1) < variety.gappy)
-        tracks = tracks.masked_fill(gaps[:, None, :, None], torch.nan).flatten(0, 1)
+        # A camera's gaps are everyone's, and a tracker's are one person's.
+        affected = (others == rows[:, None]) | (uniform(1) < 0.5)
+        tracks = tracks.masked_fill(
+            (gaps[:, None] & affected[..., None])[..., None], torch.nan
+        ).flatten(0, 1)
 
         ticks = torch.arange(1.0 - memory, 1.0, device=device).expand(len(tracks), -1)
         past, observed, lag = (
             x.unflatten(0, (size, -1)) for x in recent_past(tracks, ticks, memory)
         )
         neighbours = torch.where(present[..., None, None], past[:, 1:], past[:, :1])
-        view = View.of_walkers(past[:, 0], observed[:, 0], lag[:, 0], neighbours, present, 1.0)
         tracked = future + noise * normal(*future.shape[1:])
+        goals = torch.nn.functional.pad(tracked[:, goal], (0, 1), value=goal + 1.0)
+        goals = goals.masked_fill((uniform(1) >= variety.told) | goals[:, :1].isnan(), torch.nan)
+        view = View.of_walkers(
+            past[:, 0], observed[:, 0], lag[:, 0], goals, neighbours, present, 1.0
+        )
         return Batch(view, view.frame.to_local(future), view.frame.to_local(tracked))
 
 
-def _turns(shares: Tensor, mirrored: Tensor) -> Tensor:
-    """Matrices (n, 2, 2) that turn by `shares` (n,) of a circle, and mirror where asked."""
-    cos, sin, sign = (
-        (2 * torch.pi * shares).cos(),
-        (2 * torch.pi * shares).sin(),
-        1 - 2.0 * mirrored,
-    )
-    return torch.stack([cos, sin, -sign * sin, sign * cos], -1).view(-1, 2, 2)
+def _backwards(scene: Scene) -> Scene:
+    order = np.lexsort((-scene.time, scene.person))
+    return replace(scene, time=-scene.time[order], position=scene.position[order])
+
+
+def _turns(angles: Tensor) -> Tensor:
+    """Matrices (..., 2, 2) that turn row vectors by `angles` (...)."""
+    cos, sin = angles.cos(), angles.sin()
+    return torch.stack([cos, sin, -sin, cos], -1).unflatten(-1, (2, 2))
 
 
 def _gaps(choices: Tensor, draws: Tensor) -> Tensor:

@@ -12,19 +12,20 @@ import torch
 from torch import Tensor, nn
 from torch.optim import Optimizer
 
-from kinesica.base.errors import InputError
+from kinesica.base.errors import InputError, unknown
 from kinesica.base.files import atomic_write
 from kinesica.base.progress import track
 from kinesica.crowd.data.scene import STANDARD_STEP, Scene
 from kinesica.crowd.data.windows import cut_windows
 from kinesica.crowd.fitting.examples import Augmentation, Batch, Examples
 from kinesica.crowd.fitting.losses import losses
+from kinesica.crowd.model.forecast import whole
 from kinesica.crowd.model.forecaster import Forecaster
 from kinesica.crowd.model.neighbours import nearest
 from kinesica.crowd.model.network import SIGHT, Network
 
-_ROUNDS = 20  # each ends with a validation and a checkpoint
-_VALIDATION_EXAMPLES = 4096
+_ROUNDS = 10  # each ends with a validation and a checkpoint
+_VALIDATION_EXAMPLES = 3000
 _PRIOR_RATE = 5.0  # the kernels' few logs have further to go than the network's weights
 
 
@@ -48,6 +49,14 @@ class MixtureTraining:
     weights: Mapping[str, float]
     augmentation: Augmentation
 
+    def __post_init__(self) -> None:
+        whole(self.steps, "strategy.steps")
+        whole(self.batch_size, "strategy.batch_size")
+        if not self.passes > 0:
+            raise InputError(f"strategy.passes must be positive, not {self.passes}.")
+        if not all(self.augmentation.tempos):
+            raise InputError("strategy.augmentation.tempos cannot hold 0.")
+
     def fit(
         self,
         model: Forecaster,
@@ -66,7 +75,10 @@ class MixtureTraining:
         tempos = [model.step * tempo for tempo in (1.0, *self.augmentation.tempos)]
         examples = Examples.cut(train, tempos, network, self.balance)
         held_out = Examples.cut(validation, tempos[:1], network, self.balance).draw(
-            _VALIDATION_EXAMPLES, Augmentation(), _generator(network, seed, _ROUNDS)
+            _VALIDATION_EXAMPLES,
+            network.reach,
+            Augmentation(told=self.augmentation.told),
+            _generator(network, seed, _ROUNDS),
         )
         drawn = self.passes * sum(map(len, train)) / self.batch_size
         updates = math.ceil(min(self.steps, drawn) / _ROUNDS)
@@ -76,8 +88,9 @@ class MixtureTraining:
         for round_ in track(range(len(state.scores), _ROUNDS), "Training the mixture"):
             generator = _generator(network, seed, round_)
             for update in range(round_ * updates, (round_ + 1) * updates):
-                batch = examples.draw(self.batch_size, self.augmentation, generator)
-                loss = self._loss(model, batch, goal=1 + update % (2 * network.reach - 1))["loss"]
+                goal = update % (2 * network.reach)
+                batch = examples.draw(self.batch_size, goal, self.augmentation, generator)
+                loss = self._loss(model, batch, goal)["loss"]
                 state.descend(loss, update)
             with torch.no_grad():
                 scores = self._loss(state.average, held_out, goal=network.reach)
@@ -96,7 +109,9 @@ class MixtureTraining:
         reach = batch.future.shape[-1] // 2
         steps = torch.tensor([goal, *range(reach)], device=batch.future.device)
         ticks = (steps + 1.0).expand(len(batch.future), -1)
-        parts = losses(*model.predict(batch.view, ticks), batch, steps)
+        parts = losses(model.predict(batch.view, ticks), batch, steps)
+        for name in self.weights.keys() - parts.keys():
+            raise unknown("strategy.weights", name, parts)
         total = torch.stack([weight * parts[name] for name, weight in self.weights.items()]).sum()
         return {"loss": total, **parts}
 
@@ -168,7 +183,8 @@ def _prepare(model: Forecaster, scenes: Sequence[Scene], seed: int) -> Network:
     closest = nearest(here[None], torch.from_numpy(windows.window), 1, SIGHT * stride)[0, :, 0]
     gaps = (here - here[closest]).norm(dim=-1).numpy()
     network.stride.fill_(stride)
-    network.clearance.fill_(np.quantile(gaps[gaps > 0], 0.01) if gaps.any() else 0.0)
+    social = network.neighbours and gaps.any()
+    network.clearance.fill_(np.quantile(gaps[gaps > 0], 0.01) if social else 0.0)
 
     with torch.random.fork_rng(devices=[]):
         torch.manual_seed(seed)

@@ -12,44 +12,55 @@ from torch import Tensor
 from kinesica.base.errors import InputError
 from kinesica.crowd.model.clusters import cluster_centres
 from kinesica.crowd.model.history import as_array
-from kinesica.crowd.model.mixture import Mixture
+from kinesica.crowd.model.mixture import Mixture, Prediction
+from kinesica.crowd.model.neighbours import give_way
 from kinesica.crowd.model.view import Frame
 
-_LEVEL_SAMPLES = 200
+_LEVEL_SAMPLES = 99  # with the point itself, levels fall evenly on a hundred ranks
 
 
 @dataclass(frozen=True)
 class Forecast:
     """Where each agent will walk. Results are float64 tensors on the CPU, in the history's units.
 
-    Attributes:
-        path: the best single path (agents, horizon, 2).
-        times: the seconds from now to each step (horizon,).
-        mixture: the distribution, in each agent's own `frame`.
-        shortlist: representative paths (agents, paths, 2, horizon) in those frames and their
-            probabilities (agents, paths), where the model gave them directly.
+    `times` (horizon,) are the seconds from now to each step. The other fields are internal.
     """
 
-    path: Tensor
-    times: Tensor
-    mixture: Mixture = field(repr=False)
+    prediction: Prediction = field(repr=False)
     frame: Frame = field(repr=False)
-    shortlist: tuple[Tensor, Tensor] | None = field(repr=False)
+    times: Tensor
+    groups: Tensor = field(repr=False)
+    clearance: float = field(repr=False)
     seed: int
 
     def __len__(self) -> int:
-        return len(self.path)
+        return len(self.groups)
 
     def __getitem__(self, agents: Any) -> "Forecast":
         """The forecast for some of the agents, chosen by index, slice or mask."""
         rows = torch.arange(len(self))[agents].reshape(-1)
-        return replace(
-            self,
-            path=self.path[rows],
-            mixture=self.mixture[rows],
-            frame=self.frame[rows],
-            shortlist=self.shortlist and (self.shortlist[0][rows], self.shortlist[1][rows]),
+        part = replace(
+            self, prediction=self.prediction[rows], frame=self.frame[rows], groups=self.groups[rows]
         )
+        vars(part)["path"] = self.path[rows]  # which gave way to those left out, too
+        return part
+
+    @cached_property
+    def path(self) -> Tensor:
+        """The best single path (agents, horizon, 2)."""
+        alone = self.frame.to_world(self.prediction.paths[:, :1])[:, 0]
+        return give_way(alone, self.groups, self.clearance) if self.clearance else alone
+
+    @property
+    def destination_probabilities(self) -> Tensor | None:
+        """(agents, places), if destinations were given. The rest of 1 is for going elsewhere."""
+        chances = self.prediction.destinations
+        return None if chances is None else chances.clone()
+
+    @property
+    def mixture(self) -> Mixture:
+        """The distribution, in each agent's own frame."""
+        return self.prediction.mixture
 
     @property
     def weights(self) -> Tensor:
@@ -83,10 +94,10 @@ class Forecast:
 
     def weighted_representatives(self, k: int) -> tuple[Tensor, Tensor]:
         """The representatives, and the probability (k, agents) that each proves the closest."""
-        if self.shortlist is not None and self.shortlist[1].shape[1] == whole(k, "k"):
-            paths, shares = self.shortlist
+        if self.prediction.log_shares.shape[1] == whole(k, "k"):
+            paths, shares = self.prediction.paths[:, 1:], self.prediction.log_shares.exp()
         else:
-            samples = self.mixture.sample(max(400, 20 * whole(k, "k")), _seeded(self.seed))
+            samples = self.mixture.sample(max(400, 20 * k), _seeded(self.seed))
             paths, shares = cluster_centres(samples, k)
         shares, order = shares.double().sort(descending=True, stable=True)
         paths = paths[torch.arange(len(self))[:, None], order]
@@ -104,10 +115,11 @@ class Forecast:
         A point of `points` (agents, horizon, 2) is in the 90% region if its level is at most 0.9.
         """
         local = self.frame.to_local(as_array(points, "points", self.path.shape))
-        samples = self.mixture.sample(_LEVEL_SAMPLES, _seeded(self.seed)).transpose(0, 1)
-        own = self.mixture.log_density(local)
-        denser = sum((self.mixture.log_density(part) > own).sum(0) for part in samples.split(10))
-        return torch.where(own.isnan(), own, (denser + 0.5) / (_LEVEL_SAMPLES + 1))
+        mixture = self.mixture.single_precision()
+        samples = mixture.sample(_LEVEL_SAMPLES, _seeded(self.seed)).transpose(0, 1)
+        own = mixture.log_density(local.float())
+        denser = torch.stack([mixture.log_density(sample) > own for sample in samples]).sum(0)
+        return torch.where(own.isnan(), torch.nan, (denser.double() + 0.5) / (_LEVEL_SAMPLES + 1))
 
     @cached_property
     def _generator(self) -> torch.Generator:

@@ -13,11 +13,10 @@ from kinesica.base.errors import InputError
 from kinesica.base.files import PathLike
 from kinesica.base.model_file import StoredModel, write_model
 from kinesica.crowd.model.forecast import Forecast, whole
-from kinesica.crowd.model.goals import arrival_ticks, arrive
-from kinesica.crowd.model.history import History, as_array
-from kinesica.crowd.model.mixture import Mixture
-from kinesica.crowd.model.neighbours import give_way
-from kinesica.crowd.model.network import Advice, Network
+from kinesica.crowd.model.goals import checked_goals, with_destinations, with_goals
+from kinesica.crowd.model.history import History
+from kinesica.crowd.model.mixture import Mixture, Prediction
+from kinesica.crowd.model.network import Network
 from kinesica.crowd.model.prior import Prior
 from kinesica.crowd.model.view import View
 
@@ -35,6 +34,7 @@ class Forecaster(nn.Module):
     ) -> None:
         super().__init__()
         self.prior, self.network, self.step, self.unit = prior, network, step, unit
+        self._last_conditioning: dict[bytes, tuple[Tensor, Tensor]] = {}
 
     @classmethod
     def build(cls, kernel: str, **network: int) -> "Forecaster":
@@ -42,7 +42,11 @@ class Forecaster(nn.Module):
         adviser = Network(**network)
         return cls(Prior(kernel, [adviser.components]), adviser)
 
-    @torch.no_grad()
+    @property
+    def memory(self) -> int:
+        """How many steps of the past are worth passing to `forecast`."""
+        return 8 if self.network is None else self.network.memory
+
     def forecast(
         self,
         history: ArrayLike,
@@ -73,59 +77,62 @@ class Forecaster(nn.Module):
             raise InputError(f"dt must be a positive number of seconds, not {dt!r}.")
         ahead = float(dt) * torch.arange(1, whole(horizon, "horizon") + 1, dtype=torch.float64)
         seen = History.checked(history, float(dt), times, groups)
-        view = self._view(replace(seen, times=seen.times / self.step))
-        ticks = view.now[:, None] + ahead / self.step
-        if goals is not None:
-            targets = view.frame.to_local(as_array(goals, "goals", (len(ticks), 2))[:, None])[
-                ..., 0
-            ]
-            arrival = arrival_ticks(view, targets)
-            if goal_times is not None:
-                given = as_array(goal_times, "goal_times", (len(ticks),)) / self.step
-                arrival = torch.where(given.isnan() | arrival.isnan(), arrival, given)
-            ticks = torch.cat([(view.now + arrival)[:, None], ticks], -1)
-        mixture, paths, shares = self.predict(view, ticks)
-        shortlist = (paths[:, 1:], shares.exp()) if self.network else None
-        best = paths[:, :1]
-        if goals is not None:
-            mixture = arrive(mixture, targets)
-            best = torch.where(
-                targets.isnan()[:, None, :, None], best[..., 1:], mixture.mean[:, None]
-            )
-            shortlist = None
-        path = view.frame.to_world(best)[:, 0]
-        if self.network and self.network.neighbours and self.network.clearance > 0:
-            path = give_way(path, seen.groups, float(self.network.clearance))
-        return Forecast(path, ahead, mixture, view.frame, shortlist, seed)
+        seen = replace(seen, times=seen.times / self.step)
+        stride = float(self.network.stride) if self.network else 0.0
+        known = checked_goals(seen, goals, goal_times, self.step, stride)
+        with torch.inference_mode():
+            view = self.network.view(seen, known) if self.network else View.of_world(seen, known)
+            ticks = view.now[:, None] + ahead / self.step
+            prediction = self._predict_with_goals(view, ticks, destinations)
+        clearance = float(self.network.clearance) if self.network else 0.0
+        return Forecast(prediction, view.frame, ahead, seen.groups, clearance, seed)
 
-    def predict(self, view: View, ticks: Tensor) -> tuple[Mixture, Tensor, Tensor]:
-        """The mixture at `ticks` (agents, horizon), and the network's paths and their log shares."""
+    def predict(self, view: View, ticks: Tensor) -> Prediction:
+        """Condition the priors on each past, for `ticks` (agents, horizon), and mix them."""
         schedules, schedule = _distinct(torch.cat([view.times, ticks], -1))
-        device = self.prior.jitter.raw_noise.device
-        gain, roots = self.prior.condition(schedules[:, None].to(device), view.times.shape[-1])
-        gain, roots = gain.to(view.past), roots.to(view.past)
-        gain = gain[schedule] if len(schedules) > 1 else gain
-        means = torch.einsum("akdhs,ads->akdh", gain, view.past)
+        shared = len(schedules) == 1
+        gain, roots = (x.to(view.past) for x in self._condition(schedules, view.times.shape[-1]))
+        means = torch.einsum("akdhs,ads->akdh", gain if shared else gain[schedule], view.past)
         if self.network is None:
-            weights = torch.zeros_like(means[..., 0, 0]).log_softmax(-1)
-            mixture = Mixture(weights, means, torch.ones_like(means), roots, schedule)
-            return mixture, mixture.mean[:, None], weights[:, :0]
-        advice: Advice = self.network(
-            view, (ticks if len(schedules) > 1 else ticks[:1]).nan_to_num()
-        )
-        mixture = Mixture(
-            advice.log_weights.to(means),
-            means + advice.offsets.to(means),
-            advice.scales.to(means),
-            roots,
-            schedule,
-        )
-        return mixture, mixture.mean[:, None] + advice.paths.to(means), advice.log_shares.to(means)
+            even = torch.zeros_like(means[..., 0, 0]).log_softmax(-1)
+            mixture = Mixture(even, means, torch.ones_like(means), roots, schedule)
+            return Prediction(mixture, mixture.mean[:, None], even[:, :0])
+        advice = self.network(view, (ticks[:1] if shared else ticks).nan_to_num())
+        log_weights, offsets, scales, paths, log_shares = (part.to(means) for part in advice)
+        mixture = Mixture(log_weights, means + offsets, scales, roots, schedule)
+        return Prediction(mixture, mixture.mean[:, None] + paths, log_shares)
 
-    def _view(self, history: History) -> View:
-        if self.network is None:
-            return View.of_world(history.positions, history.times)
-        return self.network.view(history)
+    def _condition(self, schedules: Tensor, seen: int) -> tuple[Tensor, Tensor]:
+        """The prior's gains and roots. A live stream asks for the same ones at every frame."""
+        logs = self.prior.log_hyperparameters
+        times = schedules[:, None].to(logs.device)
+        if not torch.is_inference_mode_enabled() or len(schedules) != 1:
+            return self.prior.condition(times, seen)
+        key = np.r_[seen, schedules[0].numpy(), logs.cpu().numpy().ravel()].tobytes()
+        found = self._last_conditioning.get(key) or self.prior.condition(times, seen)
+        self._last_conditioning = {key: found}
+        return found
+
+    def _predict_with_goals(
+        self, view: View, ticks: Tensor, destinations: ArrayLike | None
+    ) -> Prediction:
+        """Predict an extra step for the goals and one for the destinations, and use them up."""
+        anyone_told = not view.arrival.isnan().all()
+        if anyone_told and self.network:
+            ticks = ticks.fmin(view.arrival[:, None])  # it was never shown what follows arrival
+        if destinations is not None:
+            if self.network is None:
+                raise InputError("Only model=mixture infers goals from destinations.")
+            ticks = torch.cat([view.now[:, None] + self.network.reach, ticks], -1)
+        if anyone_told:
+            ticks = torch.cat([view.arrival[:, None], ticks], -1)
+        prediction = self.predict(view, ticks)
+        prediction.paths[:, 0].masked_fill_(view.aimless[:, None, None], 0.0)
+        if anyone_told:
+            prediction = with_goals(prediction, view)
+        if destinations is not None:
+            prediction = with_destinations(prediction, view, destinations)
+        return prediction
 
     def save(self, path: PathLike) -> None:
         """Write the model to a file that `kinesica.load` reads."""

@@ -32,6 +32,8 @@ class History:
         if unseen.all(-1).any():
             agent = int(unseen.all(-1).nonzero()[0])
             raise InputError(f"history has no position for agent {agent}: leave that row out.")
+        if not steps:
+            raise InputError("history needs at least one step, even with nobody in it.")
         if times is None:
             stamps = dt * torch.arange(1 - steps, 1, dtype=torch.float64)
         else:
@@ -44,11 +46,6 @@ class History:
             stamps.expand(agents, steps),
             labels.unique(return_inverse=True)[1],
         )
-
-    @property
-    def seen(self) -> Tensor:
-        """Which steps (agents, steps) have a position."""
-        return ~self.positions[..., 0].isnan()
 
 
 def as_array(values: ArrayLike, name: str, *shapes: tuple[int | str, ...]) -> Tensor:

@@ -38,6 +38,12 @@ class Mixture:
             schedule=self.schedule[agents],
         )
 
+    def single_precision(self) -> "Mixture":
+        """The same in float32, which is enough for random draws and much quicker."""
+        parts = self.log_weights, self.means, self.scales, self.roots
+        log_weights, means, scales, roots = (part.float() for part in parts)
+        return Mixture(log_weights, means, scales, roots, self.schedule)
+
     @cached_property
     def mean(self) -> Tensor:
         """The expected path (agents, 2, horizon)."""
@@ -49,7 +55,7 @@ class Mixture:
         return self.scales * self.roots.norm(dim=-1)[self.schedule]
 
     def log_density(self, points: Tensor) -> Tensor:
-        """The log density (..., agents, horizon) of each step of `points` (..., agents, 2, horizon)."""
+        """The log density (..., agents, horizon) at `points` (..., agents, 2, horizon)."""
         white = (points.unsqueeze(-3) - self.means) / self.deviations
         each = normal_log_density(white, self.deviations).sum(-2)
         return (self.log_weights[..., None] + each).logsumexp(-2)
@@ -78,3 +84,28 @@ class Mixture:
         places[chosen.argsort(stable=True)] = torch.arange(len(chosen))
         places += (unused.cumsum(0) - unused)[chosen]
         return draws.permute(0, 3, 1, 2).flatten(0, 1)[places].view(agents, n, 2, horizon)
+
+
+@dataclass(frozen=True)
+class Prediction:
+    """A mixture, and the paths that sum it up, in each agent's own axes.
+
+    Attributes:
+        mixture: the distribution.
+        paths: (agents, 1 + shortlisted, 2, horizon), the best path and then representative ones.
+        log_shares: (agents, shortlisted), how likely each of the latter is to be the closest.
+        destinations: (agents, places), the probability of heading for each, if any were given.
+    """
+
+    mixture: Mixture
+    paths: Tensor
+    log_shares: Tensor
+    destinations: Tensor | None = None
+
+    def __getitem__(self, agents: Tensor) -> "Prediction":
+        return Prediction(
+            self.mixture[agents],
+            self.paths[agents],
+            self.log_shares[agents],
+            None if self.destinations is None else self.destinations[agents],
+        )

@@ -45,18 +45,26 @@ def _query_trees(points: Tensor, count: int, radius: float) -> tuple[Tensor, Ten
     return distances, indices
 
 
-def give_way(paths: Tensor, groups: Tensor, clearance: float, rounds: int = 3) -> Tensor:
+def give_way(paths: Tensor, groups: Tensor, clearance: float, rounds: int = 4) -> Tensor:
     """`paths` (agents, horizon, 2), bent so that people pass `clearance` apart.
 
     Each walker is forecast apart from the others, so two best paths can cross. Wherever they come
-    too close, both step aside by half of what is missing.
+    too close, at a step or between two, both step aside by half of what is missing.
     """
-    points = paths.transpose(0, 1)
-    others = nearest(points, groups, count=3, radius=2 * clearance)
-    moments = torch.arange(len(points))[:, None, None]
+    points = paths.transpose(0, 1).clone()
+    if len(points) < 2 or len(paths) < 2:
+        return paths
+    radius = 2 * clearance + float(points.diff(dim=0).norm(dim=-1).max())
+    others = nearest(points[:-1].lerp(points[1:], 0.5), groups, count=4, radius=radius)
+    legs = torch.arange(len(others))[:, None, None]
     for _ in range(rounds):
-        away = points[:, :, None] - points[moments, others]
+        start, end = (ends[:, :, None] - ends[legs, others] for ends in (points[:-1], points[1:]))
+        change = end - start
+        share = -(start * change).sum(-1, True) / change.square().sum(-1, True).clamp_min(1e-12)
+        share = share.clamp(0, 1)
+        away = start + share * change
         distance = away.norm(dim=-1, keepdim=True)
-        missing = (clearance - distance).clamp_min(0.0)
-        points = points + (away * missing / (2 * distance).clamp_min(1e-9 * clearance)).sum(2)
+        push = away * (clearance - distance).clamp_min(0) / (2 * distance).clamp_min(1e-12)
+        points[:-1] += (push * (1 - share)).sum(2)
+        points[1:] += (push * share).sum(2)
     return points.transpose(0, 1)

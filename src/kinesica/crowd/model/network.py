@@ -1,6 +1,6 @@
 """The small network that adapts the mixture to a walker's past and neighbours."""
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
@@ -15,8 +15,7 @@ _KNOTS = (1 / 12, 3 / 12, 6 / 12, 9 / 12, 1.0)  # where outputs are given, as sh
 _SOCIAL_FEATURES, _SOCIAL_WIDTH, _SOCIAL_HEADS = 14, 32, 4
 
 
-@dataclass(frozen=True)
-class Advice:
+class Advice(NamedTuple):
     """What the network says about each agent, in the agent's frame.
 
     Attributes:
@@ -39,7 +38,7 @@ class Network(nn.Module):
     """Reads `memory` ticks of a walker and of the nearest `neighbours`; advises on `reach` ticks.
 
     Lengths are in strides, the training data's mean distance for a tick, so the same settings
-    serve metres and pixels. `clearance` is how close people in that data come to each other.
+    serve metres and pixels. `clearance` is how close best paths may come to each other.
     """
 
     stride: Tensor
@@ -77,6 +76,7 @@ class Network(nn.Module):
         self.register_buffer("knots", reach * torch.tensor(_KNOTS), persistent=False)
 
         self.own = nn.Linear(5 * memory - 4, width)
+        self.purpose = nn.Linear(7, width, bias=False)
         self.social = _Neighbourhood(width) if neighbours else None
         self.blocks = nn.ModuleList(
             nn.Sequential(
@@ -84,11 +84,14 @@ class Network(nn.Module):
             )
             for _ in range(depth)
         )
-        curves = 2 * components + 1 + paths
         self.norm = nn.LayerNorm(width)
-        self.head = nn.Linear(width, components + paths + curves * 2 * len(_KNOTS))
+        curve = 2 * len(_KNOTS)
+        self.weights, self.shares = nn.Linear(width, components), nn.Linear(width, paths)
+        self.offsets = nn.Linear(width, components * curve)
+        self.scales = nn.Linear(width, components * curve)
+        self.routes = nn.Linear(width, (1 + paths) * curve)
 
-    def view(self, history: History) -> View:
+    def view(self, history: History, goals: Tensor) -> View:
         """Everyone's recent past and neighbours, from a history whose times are in ticks."""
         past, observed, lag = recent_past(history.positions, history.times, self.memory)
         # People last seen at different times are compared where they should be by now.
@@ -99,7 +102,7 @@ class Network(nn.Module):
         seen = torch.where(
             present[..., None, None], current[others] - drift[:, None], past[:, None]
         )
-        return View.of_walkers(past, observed, lag, seen, present, stride)
+        return View.of_walkers(past, observed, lag, goals, seen, present, stride)
 
     def forward(self, view: View, ticks: Tensor) -> Advice:
         """Advice for the `ticks` (agents or 1, horizon) after each agent was last seen."""
@@ -107,22 +110,26 @@ class Network(nn.Module):
         speed = (past[..., -1] - past[..., -3]).norm(dim=-1) / 2
         pace = speed + 0.5
         hidden = self.own(_own_features(past, view.observed.to(past), speed, pace))
+        hidden = hidden + self.purpose(
+            _goal_features(past, view.goal.to(past), view.arrival.to(past), pace)
+        )
         if self.social is not None:
             features = _social_features(past, view.others.to(past), pace)
             hidden = hidden + self.social(features, view.present.to(past.device))
         for block in self.blocks:
             hidden = hidden + block(hidden)
-        outputs = self.head(self.norm(hidden))
+        hidden = self.norm(hidden)
 
-        weights, shares, curves = outputs.tensor_split(
-            [self.components, self.components + self.paths], -1
+        basis = self._basis(ticks)
+        travel = 0.1 * ticks[:, None] * basis
+        scales = (4 * (self.scales(hidden) / 4).tanh()) + pace.log()[:, None]
+        return Advice(
+            self.weights(hidden).log_softmax(-1),
+            _curves(self.offsets(hidden) * pace[:, None], travel),
+            _curves(scales, basis).exp(),
+            _curves(self.routes(hidden) * pace[:, None], travel),
+            self.shares(hidden).log_softmax(-1),
         )
-        curves = curves.unflatten(-1, (-1, len(_KNOTS))) @ self._basis(ticks).squeeze(0)
-        scales, moves = curves.unflatten(1, (-1, 2)).tensor_split([self.components], 1)
-        moves = moves * (0.1 * pace[:, None] * ticks)[:, None, None]
-        offsets, paths = moves.tensor_split([self.components], 1)
-        scales = (4 * (scales / 4).tanh()).exp() * pace[:, None, None, None]
-        return Advice(weights.log_softmax(-1), offsets, scales, paths, shares.log_softmax(-1))
 
     def _basis(self, ticks: Tensor) -> Tensor:
         """Weights (..., knots, horizon) that join the knots by lines and hold the ends level."""
@@ -156,6 +163,11 @@ class _Neighbourhood(nn.Module):
         return self.merge((attention @ torch.cat([codes, features], -1)).flatten(1))
 
 
+def _curves(values: Tensor, basis: Tensor) -> Tensor:
+    """Values at the knots (agents, curves * 2 * knots) as curves (agents, curves, 2, horizon)."""
+    return (values.unflatten(-1, (-1, len(_KNOTS))) @ basis.squeeze(0)).unflatten(1, (-1, 2))
+
+
 def _own_features(past: Tensor, observed: Tensor, speed: Tensor, pace: Tensor) -> Tensor:
     """Velocities, accelerations on a scale that shows a tracker's noise, gaps and speed."""
     velocity = past.diff()
@@ -172,13 +184,24 @@ def _own_features(past: Tensor, observed: Tensor, speed: Tensor, pace: Tensor) -
     )
 
 
+def _goal_features(past: Tensor, goal: Tensor, arrival: Tensor, pace: Tensor) -> Tensor:
+    """The velocity that the goal asks for, against the present one; all zero without a goal."""
+    ticks = arrival[:, None].clamp_min(1.0)
+    needed = goal / ticks
+    changes = torch.cat(
+        [needed - (past[..., -1] - past[..., -2]), needed - (past[..., -1] - past[..., -4]) / 3], -1
+    )
+    timing = torch.cat([ticks.clamp_max(1.0), 2 / ticks, (ticks / 12).tanh()], -1)
+    return torch.cat([(3 * changes / pace[:, None]).asinh(), timing], -1).nan_to_num()
+
+
 def _social_features(past: Tensor, others: Tensor, pace: Tensor) -> Tensor:
     """Where each neighbour is, how alike the two move, and how close they are set to pass."""
-    apart = others - past[:, None]
-    place = apart[..., -1]
+    apart = (others - past[:, None]).movedim(-1, 0).contiguous()
+    place = apart[-1]
     distance = place.norm(dim=-1, keepdim=True)
-    latest, recent = place - apart[..., -2], (place - apart[..., -3]) / 2
-    lasting = (place - apart[..., 0]) / (past.shape[-1] - 1)
+    latest, recent = place - apart[-2], (place - apart[-3]) / 2
+    lasting = (place - apart[0]) / (past.shape[-1] - 1)
     closing = -(place * recent).sum(-1, keepdim=True) / (
         recent.square().sum(-1, keepdim=True) + 0.01
     )
@@ -193,7 +216,9 @@ def _social_features(past: Tensor, others: Tensor, pace: Tensor) -> Tensor:
             2 * miss / (miss.norm(dim=-1, keepdim=True) + 1),
             meeting / 6,
             0.5 * (lasting.norm(dim=-1, keepdim=True) + 0.02).log(),
-            (others[..., -1] - others[..., -3]).norm(dim=-1, keepdim=True).div(2).tanh(),
+            (recent + (past[:, None, :, -1] - past[:, None, :, -3]) / 2)
+            .norm(dim=-1, keepdim=True)
+            .tanh(),
         ],
         -1,
     )

@@ -22,6 +22,14 @@ KERNELS: dict[str, Callable[..., Kernel]] = {
 _POWERS = (1.0, 2.0, -2.0, 2.0)
 
 
+class _ScaleKernel(ScaleKernel):  # type: ignore[misc]
+    """GPyTorch's own broadcasts its batch shape, which imports SymPy and slows every start."""
+
+    @property
+    def batch_shape(self) -> torch.Size:
+        return torch.Size(self._batch_shape)
+
+
 class Prior(gpytorch.Module):  # type: ignore[misc]
     """A batch of zero-mean priors, k(t, u) = e²ᵇ κ(|t - u| / eᵃ) + e⁻²ᶜ (1 + t u) + e²ᵈ δ.
 
@@ -38,7 +46,7 @@ class Prior(gpytorch.Module):  # type: ignore[misc]
         shape = torch.Size([*batch_shape, 2])
         on_logs = partial(Positive, transform=torch.exp, inv_transform=torch.log)
         curve = KERNELS[kernel](batch_shape=shape, lengthscale_constraint=on_logs())
-        self.curve = ScaleKernel(curve, batch_shape=shape, outputscale_constraint=on_logs())
+        self.curve = _ScaleKernel(curve, batch_shape=shape, outputscale_constraint=on_logs())
         self.line = LinearKernel(batch_shape=shape, variance_constraint=on_logs())
         self.jitter = HomoskedasticNoise(batch_shape=shape, noise_constraint=on_logs())
         self.double()

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
+from kinesica.crowd.model.history import History
+
 # A movement shorter than this many strides points nowhere.
 _STILL = 1e-5
 
@@ -30,11 +32,11 @@ class Frame:
     @classmethod
     def facing(cls, origin: Tensor, directions: Tensor, length: float) -> "Frame":
         """Frames that face the first of `directions` (agents, choices, 2) that points anywhere."""
-        heading = torch.zeros_like(origin)
-        heading[:, 0] = 1.0
-        for direction in directions.flip(1).unbind(1):
-            size = direction.norm(dim=-1, keepdim=True)
-            heading = torch.where(size > _STILL * length, direction / size, heading)
+        east = torch.eye(1, 2, dtype=origin.dtype, device=origin.device).expand(len(origin), 1, 2)
+        directions = torch.cat([directions / length, east], 1)
+        sizes = directions.norm(dim=-1, keepdim=True)
+        first = (sizes > _STILL).int().argmax(1, keepdim=True)
+        heading = (directions / sizes).take_along_dim(first, 1)[:, 0]
         left = torch.stack([-heading[:, 1], heading[:, 0]], -1)
         return cls(origin, length * torch.stack([heading, left], 1), length)
 
@@ -63,6 +65,8 @@ class View:
         times: (agents, steps) in ticks, NaN for a step that is left out.
         now: (agents,), the tick from which forecasts count.
         observed: (agents, steps), false for a step that was filled in.
+        goal: (agents, 2), NaN where unknown.
+        arrival: (agents,), the tick at which the goal is reached, NaN where unknown.
         others: (agents, neighbours, 2, steps), the neighbours' pasts in the agent's frame.
         present: (agents, neighbours), false for a place that no neighbour takes.
     """
@@ -72,12 +76,23 @@ class View:
     times: Tensor
     now: Tensor
     observed: Tensor
+    goal: Tensor
+    arrival: Tensor
     others: Tensor
     present: Tensor
 
+    @property
+    def aimless(self) -> Tensor:
+        """Who (agents,) has no movement, goal or neighbour to tell one direction from another."""
+        return ~self.past.flatten(1).any(-1) & self.arrival.isnan() & ~self.present.any(-1)
+
     @classmethod
-    def of_world(cls, positions: Tensor, times: Tensor) -> "View":
-        """Whole pasts (agents, steps, 2), on the caller's coordinates and clock, each alone."""
+    def of_world(cls, history: History, goals: Tensor) -> "View":
+        """Whole pasts, on the caller's coordinates and clock, each alone.
+
+        `goals` (agents, 3) hold a place and the ticks from now until arrival, or NaN.
+        """
+        positions, times = history.positions, history.times
         agents, steps, _ = positions.shape
         observed = ~positions[..., 0].isnan()
         return cls(
@@ -86,6 +101,8 @@ class View:
             times.masked_fill(~observed, torch.nan),
             times[:, -1],
             observed,
+            goals[:, :2],
+            times[:, -1] + goals[:, 2],
             positions.new_zeros(agents, 0, 2, steps),
             observed[:, :0],
         )
@@ -96,6 +113,7 @@ class View:
         past: Tensor,
         observed: Tensor,
         now: Tensor,
+        goals: Tensor,
         others: Tensor,
         present: Tensor,
         stride: float,
@@ -103,22 +121,30 @@ class View:
         """Recent pasts, each centred on its last point, turned to its heading and in strides.
 
         `past` (agents, steps, 2) and `others` (agents, neighbours, steps, 2) are in the world.
-        Someone who has not moved faces the nearest neighbour.
+        Someone seen only once is taken to be on the way to the goal, if that is known. Someone
+        who has not moved faces the goal, or else the nearest neighbour.
         """
         agents, neighbours, steps, _ = others.shape
-        origin = past[:, -1]
-        directions = torch.cat(
-            [origin[:, None] - past[:, [-3, 0]], others[:, :1, -1] - origin[:, None]], 1
-        )
-        frame = Frame.facing(origin, directions, stride)
-        local = frame.to_local(others.flatten(1, 2)).view(agents, 2, neighbours, steps)
         ticks = torch.arange(1 - steps, 1, dtype=past.dtype, device=past.device)
+        origin, arrival = past[:, -1:], now + goals[:, 2]
+        onward = (goals[:, None, :2] - origin).nan_to_num()
+        new = (past[:, :1] == origin).all(-1) & ~observed[:, :-1].any(-1, keepdim=True)
+        past = (
+            past + (new * ticks / arrival.nan_to_num().clamp_min(1.0)[:, None])[..., None] * onward
+        )
+        directions = torch.cat(
+            [origin - past[:, -3:-2], origin - past[:, :1], onward, others[:, :1, -1] - origin], 1
+        )
+        frame = Frame.facing(origin[:, 0], directions, stride)
+        local = frame.to_local(others.flatten(1, 2)).view(agents, 2, neighbours, steps)
         return cls(
             frame,
             frame.to_local(past),
             ticks.expand(agents, steps),
             now,
             observed,
+            frame.to_local(goals[:, None, :2])[..., 0],
+            arrival,
             local.transpose(1, 2),
             present,
         )

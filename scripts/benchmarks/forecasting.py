@@ -1,0 +1,71 @@
+"""Forecasting with the shipped mixture, and training one."""
+
+from functools import partial
+
+import numpy as np
+
+import kinesica
+from benchmarks.harness import Race, case, command
+from kinesica.crowd.data.datasets import benchmark_fold
+from kinesica.crowd.data.windows import cut_windows, windows_at
+
+NPSN_SECONDS = 6.8e-3  # NPSN-SGCN's 20 paths for the same window, measured once on one core
+CALLS = 100
+
+
+def repeat(work, calls=CALLS):
+    return lambda: [work() for _ in range(calls)]
+
+
+def best_and_twenty(model, history, dt):
+    forecast = model.forecast(history, dt)
+    return forecast.path, forecast.representatives(20)
+
+
+@case("20 representative paths, median ETH/UCY window")
+def representatives(data, scratch):
+    folds = ("eth", "hotel", "univ", "zara1", "zara2")
+    windows = cut_windows([scene for fold in folds for scene in benchmark_fold(fold).test], 0.4)
+    windows = windows.around(windows.complete)
+    sizes = np.diff(windows.offsets)
+    history = windows.history[windows.window == sizes.argsort()[len(sizes) // 2]]
+    model = kinesica.load("pedestrians")
+    ours = repeat(lambda: model.forecast(history).representatives(20))
+    return Race(ours, NPSN_SECONDS, "NPSN-SGCN", must=2, ours_scale=1 / CALLS)
+
+
+def per_person(data, copies):
+    """Grand Central's fullest moment, side by side `copies` times, against 30 people from it."""
+    scene = kinesica.read_scene(data / "grand_central" / "tracks.csv")
+    times, counts = np.unique(scene.time, return_counts=True)
+    peak = windows_at(scene, times[[counts.argmax()]], scene.dt, observed=5).history
+    now = peak[:, -1]
+    few = peak[np.linalg.norm(now - np.median(now, axis=0), axis=-1).argsort()[:30]]
+    width = np.array([np.ptp(now[:, 0]), 0])
+    crowd = np.concatenate([peak + copy * width for copy in range(copies)])
+    forecast = partial(best_and_twenty, kinesica.load("pedestrians"), dt=scene.dt)
+    calls = 20 // copies
+    return Race(
+        repeat(partial(forecast, crowd), calls),
+        repeat(partial(forecast, few)),
+        "the cost per person at 30 people",
+        must=1 / 1.5,
+        ours_scale=1 / (calls * len(crowd)),
+        baseline_scale=1 / (CALLS * len(few)),
+    )
+
+
+@case("Cost per person at Grand Central's peak")
+def peak(data, scratch):
+    return per_person(data, copies=1)
+
+
+@case("Cost per person in ten times that crowd")
+def tenfold(data, scratch):
+    return per_person(data, copies=10)
+
+
+@case("`kinesica crowd`, the default run")
+def default_run(data, scratch):
+    folders = (scratch / str(number) for number in range(CALLS))
+    return Race(lambda: command("crowd", f"hydra.run.dir={next(folders)}")())
