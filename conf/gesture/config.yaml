@@ -13,11 +13,11 @@ defaults:
 recipe:
   bottom_epochs: 8  # of contrastive divergence on the poses
   top_epochs: 4  # of contrastive divergence on their codes, given the speech
-  rollout_epochs: 8  # of matching generated motion to the speaker's; 0 is the paper's training
+  rollout_epochs: 12  # of matching generated motion to the speaker's; 0 is the paper's training
   batches: 50  # in an epoch, however much data there is
   batch_frames: 128  # in a batch of contrastive divergence
   sweeps: 1  # the k of CD-k
-  rollouts: 24  # in a batch of rollouts
+  rollouts: 26  # in a batch of rollouts
   rollout_frames: 48  # that the gradient flows back through
   frames: null  # train on only the first so many frames
 

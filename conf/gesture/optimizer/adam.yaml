@@ -1,5 +1,5 @@
 # Adam, at a rate that falls to zero in each stage
 _target_: torch.optim.Adam
 _partial_: true
-lr: 0.01
+lr: 0.007
 fused: true

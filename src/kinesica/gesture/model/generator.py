@@ -1,5 +1,6 @@
 """A trained gesture model: speech in, motion out."""
 
+import os
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from numbers import Integral
@@ -19,13 +20,11 @@ from kinesica.gesture.model.context import windows
 from kinesica.gesture.model.controls import Controls
 from kinesica.gesture.model.hfcrbm import HFCRBM, Architecture, Past
 from kinesica.gesture.model.poses import PoseSpace
-from kinesica.gesture.model.signals import Filter, Noise, Presence
+from kinesica.gesture.model.signals import Noise, Presence
 from kinesica.gesture.model.stream import Playback, Stream
 
 Seed = int | Sequence[int]
 """One seed for a whole batch, or one for each row."""
-
-SMOOTHING = torch.tensor([1.0, 4.0, 6.0, 4.0, 1.0]) / 16
 
 
 @dataclass
@@ -35,7 +34,6 @@ class State:
     past: Past
     noise: Noise
     presence: Presence
-    smooth: Filter
 
 
 class Generator(nn.Module):
@@ -56,8 +54,13 @@ class Generator(nn.Module):
         """Gestures as long as `speech`: an audio file, audio, or prosody (frames, 2)."""
         if isinstance(speech, Audio):
             speech = prosody_of(speech)
-        elif not isinstance(speech, Tensor):
+        elif isinstance(speech, str | os.PathLike):
             speech = read_prosody(speech)
+        elif not isinstance(speech, Tensor):
+            raise InputError(
+                "Speech is a file's path, an Audio(samples, rate) or a tensor of prosody, "
+                f"not {type(speech).__name__}."
+            )
         return Playback(self, seed).push(speech, last=True)
 
     def stream(self, rate: int, seed: int = 0) -> Stream:
@@ -80,23 +83,20 @@ class Generator(nn.Module):
     def start(self, rows: int, seed: Seed) -> State:
         """The state of `rows` bodies at rest."""
         resting = self.space.resting
-        history = resting.expand(rows, len(SMOOTHING) - 1, -1)
         return State(
             self.network.still(resting, rows),
             Noise(self.architecture.noise, _row_seeds(seed, rows), resting),
             Presence(rows, resting),
-            Filter(SMOOTHING.expand(len(resting), -1), history),
         )
 
     def advance(self, context: Tensor, state: State) -> Tensor:
         """The poses (B, T, 3K) for the next frames' `context` (B, T, WIDTH, 2)."""
-        poses, state.past = self.network.roll(context, state.noise(context.shape[1]), state.past)
-        if self.architecture.paced:
-            poses = state.smooth(poses)
-        poses = self.space.confine(poses)
+        noise = state.noise(context.shape[1])
+        poses, state.past = self.network.roll(context, noise, state.past)
         if self.architecture.rests:
-            poses = self.space.resting.lerp(poses, state.presence(context))
-        return poses
+            resting = self.space.resting + self.network.drive.sway(noise)
+            poses = resting.lerp(poses, state.presence(context))
+        return self.space.confine(poses)
 
     def save(self, path: PathLike) -> None:
         """Write everything that `kinesica.load` needs to animate."""

@@ -1,15 +1,14 @@
 """The hierarchy: a factored CRBM that picks codes from speech, over a CRBM that decodes them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 
 import torch
 from torch import Tensor, nn
 
 from kinesica.base.errors import InputError
 from kinesica.gesture.model.context import WIDTH
+from kinesica.gesture.model.drive import Drive
 from kinesica.gesture.model.rbm import FactoredCRBM, ReducedCRBM
-
-CONTEXT = 2 * WIDTH
 
 
 @dataclass(frozen=True)
@@ -28,21 +27,19 @@ class Architecture:
     noise: int
     """Channels of slow noise. With 0, every seed gives the same motion."""
     paced: bool
-    """Whether speech and noise set how far a code moves in a frame."""
+    """Whether the code follows each new value like a damped spring, at the speech's pace."""
     rests: bool
     """Whether the body returns to a resting pose in silence."""
 
     def __post_init__(self) -> None:
-        for name, least in {
-            "hidden": 1,
-            "factors": 1,
-            "features": 1,
-            "order": 1,
-            "noise": 0,
-        }.items():
-            size = getattr(self, name)
-            if not isinstance(size, int) or size < least:
-                raise InputError(f"model.{name} must be a whole number from {least}, not {size!r}.")
+        for field in fields(self):
+            value, least = getattr(self, field.name), int(field.name != "noise")
+            if field.type is bool and not isinstance(value, bool):
+                raise InputError(f"model.{field.name} is true or false, not {value!r}.")
+            if field.type is int and (type(value) is not int or value < least):
+                raise InputError(
+                    f"model.{field.name} is a whole number from {least}, not {value!r}."
+                )
 
 
 @dataclass(frozen=True)
@@ -51,6 +48,8 @@ class Past:
 
     poses: Tensor
     codes: Tensor
+    velocity: Tensor
+    """Of the code, (B, hidden)."""
 
 
 class HFCRBM(nn.Module):
@@ -62,12 +61,9 @@ class HFCRBM(nn.Module):
         hidden, order = architecture.hidden, architecture.order
         self.bottom = ReducedCRBM(channels, hidden, order)
         self.top = FactoredCRBM(
-            hidden, hidden, order, architecture.factors, CONTEXT, architecture.features
+            hidden, hidden, order, architecture.factors, 2 * WIDTH, architecture.features
         )
-        self.nudges = nn.Parameter(0.4 * torch.randn(architecture.noise, hidden))
-        self.pace = nn.Linear(CONTEXT + architecture.noise, 1)
-        nn.init.zeros_(self.pace.weight)
-        nn.init.zeros_(self.pace.bias)
+        self.drive = Drive(architecture.noise, hidden, channels)
 
     def encode(self, poses: Tensor) -> Tensor:
         """The codes (..., T - order, hidden) of `poses` (..., T, D), less the first `order`."""
@@ -79,7 +75,8 @@ class HFCRBM(nn.Module):
         """The past of `rows` bodies that have been holding `pose` (D,)."""
         order = self.architecture.order
         poses = pose.expand(rows, 2 * order, -1)
-        return Past(poses[:, order:], self.encode(poses))
+        codes = self.encode(poses)
+        return Past(poses[:, order:], codes, torch.zeros_like(codes[:, 0]))
 
     def roll(self, context: Tensor, noise: Tensor, past: Past) -> tuple[Tensor, Past]:
         """The poses (B, T, D) that follow `past`, and the past that they leave.
@@ -87,25 +84,24 @@ class HFCRBM(nn.Module):
         `context` is (B, T, WIDTH, 2) and `noise` is (B, T, channels). A frame is one mean-field
         sweep of the top layer, starting from the last code.
         """
-        heard = context.flatten(-2)
-        gates = self.top.gates(heard)
-        nudges = noise @ self.nudges
-        paces = self.pace(torch.cat([heard, noise], -1)).sigmoid()
-        poses, codes = past.poses, list(past.codes.unbind(1))
-        order = len(codes)
+        design, drive = self.architecture, self.drive
+        gates = self.top.gates(context.flatten(-2)).unbind(1)
+        nudges = drive.nudges(noise).unbind(1) if design.noise else [None] * len(gates)
+        paces, agility = drive.paces(context, noise).unbind(1), drive.agility()
+        poses, codes, velocity = past.poses, list(past.codes.unbind(1)), past.velocity
         chosen = []
-        for gate, nudge, pace in zip(
-            gates.unbind(1), nudges.unbind(1), paces.unbind(1), strict=True
-        ):
-            machine = self.top.given(torch.stack(codes[-order:], 1), gate, nudge)
+        for gate, nudge, pace in zip(gates, nudges, paces, strict=True):
+            machine = self.top.given(torch.stack(codes[-design.order :], 1), gate, nudge)
             code = machine.visible(machine.hidden(codes[-1]))
-            if self.architecture.paced:
-                code = codes[-1].lerp(code, pace)
+            if design.paced:
+                velocity = velocity.lerp(pace * (code - codes[-1]), agility)
+                code = codes[-1] + velocity
             chosen.append(code)
-            if not self.architecture.feedback:
+            if not design.feedback:
                 pose = self.bottom.decode(code)
                 code = self.bottom.given(poses).hidden(pose)
                 poses = torch.cat([poses[:, 1:], pose[:, None]], 1)
             codes.append(code)
-        left = Past(poses.detach(), torch.stack(codes[-order:], 1).detach())
+        last = torch.stack(codes[-design.order :], 1)
+        left = Past(poses.detach(), last.detach(), velocity.detach())
         return self.bottom.decode(torch.stack(chosen, 1)), left

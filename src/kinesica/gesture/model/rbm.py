@@ -130,15 +130,16 @@ class FactoredCRBM(nn.Module):
         """g (..., factors) for a flat `context`."""
         return 1 + linear(linear(context, self.context_features), self.feature_gates)
 
-    def given(self, past: Tensor, gates: Tensor, nudge: Tensor | None = None) -> Machine:
-        """The RBM that follows the codes `past` (..., order, visible). `nudge` adds to b̂."""
+    def given(self, past: Tensor, gates: Tensor, nudges: Tensor | None = None) -> Machine:
+        """The RBM after the codes `past` (..., order, visible). `nudges` add to â and b̂."""
         factors = linear((past - self.mean_code).flatten(-2), self.past_factors)
         for_visible, for_hidden = factors.chunk(2, -1)
         visible_bias = linear(gates * for_visible, self.past_to_visible, self.visible_bias)
         hidden_bias = linear(gates * for_hidden, self.past_to_hidden, self.hidden_bias)
-        return _FactoredMachine(
-            self, gates, visible_bias, hidden_bias if nudge is None else hidden_bias + nudge
-        )
+        if nudges is not None:
+            on_visible, on_hidden = nudges.tensor_split([len(self.visible_bias)], -1)
+            visible_bias, hidden_bias = visible_bias + on_visible, hidden_bias + on_hidden
+        return _FactoredMachine(self, gates, visible_bias, hidden_bias)
 
 
 @dataclass

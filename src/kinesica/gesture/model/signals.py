@@ -5,16 +5,15 @@ from collections.abc import Sequence
 import numpy as np
 import torch
 from torch import Tensor
-from torch.nn.functional import conv1d, max_pool1d
+from torch.nn.functional import max_pool1d
 
 from kinesica.gesture.data.prosody import LOUDNESS
 
 NOISE_MEMORY = 128  # frames
-NOISE_WIDTHS = (2.0, 24.0)  # the quickest and slowest channel's smoothing, as σ in frames
+NOISE_WIDTHS = (2.5, 30.0)  # the quickest and slowest channel's smoothing, as σ in frames
 SPEAKING = 0.3  # the loudness that fully rouses the body
-HOLD = 15  # frames for which the body stays ready after the speech has left the context
+HOLD = 30  # frames for which the body stays ready after the speech has left the context
 EASE = 30  # frames that it takes to leave or reach the resting pose
-SWAY = 0.05  # the share of the movement that is left at rest
 
 
 class Filter:
@@ -31,7 +30,9 @@ class Filter:
         """Filter the next `frames` (B, T, channels)."""
         signal = torch.cat([self.history, frames], 1)
         self.history = signal[:, frames.shape[1] :].detach()
-        return conv1d(signal.mT, self.kernels[:, None], groups=len(self.kernels)).mT
+        return torch.einsum(
+            "btck,ck->btc", signal.unfold(1, self.kernels.shape[1], 1), self.kernels
+        )
 
 
 class Noise:
@@ -61,7 +62,7 @@ class Noise:
 
 
 class Presence:
-    """How far the body is from resting: 1 in speech and its pauses, `SWAY` in a long silence."""
+    """How far the body is from resting: 1 in speech and its pauses, 0 in a long silence."""
 
     def __init__(self, rows: int, like: Tensor) -> None:
         self.heard = like.new_zeros(rows, 1, HOLD)
@@ -73,4 +74,4 @@ class Presence:
         speaking = (context[..., LOUDNESS].amax(-1) / SPEAKING).clamp(0, 1)
         heard = torch.cat([self.heard, speaking[:, None]], -1)
         self.heard = heard[..., -HOLD:]
-        return SWAY + (1 - SWAY) * self.ease(max_pool1d(heard, HOLD + 1, 1).mT)
+        return self.ease(max_pool1d(heard, HOLD + 1, 1).mT)

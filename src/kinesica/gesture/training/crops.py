@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import islice
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -53,15 +54,20 @@ class Pool:
             [len(take) for take in takes],
         )
 
-    def crops(self, count: int, frames: int, random: np.random.Generator) -> Crops:
-        """`count` crops, spread evenly over the pool, none of which spans two takes."""
+    def walk(self, count: int, frames: int, random: np.random.Generator) -> Iterator[Crops]:
+        """Endless batches of `count` crops, spread evenly over the pool, each within one take.
+
+        Each row carries on where it stopped in the batch before, up to the end of its take.
+        """
         frames = min(frames, max(self.lengths))
         ends = np.repeat(np.cumsum(self.lengths), self.lengths)
         starts = np.flatnonzero(np.arange(len(ends)) + frames <= ends)
-        shares = (np.arange(count) + random.random(count)) / count
-        chosen = random.permutation(starts[(shares * len(starts)).astype(int)])
-        rows = torch.from_numpy(chosen[:, None] + np.arange(frames))
-        return Crops(self.rotations[rows], self.context[rows])
+        shares = (random.permutation(count) + random.random(count)) / count
+        places = (shares * len(starts)).astype(int)
+        while True:
+            rows = torch.from_numpy(starts[places, None] + np.arange(frames))
+            yield Crops(self.rotations[rows], self.context[rows])
+            places = (places + frames) % len(starts)
 
 
 class CropData(pl.LightningDataModule):
@@ -80,7 +86,7 @@ class CropData(pl.LightningDataModule):
         if max(map(len, takes), default=0) < needed:
             raise InputError(f"Training needs a take of at least {needed} frames: record more.")
 
-    def train_dataloader(self) -> "Epoch":
+    def train_dataloader(self) -> Iterator[Crops]:
         assert self.trainer is not None
         epoch, recipe = self.trainer.current_epoch, self.recipe
         random = np.random.default_rng([self.seed, epoch, self.trainer.global_rank])
@@ -90,23 +96,5 @@ class CropData(pl.LightningDataModule):
             "top": (recipe.batch_frames, 2 * self.order + 1),
             "rollout": (recipe.rollouts, recipe.rollout_frames),
         }[recipe.stage(epoch)]
-        return Epoch(
-            Pool.draw(self.takes, self.body, random), recipe.batches, count, frames, random
-        )
-
-
-@dataclass(frozen=True)
-class Epoch:
-    """`batches` batches of `count` crops of `frames` frames."""
-
-    pool: Pool
-    batches: int
-    count: int
-    frames: int
-    random: np.random.Generator
-
-    def __len__(self) -> int:
-        return self.batches
-
-    def __iter__(self) -> Iterator[Crops]:
-        return (self.pool.crops(self.count, self.frames, self.random) for _ in range(self.batches))
+        pool = Pool.draw(self.takes, self.body, random)
+        return islice(pool.walk(count, frames, random), recipe.batches)

@@ -58,7 +58,7 @@ def fit(
     pool = Pool.draw(takes, body, random)
     generator.space.fit(pool.rotations, resting_pose(pool, body))
     sample, validation = (
-        part.crops(SAMPLE_CROPS, recipe.rollout_frames, random)
+        next(part.walk(SAMPLE_CROPS, recipe.rollout_frames, random))
         for part in (pool, Pool.draw(dataset.validation, body, random))
     )
     training = GestureTraining(generator, recipe, optimizer, sample, validation, seed, log)
@@ -66,6 +66,7 @@ def fit(
         trainer = pl.Trainer(
             **_hardware(torch.device(device), processes),
             max_epochs=recipe.epochs,
+            limit_train_batches=recipe.batches,
             callbacks=[_Progress(), *callbacks, *([_Saver(checkpoint)] if checkpoint else [])],
             plugins=[_AtomicCheckpoints()],
             reload_dataloaders_every_n_epochs=1,

@@ -1,7 +1,7 @@
 """How unlike the speaker a batch of rollouts moves: the loss of the rollout stage.
 
 The same words can go with many gestures, so a frame-by-frame error would teach the model their
-average, which is to stand still. Each term here compares distributions instead.
+average, which is to stand still. Each term here compares statistics instead.
 """
 
 from dataclasses import dataclass
@@ -10,106 +10,157 @@ from typing import Self
 import torch
 from torch import Tensor
 
-from kinesica.gesture.data.prosody import LOUDNESS
+from kinesica.gesture.data.prosody import LOUDNESS, PITCH
+from kinesica.gesture.evaluation.metrics import trunk_depth
 from kinesica.gesture.model.context import REACH
 from kinesica.gesture.model.generator import Generator
+from kinesica.gesture.taste.performance import correlation, rate
 
 WEIGHTS = {
-    "speed": 2.0,
-    "jerk": 1.0,
-    "rhythm": 2.0,
-    "shape": 4.0,
-    "nearness": 1.0,
+    "speed": 1.0,
+    "jerk": 0.3,
+    "travel": 4.0,
+    "strokes": 10.0,
+    "covariance": 30.0,
     "coupling": 5.0,
+    "timing": 10.0,
     "variety": 2.0,
+    "trunk": 10.0,
 }
-LAGS = (1, 3, 9, 27)  # frames
-WINDOW = (0, 4, 8, 12)  # frames
-STRIDE = 4  # frames
-COUPLING_GAIN, COUPLING_FLOOR = 1.2, 0.35
+TWINS = 6  # rows that are rolled out a second time, with other noise
+LAGS = (1, 3, 9, 27)  # frames over which travel is measured
+STROKE, STRIDE = 6, 4  # frames: half a stroke's length, and from one stroke to the next
+# A generator hears less than its speaker knew, so it has to follow what it hears more closely.
+COUPLING_GAIN, COUPLING_FLOOR = 1.2, 0.2
+TINY = 1e-6
 
 
 @dataclass(frozen=True)
 class Movement:
-    """Poses (B, T, D), and the positions (B, T, 5, 3) of the wrists, elbows and head."""
+    """Poses (B, T, D), and places (B, T, 7, 3): the wrists, elbows, shoulders and head."""
 
     poses: Tensor
-    points: Tensor
+    places: Tensor
 
     @classmethod
     def of(cls, generator: Generator, poses: Tensor) -> Self:
         body, space = generator.body, generator.space
         positions = body.positions(space.rotations(space.decode(poses)))
-        return cls(poses, positions[..., [*body.wrists, *body.elbows, body.head], :])
+        joints = [*body.wrists, *body.elbows, *body.shoulders, body.head]
+        return cls(poses, positions[:, :, joints])
 
-    def wrists(self, order: int) -> Tensor:
-        """Each wrist's speed (`order` 1) or jerk (3), as (B, T - order, 2)."""
-        return _length(self.points[..., :2, :].diff(order, 1))
-
-    def travel(self, lag: int) -> Tensor:
-        """How far each joint turns and each point moves, on average, in `lag` frames."""
-        parts = torch.cat([self.poses.unflatten(-1, (-1, 3)), self.points], -2)
-        return _length(parts[:, lag::2] - parts[:, :-lag:2]).mean((0, 1))
+    @property
+    def wrists(self) -> Tensor:
+        return self.places[:, :, :2]
 
 
-def twice(context: Tensor) -> Tensor:
-    """`context` with its second half replaced by its first, so that each row has a twin."""
-    return context[: len(context) // 2].repeat(2, *[1] * (context.ndim - 1))
+def with_twins(context: Tensor) -> Tensor:
+    """`context` (B, ...), followed by its first rows again."""
+    return torch.cat([context, context[:TWINS]])
 
 
-def unlikeness(made: Movement, human: Movement, context: Tensor) -> dict[str, Tensor]:
-    """The weighted terms of the loss, for two performances of the same `context`."""
-    made_windows, human_windows = _windows(made, human), _windows(human, human)
-    across = torch.cdist(made_windows, human_windows)
-    within = torch.cdist(made_windows, made_windows), torch.cdist(human_windows, human_windows)
-    twins = _length(torch.sub(*made_windows.chunk(2)))
-    loudness = context[:, 1:, REACH, LOUDNESS]
-    followed = _correlation(human.wrists(1).mean(-1), loudness)
-    wanted = (COUPLING_GAIN * followed).clamp(COUPLING_FLOOR, 0.9)
+def unlikeness(
+    generator: Generator, poses: Tensor, recorded: Tensor, context: Tensor
+) -> dict[str, Tensor]:
+    """The weighted terms, for the `poses` made to `with_twins(context)` and the `recorded` ones."""
+    rows = len(context)
+    made, human = Movement.of(generator, poses[:rows]), Movement.of(generator, recorded)
+    strokes = _strokes(made, human)
+    ours, theirs = _cue_correlations(made, context), _cue_correlations(human, context)
     terms = {
-        "speed": _transport(made.wrists(1), human.wrists(1)),
-        "jerk": _transport(made.wrists(3), human.wrists(3)),
-        "rhythm": _rhythm(made, human),
-        # The energy distance is zero only if the two sets of windows have one distribution.
-        "shape": 2 * across.mean() - within[0].mean() - within[1].mean(),
-        # Poses between the speaker's own are where arms pass through the body.
-        "nearness": across.amin(1).square().mean(),
-        "variety": (1 - twins.mean() / within[0].mean().detach()).clamp(min=0).square(),
-        "coupling": (_correlation(made.wrists(1).mean(-1), twice(loudness)) - wanted).square(),
+        "speed": _transport(rate(made.wrists), rate(human.wrists)),
+        "jerk": _transport(rate(made.wrists, 3), rate(human.wrists, 3)),
+        "travel": _log_ratio(_travel(made), _travel(human), 0.05),
+        "strokes": energy_distance(*strokes),
+        "covariance": torch.sub(*(side.flatten(0, 1).T.cov() for side in strokes)).square().sum(),
+        "coupling": (ours[0] - (COUPLING_GAIN * theirs[0]).clamp(COUPLING_FLOOR, 0.9)).square(),
+        "timing": (ours - theirs)[1:].square().mean(),
+        "variety": _sameness(poses[:rows], poses[rows:]),
+        "trunk": _intrusion(made),
     }
     return {name: WEIGHTS[name] * term for name, term in terms.items()}
 
 
-def _length(vectors: Tensor) -> Tensor:
-    """The norm, with a gradient at zero."""
-    return (vectors.square().sum(-1) + 1e-12).sqrt()
+def energy_distance(first: Tensor, second: Tensor) -> Tensor:
+    """2 E|x - y| - E|x - x'| - E|y - y'|, for two samples (rows, n, features).
+
+    It is zero only if both have one distribution. The n values of a row are not independent,
+    so x and x' always come from different rows.
+    """
+    rows, n, _ = first.shape
+    row = torch.arange(rows, device=first.device).repeat_interleave(n)
+    apart = row[:, None] != row
+    x, y = first.flatten(0, 1), second.flatten(0, 1)
+    within = (torch.cdist(x, x) + torch.cdist(y, y)) * apart
+    return 2 * torch.cdist(x, y).mean() - within.sum() / apart.sum()
+
+
+def _log_ratio(ours: Tensor, theirs: Tensor, slack: float) -> Tensor:
+    """The mean squared log ratio, blind to what is under `slack` of the mean of its row."""
+    floor = slack * theirs.mean(-1, keepdim=True) + TINY
+    return ((ours + floor) / (theirs + floor)).log().square().mean()
 
 
 def _transport(made: Tensor, human: Tensor) -> Tensor:
-    """The Wasserstein distance between each wrist's values (B, T, 2), over the human's mean."""
-    ours, theirs = (values.flatten(0, 1).T.sort().values for values in (made, human))
-    return (ours - theirs).abs().mean() / theirs.mean()
+    """How far apart the quantiles of each wrist's rate (B, T, 2) are.
+
+    The logarithm sees the holds, the square root the strokes, and the mean what they add up to.
+    """
+    ours, theirs = (rates.flatten(0, 1).T.sort().values + TINY for rates in (made, human))
+    strokes = (ours.sqrt() - theirs.sqrt()).square().mean() / theirs.mean()
+    whole = (ours.mean() / theirs.mean()).log().square()
+    return _log_ratio(ours, theirs, 0.02) + 4 * strokes + 2 * whole
 
 
-def _rhythm(made: Movement, human: Movement) -> Tensor:
-    """The squared log ratio of travel, over all joints and from a frame to a second."""
-    ours, theirs = (torch.stack([side.travel(lag) for lag in LAGS]) for side in (made, human))
-    slack = 0.05 * theirs.mean(1, keepdim=True)
-    return ((ours + slack) / (theirs + slack)).log().square().mean()
+def _travel(movement: Movement) -> Tensor:
+    """How far (lags, parts) each joint turns and each place moves, on average, in `LAGS` frames."""
+    parts = torch.cat([movement.poses.unflatten(-1, (-1, 3)), movement.places], -2)
+    steps = (parts[:, lag::2] - parts[:, :-lag:2] for lag in LAGS)
+    return torch.stack([step.norm(dim=-1).mean((0, 1)) for step in steps])
 
 
-def _windows(movement: Movement, human: Movement) -> Tensor:
-    """Short windows (n, features), in which the human's poses and points vary by 1 in all."""
-    parts = []
-    for values, reference in ((movement.poses, human.poses), (movement.points, human.points)):
-        spread = reference.flatten(2).flatten(0, 1).var(0).sum().add(1e-8).sqrt()
-        parts.append((values - reference.mean((0, 1))).flatten(2) / spread)
-    frames = torch.cat(parts, -1)
-    last = frames.shape[1] - WINDOW[-1]
-    windows = torch.cat([frames[:, start : start + last : STRIDE] for start in WINDOW], -1)
-    return windows.flatten(0, 1) / (2 * len(WINDOW)) ** 0.5
+def _strokes(made: Movement, human: Movement) -> tuple[Tensor, Tensor]:
+    """Where each short stroke is, where it goes and how it bends, as (B, n, features) a side.
+
+    The features are scaled so that the human's have a total variance of 1.
+    """
+
+    def features(movement: Movement) -> list[Tensor]:
+        found = []
+        for series in (movement.places.flatten(2), movement.poses):
+            start, middle, end = series.unfold(1, 2 * STROKE + 1, STRIDE)[..., ::STROKE].unbind(-1)
+            found += [middle, end - start, start - 2 * middle + end]
+        return found
+
+    shares = (4 / 12, 2 / 12, 2 / 12, 2 / 12, 1 / 12, 1 / 12)
+    groups = []
+    for share, ours, theirs in zip(shares, features(made), features(human), strict=True):
+        unit = ((theirs.var((0, 1)).sum() + TINY) / share).sqrt()
+        groups.append((torch.stack([ours, theirs]) - theirs.mean((0, 1))) / unit)
+    ours, theirs = torch.cat(groups, -1)
+    return ours, theirs
 
 
-def _correlation(first: Tensor, second: Tensor) -> Tensor:
-    first, second = first - first.mean(), second - second.mean()
-    return torch.cosine_similarity(first.flatten(), second.flatten(), 0)
+def _cue_correlations(movement: Movement, context: Tensor) -> Tensor:
+    """The correlations of the wrists' speed and height with four cues. Loudness and speed lead.
+
+    So few numbers carry over to new speech, where a richer target would be memorised.
+    """
+    loudness, pitch = context[:, 1:, :, LOUDNESS], context[:, 1:, :, PITCH]
+    before, _, after = (third.mean(-1) for third in loudness.chunk(3, -1))
+    cues = torch.stack([loudness[..., REACH], before, after, pitch.mean(-1)])
+    effects = torch.stack([rate(movement.wrists), movement.wrists[:, 1:, :, 1]]).mean(-1)
+    return correlation(cues.flatten(1)[:, None], effects.flatten(1)).flatten()
+
+
+def _sameness(poses: Tensor, twins: Tensor) -> Tensor:
+    """Zero once other noise moves the pose nearly as far as other speech does."""
+    by_noise = (twins - poses[: len(twins)]).norm(dim=-1).mean()
+    by_both = (poses - poses.roll(1, 0)).norm(dim=-1).mean().detach()
+    return (0.9 - by_noise / (by_both + TINY)).relu().square()
+
+
+def _intrusion(movement: Movement) -> Tensor:
+    """How deep the wrists and the middle of the forearms are inside the trunk."""
+    wrists, elbows, shoulders, _ = movement.places[:, ::2].split(2, -2)
+    return trunk_depth(torch.cat([wrists, (wrists + elbows) / 2], -2), shoulders.detach()).mean()

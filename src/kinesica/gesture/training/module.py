@@ -14,7 +14,7 @@ from kinesica.base.errors import InputError
 from kinesica.gesture.model.generator import Generator, State
 from kinesica.gesture.model.rbm import Machine, contrastive_divergence, reconstruction_error
 from kinesica.gesture.training.crops import Crops
-from kinesica.gesture.training.likeness import Movement, twice, unlikeness
+from kinesica.gesture.training.likeness import unlikeness, with_twins
 from kinesica.gesture.training.recipe import STAGES, Recipe, Stage
 
 MakeOptimizer = Callable[[Iterable[nn.Parameter]], Optimizer]
@@ -22,12 +22,14 @@ Log = Callable[[str, float, int], None]
 """Takes a tag, a value and the epoch."""
 
 GRADIENT_LIMIT = 1.0  # a rollout now and then has a gradient that would undo the training
+TOLERANCE = 0.1  # the share by which validation must be worse before it overrules more training
 
 
 class GestureTraining(pl.LightningModule):
-    """Trains `generator` in place, and leaves it with the rollout epoch that validated best.
+    """Trains `generator` in place. `sample` and `validation` are fixed batches of crops.
 
-    `sample` is a fixed batch of training crops. `validation` is held out, and may be None.
+    Validation chooses among the second half of the rollout epochs, when the rate has fallen. A few
+    seconds of motion are a noisy guide, so the last epoch within `TOLERANCE` of the best is kept.
     """
 
     def __init__(
@@ -36,7 +38,7 @@ class GestureTraining(pl.LightningModule):
         recipe: Recipe,
         optimizer: MakeOptimizer,
         sample: Crops,
-        validation: Crops | None,
+        validation: Crops,
         seed: int,
         log: Log,
     ) -> None:
@@ -49,7 +51,7 @@ class GestureTraining(pl.LightningModule):
         self.validation = validation
         self.seed = seed
         self.record = log
-        self.best: dict[str, Any] = {"loss": math.inf, "weights": None}
+        self.best: dict[str, Any] = {"loss": math.inf, "weights": {}}
 
     def configure_optimizers(self) -> list[Optimizer]:
         optimizers = [self.make_optimizer(self._learner(stage).parameters()) for stage in STAGES]
@@ -59,21 +61,19 @@ class GestureTraining(pl.LightningModule):
     def on_train_epoch_start(self) -> None:
         # Nothing random outlives an epoch, so a resumed run repeats an unbroken one exactly.
         entropy = [self.seed, self.current_epoch, self.global_rank]
-        seed = int(np.random.SeedSequence(entropy).generate_state(1)[0])
-        self.random = torch.Generator().manual_seed(seed)
+        self.epoch_seed = int(np.random.SeedSequence(entropy).generate_state(1)[0])
+        self.random = torch.Generator().manual_seed(self.epoch_seed)
         self.stage = self.recipe.stage(self.current_epoch)
         self.totals: dict[str, Tensor] = {}
-        with torch.no_grad():
-            if self.current_epoch == self.recipe.span("top").start:
-                network, space = self.generator.network, self.generator.space
-                poses = space.encode(self.sample.rotations.to(self.device))
-                network.top.centre_on(network.encode(poses).flatten(0, 1))
-            if self.stage == "rollout":
-                self.chains = self._warm_chains(self.sample, self.recipe.rollouts, seed)
+        if self.current_epoch == self.recipe.span("top").start:
+            poses = self.generator.space.encode(self.sample.rotations.to(self.device))
+            self.generator.network.top.centre_on(self.generator.network.encode(poses).flatten(0, 1))
 
     def training_step(self, crops: Crops, batch: int) -> None:
         if self.stage == "rollout":
             # The chains run on from batch to batch, so it is the long-run motion that is trained.
+            if batch == 0:
+                self.chains = self._warm_chains(crops, self.epoch_seed)
             curves = self._unlikeness(crops, self.chains)
             loss = curves["loss"] = torch.stack(list(curves.values())).sum()
         else:
@@ -90,14 +90,11 @@ class GestureTraining(pl.LightningModule):
         curves = {name: float(total) / self.recipe.batches for name, total in self.totals.items()}
         if not all(map(math.isfinite, curves.values())):
             raise InputError(f"Training diverged in its {self.stage} stage: lower optimizer.lr.")
-        if self.validation is not None:
-            curves["validation"] = self._validate(
-                Crops(*(t.to(self.device) for t in self.validation))
-            )
+        curves["validation"] = self._validate(Crops(*(t.to(self.device) for t in self.validation)))
         if self.trainer.is_global_zero:
             for name, value in curves.items():
                 self.record(f"{self.stage}/{name}", value, self.current_epoch)
-        if self.current_epoch == self.recipe.epochs - 1 and self.best["weights"] is not None:
+        if self.current_epoch == self.recipe.epochs - 1 and self.best["weights"]:
             self.generator.load_state_dict(self.best["weights"])
 
     def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
@@ -120,18 +117,18 @@ class GestureTraining(pl.LightningModule):
         gates = network.top.gates(crops.context[:, -1].flatten(1))
         return network.top.given(codes[:, :-1], gates), codes[:, -1]
 
-    def _warm_chains(self, crops: Crops, rows: int, seed: int) -> State:
+    @torch.no_grad()
+    def _warm_chains(self, crops: Crops, seed: int) -> State:
         """Rollouts that have already left the resting pose."""
-        chains = self.generator.start(rows, seed)
-        context = crops.context[torch.arange(rows) % len(crops.context)]
-        self.generator.advance(context.to(self.device), chains)
+        context = with_twins(crops.context)
+        chains = self.generator.start(len(context), seed)
+        self.generator.advance(context, chains)
         return chains
 
     def _unlikeness(self, crops: Crops, chains: State) -> dict[str, Tensor]:
-        generator = self.generator
-        made = Movement.of(generator, generator.advance(twice(crops.context), chains))
-        human = Movement.of(generator, generator.space.encode(crops.rotations))
-        return unlikeness(made, human, crops.context)
+        poses = self.generator.advance(with_twins(crops.context), chains)
+        recorded = self.generator.space.encode(crops.rotations)
+        return unlikeness(self.generator, poses, recorded, crops.context)
 
     def _descend(self, loss: Tensor, batch: int) -> None:
         """One step, at a rate that falls to zero along a cosine in each stage."""
@@ -148,9 +145,11 @@ class GestureTraining(pl.LightningModule):
     def _validate(self, crops: Crops) -> float:
         if self.stage != "rollout":
             return float(reconstruction_error(*self._machine(crops)))
-        chains = self._warm_chains(crops, len(crops.context), self.seed)
-        loss = float(sum(self._unlikeness(crops, chains).values()))
-        if loss < self.best["loss"]:
+        loss = float(sum(self._unlikeness(crops, self._warm_chains(crops, self.seed)).values()))
+        span, lowest = self.recipe.span("rollout"), min(loss, self.best["loss"])
+        if self.current_epoch in span[len(span) // 2 :] and loss <= lowest + TOLERANCE * abs(
+            lowest
+        ):
             weights = {name: t.clone() for name, t in self.generator.state_dict().items()}
-            self.best = {"loss": loss, "weights": weights}
+            self.best = {"loss": lowest, "weights": weights}
         return loss
