@@ -49,7 +49,7 @@ def main(config: DictConfig) -> None:
     table = present.table(project(np.linalg.inv(to_metres), paths), forecast.times.numpy())
     write_csv(table, config.output)
     print(
-        f"{config.output}: {len(present.ids)} people, {config.horizon} steps, {len(paths)} paths each"
+        f"{config.output}: {len(present.ids)} people, {len(paths)} paths of {config.horizon} steps"
     )
 
 

@@ -12,7 +12,7 @@ from kinesica.preference.simulate import simulate_duels
 def minimise(
     loss: Callable[[Tensor], float], start: Tensor, seed: int, duels: int, step: float
 ) -> Tensor:
-    """The best that DBGD finds from `start` in `duels` duels, as its `step` shrinks to a quarter."""
+    """The best that DBGD finds from `start` in so many `duels`, as `step` shrinks fourfold."""
     tuner = DBGD(nn.ParameterList([start.clone()]), step, step, seed)
     outcomes = simulate_duels(tuner, lambda candidate, _: loss(candidate), duels)
     for done, _ in enumerate(track(outcomes, "Tuning", duels), start=1):

@@ -49,6 +49,8 @@ class Navigation:
     def __call__(
         self, model: Forecaster, dataset: Dataset, readout: Readout | None = None, seed: int = 0
     ) -> Report:
+        if dataset.unit != "m":
+            raise InputError("evaluation=navigation works in metres: set unit=m.")
         episodes = list(
             islice(self.episodes_of(dataset), whole(self.episodes, "evaluation.episodes"))
         )
@@ -78,7 +80,8 @@ class Navigation:
         """The episodes in a fixed random order, so that every run and seed meets the same ones."""
         candidates = trips(dataset.scenes(self.split), self.shortest)
         for index in np.random.default_rng(0).permutation(len(candidates)):
-            episode = Episode.of(*candidates[index], self.max_speed)
+            scene, person = candidates[index]
+            episode = Episode.of(scene, person, self.max_speed)
             if not (self._gaps(episode, episode.walked[:1]) < 0).any():
                 yield episode
 
@@ -129,7 +132,7 @@ class Navigation:
     def _animation(
         self, episodes: list[Episode], runs: list[dict[str, ndarray]]
     ) -> tuple[list, float]:
-        """The episode in which a straight line touches the most people, whatever the planner did."""
+        """The episode in which a straight line touches the most people."""
         hits = [
             (self._gaps(episode, run["straight_line"]) < 0).any(axis=0).sum()
             for episode, run in zip(episodes, runs, strict=True)

@@ -23,12 +23,12 @@ from kinesica.crowd.simulation.social_force import SocialForce
 from kinesica.crowd.simulation.timeline import Timeline, timelines
 from kinesica.crowd.simulation.tuning import Search, tune
 
-NOISE_STRIDES = 0.05  # the default observation noise, in the training data's mean steps
+NOISE_STRIDES = 0.05  # the default observation noise, in mean steps
 
 
 @dataclass(frozen=True)
 class FullEntropy(OneStep):
-    """The entropy by EM, for sightings with `noise`, of the run's model or of another `simulator`."""
+    """The entropy by EM, for sightings with `noise`, of the run's model or a `simulator`."""
 
     split: str = "test"
     noise: float | None = None
@@ -62,7 +62,7 @@ class FullEntropy(OneStep):
 
 @dataclass(frozen=True)
 class Similarity(OneStep):
-    """Wolinski et al.'s metrics of the run's model or another `simulator`, beside social force's."""
+    """Wolinski et al.'s metrics of the run's model or a `simulator`, beside social force's."""
 
     split: str = "test"
     simulator: Simulator | None = None
@@ -73,7 +73,8 @@ class Similarity(OneStep):
         simulators = {"similarity/": self.simulator or ModelSimulator(model, readout, self, seed)}
         if dataset.unit == "m":
             simulators["social_force/"] = SocialForceSimulator(goals=self.goals)
-        parts, metrics = timelines(dataset, self.split), {}
+        parts = timelines(dataset, self.split)
+        metrics: dict[str, float] = {}
         for prefix, simulator in simulators.items():
             table = pd.DataFrame(
                 [similarity(simulator, part) for part in track(parts, "Simulating")]
@@ -84,7 +85,7 @@ class Similarity(OneStep):
 
 @dataclass(frozen=True)
 class Tuning(OneStep):
-    """Tunes the `subject` by a cheap `metric` on validation data, then gives its entropy on the test.
+    """Tunes the `subject` by a cheap `metric` on validation data, and gives its test entropy.
 
     The subject is the paper's "potential" or "social_force"; by default the first, if the run has
     one. `ranges` holds each subject's free parameters, with their least and greatest values.
@@ -120,7 +121,7 @@ class Tuning(OneStep):
         for stage, settings in (("before", before), ("after", after)):
             metrics[f"tuning/validation_{stage}"] = loss(settings)
             metrics[f"tuning/entropy_{stage}"] = self._test_entropy(model, dataset, settings, seed)
-        return Report(metrics)
+        return Report({"entropy": metrics["tuning/entropy_after"], **metrics})
 
     def _test_entropy(self, model: Forecaster, dataset: Dataset, settings: Any, seed: int) -> float:
         if isinstance(settings, SocialForce):

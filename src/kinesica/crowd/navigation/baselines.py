@@ -62,15 +62,13 @@ class SocialForceDriver:
 class InteractingGPs:
     """Trautman and Krause's planner: the robot's part of the read-out of joint samples.
 
-    The robot's GP is told the goal, and when it would get there at top speed. `effective_size` is
-    that of the last step's importance weights.
+    The robot's GP is told the goal, and when it would get there at top speed.
     """
 
     def __init__(
         self, model: Forecaster, readout: Readout, goal: ndarray, max_speed: float, seed: int
     ) -> None:
         self.readout, self.goal, self.max_speed = readout, goal, max_speed
-        self.effective_size = math.nan
         self._crowd, self._random = LiveForecaster(model), np.random.default_rng(seed)
 
     def observe(self, time: float, position: ndarray, people: Detections) -> None:
@@ -91,9 +89,5 @@ class InteractingGPs:
             seed=int(self._random.integers(2**31)),
         )
         paths = forecast.sample(self.readout.samples)
-        weights = self.readout.weights(
-            paths, generator=torch.Generator().manual_seed(forecast.seed)
-        )
-        weights, strides = weights[:, robot.argmax()].numpy(), paths[:, robot.argmax(), 0].numpy()
-        self.effective_size = 1 / (weights**2).sum()
-        return Command(limited(weights @ strides / LEG, self.max_speed))
+        plan = self.readout(paths, generator=torch.Generator().manual_seed(forecast.seed))
+        return Command(limited(plan[robot.argmax(), 0].numpy() / LEG, self.max_speed))

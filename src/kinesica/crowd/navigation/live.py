@@ -8,14 +8,13 @@ from typing import Any
 
 import numpy as np
 from numpy import ndarray
-from numpy.typing import ArrayLike
 
 from kinesica.base.errors import InputError
 from kinesica.crowd.model.forecast import Forecast
 from kinesica.crowd.model.forecaster import Forecaster
 from kinesica.crowd.model.history import as_array
 
-Detections = Mapping[Any, ArrayLike]  # each person's id, and their (x, y)
+Detections = Mapping[Any, Any]  # each person's id, and their (x, y)
 
 _KEPT_PER_STEP = 8  # sightings kept for each of the model's steps, however fast they come
 
@@ -30,7 +29,9 @@ class LiveForecaster:
     def __init__(self, model: Forecaster, patience: float = 1.0) -> None:
         if not (isinstance(patience, Real) and 0 <= patience < math.inf):
             raise InputError(f"patience must be a number of seconds from 0 up, not {patience!r}.")
-        self.model, self.patience, self.now = model, patience, -math.inf
+        self.model = model
+        self.patience = patience
+        self.now = -math.inf
         self._tracks: dict[Hashable, deque[tuple[float, float, float]]] = {}
 
     @property
@@ -96,5 +97,5 @@ def stacked(tracks: Sequence[Any], now: float) -> tuple[ndarray, ndarray]:
 def _positions(detections: Detections) -> ndarray:
     if not isinstance(detections, Mapping):
         raise InputError("detections must map each id to a position, as in {'ann': (1.0, 2.5)}.")
-    points = list(detections.values()) or np.zeros((0, 2))
+    points: Any = list(detections.values()) or np.zeros((0, 2))
     return as_array(points, "the positions", ("people", 2)).numpy()

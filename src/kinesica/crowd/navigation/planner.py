@@ -15,7 +15,7 @@ from kinesica.crowd.model.history import as_array
 from kinesica.crowd.navigation.live import Detections, LiveForecaster
 from kinesica.crowd.navigation.risk import Risk
 from kinesica.crowd.navigation.sampler import anneal, mode
-from kinesica.crowd.navigation.terrain import OpenGround, WalledGround, wall_points
+from kinesica.crowd.navigation.terrain import OpenGround, WalledGround, lengths, wall_points
 
 LEG = 0.4  # seconds for which a plan holds each velocity
 _CHECKS = 2  # points of each leg at which contact is looked for
@@ -29,6 +29,7 @@ class Temperament:
 
     caution: float = 300.0  # nats for each second of expected contact
     haste: float = 4.0  # nats for each second of delay
+    steadiness: float = 1.0  # nats for changing velocity by the top speed within a second
     foresight: float = 1.5  # seconds; a contact this far off counts 1/e, as plans change until then
     blur: float = 0.05  # metres of doubt about every position, on top of the forecast's
     agility: float = 0.6  # the prior's spread of velocity, as a share of the top speed
@@ -45,7 +46,7 @@ class Temperament:
 
 @dataclass(frozen=True)
 class Plan:
-    """Drive at `velocity` (2,) until the next step, to follow `path` (steps, 2) at `times` (steps,).
+    """Drive at `velocity` (2, now, to follow `path` (steps, 2) at `times` (steps,).
 
     `risk` (steps,) is the expected number of people touched at each point of the path, and
     `effective_size` the least effective number of particles while it was inferred.
@@ -90,6 +91,7 @@ class Planner:
         self.radius, self.max_speed, self.person_radius = radius, max_speed, person_radius
         self.tolerance, self.temperament = tolerance, temperament or Temperament()
         self._crowd, self._walls = LiveForecaster(model), wall_points(obstacles)
+        self._velocity, self._steadiness, self._planned = np.zeros(2), 0.0, -math.inf
         self._random = np.random.default_rng(seed)
         self._times = LEG / _CHECKS * np.arange(1, _CHECKS * self.temperament.legs + 1)
         self.head_for(goal)
@@ -108,6 +110,7 @@ class Planner:
         """Take in a frame and plan from it. Call this at least every 0.4 s."""
         self.observe(time, position, people)
         start, search = _point(position, "position"), self.temperament
+        self._steadiness, self._planned = search.steadiness / max(time - self._planned, 0.05), time
         forecast = self._crowd.forecast(LEG / _CHECKS, len(self._times))
         others = forecast[np.array([person is not _ROBOT for person in self._crowd.ids])]
         contact = self.radius + self.person_radius
@@ -118,10 +121,10 @@ class Planner:
 
         population = anneal(cost, search.particles, 2 * search.legs, search.stages, self._random)
         path = self._drive(start, mode(cost, population)[None])
-        velocity = path[0, 0] / self._times[0]
+        self._velocity = path[0, 0] / self._times[0]
         arrived = bool(np.linalg.norm(self._ground.goal - start) <= self.tolerance)
         return Plan(
-            velocity,
+            self._velocity.copy(),
             start + path[0],
             self._times.copy(),
             risk(path)[0],
@@ -145,22 +148,23 @@ class Planner:
         return np.stack(strides, axis=1).repeat(_CHECKS, axis=1).cumsum(axis=1) / _CHECKS
 
     def _cost(self, start: ndarray, paths: ndarray, risk: Risk) -> ndarray:
-        """(n,) Minus the log of the potential and of the goal's likelihood, for `paths` from `start`."""
+        """(n,) Minus the log of ψ and of the goal's likelihood, for `paths` from `start`."""
         search, interval = self.temperament, self._times[0]
-        left = np.linalg.norm(self._ground.way(start + paths[:, _CHECKS - 1 :: _CHECKS]), axis=-1)
+        left = lengths(self._ground.way(start + paths[:, _CHECKS - 1 :: _CHECKS]))
         delay = (left.mean(axis=1) + left[:, -1]) / (2 * self.max_speed)
         contact = interval * risk(paths) @ np.exp(-self._times / search.foresight)
-        # A straight stride between two points this clear of a wall is itself a radius clear.
-        strides = np.linalg.norm(np.diff(paths, axis=1, prepend=0), axis=-1)
-        room = np.hypot(self.radius, strides / 2)
-        intrusion = (room - self._ground.clearance(start + paths, room.max())).clip(min=0)
-        return search.haste * delay + search.caution * contact + _WALL_COST * intrusion.sum(axis=1)
+        jolt = lengths(paths[:, 0] / interval - self._velocity) / self.max_speed
+        return (
+            search.haste * delay
+            + search.caution * contact
+            + self._steadiness * jolt**2
+            + _WALL_COST * self._ground.intrusion(start, paths)
+        )
 
 
 def limited(velocities: ndarray, max_speed: float) -> ndarray:
     """`velocities` (..., 2), slowed to `max_speed` where they exceed it."""
-    speeds = np.hypot(velocities[..., :1], velocities[..., 1:])
-    return velocities * (max_speed / np.maximum(speeds, max_speed))
+    return velocities * (max_speed / np.maximum(lengths(velocities), max_speed))[..., None]
 
 
 def _point(value: ArrayLike, name: str) -> ndarray:

@@ -30,32 +30,32 @@ class OpenGround:
         """(..., 2) The direction in which to set off, as long as the whole way to the goal."""
         return self.goal - points
 
-    def clearance(self, points: ndarray, within: float) -> ndarray:
-        """(...) The distance to the nearest obstacle, or infinity beyond `within`."""
-        return np.full(points.shape[:-1], np.inf)
+    def intrusion(self, start: ndarray, paths: ndarray) -> ndarray | float:
+        """(n,) The metres by which `paths` (n, steps, 2) from `start` cut into obstacles."""
+        return 0.0
 
 
 class WalledGround(OpenGround):
-    """A goal among `walls` (points, 2), with the shortest ways for a robot of `radius` on a grid."""
+    """A goal among `walls` (points, 2), and a grid of shortest ways for a robot of `radius`."""
 
     def __init__(self, goal: ndarray, walls: ndarray, radius: float) -> None:
         super().__init__(goal)
-        self._walls = KDTree(walls)
+        self._walls, self._radius = KDTree(walls), radius
         corners = np.vstack([walls, goal])
         self._low, high = corners.min(0) - radius - _BORDER, corners.max(0) + radius + _BORDER
         self._cell = max(_CELL, np.sqrt(np.prod(high - self._low) / _MOST_CELLS))
         shape = np.ceil((high - self._low) / self._cell).astype(int)
-        centres = self._low + self._cell * np.stack(np.indices(shape), axis=-1)
+        centres = self._low + self._cell * np.indices(shape).transpose(1, 2, 0)
         # No move may jump a wall, however small the robot.
-        free = np.isinf(self.clearance(centres, max(radius, 1.2 * self._cell)))
+        free = np.isinf(self._clearance(centres, max(radius, 1.2 * self._cell)))
         self._nearest_free = ndimage.distance_transform_edt(~free, None, False, True)
         target = np.ravel_multi_index(tuple(self._cells(goal)), free.shape)
-        lengths, onward = sparse.csgraph.dijkstra(_grid_graph(free), False, target, True)
-        self._lengths = self._cell * lengths.reshape(free.shape)
+        steps, onward = sparse.csgraph.dijkstra(_grid_graph(free), False, target, True)
+        self._lengths = self._cell * steps.reshape(free.shape)
         onward = np.where(onward < 0, np.arange(free.size), onward)
         self._waypoints = centres.reshape(-1, 2)[onward[onward[onward]]].reshape(centres.shape)
         self._waypoints[self._lengths < 7 * self._cell] = goal
-        ahead = np.linalg.norm(self._waypoints - centres, axis=-1)
+        ahead = lengths(self._waypoints - centres)
         self._lengths = np.where(self._lengths < 7 * self._cell, 0, self._lengths - ahead)
 
     def way(self, points: ndarray) -> ndarray:
@@ -67,9 +67,16 @@ class WalledGround(OpenGround):
             )
         # A path that has crossed a wall is ruled out by its clearance, wherever it ends.
         rest = np.nan_to_num(rest, posinf=0)
-        return leg * (1 + rest / np.maximum(np.linalg.norm(leg, axis=-1), 1e-9))[..., None]
+        return leg * (1 + rest / np.maximum(lengths(leg), 1e-9))[..., None]
 
-    def clearance(self, points: ndarray, within: float) -> ndarray:
+    def intrusion(self, start: ndarray, paths: ndarray) -> ndarray:
+        # A straight stride between two points this clear of a wall is itself a radius clear.
+        strides = lengths(np.diff(paths, axis=1, prepend=0))
+        room = np.hypot(self._radius, strides / 2)
+        return (room - self._clearance(start + paths, room.max())).clip(min=0).sum(axis=1)
+
+    def _clearance(self, points: ndarray, within: float) -> ndarray:
+        """(...) The distance from `points` (..., 2) to a wall, or infinity beyond `within`."""
         return self._walls.query(points, distance_upper_bound=within + _SPACING)[0] - _SPACING / 2
 
     def _cells(self, points: ndarray) -> ndarray:
@@ -79,12 +86,17 @@ class WalledGround(OpenGround):
         return self._nearest_free[:, cells[..., 0], cells[..., 1]]
 
 
+def lengths(vectors: ndarray) -> ndarray:
+    """(...) of `vectors` (..., 2). NumPy's norm is several times slower on so short an axis."""
+    return np.sqrt(vectors[..., 0] ** 2 + vectors[..., 1] ** 2)
+
+
 def wall_points(obstacles: Iterable[ArrayLike]) -> ndarray:
     """(points, 2) Close points along `obstacles`, each a point (2,) or a line through (n, 2)."""
     lines = [
         as_array(line, "an obstacle", (2,), ("n", 2)).numpy().reshape(-1, 2) for line in obstacles
     ]
-    if not sum(np.linalg.norm(np.diff(line, axis=0), axis=1).sum() for line in lines) <= _LONGEST:
+    if not sum(lengths(np.diff(line, axis=0)).sum() for line in lines) <= _LONGEST:
         raise InputError(
             f"obstacles must be in metres, without NaN, and under {_LONGEST:g} m long."
         )

@@ -44,18 +44,18 @@ def inter_pedestrian_distance(recorded: Scene, simulated: Scene, cell: float) ->
 
 
 def vorticity(recorded: Scene, simulated: Scene, cell: float) -> float:
-    """The mean difference in the curl of the flow, per second, over the cells where both have one."""
+    """The mean difference in the flow's curl, per second, over the cells where both have one."""
     return _mean((curl(recorded, cell) - curl(simulated, cell)).abs())
 
 
 def fundamental_diagram(recorded: Scene, simulated: Scene, cell: float) -> float:
-    """The mean difference in speed at equal density, weighted as the recording's densities occur."""
+    """The mean difference in speed at equal density, over the recording's steps."""
     real, other = speed_by_density(recorded, cell), speed_by_density(simulated, cell)
     return _mean((real["mean"] - other["mean"]).abs().reindex(real.index.repeat(real["count"])))
 
 
 def curl(scene: Scene, cell: float) -> pd.Series:
-    """∂v/∂x - ∂u/∂y of the cells' mean velocities, by central differences; NaN beside an empty cell."""
+    """∂v/∂x - ∂u/∂y of the cells' mean velocities, by central differences; NaN beside a gap."""
     rows, velocity = _velocities(scene)
     column, row = np.floor(scene.position[rows] / cell).astype(int).T
     flow = pd.DataFrame(velocity, columns=["u", "v"]).groupby([column, row]).mean()
@@ -68,7 +68,7 @@ def curl(scene: Scene, cell: float) -> pd.Series:
 
 
 def speed_by_density(scene: Scene, cell: float) -> pd.DataFrame:
-    """The `mean` speed and `count` of steps at each density: people within `cell`, per unit of area."""
+    """The `mean` speed and `count` of steps at each density, measured over a radius of `cell`."""
     frame = np.unique(scene.time, return_inverse=True)[1]
     near = np.bincount(close_pairs(scene.position, cell, frame).ravel(), minlength=len(scene))
     rows, velocity = _velocities(scene)

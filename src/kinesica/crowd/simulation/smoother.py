@@ -84,7 +84,7 @@ class Smoother:
         return np.diag([*squares, *squares / self.timeline.cases.dt**2][: self.size])
 
     def smooth(self, covariance: ndarray, random: np.random.Generator) -> ndarray:
-        """The E-step: states that follow the simulator with errors of `covariance`, given all sightings."""
+        """The E-step: the states given the sightings, if the simulator errs with `covariance`."""
         timeline, root = self.timeline, np.linalg.cholesky(covariance)
         states = self._on_entry(random)
         for frame in timeline.frames():
@@ -133,7 +133,7 @@ class Smoother:
 
 
 def _unrelated(others: ndarray, size: int, random: np.random.Generator) -> ndarray:
-    """(members, agents, size) of mean 0 and covariance I, uncorrelated with `others` (members, agents, n)."""
+    """Noise (members, agents, size) of mean 0 and covariance I, uncorrelated with `others`."""
     members, agents, _ = others.shape
     draws = random.standard_normal((members, agents, size))
     columns = [np.ones((members, agents, 1)), others - others.mean(axis=0), draws]
@@ -144,7 +144,7 @@ def _unrelated(others: ndarray, size: int, random: np.random.Generator) -> ndarr
 
 
 def _corrected(ensemble: ndarray, sightings: ndarray, noise: float) -> ndarray:
-    """The Kalman update of `ensemble` (members, agents, n), whose first two numbers were sighted."""
+    """The Kalman update of `ensemble` (members, agents, n), whose first two were sighted."""
     mean, scale = ensemble.mean(axis=0), math.sqrt(len(ensemble)) * noise
     anomalies = (ensemble - mean).swapaxes(0, 1)
     left, signal, right = np.linalg.svd(anomalies[..., :2] / scale, full_matrices=False)

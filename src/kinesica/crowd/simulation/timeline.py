@@ -61,12 +61,12 @@ class Timeline:
         return (np.arange(start, stop) for start, stop in pairwise(edges))
 
     def histories(self, rows: ndarray, points: ndarray) -> ndarray:
-        """(worlds, rows, steps, 2) The pasts that `rows` have where `points` (worlds, points, 2) hold."""
+        """(worlds, rows, steps, 2) The pasts of `rows`, given `points` (worlds, points, 2)."""
         trails = self.trails[rows]
         return np.where(trails[..., None] < 0, self.cases.history[rows], points[:, trails])
 
     def advance(self, simulator: Simulator, rows: ndarray, histories: ndarray) -> ndarray:
-        """(worlds, rows, 2) The simulator's next positions, given `histories` in place of the true."""
+        """(worlds, rows, 2) The simulator's next positions, after `histories`."""
         worlds, crowd = len(histories), self.cases.select(np.tile(rows, len(histories)))
         crowd = replace(
             crowd,

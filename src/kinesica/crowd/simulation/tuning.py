@@ -22,7 +22,7 @@ def tune(
     search: Search,
     seed: int = 0,
 ) -> Settings:
-    """The dataclass `settings`, with each field in `ranges` moved within (low, high) to lower `loss`.
+    """The dataclass `settings`, with fields moved within their `ranges` to lower `loss`.
 
     The search sees logarithms, so a step is the same factor whatever a parameter's unit.
     """
@@ -32,7 +32,7 @@ def tune(
             raise unknown("parameter", name, names)
         if not (np.shape(span) == (2,) and 0 < span[0] <= getattr(settings, name) <= span[1]):
             raise InputError(
-                f"The range of {name} must be [low, high], above zero and around {getattr(settings, name)}."
+                f"{name} needs a range [low, high], above zero, around {getattr(settings, name)}."
             )
     low, high = torch.tensor(list(ranges.values()), dtype=torch.float64).T.log()
 

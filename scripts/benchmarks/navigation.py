@@ -1,0 +1,126 @@
+"""Planning, live use, the crowd evaluations and the forecast command."""
+
+from itertools import combinations
+
+import numpy as np
+import torch
+from scipy.stats import gaussian_kde
+from sklearn.gaussian_process import GaussianProcessRegressor
+from sklearn.gaussian_process.kernels import DotProduct, Matern, WhiteKernel
+
+import kinesica
+from benchmarks.harness import Race, case, command, import_torch
+from kinesica.crowd.data.datasets import benchmark_fold
+from kinesica.crowd.data.windows import cut_windows
+from kinesica.crowd.evaluation.displacement import Displacement
+from kinesica.crowd.evaluation.scores import kde_nll, sampled_misses
+
+TIMES = np.linspace(-3.2, 0, 33)  # of a tracker at 10 Hz
+GOAL = np.array([8.0, 0.0])
+
+
+def crowd(people):
+    """(people, 33, 2) Walkers around the origin, one to every 2.5 square metres."""
+    random, side = np.random.default_rng(0), np.sqrt(2.5 * people)
+    places, velocities = (
+        random.uniform(-side / 2, side / 2, (people, 2)),
+        random.normal(0, 0.8, (people, 2)),
+    )
+    return places[:, None] + TIMES[:, None] * velocities[:, None]
+
+
+def planning_step(people, obstacles=()):
+    history = crowd(people)
+    planner = kinesica.Planner(kinesica.load("pedestrians"), GOAL, obstacles=obstacles)
+    for step, time in enumerate(TIMES):
+        planner.observe(time, (0, 0), dict(enumerate(history[:, step])))
+    return lambda: planner.step(0.0, (0, 0), dict(enumerate(history[:, -1])))
+
+
+def looped_igp(history, samples=100, h=0.5):
+    """The paper's planner: a GP for each agent, and a potential for each sample and pair."""
+    kernel = 4 * Matern(4, nu=2.5) + DotProduct() + WhiteKernel(1e-3)
+    past, ahead = TIMES[::4, None], 0.4 * np.arange(1, 9)[:, None]
+    robot = np.vstack([past, [[6.0]]]), np.vstack([np.zeros((len(past), 2)), GOAL])
+    tracks = [robot, *((past, track[::4]) for track in history)]
+    paths = [
+        GaussianProcessRegressor(kernel, optimizer=None).fit(*track).sample_y(ahead, samples, seed)
+        for seed, track in enumerate(tracks)
+    ]
+    logs = np.zeros(samples)
+    for sample in range(samples):
+        for one, other in combinations(paths, 2):
+            squares = ((one[..., sample] - other[..., sample]) ** 2).sum(axis=1)
+            logs[sample] += np.log1p(-np.exp(-squares / (2 * h**2))).sum()
+    weights = np.exp(logs - logs.max())
+    return paths[0] @ weights / weights.sum()
+
+
+@case("A planning step among 50 people")
+def plan(data, scratch):
+    return Race(planning_step(50), lambda: looped_igp(crowd(50)), "the paper's IGP as a loop", 10)
+
+
+@case("A planning step among 50 people and 40 m of wall")
+def plan_in_time(data, scratch):
+    walls = [[(-10, 2), (10, 2)], [(-10, -2), (10, -2)]]
+    return Race(planning_step(50, walls), 0.05, "half of a 10 Hz loop", must=1)
+
+
+@case("A planning step among 500 people")
+def plan_large(data, scratch):
+    return Race(planning_step(500))
+
+
+@case("A live frame and forecast, 50 people")
+def live(data, scratch):
+    history, tracker = crowd(50), kinesica.LiveForecaster(kinesica.load("pedestrians"))
+    for step, time in enumerate(TIMES):
+        tracker.observe(time, dict(enumerate(history[:, step])))
+    return Race(lambda: (tracker.observe(0.0, dict(enumerate(history[:, -1]))), tracker.forecast()))
+
+
+@case("KDE-NLL of 364 cases, 2,000 samples each")
+def kde(data, scratch):
+    windows = cut_windows(benchmark_fold("eth").test, 0.4)
+    cases = windows.select(windows.complete)
+    forecast = kinesica.load("pedestrians").forecast(cases.history, groups=cases.window)
+
+    def ours():
+        return torch.cat(
+            [kde_nll(part) for part in sampled_misses(forecast, cases.future, 2000, 0)]
+        )
+
+    def loop():
+        for index in range(len(cases) // 4):
+            samples = forecast[index].sample(2000)[:, 0].numpy()
+            for step, point in enumerate(cases.future[index]):
+                gaussian_kde(samples[:, step].T).logpdf(point)
+
+    return Race(ours, loop, "a loop on SciPy's KDE", baseline_scale=4)
+
+
+@case("`evaluation=displacement` on zara1's 2,356 cases")
+def displacement(data, scratch):
+    model, dataset = kinesica.load("pedestrians"), benchmark_fold("zara1")
+    return Race(lambda: Displacement()(model, dataset))
+
+
+@case("Full entropy of social force by EM, 30 people")
+def em(data, scratch):
+    scene = kinesica.simulate_crowd(30)
+    return Race(lambda: kinesica.full_entropy(kinesica.SocialForceSimulator(), scene, noise=0.01))
+
+
+@case("The six simpler metrics of social force, 300 people")
+def similarity(data, scratch):
+    scene = kinesica.simulate_crowd(300)
+    return Race(lambda: kinesica.similarity(kinesica.SocialForceSimulator(), scene))
+
+
+@case("`kinesica forecast`, a small file")
+def forecast_command(data, scratch):
+    table = kinesica.simulate_crowd(20).to_frame()
+    table[table.time < 15].to_csv(scratch / "tracks.csv", index=False)
+    ours = command("forecast", f"input={scratch / 'tracks.csv'}", f"output={scratch / 'out.csv'}")
+    return Race(ours, import_torch, "importing torch", must=1 / 1.5)

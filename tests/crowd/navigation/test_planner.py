@@ -1,0 +1,117 @@
+import numpy as np
+import pytest
+from scipy.spatial.distance import cdist
+
+from kinesica import InputError, Planner
+from kinesica.crowd.evaluation.scores import closest_approach
+from kinesica.crowd.model.igp import Readout
+from kinesica.crowd.navigation.risk import Risk
+from kinesica.crowd.navigation.sampler import anneal, mode
+
+
+def drive(planner, people=lambda time: {}, start=(0, 0), period=0.4, seconds=30):
+    path = [np.array(start, dtype=float)]
+    for time in np.arange(0, seconds, period):
+        plan = planner.step(time, path[-1], people(time))
+        if plan.arrived:
+            return np.array(path)
+        assert np.linalg.norm(plan.velocity) <= planner.max_speed + 1e-9
+        path.append(path[-1] + period * plan.velocity)
+    pytest.fail(f"still at {path[-1]}")
+
+
+def length(path):
+    return np.linalg.norm(np.diff(path, axis=0), axis=1).sum()
+
+
+def test_an_empty_floor_is_crossed_in_a_straight_line_at_top_speed(model):
+    path = drive(Planner(model, (3, 4), max_speed=1.25))
+    np.testing.assert_allclose(path, np.linspace([0, 0], [3, 4], 11), atol=1e-9)
+
+
+@pytest.mark.parametrize("period", [0.1, 0.4])
+def test_it_passes_someone_who_walks_straight_at_it(model, period):
+    path = drive(Planner(model, (6, 0)), lambda t: {"ann": (6 - 1.3 * t, 0)}, period=period)
+    offsets = path - np.outer(6 - 1.3 * period * np.arange(len(path)), [1, 0])
+    assert closest_approach(offsets[:-1], offsets[1:]).min() > 0.5
+    assert length(path) < 6.6
+
+
+def test_it_finds_the_way_out_of_a_dead_end_and_through_a_door(model):
+    trap = [(-1, 1.5), (2, 1.5), (2, -1.5), (-1, -1.5)]
+    walls = [trap, [(4, -9), (4, -0.5)], [(4, 0.5), (4, 9)], (5, 0.1)]
+    path = drive(Planner(model, (7, 0), obstacles=walls))
+    route = np.linspace(path[:-1], path[1:], 20).reshape(-1, 2)
+    sides = [*zip(trap, trap[1:], strict=False), *walls[1:3], (walls[3], walls[3])]
+    assert cdist(route, np.vstack([np.linspace(a, b, 400) for a, b in sides])).min() >= 0.25
+    assert length(path) < 13.5  # a point robot needs 10.6 m
+
+
+def test_a_walled_off_goal_is_refused(model):
+    planner = Planner(model, (5, 0), obstacles=[[(4, -1), (6, -1), (6, 1), (4, 1), (4, -1)]])
+    with pytest.raises(InputError, match="no way to the goal"):
+        planner.step(0, (0, 0), {})
+
+
+def test_the_plan_is_seeded_and_shifts_with_the_scene(model):
+    def plan(shift):
+        planner = Planner(model, shift + np.array([8, 0]), seed=1)
+        planner.observe(0.0, shift, {"ann": shift + np.array([4.5, 0.1])})
+        return planner.step(0.4, shift, {"ann": shift + np.array([4, 0.1])}).path - shift
+
+    np.testing.assert_array_equal(plan(np.zeros(2)), plan(np.zeros(2)))
+    np.testing.assert_allclose(plan(np.array([5e5, 5e6])), plan(np.zeros(2)), atol=1e-3)
+
+
+def test_the_weights_hold_in_a_crowd_where_the_papers_collapse(model):
+    random = np.random.default_rng(0)
+    places = np.indices((8, 8)).reshape(2, -1).T * 1.3 - 4.55
+    history = places[:, None] + 0.4 * np.arange(-3, 1)[:, None] * random.normal(0, 0.7, (64, 1, 2))
+    planner = Planner(model, (8, 0))
+    for step in range(4):
+        plan = planner.step(0.4 * step, (0, 0), dict(enumerate(history[:, step])))
+    weights = Readout().weights(model.forecast(history).sample(128))[:, 0]
+    assert 1 / weights.square().sum() < 3
+    assert plan.effective_size >= 64
+
+
+def test_annealing_finds_a_gaussian_posterior():
+    def cost(z):
+        return 0.5 * ((z - 2) ** 2).sum(axis=1) / 0.25
+
+    population = anneal(cost, 2000, 3, 25, np.random.default_rng(0))
+    np.testing.assert_allclose(population.particles.mean(axis=0), 1.6, atol=0.06)
+    np.testing.assert_allclose(population.particles.var(axis=0), 0.2, rtol=0.15)
+
+
+def test_the_mode_is_one_of_two_ways_round_and_not_their_mean():
+    def cost(z):
+        return 50 * (abs(z[:, 0]) - 1) ** 2
+
+    best = mode(cost, anneal(cost, 128, 2, 8, np.random.default_rng(0)))
+    np.testing.assert_allclose(abs(best), [1, 0], atol=0.1)
+
+
+def test_risk_is_near_the_share_of_sampled_people_who_are_touched(model):
+    history = np.array([[(3 - 0.5 * step, 0.1) for step in range(4)]])
+    forecast = model.forecast(history, horizon=6)
+    paths = forecast.path.numpy() + np.array([0, 0.3, 0.5, 0.8, 1.5])[:, None, None] * [0, 1]
+    offsets = forecast.sample(4000).numpy() - paths
+    sampled = (np.linalg.norm(offsets, axis=-1) < 0.5).mean(axis=0)
+    risk = Risk.around(np.zeros(2), forecast, 0.5, speed=10, blur=0)(paths)
+    np.testing.assert_allclose(risk, sampled, atol=0.15)
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"goal": (1, 2, 3)},
+        {"goal": (np.nan, 0)},
+        {"radius": 0},
+        {"max_speed": "1"},
+        {"obstacles": [(1, 2, 3)]},
+    ],
+)
+def test_bad_settings_are_refused(model, settings):
+    with pytest.raises(InputError, match=next(iter(settings))[:-1]):
+        Planner(model, **{"goal": (1, 1), **settings})
