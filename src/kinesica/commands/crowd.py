@@ -4,14 +4,16 @@ from typing import Any
 
 from hydra.utils import instantiate
 from omegaconf import DictConfig
+from torch.linalg import LinAlgError
 
 from kinesica.base.errors import InputError
 from kinesica.crowd.data.datasets import Dataset
 from kinesica.crowd.evaluation.entropy import Entropy
 from kinesica.crowd.evaluation.picture import forecast_pictures
-from kinesica.crowd.evaluation.report import Evaluation
+from kinesica.crowd.evaluation.report import Evaluation, Report
 from kinesica.crowd.fitting.optimizers import Optimizer
 from kinesica.crowd.model.forecaster import Forecaster
+from kinesica.crowd.model.igp import Readout
 from kinesica.runs.run import Run
 
 
@@ -37,16 +39,35 @@ def main(config: DictConfig, run: Run) -> dict[str, float]:
     )
     model.save(run.model_path)
 
-    report = evaluation(model, dataset, readout, config.seed)
-    # The entropy is cheap, so every run has one and any two can be compared by it.
-    one_step = evaluation if isinstance(evaluation, Entropy) else Entropy(repeats=1)
-    basics = report if one_step is evaluation else one_step(model, dataset, readout, config.seed)
-    pictures = forecast_pictures(model, dataset, one_step, readout, config.seed)
-    for name, figure in (pictures | report.figures).items():
+    try:
+        report = _judge(config, evaluation, model, dataset, readout)
+    except LinAlgError as error:
+        raise InputError(
+            "The model's covariance is singular on these tracks: give it more noise (d), or set "
+            "evaluation.absolute_clock=false."
+        ) from error
+    for name, figure in report.figures.items():
         run.figure(name, figure)
     for name, (frames, fps) in report.animations.items():
         run.animation(name, frames, fps)
-    return basics.metrics | report.metrics
+    return report.metrics
+
+
+def _judge(
+    config: DictConfig,
+    evaluation: Evaluation,
+    model: Forecaster,
+    dataset: Dataset,
+    readout: Readout | None,
+) -> Report:
+    """The evaluation's report, with what every run has: an entropy and pictures of forecasts."""
+    report = evaluation(model, dataset, readout, config.seed)
+    one_step = evaluation if isinstance(evaluation, Entropy) else _build(config.one_step)
+    metrics = report.metrics
+    if "entropy" not in metrics:
+        metrics = one_step(model, dataset, readout, config.seed).metrics | metrics
+    pictures = forecast_pictures(model, dataset, one_step, readout, config.seed)
+    return Report(metrics, pictures | report.figures, report.animations)
 
 
 def _build(node: DictConfig | None) -> Any:

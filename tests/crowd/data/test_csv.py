@@ -169,6 +169,7 @@ REFUSED = {
     "mixed decimal marks": (EUROPEAN.replace("1,75", "1.75"), "line 4: the y '1.75'"),
     "a lost cell": (saved(z=2).replace(",", " ").replace("0.5 ", ""), "line 3 lacks a cell"),
     "ambiguous date": (saved(time=STAMPS.dt.strftime("%m/01/%Y %X.%f")), "line 2.*month first"),
+    "no date": ("id,time,x,y,date\n7,14:30:00,0,9,\n", "line 2: the date is missing"),
     "mixed zones": (saved(time=[f"{s}{z}" for s, z in zip(STAMPS, "Z Z Z", strict=True)]), "zone"),
     "midnight": ("id,time,x,y\n1,23:59:59.8,0,0\n1,00:00:00.2,0.5,0\n", "line 3.*date column"),
     "two separators": (CLEAN + "8;1.2;-3;0\n", "line 7.*another separator"),

@@ -47,7 +47,7 @@ def fit(strategy, train, **settings):
 
 @given(
     st.sampled_from(list(CURVES)),
-    st.lists(st.integers(2, 12), min_size=1, max_size=3),
+    st.lists(st.sampled_from([2, 3, 12]), min_size=1, max_size=8),
     st.integers(0, 99),
 )
 def test_likelihood_and_gradient_match_scikit_learn(kernel, lengths, seed):

@@ -121,7 +121,9 @@ def ewap(
     dataset = Dataset([train], [validation], [whole.select_people(tested)], sequences=spans)
     if train_on is None:
         return dataset
-    return replace(dataset, train=[whole.select_people(_named(whole, str(train_on)))])
+    train = whole.select_people(_named(whole, str(train_on)))
+    validation = validation.select_people(~np.isin(validation.ids, train.ids))
+    return replace(dataset, train=[train], validation=[validation] if len(validation) else [])
 
 
 def _in_pixels(scene: Scene) -> Scene:

@@ -14,7 +14,7 @@ from kinesica.crowd.data.scene import STANDARD_STEP, Scene
 # In units of a scene's usual step:
 _SAME_TIME = 0.01
 _FRESH = 0.9  # a person seen this recently is still present
-_UNBROKEN = 1.6  # sightings further apart have a gap between them
+UNBROKEN = 1.6  # sightings further apart have a gap between them
 
 
 @dataclass(frozen=True, eq=False)
@@ -143,7 +143,7 @@ def _interpolate(
     before = before.clip(first, last)
     other = np.where(before < last, before + 1, np.maximum(before - 1, first))
     age, span = times - scene.time[before], scene.time[other] - scene.time[before]
-    unbroken = (span != 0) & (abs(span) < _UNBROKEN * scene.dt)
+    unbroken = (span != 0) & (abs(span) < UNBROKEN * scene.dt)
     exact = abs(age) <= slack
     share = np.divide(age, span, out=np.zeros_like(age), where=unbroken & ~exact)
     known = exact | (age > 0) & np.where(before < last, unbroken, age < reach * scene.dt)

@@ -11,7 +11,7 @@ import torch
 from torch import Tensor
 
 from kinesica.crowd.data.scene import Scene
-from kinesica.crowd.data.windows import Windows, cut_windows
+from kinesica.crowd.data.windows import UNBROKEN, Windows, cut_windows
 from kinesica.crowd.evaluation.replay import Replay
 from kinesica.crowd.model.forecast import Forecast
 from kinesica.crowd.model.forecaster import Forecaster
@@ -112,7 +112,7 @@ class OneStep:
         repeats: int,
         generator: torch.Generator,
     ) -> Errors:
-        cases = cut_windows([scene], model.step, OBSERVED, horizon=1)
+        cases = cut_windows([scene], scene.dt, OBSERVED, horizon=1)
         cases = cases.select(np.max(within(cases.now, spans), axis=0))
         guess = self.predict(model, cases, readout, repeats, generator)
         seen = ~np.isnan(cases.future[:, 0, 0])
@@ -135,7 +135,7 @@ class OneStep:
         else:
             guess = replay.read_out(rows, readout, repeats, generator)
         errors = torch.from_numpy(scene.position[rows + 1]) - guess
-        one_step = scene.time[rows + 1] - scene.time[rows] < 1.5 * model.step
+        one_step = scene.time[rows + 1] - scene.time[rows] < UNBROKEN * scene.dt
         return Errors(errors[:, one_step], scene.time[rows[one_step]])
 
 

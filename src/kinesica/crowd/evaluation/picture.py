@@ -42,14 +42,9 @@ def forecast_pictures(
             best = readout(paths, generator=torch.Generator().manual_seed(seed))
         goals = "known" if protocol.goals else "unknown"
         title = f"{Path(*Path(scene.name).parts[-2:])} at {now:.1f} s, goals {goals}"
-        figures[f"forecast_{number}"] = draw_forecast(
-            cases.history[:, -8:],
-            paths[:_PATHS],
-            best * shown,
-            cases.future[:, :horizon],
-            scene,
-            title,
-        )
+        seen, truth = cases.history[:, -8:], cases.future[:, :horizon]
+        figure = draw_forecast(seen, paths[:_PATHS], best * shown, truth, scene, title)
+        figures[f"forecast_{number}"] = figure
     return figures
 
 
@@ -57,9 +52,8 @@ def _moments(dataset: Dataset, count: int) -> list[float]:
     """The times at which nearest to `_PEOPLE` are in view, most of them in the middle of a walk."""
     scene = dataset.test[0]
     rows = np.arange(len(scene))
-    midway = (rows >= scene.offsets[scene.person] + 3) & (
-        rows < scene.offsets[scene.person + 1] - 10
-    )
+    first, stop = scene.offsets[scene.person], scene.offsets[scene.person + 1]
+    midway = (rows >= first + 3) & (rows < stop - 10)
     times, moment, present = np.unique(scene.time, return_inverse=True, return_counts=True)
     merit = np.minimum(np.bincount(moment, midway), _PEOPLE) - 0.5 * abs(present - _PEOPLE)
     parts = np.array_split(np.arange(len(times)), min(count, len(times)))

@@ -9,8 +9,9 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cache
+from itertools import groupby
 from typing import NamedTuple
 
 import torch
@@ -35,33 +36,41 @@ class Score(NamedTuple):
 class Likelihood:
     """Independent problems, each a set of series that share one (a, b, c, d).
 
-    `values` and `seen` are (problems, steps, series); both are 0 after a series has ended.
+    Both `values` and `seen` are 0 after a series has ended.
     """
 
     kernel: str
-    values: Tensor
-    seen: Tensor
+    values: Tensor  # (problems, steps, series)
+    seen: Tensor  # (problems, steps, series)
+    counts: Tensor  # (problems, steps): how many tracks last this long
 
     @classmethod
     def pooled(cls, kernel: str, tracks: Sequence[Tensor]) -> Likelihood:
-        """Two problems, one an axis, each over all `tracks` (steps, 2)."""
-        padded = pad_sequence(list(tracks), padding_value=math.nan).permute(2, 0, 1).contiguous()
-        return cls(kernel, padded.nan_to_num(), (~padded.isnan()).to(padded))
+        """Two problems, one an axis, each over all `tracks` (steps, 2).
+
+        Tracks of one length n count only through Σ y yᵀ, so n series with that sum replace them.
+        """
+        series = []
+        for _, alike in groupby(sorted(tracks, key=len), key=len):
+            root = torch.linalg.qr(torch.stack(list(alike)).permute(2, 0, 1), mode="r").R
+            series += root.permute(1, 2, 0)
+        values, seen = (part.permute(2, 1, 0).contiguous() for part in _padded(series))
+        lengths = values.new_tensor([len(track) for track in tracks]).long()
+        counts = len(tracks) - lengths.bincount().cumsum(0)[:-1]
+        return cls(kernel, values, seen, counts.to(values).expand(2, -1))
 
     @classmethod
     def separate(cls, kernel: str, tracks: Sequence[Tensor]) -> Likelihood:
         """A problem for each axis of each track, in the order of (tracks, 2)."""
-        pooled = cls.pooled(kernel, tracks)
-        values, seen = (
-            part.permute(2, 0, 1).flatten(0, 1) for part in (pooled.values, pooled.seen)
-        )
-        return cls(kernel, values[..., None], seen[..., None])
+        values, seen = (part.mT.flatten(0, 1) for part in _padded(tracks))
+        return cls(kernel, values[..., None], seen[..., None], seen)
 
     def __len__(self) -> int:
         return len(self.values)
 
     def __getitem__(self, problems: Tensor | slice) -> Likelihood:
-        return replace(self, values=self.values[problems], seen=self.seen[problems])
+        parts = self.values, self.seen, self.counts
+        return Likelihood(self.kernel, *(part[problems] for part in parts))
 
     def score(self, theta: Tensor) -> Score:
         """The score at `theta` (problems, 4); its value is -inf where K cannot be factorised.
@@ -72,15 +81,14 @@ class Likelihood:
         terms = Terms.at(self.kernel, theta, self.values.shape[1])
         whiten, failed = terms.inverse_root()
         white = whiten @ self.values * self.seen
-        counts = self.seen.sum(-1)
         alpha = whiten.mT @ white
         pushes = terms.slopes_times(alpha)
-        traces = terms.slope_traces(whiten.mT @ (whiten * counts[..., None]))
+        traces = terms.slope_traces(whiten.mT @ (whiten * self.counts[..., None]))
         gradient = 0.5 * ((pushes * alpha[:, None]).sum((2, 3)) - traces)
         pushes = (whiten @ pushes.permute(0, 2, 3, 1).flatten(2)).unflatten(2, (-1, 4))
         pushes = (pushes * self.seen[..., None]).flatten(1, 2)
         logs = whiten.diagonal(dim1=1, dim2=2).log() - 0.5 * math.log(2 * math.pi)
-        value = (counts * logs).sum(1) - 0.5 * white.square().sum((1, 2))
+        value = (self.counts * logs).sum(1) - 0.5 * white.square().sum((1, 2))
         return Score(value.masked_fill(failed, -math.inf), gradient, 0.5 * pushes.mT @ pushes)
 
 
@@ -125,6 +133,12 @@ class Terms(NamedTuple):
         line = (matrix @ self.line * self.line).sum((1, 2))
         noise = self.noise[:, 0, 0] * matrix.diagonal(dim1=1, dim2=2).sum(1)
         return torch.stack([along_a, 2 * curve, -2 * line, 2 * noise], 1)
+
+
+def _padded(tracks: Sequence[Tensor]) -> tuple[Tensor, Tensor]:
+    """The values (tracks, steps, 2), and 1 where there is one."""
+    padded = pad_sequence(list(tracks), batch_first=True, padding_value=math.nan)
+    return padded.nan_to_num(), (~padded.isnan()).to(padded)
 
 
 @cache

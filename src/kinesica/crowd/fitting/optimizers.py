@@ -126,8 +126,8 @@ class Descent(Optimizer):
 
         def loss() -> float:
             score = likelihood.score((start + offset.detach()).clamp(*bounds))
-            offset.grad = -score.gradient.contiguous() / likelihood.seen.sum((1, 2))[:, None]
-            return -(score.value / likelihood.seen.sum((1, 2))).sum().item()
+            offset.grad = -score.gradient.contiguous() / likelihood.counts.sum(1)[:, None]
+            return -(score.value / likelihood.counts.sum(1)).sum().item()
 
         for _ in range(steps or self.steps):
             optimizer.step(loss)

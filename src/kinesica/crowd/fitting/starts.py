@@ -45,7 +45,7 @@ class Starts:
         """Each problem's likeliest start (problems, 4)."""
         values, seen = likelihood.values[:, :_STEPS], likelihood.seen[:, :_STEPS]
         problems, steps, series = values.shape
-        whiten, counts = self.whiten[:, :steps, :steps], seen.sum(-1).T
+        whiten, counts = self.whiten[:, :steps, :steps], likelihood.counts[:, :steps].T
         values, seen = (part.transpose(0, 1).flatten(1) for part in (values, seen))
         blocks = whiten.split(2**16 // values.numel() + 1)
         squares = torch.cat([(block @ values).square_().mul_(seen).sum(1) for block in blocks])

@@ -16,13 +16,13 @@ from kinesica.base.progress import track
 from kinesica.crowd.data.scene import Scene
 from kinesica.crowd.evaluation.entropy import entropy
 from kinesica.crowd.evaluation.one_step import OneStep
-from kinesica.crowd.fitting.likelihood import Likelihood
 from kinesica.crowd.fitting.optimizers import Descent, Optimizer, Scoring
 from kinesica.crowd.fitting.tracks import Tracks
 from kinesica.crowd.model.forecast import whole
 from kinesica.crowd.model.forecaster import Forecaster
 
 Log = Callable[[str, float, int], None]
+_CYCLE = 200  # tracks in a cycle of the stochastic strategy, at most
 _NAMES = ("a_lengthscale", "b_amplitude", "c_inverse_slope", "d_noise")
 
 
@@ -35,6 +35,10 @@ class Job:
     validation: Sequence[Scene]
     optimizer: Optimizer
     generator: torch.Generator
+
+    def draw(self, most: int) -> list[int]:
+        """The indices of up to so many tracks, in random order."""
+        return torch.randperm(len(self.tracks.paths), generator=self.generator)[:most].tolist()
 
 
 class Strategy(ABC):
@@ -80,13 +84,13 @@ class Single(Strategy):
         tracks = job.tracks
         longest = max(range(len(tracks.ids)), key=lambda index: len(tracks.paths[index]))
         agent = tracks.ids[longest] if self.agent is None else str(self.agent)
-        own = [path for path, id_ in zip(tracks.paths, tracks.ids, strict=True) if id_ == agent]
+        own = [index for index, id_ in enumerate(tracks.ids) if id_ == agent]
         if not own:
             known = ", ".join(list(dict.fromkeys(tracks.ids))[:8])
             raise InputError(
                 f"strategy.agent={agent} is not among the training people: {known}, ..."
             )
-        return tracks.fit(Likelihood.pooled(tracks.kernel, own), job.optimizer)
+        return tracks.fit(tracks.together(own), job.optimizer)
 
 
 class Joint(Strategy):
@@ -94,7 +98,7 @@ class Joint(Strategy):
 
     def estimates(self, job: Job) -> Iterable[Tensor]:
         tracks = job.tracks
-        return tracks.fit(Likelihood.pooled(tracks.kernel, tracks.paths), job.optimizer)
+        return tracks.fit(tracks.together(range(len(tracks.paths))), job.optimizer)
 
 
 class Bagged(Strategy):
@@ -123,12 +127,12 @@ class Stochastic(Strategy):
 
     def estimates(self, job: Job) -> Iterable[Tensor]:
         tracks = job.tracks
-        each = [Likelihood.pooled(tracks.kernel, [path]) for path in tracks.paths]
-        theta, visits = tracks.fit(each[0], job.optimizer)[-1], 0
+        theta, visits = tracks.fit(tracks.together([0]), job.optimizer)[-1], 0
         for _ in track(range(self.cycles), "Cycling through the tracks"):
             before = theta
-            for index in torch.randperm(len(each), generator=job.generator).tolist():
-                moved = job.optimizer.climb(each[index], theta, tracks.bounds, self.steps)[-1]
+            for index in job.draw(_CYCLE):
+                own = tracks.together([index])
+                moved = job.optimizer.climb(own, theta, tracks.bounds, self.steps)[-1]
                 theta, visits = theta.lerp(moved, 3 / (3 + visits)), visits + 1
                 yield theta
             if (theta - before).abs().max() < self.tolerance:
@@ -146,10 +150,8 @@ class BestSingle(Strategy):
     def estimates(self, job: Job) -> Iterable[Tensor]:
         if not job.validation:
             raise InputError("best_single needs validation scenes.")
-        drawn = torch.randperm(len(job.tracks.paths), generator=job.generator)[
-            : whole(self.candidates, "strategy.candidates")
-        ]
-        paths = [job.tracks.paths[index] for index in drawn.sort().values]
+        drawn = job.draw(whole(self.candidates, "strategy.candidates"))
+        paths = [job.tracks.paths[index] for index in drawn]
         protocol = OneStep(self.goals, self.absolute_clock)
         people = 100 // len(job.validation) + 1  # plenty to rank the candidates by
         scenes = [scene.select(scene.person < people) for scene in job.validation]
@@ -194,9 +196,9 @@ class Published(Strategy):
 
 def _log_curves(estimates: list[Tensor], tracks: Tracks, log: Log, points: int = 40) -> None:
     """The training tracks' log likelihood a point, and the hyperparameters, along the way."""
-    pooled = Likelihood.pooled(tracks.kernel, tracks.paths[:: len(tracks.paths) // 500 + 1])
+    pooled = tracks.together(range(0, len(tracks.paths), len(tracks.paths) // 500 + 1))
     for step in sorted({round(i * (len(estimates) - 1) / points) for i in range(points + 1)}):
-        value = pooled.score(estimates[step]).value.sum() / pooled.seen[0].sum()
+        value = pooled.score(estimates[step]).value.sum() / pooled.counts[0].sum()
         log("train/log_likelihood", value.item(), step)
         for axis, values in enumerate(estimates[step].tolist()):
             for name, number in zip(_NAMES, values, strict=True):

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -13,6 +13,7 @@ from torch import Tensor
 
 from kinesica.base.errors import InputError
 from kinesica.crowd.data.scene import Scene
+from kinesica.crowd.data.windows import UNBROKEN
 from kinesica.crowd.fitting.likelihood import Likelihood
 from kinesica.crowd.fitting.optimizers import Bounds, Optimizer
 from kinesica.crowd.fitting.starts import Starts
@@ -72,6 +73,10 @@ class Tracks:
     def starts(self) -> Starts:
         return Starts.within(self.bounds, self.kernel)
 
+    def together(self, indices: Iterable[int]) -> Likelihood:
+        """The likelihood of some tracks under hyperparameters that they share."""
+        return Likelihood.pooled(self.kernel, [self.paths[index] for index in indices])
+
     def fit(self, likelihood: Likelihood, optimizer: Optimizer) -> list[Tensor]:
         """The iterates (problems, 4) from the best start to the maximum."""
         return optimizer.climb(likelihood, self.starts.best(likelihood), self.bounds)
@@ -97,7 +102,7 @@ def like_lengths(lengths: Sequence[int]) -> Iterator[list[int]]:
 def _stretches(scene: Scene, step: float) -> tuple[np.ndarray, list[int], np.ndarray]:
     """All unbroken stretches on a regular clock: their points (n, 2), lengths and ids."""
     ticks = np.diff(scene.time, prepend=-np.inf) / step
-    begins = (ticks > 1.6 * scene.dt / step) | (np.diff(scene.person, prepend=-1) != 0)
+    begins = (ticks > UNBROKEN * scene.dt / step) | (np.diff(scene.person, prepend=-1) != 0)
     clock = np.where(begins, 1, ticks).cumsum()  # the stretches end to end
     first, last = clock[begins], clock[np.roll(begins, -1)]
     lengths = (last - first + 1.01).astype(int)

@@ -93,6 +93,7 @@ class Table:
     def _timestamps(self) -> np.ndarray:
         cells = self._cells("time")
         if "date" in self.columns and re.match(r"\s*\d+:", str(cells.iloc[0])):
+            self._refuse(self._cells("date").isna(), "date", "is missing")
             cells = (
                 self._cells("date").astype(str).str.strip() + " " + cells.astype(str).str.strip()
             )
