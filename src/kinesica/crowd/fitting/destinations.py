@@ -11,7 +11,7 @@ from kinesica.crowd.model.forecast import whole
 
 
 def learn_destinations(
-    scenes: Scene | Sequence[Scene], count: int = 8, seed: int = 0
+    scenes: Scene | Sequence[Scene], count: int = 24, seed: int = 0
 ) -> np.ndarray:
     """Up to `count` places (places, 2) where the tracks of one site end, by k-means.
 

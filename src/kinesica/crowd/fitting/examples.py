@@ -103,14 +103,14 @@ class Examples:
                 )
             )
             start += len(past)
-        *columns, weights = (
+        past, future, others, places, weights = (
             torch.cat(column).to(network.stride.device) for column in zip(*parts, strict=True)
         )
         if weights.sum() == 0:
             raise InputError(
                 f"{scenes[0].name}: nobody is seen for {steps[0]:g} s, which training needs."
             )
-        return cls(*columns, chances=weights.cumsum(0) / weights.sum())
+        return cls(past, future, others, places, weights.cumsum(0) / weights.sum())
 
     def draw(
         self, size: int, goal: int, variety: Augmentation, generator: torch.Generator

@@ -17,8 +17,8 @@ from kinesica.crowd.model.mixture import Mixture, Prediction
 from kinesica.crowd.model.prior import normal_log_density
 from kinesica.crowd.model.view import View
 
-_WANDER = 0.15  # radians by which people stray from the straight line to their destination
-_ELSEWHERE = 0.2  # the prior probability of heading for none of the destinations
+_WANDER = 0.12  # radians by which people stray from the straight line to their destination
+_ELSEWHERE = 0.3  # the prior probability of heading for none of the destinations
 
 
 def checked_goals(

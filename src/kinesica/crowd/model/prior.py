@@ -22,7 +22,7 @@ KERNELS: dict[str, Callable[..., Kernel]] = {
 _POWERS = (1.0, 2.0, -2.0, 2.0)
 
 
-class _ScaleKernel(ScaleKernel):  # type: ignore[misc]
+class _ScaleKernel(ScaleKernel):
     """GPyTorch's own broadcasts its batch shape, which imports SymPy and slows every start."""
 
     @property
@@ -30,7 +30,7 @@ class _ScaleKernel(ScaleKernel):  # type: ignore[misc]
         return torch.Size(self._batch_shape)
 
 
-class Prior(gpytorch.Module):  # type: ignore[misc]
+class Prior(gpytorch.Module):
     """A batch of zero-mean priors, k(t, u) = e²ᵇ κ(|t - u| / eᵃ) + e⁻²ᶜ (1 + t u) + e²ᵈ δ.
 
     `kernel` names κ in `KERNELS`. The leading axes of every argument broadcast with
