@@ -14,7 +14,7 @@ weights:
   closest_end: 2.0  # the closest representative's final error
   shares: 0.1  # the representatives' probabilities
 augmentation:
-  _target_: kinesica.crowd.fitting.examples.Augmentation
+  _target_: kinesica.crowd.fitting.augmentation.Augmentation
   tempos: [1.3, -1.0]  # the tracks are also played this many times as fast; backwards if negative
   zoom: 0.15  # deviation of the log of a random scale
   noisy: 0.3  # share of examples with a tracker's noise

@@ -9,7 +9,8 @@ import kinesica
 from kinesica.base.errors import InputError
 from kinesica.crowd.data.scene import Scene
 from kinesica.crowd.data.windows import cut_windows
-from kinesica.crowd.fitting.examples import Augmentation, Examples
+from kinesica.crowd.fitting.augmentation import Augmentation, Dice
+from kinesica.crowd.fitting.examples import Examples
 from kinesica.crowd.fitting.training import MixtureTraining
 from kinesica.crowd.model.forecaster import Forecaster
 from kinesica.crowd.model.history import History
@@ -85,7 +86,7 @@ def test_training_sees_people_as_forecasting_does(scenes):
     examples = Examples.cut(scenes[:1], [0.4], network, balance=0)
     row = int(np.flatnonzero(windows.complete)[40])
     only = replace(examples, chances=(torch.arange(len(windows)) >= row).double())
-    drawn = only.draw(1, 0, Augmentation(), torch.Generator().manual_seed(0)).view
+    drawn = only.draw(0, Augmentation(), Dice(1, torch.Generator().manual_seed(0))).view
     history = History.checked(windows.history, 1.0, None, windows.window)
     seen = network.view(history, torch.full((len(windows), 3), torch.nan, dtype=torch.float64))
     assert drawn.present.any()

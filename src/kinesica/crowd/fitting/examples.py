@@ -1,4 +1,4 @@
-"""The examples on which the mixture is trained, and the variety that is added to them."""
+"""The examples on which the mixture is trained."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -9,37 +9,12 @@ from torch import Tensor
 
 from kinesica.base.errors import InputError
 from kinesica.crowd.data.scene import Scene
-from kinesica.crowd.data.windows import cut_windows
+from kinesica.crowd.data.windows import Windows, cut_windows
+from kinesica.crowd.fitting.augmentation import Augmentation, Dice
 from kinesica.crowd.model.history import recent_past
 from kinesica.crowd.model.neighbours import nearest
 from kinesica.crowd.model.network import SIGHT, Network
 from kinesica.crowd.model.view import View
-
-
-@dataclass(frozen=True)
-class Augmentation:
-    """Ways in which a user's tracks may differ from those at hand.
-
-    Attributes:
-        tempos: the tracks are also played this many times as fast; backwards if negative.
-        zoom: the deviation of the log of a random scale.
-        noisy: the share of examples that get a tracker's noise.
-        noise: that noise's largest deviation, in strides.
-        gappy: the share of examples that lose some of their past.
-        swirl: the deviation, in radians, of the turn about the walker that is given to a
-            neighbour at the edge of sight, so that a site's flows are not learned by heart.
-        told: the share of examples whose goal is known.
-        alone: the share of examples that lose their neighbours.
-    """
-
-    tempos: Sequence[float] = ()
-    zoom: float = 0.0
-    noisy: float = 0.0
-    noise: float = 0.0
-    gappy: float = 0.0
-    swirl: float = 0.0
-    told: float = 0.0
-    alone: float = 0.0
 
 
 @dataclass(frozen=True)
@@ -80,29 +55,12 @@ class Examples:
 
         At a `balance` of 0 every sighting is as likely to be drawn, and at 1 every scene.
         """
-        stride, parts, start = float(network.stride), [], 0
+        parts, start = [], 0
         for step in steps:
             played = scenes if step > 0 else [_backwards(scene) for scene in scenes]
             windows = cut_windows(played, abs(step), network.memory, 2 * network.reach)
-            past, future = (torch.from_numpy(x / stride) for x in (windows.history, windows.future))
-            here, rows = past[:, -1:], torch.arange(len(past))[:, None]
-            near = nearest(
-                here.transpose(0, 1), torch.from_numpy(windows.window), network.neighbours, SIGHT
-            )
-            others = torch.cat([rows, near[0]], -1)
-            lost = future[..., :1].isnan().cummax(1).values
-            weights = torch.from_numpy(np.bincount(windows.scene)[windows.scene] ** -float(balance))
-            weights = weights * (~lost[:, : network.reach, 0]).double().mean(-1)
-            parts.append(
-                (
-                    (past - here).float(),
-                    (future - here).float().masked_fill(lost, torch.nan),
-                    others + start,
-                    (here[others, 0] - here).float(),
-                    weights / weights.sum().clamp_min(1e-12),
-                )
-            )
-            start += len(past)
+            parts.append(_columns(windows, network, balance, start))
+            start += len(windows)
         past, future, others, places, weights = (
             torch.cat(column).to(network.stride.device) for column in zip(*parts, strict=True)
         )
@@ -112,75 +70,55 @@ class Examples:
             )
         return cls(past, future, others, places, weights.cumsum(0) / weights.sum())
 
-    def draw(
-        self, size: int, goal: int, variety: Augmentation, generator: torch.Generator
-    ) -> Batch:
-        """`size` random examples, mirrored and turned at random and varied by `variety`.
-
-        Those who are told their goal are told the future's step `goal`.
-        """
-        device = self.past.device
-
-        def uniform(*shape: int) -> Tensor:
-            return torch.rand(size, *shape, generator=generator, device=device)
-
-        def normal(*shape: int) -> Tensor:
-            return torch.randn(size, *shape, generator=generator, device=device)
-
-        rows = torch.searchsorted(self.chances, uniform().double(), right=True)
+    def draw(self, goal: int, variety: Augmentation, dice: Dice) -> Batch:
+        """Random examples, varied. Those who are told a goal are told the future's step `goal`."""
+        rows = torch.searchsorted(self.chances, dice.uniform().double(), right=True)
         others, memory = self.others[rows], self.past.shape[1]
-        present = (others[:, 1:] != rows[:, None]) & (uniform(1) >= variety.alone)
-        turn = _turns(2 * torch.pi * uniform()) * (variety.zoom * normal(1, 1)).exp()
-        turn[:, 1] *= 1 - 2.0 * (uniform(1) < 0.5)
-        places = self.places[rows]
-        remote = (2 * places.square().sum(-1) / SIGHT**2).clamp_max(1)
-        swirls = _turns(variety.swirl * remote * normal(places.shape[1]))
-        tracks = (self.past[others] + places[:, :, None]) @ (swirls @ turn[:, None])
-        future = self.future[rows] @ turn
+        own = others == rows[:, None]
+        present = ~own[:, 1:] & ~dice.chance(variety.alone)
+        tracks = self.past[others] + self.places[rows, :, None]
+        tracks, future = variety.move(tracks, self.future[rows], dice)
 
-        noise = variety.noise * 20 ** -uniform(1, 1) * (uniform(1, 1) < variety.noisy)
-        tracks = tracks + noise[..., None] * normal(*tracks.shape[1:])
-        gaps = _gaps(uniform(3), uniform(memory)) & (uniform(1) < variety.gappy)
-        # A camera's gaps are everyone's, and a tracker's are one person's.
-        affected = (others == rows[:, None]) | (uniform(1) < 0.5)
-        tracks = tracks.masked_fill(
-            (gaps[:, None] & affected[..., None])[..., None], torch.nan
-        ).flatten(0, 1)
-
-        ticks = torch.arange(1.0 - memory, 1.0, device=device).expand(len(tracks), -1)
-        past, observed, lag = (
-            x.unflatten(0, (size, -1)) for x in recent_past(tracks, ticks, memory)
-        )
-        neighbours = torch.where(present[..., None, None], past[:, 1:], past[:, :1])
-        tracked = future + noise * normal(*future.shape[1:])
+        noise = variety.noise_levels(dice)
+        tracks = tracks + noise[..., None] * dice.normal(*tracks.shape[1:])
+        tracks[variety.gaps(own, memory, dice)] = torch.nan
+        tracked = future + noise * dice.normal(*future.shape[1:])
         goals = torch.nn.functional.pad(tracked[:, goal], (0, 1), value=goal + 1.0)
-        goals = goals.masked_fill((uniform(1) >= variety.told) | goals[:, :1].isnan(), torch.nan)
-        view = View.of_walkers(
-            past[:, 0], observed[:, 0], lag[:, 0], goals, neighbours, present, 1.0
-        )
+        goals = goals.masked_fill(~dice.chance(variety.told) | goals[:, :1].isnan(), torch.nan)
+
+        view = _view(tracks, goals, present)
         return Batch(view, view.frame.to_local(future), view.frame.to_local(tracked))
+
+
+def _columns(windows: Windows, network: Network, balance: float, start: int) -> list[Tensor]:
+    """The fields of `Examples`, with rows numbered from `start` and weights for the chances."""
+    stride, groups = float(network.stride), torch.from_numpy(windows.window)
+    past, future = (torch.from_numpy(part / stride) for part in (windows.history, windows.future))
+    here = past[:, -1:]
+    near = nearest(here.transpose(0, 1), groups, network.neighbours, SIGHT)[0]
+    others = torch.cat([torch.arange(len(past))[:, None], near], -1)
+    lost = future[..., :1].isnan().cummax(1).values
+    weights = torch.from_numpy(np.bincount(windows.scene)[windows.scene] ** -float(balance))
+    weights = weights * (~lost[:, : network.reach, 0]).double().mean(-1)
+    return [
+        (past - here).float(),
+        (future - here).float().masked_fill(lost, torch.nan),
+        others + start,
+        (here[others, 0] - here).float(),
+        weights / weights.sum().clamp_min(1e-12),
+    ]
+
+
+def _view(tracks: Tensor, goals: Tensor, present: Tensor) -> View:
+    """The view from the first of each example's `tracks` (examples, people, memory, 2)."""
+    examples, people, memory, _ = tracks.shape
+    ticks = torch.arange(1.0 - memory, 1.0, device=tracks.device).expand(examples * people, -1)
+    filled = recent_past(tracks.flatten(0, 1), ticks, memory)
+    past, observed, lag = (part.unflatten(0, (examples, people)) for part in filled)
+    others = torch.where(present[..., None, None], past[:, 1:], past[:, :1])
+    return View.of_walkers(past[:, 0], observed[:, 0], lag[:, 0], goals, others, present, 1.0)
 
 
 def _backwards(scene: Scene) -> Scene:
     order = np.lexsort((-scene.time, scene.person))
     return replace(scene, time=-scene.time[order], position=scene.position[order])
-
-
-def _turns(angles: Tensor) -> Tensor:
-    """Matrices (..., 2, 2) that turn row vectors by `angles` (...)."""
-    cos, sin = angles.cos(), angles.sin()
-    return torch.stack([cos, sin, -sin, cos], -1).unflatten(-1, (2, 2))
-
-
-def _gaps(choices: Tensor, draws: Tensor) -> Tensor:
-    """Steps to hide (n, memory), never the last: a late start, a slow camera or missed detections.
-
-    `choices` (n, 3) and `draws` (n, memory) are uniform random numbers.
-    """
-    kind, first, second = choices[..., None].unbind(1)
-    memory = draws.shape[1]
-    age = torch.arange(memory - 1, -1, -1, device=draws.device)
-    late = age > first * (memory - 1)
-    slow = age % (2 + (2 * second.square()).long()) != 0
-    missed = (draws < 0.6 * second) & (age > 0)
-    return torch.where(kind < 0.3, late, torch.where(kind < 0.6, slow, missed))

@@ -19,15 +19,10 @@ def losses(prediction: Prediction, batch: Batch, steps: Tensor) -> dict[str, Ten
     ahead = (seen[:, 1:] & ~told).to(future)
     on_the_way = seen[:, :1] & (steps[1:] < steps[0])
 
-    with torch.no_grad():
-        errors = _distance(paths, future[:, None])[:, 1:, 1:]
-        closest, closest_end = (errors @ ahead[..., None]).argmin(1), errors[..., -1:].argmin(1)
-    chosen = torch.cat([torch.zeros_like(closest), 1 + closest, 1 + closest_end], 1)
-    best, along, at_end = _distance(
-        paths.take_along_dim(chosen[..., None, None], 1), future[:, None]
-    )[..., 1:].unbind(1)
+    best, along, at_end, closest = _path_errors(paths, future, ahead)
     guided = arrive(mixture, tracked[..., 0])
     expected = torch.where(told[..., None], guided.mean[..., :1], mixture.mean[..., 1:2])
+    soon_and_told = told * on_the_way / steps[1:].add(1)
     density = mixture.log_density(tracked)
     counted = torch.cat([seen[:, :1], on_the_way], -1)
     # A goal that was told is no achievement to predict.
@@ -37,13 +32,23 @@ def losses(prediction: Prediction, batch: Batch, steps: Tensor) -> dict[str, Ten
         "likelihood": -likelihood.sum() / counted.sum().clamp_min(1),
         "next": _mean(_distance(expected, future[..., 1:2]), seen[:, 1:2]),
         "path": _mean(best, ahead),
-        "guided": _mean(
-            _distance(guided.mean, future[..., 1:]), told * on_the_way / steps[1:].add(1)
-        ),
+        "guided": _mean(_distance(guided.mean, future[..., 1:]), soon_and_told),
         "closest": _mean(along, ahead),
         "closest_end": _mean(at_end[:, -1], ahead[:, -1]),
         "shares": -_mean(log_shares.gather(1, closest)[:, 0], ahead[:, -1]),
     }
+
+
+def _path_errors(paths: Tensor, future: Tensor, ahead: Tensor) -> list[Tensor]:
+    """Errors (examples, reach) of the best path, the closest representative and the closest at the
+    end; then the closest one's index (examples, 1). Only those three paths learn from an example.
+    """
+    with torch.no_grad():
+        errors = _distance(paths, future[:, None])[:, 1:, 1:]
+        closest, closest_end = (errors @ ahead[..., None]).argmin(1), errors[..., -1:].argmin(1)
+    chosen = torch.cat([torch.zeros_like(closest), 1 + closest, 1 + closest_end], 1)
+    errors = _distance(paths.take_along_dim(chosen[..., None, None], 1), future[:, None])
+    return [*errors[..., 1:].unbind(1), closest]
 
 
 def _path_log_likelihood(mixture: Mixture, points: Tensor, counted: Tensor) -> Tensor:

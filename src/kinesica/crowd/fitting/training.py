@@ -17,12 +17,14 @@ from kinesica.base.files import atomic_write
 from kinesica.base.progress import track
 from kinesica.crowd.data.scene import STANDARD_STEP, Scene
 from kinesica.crowd.data.windows import cut_windows
-from kinesica.crowd.fitting.examples import Augmentation, Batch, Examples
+from kinesica.crowd.fitting.augmentation import Augmentation, Dice
+from kinesica.crowd.fitting.examples import Batch, Examples
 from kinesica.crowd.fitting.losses import losses
 from kinesica.crowd.model.forecast import whole
 from kinesica.crowd.model.forecaster import Forecaster
 from kinesica.crowd.model.neighbours import nearest
 from kinesica.crowd.model.network import SIGHT, Network
+from kinesica.crowd.model.prior import Prior
 
 _ROUNDS = 10  # each ends with a validation and a checkpoint
 _VALIDATION_EXAMPLES = 3000
@@ -71,14 +73,14 @@ class MixtureTraining:
 
         If `checkpoint` exists, training goes on from it to the same result.
         """
-        network = _prepare(model, train, seed)
+        network = _measure(model, train)
+        _initialise(model.prior, network, seed)
         tempos = [model.step * tempo for tempo in (1.0, *self.augmentation.tempos)]
         examples = Examples.cut(train, tempos, network, self.balance)
         held_out = Examples.cut(validation, tempos[:1], network, self.balance).draw(
-            _VALIDATION_EXAMPLES,
             network.reach,
             Augmentation(told=self.augmentation.told),
-            _generator(network, seed, _ROUNDS),
+            _dice(_VALIDATION_EXAMPLES, network, seed, _ROUNDS),
         )
         drawn = self.passes * sum(map(len, train)) / self.batch_size
         updates = math.ceil(min(self.steps, drawn) / _ROUNDS)
@@ -86,10 +88,10 @@ class MixtureTraining:
         if checkpoint is not None and checkpoint.exists():
             state.restore(checkpoint)
         for round_ in track(range(len(state.scores), _ROUNDS), "Training the mixture"):
-            generator = _generator(network, seed, round_)
+            dice = _dice(self.batch_size, network, seed, round_)
             for update in range(round_ * updates, (round_ + 1) * updates):
                 goal = update % (2 * network.reach)
-                batch = examples.draw(self.batch_size, goal, self.augmentation, generator)
+                batch = examples.draw(goal, self.augmentation, dice)
                 loss = self._loss(model, batch, goal)["loss"]
                 state.descend(loss, update)
             with torch.no_grad():
@@ -168,8 +170,8 @@ class _State:
         self.best, self.scores = stored["best"], stored["scores"]
 
 
-def _prepare(model: Forecaster, scenes: Sequence[Scene], seed: int) -> Network:
-    """Take the clock and the lengths from `scenes`, and start the parameters from `seed`."""
+def _measure(model: Forecaster, scenes: Sequence[Scene]) -> Network:
+    """Take the clock and the lengths from `scenes`."""
     network = model.network
     if network is None:
         raise InputError("strategy=mixture trains a network, which only model=mixture has.")
@@ -185,7 +187,10 @@ def _prepare(model: Forecaster, scenes: Sequence[Scene], seed: int) -> Network:
     network.stride.fill_(stride)
     social = network.neighbours and gaps.any()
     network.clearance.fill_(np.quantile(gaps[gaps > 0], 0.01) if social else 0.0)
+    return network
 
+
+def _initialise(prior: Prior, network: Network, seed: int) -> None:
     with torch.random.fork_rng(devices=[]):
         torch.manual_seed(seed)
         fresh = Network(**network.settings)
@@ -195,10 +200,10 @@ def _prepare(model: Forecaster, scenes: Sequence[Scene], seed: int) -> Network:
     # From smooth walkers seen exactly to erratic ones seen through noise.
     smooth, rough = torch.tensor([2.8, 0.5, 0.0, -4.5]), torch.tensor([2.0, 1.0, 0.0, -1.8])
     shares = torch.linspace(0, 1, network.components)[:, None, None]
-    model.prior.log_hyperparameters = smooth.lerp(rough, shares)
-    return network
+    prior.log_hyperparameters = smooth.lerp(rough, shares)
 
 
-def _generator(network: Network, seed: int, round_: int) -> torch.Generator:
+def _dice(size: int, network: Network, seed: int, round_: int) -> Dice:
     """Each round has its own random numbers, so that a resumed run draws the same ones."""
-    return torch.Generator(network.stride.device).manual_seed(seed * (_ROUNDS + 1) + round_)
+    generator = torch.Generator(network.stride.device)
+    return Dice(size, generator.manual_seed(seed * (_ROUNDS + 1) + round_))

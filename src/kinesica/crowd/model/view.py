@@ -129,12 +129,10 @@ class View:
         origin, arrival = past[:, -1:], now + goals[:, 2]
         onward = (goals[:, None, :2] - origin).nan_to_num()
         new = (past[:, :1] == origin).all(-1) & ~observed[:, :-1].any(-1, keepdim=True)
-        past = (
-            past + (new * ticks / arrival.nan_to_num().clamp_min(1.0)[:, None])[..., None] * onward
-        )
-        directions = torch.cat(
-            [origin - past[:, -3:-2], origin - past[:, :1], onward, others[:, :1, -1] - origin], 1
-        )
+        share = new * ticks / arrival.nan_to_num().clamp_min(1.0)[:, None]
+        past = past + share[..., None] * onward
+        recently, overall = origin - past[:, -3:-2], origin - past[:, :1]
+        directions = torch.cat([recently, overall, onward, others[:, :1, -1] - origin], 1)
         frame = Frame.facing(origin[:, 0], directions, stride)
         local = frame.to_local(others.flatten(1, 2)).view(agents, 2, neighbours, steps)
         return cls(
