@@ -7,7 +7,7 @@ samples: 20 # paths besides sample 0, which is the single best path
 random: false # draw them at random; otherwise they cover what may happen, the likeliest first
 goals: null # those that are known, by id, such as {ann: [4.0, 9.5]}
 destinations: null # places that people here walk to, such as [[0, 3], [16, 9]]
-unit: m # of the output, goals and destinations: m, or input to undo homography= or degrees=
+metres: true # false: the output, goals and destinations are in the scene's pixels or degrees
 picture: null # a .png, .svg or .pdf to draw the forecast in
 seed: 0 # fixes the samples
 

@@ -62,7 +62,7 @@ def test_reader_options_and_the_inputs_own_unit(cli):
     )
     options = "fps=25", "homography=[[0.02,0,0],[0,0.02,0],[0,0,1]]"
     np.testing.assert_allclose(best(forecast(cli, pixels, *options)), plain, atol=1e-4)
-    back = best(forecast(cli, pixels, *options, "unit=input"))
+    back = best(forecast(cli, pixels, *options, "metres=false"))
     np.testing.assert_allclose(back / [1, 50, 50], plain, atol=1e-4)
 
 
@@ -97,7 +97,7 @@ def test_trajnet_scenes_get_trajnet_forecasts(cli):
         ("goals={ann:[1]}", "goals"),
         ("goals=3", "goals"),
         ("destinations=[1,2,3]", "destinations"),
-        ("unit=input", "homography"),
+        ("metres=false", "homography"),
         ("model=nowhere", "No model"),
     ],
 )

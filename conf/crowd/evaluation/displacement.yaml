@@ -6,4 +6,4 @@ horizon: 12 # steps
 best_of: 20
 kde_samples: 2000 # 0 leaves out the KDE-NLL, which takes most of the time
 collision_distance: 0.2 # metres between centres
-goals: unknown # or known: where and when each track ends
+goals: unknown # known: where and when each track ends; destinations: inferred from the scene's

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from omegaconf import DictConfig, OmegaConf
 
-from kinesica.base.errors import InputError, unknown
+from kinesica.base.errors import InputError
 from kinesica.base.files import atomic_write, refuse_overwrite, write_csv
 from kinesica.crowd.data.export import write_trajnet_forecasts
 from kinesica.crowd.data.read import read_scene
@@ -33,7 +33,9 @@ def main(config: DictConfig) -> None:
 
     scene = read_scene(config.input, **{key: settings[key] for key in _READING})
     present = Present.of(scene, model.memory * model.step)
-    to_metres = _to_metres(scene, config.unit)
+    to_metres = np.eye(3) if config.metres else scene.homography
+    if to_metres is None:
+        raise InputError(f"metres=false undoes a homography or degrees; {scene.name} has neither.")
     places = {"goals": present.goals(settings["goals"]), "destinations": settings["destinations"]}
     known = {
         name: project(to_metres, as_array(points, name, ("n", 2)).numpy())
@@ -70,19 +72,6 @@ def _check(settings: dict[str, Any]) -> None:
     inputs = [settings["input"], model_path(settings["model"]), str(settings["homography"])]
     for output in filter(None, (settings["output"], settings["picture"])):
         refuse_overwrite(output, *inputs)
-
-
-def _to_metres(scene: Scene, unit: str) -> np.ndarray:
-    """The homography (3, 3) from `unit`."""
-    if unit not in ("m", "input"):
-        raise unknown("unit", unit, ("m", "input"))
-    if unit == "m":
-        return np.eye(3)
-    if scene.homography is None:
-        raise InputError(
-            f"unit=input undoes a homography or degrees, but {scene.name} has neither."
-        )
-    return scene.homography
 
 
 def _forecast_trajnet(model: Forecaster, config: DictConfig) -> None:

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from scipy.stats import gaussian_kde
 
 import kinesica
-from kinesica.crowd.data.datasets import Dataset, benchmark_fold
+from kinesica.crowd.data.datasets import Dataset, benchmark_fold, split_people
 from kinesica.crowd.data.scene import Scene
 from kinesica.crowd.evaluation.displacement import Displacement
 from kinesica.crowd.evaluation.scores import collisions, jointly_best, kde_nll, sampled_misses
@@ -75,6 +75,15 @@ def test_futures_drawn_from_the_model_are_covered_as_promised(model):
     assert metrics["coverage/50"] == pytest.approx(0.5, abs=0.06)
     assert metrics["coverage/90"] == pytest.approx(0.9, abs=0.04)
     assert metrics["min_ade"] < metrics["min_ade/random"] < metrics["ade"]
+
+
+def test_goals_help_and_so_do_the_scenes_destinations(model):
+    dataset = split_people([kinesica.simulate_crowd(60)])
+    free, inferred, known = (
+        Displacement(kde_samples=0, goals=goals)(model, dataset).metrics["fde"]
+        for goals in ("unknown", "destinations", "known")
+    )
+    assert known < inferred < free
 
 
 def test_tracks_that_are_too_short_are_refused(model):

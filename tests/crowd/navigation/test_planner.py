@@ -1,3 +1,5 @@
+from itertools import pairwise
+
 import numpy as np
 import pytest
 from scipy.spatial.distance import cdist
@@ -42,7 +44,7 @@ def test_it_finds_the_way_out_of_a_dead_end_and_through_a_door(model):
     walls = [trap, [(4, -9), (4, -0.5)], [(4, 0.5), (4, 9)], (5, 0.1)]
     path = drive(Planner(model, (7, 0), obstacles=walls))
     route = np.linspace(path[:-1], path[1:], 20).reshape(-1, 2)
-    sides = [*zip(trap, trap[1:], strict=False), *walls[1:3], (walls[3], walls[3])]
+    sides = [*pairwise(trap), *walls[1:3], (walls[3], walls[3])]
     assert cdist(route, np.vstack([np.linspace(a, b, 400) for a, b in sides])).min() >= 0.25
     assert length(path) < 13.5  # a point robot needs 10.6 m
 

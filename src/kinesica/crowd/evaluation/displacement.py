@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import pairwise
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -11,6 +13,7 @@ from numpy import ndarray
 from kinesica.base.errors import InputError, unknown
 from kinesica.base.progress import track
 from kinesica.crowd.data.datasets import Dataset
+from kinesica.crowd.data.scene import Scene
 from kinesica.crowd.data.windows import Windows, cut_windows
 from kinesica.crowd.evaluation.report import Report
 from kinesica.crowd.evaluation.scores import (
@@ -20,13 +23,14 @@ from kinesica.crowd.evaluation.scores import (
     kde_nll,
     sampled_misses,
 )
+from kinesica.crowd.fitting.destinations import learn_destinations
 from kinesica.crowd.model.forecast import Forecast, whole
 from kinesica.crowd.model.forecaster import Forecaster
 from kinesica.crowd.model.igp import Readout
 from kinesica.crowd.simulation.baselines import TURN_SPREAD, constant_velocity, social_force
 from kinesica.crowd.simulation.social_force import SocialForce
 
-GOALS = ("unknown", "known")
+GOALS = ("unknown", "known", "destinations")
 _ROWS = 1000  # people forecast in one call
 
 Scores = dict[str, ndarray]  # each (cases,), with NaN where a measure leaves the case out
@@ -61,37 +65,41 @@ class Displacement:
     ) -> Report:
         if dataset.unit != "m":
             raise InputError("evaluation=displacement works in metres: set unit=m.")
-        windows = cut_windows(dataset.scenes(self.split), dataset.dt, self.observed, self.horizon)
-        if not windows.complete.any():
+        random, tables = np.random.default_rng(seed), []
+        for batch, hints in track(list(self._batches(dataset)), "Scoring forecasts"):
+            draw = int(random.integers(2**31))
+            forecast = model.forecast(
+                batch.history, batch.dt, self.horizon, groups=batch.window, seed=draw, **hints
+            )
+            scores = self._score_model(forecast, batch, readout)
+            tables.append(pd.DataFrame(scores | self._score_baselines(batch, random)))
+        if not tables:
             raise InputError(
                 f"Nobody in the {self.split} data is seen for {self.observed + self.horizon} steps "
                 "in a row: lower evaluation.observed or evaluation.horizon."
             )
-        random, tables = np.random.default_rng(seed), []
-        for batch in track(list(_batches(windows.around(windows.complete))), "Scoring forecasts"):
-            scores = self._score_model(model, batch, dataset.dt, readout, random)
-            tables.append(pd.DataFrame(scores | self._score_baselines(batch, dataset.dt, random)))
         table = pd.concat(tables)
         return Report({**table.astype(float).mean().dropna().to_dict(), "cases": len(table)})
 
-    def _score_model(
-        self,
-        model: Forecaster,
-        batch: Windows,
-        dt: float,
-        readout: Readout | None,
-        random: np.random.Generator,
-    ) -> Scores:
-        known = self.goals == "known"
-        forecast = model.forecast(
-            batch.history,
-            dt,
-            self.horizon,
-            groups=batch.window,
-            goals=batch.goal if known else None,
-            goal_times=batch.goal_time if known else None,
-            seed=int(random.integers(2**31)),
-        )
+    def _batches(self, dataset: Dataset) -> Iterator[tuple[Windows, dict[str, Any]]]:
+        """Whole windows that hold a case, about `_ROWS` rows at a time, and the goals' hints."""
+        for scene in dataset.scenes(self.split):
+            windows = cut_windows([scene], dataset.dt, self.observed, self.horizon)
+            windows = windows.around(windows.complete)
+            hints = (
+                {"destinations": _destinations(scene, dataset)}
+                if self.goals == "destinations"
+                else {}
+            )
+            for start, stop in pairwise(
+                np.unique([*windows.offsets[windows.window[::_ROWS]], len(windows)])
+            ):
+                batch = windows.select(slice(start, stop))
+                if self.goals == "known":
+                    hints = {"goals": batch.goal, "goal_times": batch.goal_time}
+                yield batch, hints
+
+    def _score_model(self, forecast: Forecast, batch: Windows, readout: Readout | None) -> Scores:
         path = forecast.path
         if readout is not None:
             generator = torch.Generator().manual_seed(forecast.seed)
@@ -118,8 +126,8 @@ class Displacement:
         misses = sampled_misses(forecast, truth, self.kde_samples, forecast.seed)
         return {"kde_nll": torch.cat([kde_nll(part) for part in misses]).numpy(), **scores}
 
-    def _score_baselines(self, batch: Windows, dt: float, random: np.random.Generator) -> Scores:
-        cases = batch.select(batch.complete)
+    def _score_baselines(self, batch: Windows, random: np.random.Generator) -> Scores:
+        cases, dt = batch.select(batch.complete), batch.dt
         straight = constant_velocity(batch.history, dt, self.horizon)
         turns = random.normal(0, TURN_SPREAD, (self.best_of, len(cases)))
         fan = constant_velocity(cases.history, dt, self.horizon, turns)
@@ -149,8 +157,13 @@ def _named(pattern: str, errors: ndarray) -> Scores:
     return {pattern.format("ade"): errors[:, 0], pattern.format("fde"): errors[:, 1]}
 
 
-def _batches(windows: Windows) -> Iterator[Windows]:
-    """Whole windows, about `_ROWS` rows at a time."""
-    starts = np.unique(windows.offsets[windows.window[::_ROWS]])
-    for start, stop in zip(starts, [*starts[1:], len(windows)], strict=True):
-        yield windows.select(slice(start, stop))
+def _destinations(scene: Scene, dataset: Dataset) -> ndarray:
+    """Those that come with `scene`, or else those of the training people in the same recording."""
+    if scene.destinations is not None:
+        return scene.destinations
+    same_site = [other for other in dataset.train if other.name == scene.name]
+    if not same_site:
+        raise InputError(
+            f"{scene.name} has no destinations, nor training tracks: set evaluation.goals=unknown."
+        )
+    return learn_destinations(same_site)
