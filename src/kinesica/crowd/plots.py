@@ -53,7 +53,12 @@ def draw_forecast(
         if points is not history:
             start = np.broadcast_to(now[:, None], (*lines.shape[:-2], 1, 2))
             lines = np.concatenate([start, lines], axis=-2)
-        axes.add_collection(LineCollection(list(lines.reshape(-1, *lines.shape[-2:])), **style))
+        strokes = LineCollection(list(lines.reshape(-1, *lines.shape[-2:])), **style)
+        axes.add_collection(strokes, autolim=False)
+        # A few wild samples must not shrink everything else.
+        margin = 0.03 if points is samples else 0
+        if len(shown := lines[~np.isnan(lines[..., 0])]):
+            axes.update_datalim(np.quantile(shown, [margin, 1 - margin], axis=0))
         keys.append(_key(label, style))
     axes.scatter(
         now[:, 0], now[:, 1], c=colours, s=32, edgecolors="white", linewidths=0.8, zorder=3

@@ -49,10 +49,11 @@ class Dataset:
 
 
 def split_people(
-    scenes: Sequence[Scene], validation: float = 0.2, test: float = 0.2, dt: float = STANDARD_STEP
+    scenes: Sequence[Scene], validation: float = 0.2, test: float = 0.2, dt: float | None = None
 ) -> Dataset:
     """Split each scene by order of arrival, so that nobody is in two parts, even as a neighbour."""
-    if not (validation > 0 and test > 0 and validation + test < 1):
+    shares = isinstance(validation, Real) and isinstance(test, Real)
+    if not (shares and validation > 0 and test > 0 and validation + test < 1):
         raise InputError(
             f"validation={validation} and test={test} must be positive shares that add to under 1"
         )
@@ -63,7 +64,7 @@ def split_people(
             f"{scenes[0].name}: too few people to split into training, validation and test; "
             "`kinesica forecast` needs no training"
         )
-    return Dataset(train, held_out, tested, dt)
+    return Dataset(train, held_out, tested, dt or scenes[0].dt)
 
 
 def own_tracks(
@@ -81,7 +82,7 @@ def own_tracks(
     if not files:
         raise InputError(f"{path}: no track files ({', '.join(sorted(_TRACK_SUFFIXES))}) in it")
     scenes = [thin(read_scene(file, **reading), dt) for file in files]
-    return split_people(scenes, validation, test, scenes[0].dt)
+    return split_people(scenes, validation, test)
 
 
 def benchmark_fold(scene: str) -> Dataset:

@@ -18,6 +18,7 @@ from kinesica.crowd.model.forecaster import Forecaster
 from kinesica.crowd.model.igp import Readout
 
 Spans = Sequence[tuple[float, float]]
+_Sampling = tuple[Readout | None, int, torch.Generator]  # read-out, repeats, randomness
 ALWAYS = ((-np.inf, np.inf),)
 OBSERVED, HORIZON = 24, 12  # steps of a window: of its past, and of its sampled paths
 _ROWS = 1000  # forecast at a time
@@ -53,8 +54,8 @@ class OneStep:
         """The errors for everyone who has a next position, at the moments within `spans`."""
         replays = self.absolute_clock and model.network is None
         measure = self._replayed if replays else self._windowed
-        generator = torch.Generator().manual_seed(seed)
-        parts = [measure(model, scene, spans, readout, repeats, generator) for scene in scenes]
+        sampling = readout, repeats, torch.Generator().manual_seed(seed)
+        parts = [measure(model, scene, spans, sampling) for scene in scenes]
         values, now = zip(*parts, strict=True)
         return Errors(torch.cat(values, 1), np.concatenate(now))
 
@@ -104,29 +105,18 @@ class OneStep:
         return torch.from_numpy(np.where(ahead < arrival[:, None], 1, np.nan)[..., None])
 
     def _windowed(
-        self,
-        model: Forecaster,
-        scene: Scene,
-        spans: Spans,
-        readout: Readout | None,
-        repeats: int,
-        generator: torch.Generator,
+        self, model: Forecaster, scene: Scene, spans: Spans, sampling: _Sampling
     ) -> Errors:
         cases = cut_windows([scene], scene.dt, OBSERVED, horizon=1)
         cases = cases.select(np.max(within(cases.now, spans), axis=0))
-        guess = self.predict(model, cases, readout, repeats, generator)
+        guess = self.predict(model, cases, *sampling)
         seen = ~np.isnan(cases.future[:, 0, 0])
         return Errors((torch.from_numpy(cases.future[:, 0]) - guess)[:, seen], cases.now[seen])
 
     def _replayed(
-        self,
-        model: Forecaster,
-        scene: Scene,
-        spans: Spans,
-        readout: Readout | None,
-        repeats: int,
-        generator: torch.Generator,
+        self, model: Forecaster, scene: Scene, spans: Spans, sampling: _Sampling
     ) -> Errors:
+        readout, repeats, generator = sampling
         replay = Replay.of(model, scene, self.goals)
         continued = np.diff(scene.person, append=-1) == 0
         rows = np.flatnonzero(continued & within(scene.time, spans).any(axis=0))
