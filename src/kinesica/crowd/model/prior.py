@@ -88,7 +88,10 @@ class Prior(gpytorch.Module):
 
     def root(self, times: Tensor) -> Tensor:
         """The covariance's lower Cholesky factor (..., 2, n, n)."""
-        return torch.linalg.cholesky(self.covariance(times))
+        covariance = self.covariance(times)
+        # Where a time repeats and the noise is tiny, rounding alone can make the matrix indefinite.
+        margin = 1e-14 * covariance.diagonal(dim1=-2, dim2=-1).detach()
+        return torch.linalg.cholesky(covariance + margin.diag_embed())
 
     def log_likelihood(self, times: Tensor, positions: Tensor) -> Tensor:
         """The log density (..., 2) of each axis of `positions` (..., n, 2) at `times` (..., n)."""
