@@ -18,7 +18,7 @@ from kinesica.crowd.navigation.sampler import anneal, mode
 from kinesica.crowd.navigation.terrain import OpenGround, WalledGround, lengths, wall_points
 
 LEG = 0.4  # seconds for which a plan holds each velocity
-_CHECKS = 2  # points of each leg at which contact is looked for
+_WALKING = 1.0  # m/s
 _WALL_COST = 1e5  # nats for each metre by which a path cuts into an obstacle
 _ROBOT = object()  # the robot's id among the people's
 
@@ -93,7 +93,9 @@ class Planner:
         self._crowd, self._walls = LiveForecaster(model), wall_points(obstacles)
         self._velocity, self._steadiness, self._planned = np.zeros(2), 0.0, -math.inf
         self._random = np.random.default_rng(seed)
-        self._times = LEG / _CHECKS * np.arange(1, _CHECKS * self.temperament.legs + 1)
+        # Contact is looked for often enough that no walker slips through between two points.
+        self._checks = min(math.ceil(LEG * (max_speed + _WALKING) / (radius + person_radius)), 8)
+        self._times = LEG / self._checks * np.arange(1, self._checks * self.temperament.legs + 1)
         self.head_for(goal)
 
     def head_for(self, goal: ArrayLike) -> None:
@@ -111,7 +113,7 @@ class Planner:
         self.observe(time, position, people)
         start, search = _point(position, "position"), self.temperament
         self._steadiness, self._planned = search.steadiness / max(time - self._planned, 0.05), time
-        forecast = self._crowd.forecast(LEG / _CHECKS, len(self._times))
+        forecast = self._crowd.forecast(self._times[0].item(), len(self._times))
         others = forecast[np.array([person is not _ROBOT for person in self._crowd.ids])]
         contact = self.radius + self.person_radius
         risk = Risk.around(start, others, contact, self.max_speed, search.blur)
@@ -145,12 +147,12 @@ class Planner:
             onward = limited(self._ground.way(start + offset) / LEG, self.max_speed)
             strides.append(LEG * limited(onward + deviation, self.max_speed))
             offset = offset + strides[-1]
-        return np.stack(strides, axis=1).repeat(_CHECKS, axis=1).cumsum(axis=1) / _CHECKS
+        return np.stack(strides, axis=1).repeat(self._checks, axis=1).cumsum(axis=1) / self._checks
 
     def _cost(self, start: ndarray, paths: ndarray, risk: Risk) -> ndarray:
         """(n,) Minus the log of ψ and of the goal's likelihood, for `paths` from `start`."""
         search, interval = self.temperament, self._times[0]
-        left = lengths(self._ground.way(start + paths[:, _CHECKS - 1 :: _CHECKS]))
+        left = lengths(self._ground.way(start + paths[:, self._checks - 1 :: self._checks]))
         delay = (left.mean(axis=1) + left[:, -1]) / (2 * self.max_speed)
         contact = interval * risk(paths) @ np.exp(-self._times / search.foresight)
         jolt = lengths(paths[:, 0] / interval - self._velocity) / self.max_speed

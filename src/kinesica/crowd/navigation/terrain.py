@@ -7,6 +7,7 @@ import numpy as np
 from numpy import ndarray
 from numpy.typing import ArrayLike
 from scipy import ndimage, sparse
+from scipy.sparse.csgraph import dijkstra
 from scipy.spatial import KDTree
 
 from kinesica.base.errors import InputError
@@ -41,49 +42,45 @@ class WalledGround(OpenGround):
     def __init__(self, goal: ndarray, walls: ndarray, radius: float) -> None:
         super().__init__(goal)
         self._walls, self._radius = KDTree(walls), radius
-        corners = np.vstack([walls, goal])
-        self._low, high = corners.min(0) - radius - _BORDER, corners.max(0) + radius + _BORDER
+        corners, border = np.vstack([walls, goal]), radius + _BORDER
+        self._low, high = corners.min(axis=0) - border, corners.max(axis=0) + border
         self._cell = max(_CELL, np.sqrt(np.prod(high - self._low) / _MOST_CELLS))
-        shape = np.ceil((high - self._low) / self._cell).astype(int)
-        centres = self._low + self._cell * np.indices(shape).transpose(1, 2, 0)
+        self._shape = np.ceil((high - self._low) / self._cell).astype(int)
+        centres = self._low + self._cell * np.indices(self._shape).reshape(2, -1).T
+        self._room = self._clearance(centres, border)
         # No move may jump a wall, however small the robot.
-        free = np.isinf(self._clearance(centres, max(radius, 1.2 * self._cell)))
-        self._nearest_free = ndimage.distance_transform_edt(~free, None, False, True)
-        target = np.ravel_multi_index(tuple(self._cells(goal)), free.shape)
-        steps, onward = sparse.csgraph.dijkstra(_grid_graph(free), False, target, True)
-        self._lengths = self._cell * steps.reshape(free.shape)
-        onward = np.where(onward < 0, np.arange(free.size), onward)
-        self._waypoints = centres.reshape(-1, 2)[onward[onward[onward]]].reshape(centres.shape)
-        self._waypoints[self._lengths < 7 * self._cell] = goal
-        ahead = lengths(self._waypoints - centres)
-        self._lengths = np.where(self._lengths < 7 * self._cell, 0, self._lengths - ahead)
+        free = (self._room > max(radius, 1.2 * self._cell)).reshape(self._shape)
+        nearest = ndimage.distance_transform_edt(~free, return_distances=False, return_indices=True)
+        nearest_free = np.ravel_multi_index(tuple(nearest), free.shape).ravel()
+        target = nearest_free[self._cells(goal)]
+        ahead, rest = _shortest_ways(free, target)
+        centres[target] = goal
+        self._waypoints, self._rest = centres[ahead[nearest_free]], self._cell * rest[nearest_free]
 
     def way(self, points: ndarray) -> ndarray:
-        cells = tuple(self._cells(points))
-        leg, rest = self._waypoints[cells] - points, self._lengths[cells]
-        if np.isinf(rest).all():
-            raise InputError(
-                "The obstacles leave no way to the goal that is wide enough for the robot."
-            )
-        # A path that has crossed a wall is ruled out by its clearance, wherever it ends.
-        rest = np.nan_to_num(rest, posinf=0)
+        cells = self._cells(points)
+        leg, rest = self._waypoints.take(cells, axis=0) - points, self._rest[cells]
+        if (cut_off := np.isinf(rest)).all():
+            raise InputError("The obstacles leave no way to the goal that the robot fits through.")
+        rest[cut_off] = 0  # beyond a wall, which its intrusion rules out
         return leg * (1 + rest / np.maximum(lengths(leg), 1e-9))[..., None]
 
     def intrusion(self, start: ndarray, paths: ndarray) -> ndarray:
         # A straight stride between two points this clear of a wall is itself a radius clear.
-        strides = lengths(np.diff(paths, axis=1, prepend=0))
-        room = np.hypot(self._radius, strides / 2)
-        return (room - self._clearance(start + paths, room.max())).clip(min=0).sum(axis=1)
+        needed = np.hypot(self._radius, lengths(np.diff(paths, axis=1, prepend=0)) / 2)
+        points, depth = start + paths, np.zeros_like(needed)
+        near = self._room[self._cells(points)] < needed + 0.71 * self._cell
+        depth[near] = needed[near] - self._clearance(points[near], needed.max())
+        return depth.clip(min=0).sum(axis=1)
 
     def _clearance(self, points: ndarray, within: float) -> ndarray:
-        """(...) The distance from `points` (..., 2) to a wall, or infinity beyond `within`."""
+        """(n,) The distance from `points` (n, 2) to a wall, or infinity beyond `within`."""
         return self._walls.query(points, distance_upper_bound=within + _SPACING)[0] - _SPACING / 2
 
     def _cells(self, points: ndarray) -> ndarray:
-        """(2, ...) The nearest free cells' rows and columns."""
-        limit = np.array(self._nearest_free.shape[1:]) - 1
-        cells = np.rint((points - self._low) / self._cell).clip(0, limit).astype(int)
-        return self._nearest_free[:, cells[..., 0], cells[..., 1]]
+        """(...) The numbers of the cells nearest to `points`."""
+        row, column = np.rint((points - self._low) / self._cell).astype(int).T
+        return np.ravel_multi_index((row, column), self._shape, mode="clip").T
 
 
 def lengths(vectors: ndarray) -> ndarray:
@@ -107,6 +104,14 @@ def wall_points(obstacles: Iterable[ArrayLike]) -> ndarray:
     ]
     points = np.vstack([np.zeros((0, 2)), *lines, *between])
     return points[~np.isnan(points).any(axis=1)]
+
+
+def _shortest_ways(free: ndarray, target: int) -> tuple[ndarray, ndarray]:
+    """For each cell: the cell three moves along its way to `target`, and how far is left then."""
+    moves, onward = dijkstra(_grid_graph(free), False, target, return_predecessors=True)
+    onward = np.where(onward < 0, np.arange(free.size), onward)
+    ahead = onward[onward[onward]]
+    return ahead, moves[ahead]
 
 
 def _grid_graph(free: ndarray) -> sparse.csr_array:
