@@ -1,2 +1,2 @@
 # Lightning's DDP: several processes, or GPUs, each with batches of its own
-processes: 2
+devices: 2

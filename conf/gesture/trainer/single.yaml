@@ -1,2 +1,2 @@
 # One process
-processes: 1
+devices: 1

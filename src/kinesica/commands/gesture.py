@@ -1,17 +1,17 @@
 """`kinesica gesture`: train a generator, tune it by duels, and score it on held-out speech."""
 
 from functools import partial
-from typing import Any
 
 from hydra.utils import instantiate
 from omegaconf import DictConfig
-from pytorch_lightning.callbacks import LambdaCallback
+from pytorch_lightning import Callback, LightningModule, Trainer
 
 from kinesica.base.errors import InputError
 from kinesica.gesture.data.prosody import FPS
 from kinesica.gesture.data.take import Take
 from kinesica.gesture.model.generator import Generator
 from kinesica.gesture.render.frames import draw_frames
+from kinesica.gesture.render.page import write_page
 from kinesica.gesture.training.fit import fit
 from kinesica.gesture.training.recipe import Recipe
 from kinesica.rating.simulation import duel_callback
@@ -30,7 +30,7 @@ def main(config: DictConfig, run: Run) -> dict[str, float]:
     run.record_data(dataset.checksum, "m")
 
     generator = Generator(dataset.body, architecture)
-    callbacks = [LambdaCallback(teardown=partial(_flush, run))]
+    callbacks: list[Callback] = [_Flush(run)]
     if tuning is not None:
         judge = build(config.judge)
         callbacks.append(duel_callback(tuning, judge, generator, dataset, config.seed, run.scalar))
@@ -41,7 +41,7 @@ def main(config: DictConfig, run: Run) -> dict[str, float]:
         build(config.optimizer),
         seed=config.seed,
         device=config.device,
-        processes=config.trainer.processes,
+        devices=config.trainer.devices,
         checkpoint=run.checkpoint_path,
         callbacks=callbacks,
         log=run.scalar,
@@ -56,10 +56,16 @@ def _preview(generator: Generator, take: Take, seed: int, run: Run) -> None:
     motion, audio = generator.animate(take.prosody, seed), take.audio()
     motion.save(run.folder / "gestures.bvh")
     audio.save(run.folder / "gestures.wav")
+    write_page(motion, audio, run.folder / "gestures.html", generator.body)
     run.animation("gestures", draw_frames(motion, PREVIEW_FPS, body=generator.body), PREVIEW_FPS)
     run.audio("gestures/speech", audio.samples, audio.rate)
 
 
-def _flush(run: Run, *_hook: Any, **_stage: Any) -> None:
-    """A process that DDP spawned would exit with its last curves unwritten."""
-    run.close()
+class _Flush(Callback):
+    """A process that DDP spawned would otherwise exit with its last curves unwritten."""
+
+    def __init__(self, run: Run) -> None:
+        self.run = run
+
+    def teardown(self, trainer: Trainer, pl_module: LightningModule, stage: str) -> None:
+        self.run.close()

@@ -22,7 +22,7 @@ class Drive(nn.Module):
         self.pace_weights = nn.Parameter(torch.zeros(2 * WIDTH + noise))
         self.pace_bias = nn.Parameter(torch.tensor(-1.5))
         self.agility_logit = nn.Parameter(torch.tensor(-0.6))
-        self.sway_weights = nn.Parameter(0.03 * torch.randn(noise, channels))
+        self.sway_weights = nn.Parameter(0.05 * torch.randn(noise // 2, channels))
 
     def nudges(self, noise: Tensor) -> Tensor:
         """What is added (B, T, 2 × hidden) to â and to b̂."""
@@ -39,5 +39,6 @@ class Drive(nn.Module):
         return self.agility_logit.sigmoid()
 
     def sway(self, noise: Tensor) -> Tensor:
-        """What is added (B, T, channels) to the resting pose."""
-        return SWAY * (noise @ self.sway_weights).tanh()
+        """What is added (B, T, channels) to the resting pose, from the slower half of the noise."""
+        slow = noise[..., noise.shape[-1] - len(self.sway_weights) :]
+        return SWAY * (slow @ self.sway_weights).tanh()

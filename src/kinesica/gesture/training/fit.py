@@ -11,6 +11,7 @@ import numpy as np
 import pytorch_lightning as pl
 import torch
 from pytorch_lightning.plugins import TorchCheckpointIO
+from pytorch_lightning.plugins.environments import LightningEnvironment
 from torch import Tensor
 
 from kinesica.base.errors import InputError
@@ -42,7 +43,7 @@ def fit(
     *,
     seed: int = 0,
     device: str = "cpu",
-    processes: int = 1,
+    devices: int = 1,
     checkpoint: Path | None = None,
     callbacks: Sequence[pl.Callback] = (),
     log: Log = _discard,
@@ -50,7 +51,7 @@ def fit(
     """Train `generator` in place, and return the metrics that `callbacks` published.
 
     With a `checkpoint`, every epoch is saved there, and training resumes from it if it exists.
-    More than one process trains under DDP.
+    Several `devices`, CPU processes or GPUs, train under DDP.
     """
     body, random = dataset.body, np.random.default_rng(seed)
     takes = _first_frames(dataset.train, recipe.frames)
@@ -62,13 +63,14 @@ def fit(
         for part in (pool, Pool.draw(dataset.validation, body, random))
     )
     training = GestureTraining(generator, recipe, optimizer, sample, validation, seed, log)
-    with _quiet():
+    with _quiet(), _plain_refusals():
         trainer = pl.Trainer(
-            **_hardware(torch.device(device), processes),
+            **_hardware(torch.device(device), devices),
             max_epochs=recipe.epochs,
             limit_train_batches=recipe.batches,
             callbacks=[_Progress(), *callbacks, *([_Saver(checkpoint)] if checkpoint else [])],
-            plugins=[_AtomicCheckpoints()],
+            # Under Slurm, Lightning would otherwise take a sweep's job for a rank of its own.
+            plugins=[_AtomicCheckpoints(), LightningEnvironment()],
             reload_dataloaders_every_n_epochs=1,
             use_distributed_sampler=False,
             logger=False,
@@ -100,19 +102,30 @@ def _first_frames(takes: Sequence[Take], frames: int | None) -> Sequence[Take]:
     return [take[: frames - at] for take, at in zip(takes, starts, strict=False) if at < frames]
 
 
-def _hardware(device: torch.device, processes: int) -> dict[str, Any]:
-    if type(processes) is not int or processes < 1:
-        raise InputError(f"trainer.processes must be a whole number from 1, not {processes!r}.")
+def _hardware(device: torch.device, count: int) -> dict[str, Any]:
+    if type(count) is not int or count < 1:
+        raise InputError(f"trainer.devices is a whole number from 1, not {count!r}.")
     first = device.index or 0
-    if device.type == "cuda" and first + processes > torch.cuda.device_count():
-        raise InputError(f"trainer.processes={processes}: each process needs a GPU of its own.")
+    if device.type == "cuda" and first + count > torch.cuda.device_count():
+        raise InputError(f"trainer.devices={count}: this machine has too few GPUs.")
     return {
         "accelerator": device.type,
-        "devices": processes if device.type == "cpu" else list(range(first, first + processes)),
+        "devices": count if device.type == "cpu" else list(range(first, first + count)),
         # Spawning needs no second command line, so it also works inside a sweep. Each stage
         # trains only some of the parameters.
-        "strategy": "ddp_spawn_find_unused_parameters_true" if processes > 1 else "auto",
+        "strategy": "ddp_spawn_find_unused_parameters_true" if count > 1 else "auto",
     }
+
+
+@contextmanager
+def _plain_refusals() -> Iterator[None]:
+    """Raise a spawned process's `InputError` as itself: it arrives as a traceback's text."""
+    try:
+        yield
+    except torch.multiprocessing.ProcessRaisedException as error:
+        if refusal := str(error).partition(f".{InputError.__name__}: ")[2].strip():
+            raise InputError(refusal) from None
+        raise
 
 
 @contextmanager

@@ -21,7 +21,6 @@ WEIGHTS = {
     "jerk": 0.3,
     "travel": 4.0,
     "strokes": 10.0,
-    "covariance": 30.0,
     "coupling": 5.0,
     "timing": 10.0,
     "variety": 2.0,
@@ -32,6 +31,7 @@ LAGS = (1, 3, 9, 27)  # frames over which travel is measured
 STROKE, STRIDE = 6, 4  # frames: half a stroke's length, and from one stroke to the next
 # A generator hears less than its speaker knew, so it has to follow what it hears more closely.
 COUPLING_GAIN, COUPLING_FLOOR = 1.2, 0.2
+MOMENTS = 3.0  # the weight of second moments beside distances, in comparing strokes
 TINY = 1e-6
 
 
@@ -65,14 +65,12 @@ def unlikeness(
     """The weighted terms, for the `poses` made to `with_twins(context)` and the `recorded` ones."""
     rows = len(context)
     made, human = Movement.of(generator, poses[:rows]), Movement.of(generator, recorded)
-    strokes = _strokes(made, human)
     ours, theirs = _cue_correlations(made, context), _cue_correlations(human, context)
     terms = {
         "speed": _transport(rate(made.wrists), rate(human.wrists)),
         "jerk": _transport(rate(made.wrists, 3), rate(human.wrists, 3)),
         "travel": _log_ratio(_travel(made), _travel(human), 0.05),
-        "strokes": energy_distance(*strokes),
-        "covariance": torch.sub(*(side.flatten(0, 1).T.cov() for side in strokes)).square().sum(),
+        "strokes": discrepancy(*_strokes(made, human)),
         "coupling": (ours[0] - (COUPLING_GAIN * theirs[0]).clamp(COUPLING_FLOOR, 0.9)).square(),
         "timing": (ours - theirs)[1:].square().mean(),
         "variety": _sameness(poses[:rows], poses[rows:]),
@@ -81,18 +79,24 @@ def unlikeness(
     return {name: WEIGHTS[name] * term for name, term in terms.items()}
 
 
-def energy_distance(first: Tensor, second: Tensor) -> Tensor:
-    """2 E|x - y| - E|x - x'| - E|y - y'|, for two samples (rows, n, features).
+def discrepancy(first: Tensor, second: Tensor, moments: float = MOMENTS) -> Tensor:
+    """The squared maximum mean discrepancy of two samples (rows, n, features).
 
-    It is zero only if both have one distribution. The n values of a row are not independent,
-    so x and x' always come from different rows.
+        E k(x, x') + E k(y, y') - 2 E k(x, y)        k(x, y) = moments (x·y)² - |x - y|
+
+    That is the energy distance, which is zero only for equal distributions, plus the squared
+    difference of second moments. Pairs from one row are left out: they are not independent, and
+    counting them would reward a model for shrinking.
     """
     rows, n, _ = first.shape
     row = torch.arange(rows, device=first.device).repeat_interleave(n)
     apart = row[:, None] != row
     x, y = first.flatten(0, 1), second.flatten(0, 1)
-    within = (torch.cdist(x, x) + torch.cdist(y, y)) * apart
-    return 2 * torch.cdist(x, y).mean() - within.sum() / apart.sum()
+
+    def kernel(x: Tensor, y: Tensor) -> Tensor:
+        return moments * (x @ y.T).square() - torch.cdist(x, y)
+
+    return ((kernel(x, x) + kernel(y, y)) * apart).sum() / apart.sum() - 2 * kernel(x, y).mean()
 
 
 def _log_ratio(ours: Tensor, theirs: Tensor, slack: float) -> Tensor:

@@ -15,7 +15,7 @@ from kinesica.gesture.model.generator import Generator, State
 from kinesica.gesture.model.rbm import Machine, contrastive_divergence, reconstruction_error
 from kinesica.gesture.training.crops import Crops
 from kinesica.gesture.training.likeness import unlikeness, with_twins
-from kinesica.gesture.training.recipe import STAGES, Recipe, Stage
+from kinesica.gesture.training.recipe import STAGES, Recipe
 
 MakeOptimizer = Callable[[Iterable[nn.Parameter]], Optimizer]
 Log = Callable[[str, float, int], None]
@@ -54,7 +54,14 @@ class GestureTraining(pl.LightningModule):
         self.best: dict[str, Any] = {"loss": math.inf, "weights": {}}
 
     def configure_optimizers(self) -> list[Optimizer]:
-        optimizers = [self.make_optimizer(self._learner(stage).parameters()) for stage in STAGES]
+        network = self.generator.network
+        learners = network.bottom, network.top, network
+        try:
+            optimizers = [self.make_optimizer(learner.parameters()) for learner in learners]
+        except (TypeError, ValueError) as error:
+            raise InputError(
+                f"Check optimizer.lr and the optimizer's other keys: {error}"
+            ) from error
         self.rate = optimizers[0].param_groups[0]["lr"]
         return optimizers
 
@@ -90,22 +97,19 @@ class GestureTraining(pl.LightningModule):
         curves = {name: float(total) / self.recipe.batches for name, total in self.totals.items()}
         if not all(map(math.isfinite, curves.values())):
             raise InputError(f"Training diverged in its {self.stage} stage: lower optimizer.lr.")
-        curves["validation"] = self._validate(Crops(*(t.to(self.device) for t in self.validation)))
+        curves["validation"] = self._validation_loss()
         if self.trainer.is_global_zero:
             for name, value in curves.items():
                 self.record(f"{self.stage}/{name}", value, self.current_epoch)
-        if self.current_epoch == self.recipe.epochs - 1 and self.best["weights"]:
-            self.generator.load_state_dict(self.best["weights"])
+        span = self.recipe.span("rollout")
+        if self.current_epoch in span[len(span) // 2 :]:
+            self._select(curves["validation"])
 
     def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
         checkpoint["best"] = self.best
 
     def on_load_checkpoint(self, checkpoint: dict[str, Any]) -> None:
         self.best = checkpoint["best"]
-
-    def _learner(self, stage: Stage) -> nn.Module:
-        network = self.generator.network
-        return {"bottom": network.bottom, "top": network.top, "rollout": network}[stage]
 
     def _machine(self, crops: Crops) -> tuple[Machine, Tensor]:
         """The layer in training, given each crop's past, and the last frame that it must model."""
@@ -142,14 +146,16 @@ class GestureTraining(pl.LightningModule):
             nn.utils.clip_grad_norm_(self.generator.network.parameters(), GRADIENT_LIMIT)
         optimizer.step()
 
-    def _validate(self, crops: Crops) -> float:
+    def _validation_loss(self) -> float:
+        crops = Crops(*(part.to(self.device) for part in self.validation))
         if self.stage != "rollout":
             return float(reconstruction_error(*self._machine(crops)))
-        loss = float(sum(self._unlikeness(crops, self._warm_chains(crops, self.seed)).values()))
-        span, lowest = self.recipe.span("rollout"), min(loss, self.best["loss"])
-        if self.current_epoch in span[len(span) // 2 :] and loss <= lowest + TOLERANCE * abs(
-            lowest
-        ):
-            weights = {name: t.clone() for name, t in self.generator.state_dict().items()}
+        return float(sum(self._unlikeness(crops, self._warm_chains(crops, self.seed)).values()))
+
+    def _select(self, loss: float) -> None:
+        lowest = min(loss, self.best["loss"])
+        if loss <= lowest + TOLERANCE * abs(lowest):
+            weights = {name: tensor.clone() for name, tensor in self.generator.state_dict().items()}
             self.best = {"loss": lowest, "weights": weights}
-        return loss
+        if self.current_epoch == self.recipe.epochs - 1:
+            self.generator.load_state_dict(self.best["weights"])

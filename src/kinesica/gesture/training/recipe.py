@@ -37,7 +37,7 @@ class Recipe:
             least = _LEAST.get(field.name, 1)
             if value is not field.default and (type(value) is not int or value < least):
                 raise InputError(
-                    f"recipe.{field.name} must be a whole number from {least}, not {value!r}."
+                    f"recipe.{field.name} is a whole number from {least}, not {value!r}."
                 )
 
     @property

@@ -1,0 +1,56 @@
+import json
+import sys
+
+import pytest
+from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+
+import kinesica
+
+BRIEF = [
+    *("dataset.takes=3", "dataset.seconds=8", "model.hidden=12", "model.factors=8"),
+    *("recipe.bottom_epochs=1", "recipe.top_epochs=2", "recipe.batches=2", "recipe.rollouts=4"),
+    *("evaluation.baselines=false", "evaluation.seeds=1", "hydra.run.dir=run"),
+]
+
+
+def outcome(folder):
+    board = EventAccumulator(str(folder / "tensorboard" / "details")).Reload()
+    return json.loads((folder / "result.json").read_text())["metrics"], board
+
+
+def test_the_papers_experiment_leaves_a_model_curves_and_an_animation(cli, tmp_path):
+    ran = cli("gesture", "experiment=chiu2012", *BRIEF, "tuner.duels=20", "preview=0.5")
+    assert (ran.status, ran.err) == (0, "")
+    metrics, board = outcome(tmp_path / "run")
+    assert metrics["duel_metric/after"] < metrics["duel_metric/before"]
+    assert {"bottom/reconstruction", "top/reconstruction"} <= set(board.Tags()["scalars"])
+    assert (board.Tags()["images"], board.Tags()["audio"]) == (["gestures"], ["gestures/speech"])
+    motion = kinesica.read_motion(tmp_path / "run" / "gestures.bvh")
+    assert len(motion) == len(kinesica.load("run").animate("run/gestures.wav")) == 15
+
+
+def test_two_processes_train_together_and_duel_once(cli, tmp_path, monkeypatch):
+    monkeypatch.setenv("MASTER_ADDR", "127.0.0.1")
+    if sys.platform == "linux":
+        monkeypatch.setenv("GLOO_SOCKET_IFNAME", "lo")
+    tuning = ["tuner=reward", "tuner.duels=5", "tuner.always_keep=true", "judge=energetic"]
+    ran = cli("gesture", "trainer=ddp", *BRIEF, *tuning, "recipe.rollout_epochs=1", "preview=0")
+    assert ran.status == 0, ran.err
+    metrics, board = outcome(tmp_path / "run")
+    assert [event.step for event in board.Scalars("duels/metric")] == [1, 2, 3, 4, 5]
+    assert [event.step for event in board.Scalars("top/reconstruction")] == [1, 2]
+    assert "duel_metric/after" in metrics
+    generator = kinesica.load("run")
+    assert generator.controls.values.any()
+    assert generator.network.drive.pace_weights.any()
+
+
+@pytest.mark.parametrize(
+    "setting",
+    ["preview=-1", "recipe.sweeps=0", "model.order=none", "trainer.devices=0", "optimizer.lr=-1"],
+)
+def test_a_bad_setting_is_named(cli, setting):
+    ran = cli("gesture", *BRIEF, setting)
+    assert ran.status == 1
+    assert setting.split("=")[0] in ran.err
+    assert ran.err.count("\n") == 1

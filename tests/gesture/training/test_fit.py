@@ -1,0 +1,107 @@
+from collections import defaultdict
+from dataclasses import replace
+from functools import partial
+
+import pytest
+import pytorch_lightning as pl
+import torch
+
+from kinesica.base.errors import InputError
+from kinesica.gesture.data.synthetic import synthetic_dataset
+from kinesica.gesture.evaluation.report import evaluate
+from kinesica.gesture.model.generator import Generator
+from kinesica.gesture.model.hfcrbm import Architecture
+from kinesica.gesture.training.fit import fit
+from kinesica.gesture.training.module import GestureTraining
+from kinesica.gesture.training.recipe import Recipe
+
+SMALL = Architecture(24, 16, 4, order=1, feedback=True, noise=8, paced=True, rests=True)
+BRIEF = Recipe(1, 1, 4, batches=1, batch_frames=32, sweeps=1, rollouts=4, rollout_frames=30)
+
+
+@pytest.fixture(scope="module")
+def dataset():
+    return synthetic_dataset(takes=3, seconds=20, seed=0)
+
+
+def trained(dataset, recipe=BRIEF, rate=0.01, **options):
+    torch.manual_seed(0)
+    generator = Generator(dataset.body, SMALL)
+    fit(generator, dataset, recipe, partial(torch.optim.Adam, lr=rate), **options)
+    return generator
+
+
+def same_weights(first, second):
+    return all(map(torch.equal, first.state_dict().values(), second.state_dict().values()))
+
+
+@pytest.fixture(scope="module")
+def brief(dataset):
+    return trained(dataset)
+
+
+class Watch(pl.Callback):
+    """Keeps the weights that each epoch starts with, and stops the run at the epoch `kill`."""
+
+    def __init__(self, kill=None):
+        self.kill, self.weights = kill, {}
+
+    def on_train_epoch_start(self, trainer, module):
+        if trainer.current_epoch == self.kill:
+            raise MemoryError
+        self.weights[trainer.current_epoch] = module.generator.network.bottom.weights.clone()
+
+
+def test_training_learns_to_move_with_new_speech(dataset):
+    curves = defaultdict(list)
+    recipe = replace(
+        BRIEF, bottom_epochs=6, top_epochs=2, rollout_epochs=3, batches=30, rollouts=16
+    )
+    generator = trained(dataset, recipe, log=lambda tag, value, _: curves[tag].append(value))
+    for curve in ("bottom/reconstruction", "top/reconstruction", "rollout/loss"):
+        assert curves[curve][-1] < 0.6 * curves[curve][0]
+    scores = evaluate(generator.animate, dataset, baselines=False)
+    assert 0.7 < scores["gesture/speed"] < 1.4
+    assert scores["gesture/coupling"] > 0.8 * scores["human/coupling"]
+    assert scores["gesture/diversity"] > 0.3
+
+
+def test_one_seed_gives_one_model_whatever_the_test_data(dataset, brief):
+    assert same_weights(brief, trained(replace(dataset, test=[])))
+    assert not same_weights(brief, trained(dataset, seed=1))
+
+
+@pytest.mark.parametrize("kill", [1, 5])
+def test_a_resumed_run_equals_an_unbroken_one(dataset, brief, tmp_path, kill):
+    checkpoint, watch = tmp_path / "last.ckpt", Watch()
+    with pytest.raises(MemoryError):
+        trained(dataset, checkpoint=checkpoint, callbacks=[Watch(kill)])
+    assert same_weights(brief, trained(dataset, checkpoint=checkpoint, callbacks=[watch]))
+    assert min(watch.weights) == kill
+    assert same_weights(brief, trained(dataset, checkpoint=checkpoint))
+
+
+@pytest.mark.parametrize(("last", "kept"), [(1.05, False), (1.5, True)])
+def test_an_earlier_epoch_is_kept_only_if_it_validates_clearly_better(
+    dataset, monkeypatch, last, kept
+):
+    losses, watch = iter([9, 9, 0.1, 0.1, 1.0, last]), Watch()
+    monkeypatch.setattr(GestureTraining, "_validation_loss", lambda _: next(losses))
+    generator = trained(dataset, callbacks=[watch])
+    assert torch.equal(generator.network.bottom.weights, watch.weights[5]) == kept
+
+
+def test_frames_limits_what_is_learned_from(dataset):
+    cut = replace(dataset, train=[dataset.train[0][:100]])
+    assert same_weights(trained(dataset, replace(BRIEF, frames=100)), trained(cut))
+
+
+def test_divergence_is_named(dataset):
+    with pytest.raises(InputError, match=r"diverged.*optimizer\.lr"):
+        trained(dataset, rate=1e30)
+
+
+@pytest.mark.parametrize("change", [{"top_epochs": 0}, {"rollout_frames": 5}, {"frames": "all"}])
+def test_a_bad_recipe_is_refused(change):
+    with pytest.raises(InputError, match=f"recipe.{next(iter(change))}"):
+        replace(BRIEF, **change)
