@@ -49,6 +49,11 @@ def test_our_own_fits_are_as_good_as_the_papers(crowd, data, strategy):
     assert crowd("experiment=traft2014", f"strategy={strategy}")["entropy"] <= 4.42
 
 
+def test_the_papers_degenerate_agent_is_scored_on_every_sequence(crowd, data):
+    metrics = crowd("experiment=traft2014", "strategy=published", "strategy.column=194")
+    assert np.isfinite([metrics[f"entropy/sequence_{number}"] for number in range(1, 13)]).all()
+
+
 def test_only_the_papers_strategies_train_on_its_test_people(cli):
     def trained_on(strategy):
         shown = cli(
