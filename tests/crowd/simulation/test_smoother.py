@@ -119,6 +119,7 @@ def test_it_tends_to_algorithm_1_as_the_noise_vanishes():
     ("simulator", "noise", "cause"),
     [
         (spiral, 0, "above zero"),
+        (3, 0.1, "function"),
         (lambda crowd: crowd.history, 0.1, "shape"),
         (lambda crowd: crowd.history[:, -2], 0.1, "NaN"),
         (lambda crowd: crowd.future[:, 0], 0.1, "NaN"),  # the future is hidden

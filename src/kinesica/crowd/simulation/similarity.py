@@ -40,7 +40,7 @@ def inter_pedestrian_distance(recorded: Scene, simulated: Scene, cell: float) ->
     for rows in _frames(recorded):
         differences = abs(pdist(recorded.position[rows]) - pdist(simulated.position[rows]))
         total, pairs = total + differences.sum(), pairs + len(differences)
-    return total / pairs if pairs else np.nan
+    return float(total / pairs) if pairs else np.nan
 
 
 def vorticity(recorded: Scene, simulated: Scene, cell: float) -> float:

@@ -67,6 +67,8 @@ class Timeline:
 
     def advance(self, simulator: Simulator, rows: ndarray, histories: ndarray) -> ndarray:
         """(worlds, rows, 2) The simulator's next positions, after `histories`."""
+        if not callable(simulator):
+            raise InputError(f"A simulator is a function of a crowd, not {simulator!r}.")
         worlds, crowd = len(histories), self.cases.select(np.tile(rows, len(histories)))
         crowd = replace(
             crowd,
