@@ -6,10 +6,10 @@ import kinesica
 from kinesica.commands.conf import read_conf
 from kinesica.crowd.data.datasets import Dataset, split_people
 from kinesica.crowd.data.scene import Scene
-from kinesica.crowd.evaluation.navigation import Navigation
 from kinesica.crowd.navigation.baselines import StraightLine
 from kinesica.crowd.navigation.replay import Episode
 
+NAVIGATION = instantiate(read_conf("crowd/evaluation/navigation"))
 TIME = 0.4 * np.arange(16)
 WALKER = (TIME, np.column_stack([TIME, 0 * TIME]))  # 6 m along x, at 1 m/s
 
@@ -25,7 +25,7 @@ def standing(place, first=0):
 
 def straight_score(*others):
     episode = Episode.of(scene_of(WALKER, *others), 0, max_speed=1.5)
-    return Navigation().score(episode, episode.drive(StraightLine(episode.goal, 1.5), 0.3))
+    return NAVIGATION.score(episode, episode.drive(StraightLine(episode.goal, 1.5), 0.3))
 
 
 def test_the_measures_of_a_straight_drive_past_someone():
@@ -47,7 +47,7 @@ def test_someone_who_appears_on_the_robot_counts_but_was_not_foreseeable():
 
 def test_a_robot_that_never_moves_is_frozen_and_does_not_arrive():
     episode = Episode.of(scene_of(WALKER), 0, max_speed=1.5)
-    score = Navigation().score(episode, episode.drive(StraightLine(episode.goal, 0.0), 0.3))
+    score = NAVIGATION.score(episode, episode.drive(StraightLine(episode.goal, 0.0), 0.3))
     assert score["arrivals"] == 0
     assert score["time_frozen"] == pytest.approx(2 * 6 + 10, abs=0.41)
     assert np.isnan(score["length_ratio"])
@@ -65,13 +65,13 @@ def test_a_driver_sees_nothing_from_after_its_frame():
 
 def test_a_trip_that_starts_in_contact_is_no_episode():
     dataset = Dataset([], [], [scene_of(WALKER, standing([0, 0.3]))])
-    assert list(Navigation().episodes_of(dataset)) == []
+    assert list(NAVIGATION.episodes_of(dataset)) == []
 
 
 def test_the_planner_arrives_untouched_where_a_straight_line_collides():
     oncoming = (TIME, np.column_stack([7 - TIME, 0.1 + 0 * TIME]))
     train = split_people([kinesica.simulate_crowd(10)]).train
-    report = Navigation()(
+    report = NAVIGATION(
         kinesica.load("pedestrians"), Dataset(train, [], [scene_of(WALKER, oncoming)])
     )
     metrics = {name.removeprefix("navigation/"): value for name, value in report.metrics.items()}
@@ -84,6 +84,4 @@ def test_the_planner_arrives_untouched_where_a_straight_line_collides():
 
 
 def test_runs_use_the_planner_that_the_library_gives():
-    assert (
-        instantiate(read_conf("crowd/evaluation/navigation")["planner"]) == kinesica.Temperament()
-    )
+    assert NAVIGATION.planner == kinesica.Temperament()

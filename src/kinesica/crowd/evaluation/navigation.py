@@ -1,7 +1,7 @@
 """How well a robot crosses recorded crowds, beside three baselines and the people themselves."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import islice
 
 import numpy as np
@@ -19,7 +19,7 @@ from kinesica.crowd.model.igp import Readout
 from kinesica.crowd.model.prior import Prior
 from kinesica.crowd.navigation.animation import FPS, animate
 from kinesica.crowd.navigation.baselines import InteractingGPs, SocialForceDriver, StraightLine
-from kinesica.crowd.navigation.planner import LEG, Planner, Temperament
+from kinesica.crowd.navigation.planner import LEG, Planner, Temperament, require_positive
 from kinesica.crowd.navigation.replay import Driver, Episode, trips
 from kinesica.crowd.simulation.social_force import SocialForce
 
@@ -43,22 +43,27 @@ class Navigation:
     max_speed: float = 1.5
     tolerance: float = 0.3
     planner: Temperament = field(default_factory=Temperament)
-    social_force: SocialForce = field(default_factory=SocialForce)
-    igp: Readout = field(default_factory=Readout)
+    social_force: SocialForce = field(kw_only=True)
+    igp: Readout = field(kw_only=True)
+
+    def __post_init__(self) -> None:
+        whole(self.episodes, "evaluation.episodes")
+        sizes = "shortest", "radius", "person_radius", "max_speed", "tolerance"
+        require_positive(**{f"evaluation.{name}": getattr(self, name) for name in sizes})
 
     def __call__(
         self, model: Forecaster, dataset: Dataset, readout: Readout | None = None, seed: int = 0
     ) -> Report:
         if dataset.unit != "m":
             raise InputError("evaluation=navigation works in metres: set unit=m.")
-        episodes = list(
-            islice(self.episodes_of(dataset), whole(self.episodes, "evaluation.episodes"))
-        )
+        episodes = list(islice(self.episodes_of(dataset), self.episodes))
         if not episodes:
             raise InputError(
                 f"Nobody walks {self.shortest} m from a clear start: lower evaluation.shortest."
             )
-        papers_gp = Joint().fit(Forecaster(Prior()), dataset.train)
+        # The paper's GP has a mean of zero, so it is fitted, and used, near the origin.
+        centred = [replace(s, position=s.position - s.position.mean(axis=0)) for s in dataset.train]
+        papers_gp = Joint().fit(Forecaster(Prior()), centred)
         runs = []
         for number, episode in enumerate(track(episodes, "Driving")):
             drivers = self._drivers(model, papers_gp, episode.goal, seed + number)

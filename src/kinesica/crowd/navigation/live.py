@@ -27,7 +27,7 @@ class LiveForecaster:
     """
 
     def __init__(self, model: Forecaster, patience: float = 1.0) -> None:
-        if not (isinstance(patience, Real) and 0 <= patience < math.inf):
+        if not (isinstance(patience, float | Real) and 0 <= patience < math.inf):
             raise InputError(f"patience must be a number of seconds from 0 up, not {patience!r}.")
         self.model = model
         self.patience = patience
@@ -41,7 +41,7 @@ class LiveForecaster:
 
     def observe(self, time: float, detections: Detections) -> None:
         """Add the frame seen at `time` seconds. A position of NaN counts as a missed detection."""
-        if not (isinstance(time, Real) and self.now <= time and math.isfinite(time)):
+        if not (isinstance(time, float | Real) and self.now <= time and math.isfinite(time)):
             raise InputError(
                 f"time must be seconds that never fall: {time!r} came after {self.now}."
             )

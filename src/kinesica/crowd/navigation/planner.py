@@ -39,14 +39,14 @@ class Temperament:
     stages: int = 8
 
     def __post_init__(self) -> None:
-        _require_positive(**vars(self))
+        require_positive(**vars(self))
         if not all(isinstance(n, int) for n in (self.legs, self.particles, self.stages)):
             raise InputError("legs, particles and stages must be whole numbers.")
 
 
 @dataclass(frozen=True)
 class Plan:
-    """Drive at `velocity` (2, now, to follow `path` (steps, 2) at `times` (steps,).
+    """Drive at `velocity` (2,) now, to follow `path` (steps, 2) at `times` (steps,).
 
     `risk` (steps,) is the expected number of people touched at each point of the path, and
     `effective_size` the least effective number of particles while it was inferred.
@@ -83,7 +83,7 @@ class Planner:
         temperament: Temperament | None = None,
         seed: int = 0,
     ) -> None:
-        _require_positive(
+        require_positive(
             radius=radius, max_speed=max_speed, person_radius=person_radius, tolerance=tolerance
         )
         if model.unit != "m":
@@ -91,7 +91,7 @@ class Planner:
         self.radius, self.max_speed, self.person_radius = radius, max_speed, person_radius
         self.tolerance, self.temperament = tolerance, temperament or Temperament()
         self._crowd, self._walls = LiveForecaster(model), wall_points(obstacles)
-        self._velocity, self._steadiness, self._planned = np.zeros(2), 0.0, -math.inf
+        self._velocity, self._planned_at = np.zeros(2), -math.inf
         self._random = np.random.default_rng(seed)
         # Contact is looked for often enough that no walker slips through between two points.
         self._checks = min(math.ceil(LEG * (max_speed + _WALKING) / (radius + person_radius)), 8)
@@ -112,14 +112,14 @@ class Planner:
         """Take in a frame and plan from it. Call this at least every 0.4 s."""
         self.observe(time, position, people)
         start, search = _point(position, "position"), self.temperament
-        self._steadiness, self._planned = search.steadiness / max(time - self._planned, 0.05), time
+        elapsed, self._planned_at = max(time - self._planned_at, 0.05), time
         forecast = self._crowd.forecast(self._times[0].item(), len(self._times))
         others = forecast[np.array([person is not _ROBOT for person in self._crowd.ids])]
         contact = self.radius + self.person_radius
         risk = Risk.around(start, others, contact, self.max_speed, search.blur)
 
         def cost(swerves: ndarray) -> ndarray:
-            return self._cost(start, self._drive(start, swerves), risk)
+            return self._cost(start, self._drive(start, swerves), risk, elapsed)
 
         population = anneal(cost, search.particles, 2 * search.legs, search.stages, self._random)
         path = self._drive(start, mode(cost, population)[None])
@@ -149,8 +149,11 @@ class Planner:
             offset = offset + strides[-1]
         return np.stack(strides, axis=1).repeat(self._checks, axis=1).cumsum(axis=1) / self._checks
 
-    def _cost(self, start: ndarray, paths: ndarray, risk: Risk) -> ndarray:
-        """(n,) Minus the log of ψ and of the goal's likelihood, for `paths` from `start`."""
+    def _cost(self, start: ndarray, paths: ndarray, risk: Risk, elapsed: float) -> ndarray:
+        """(n,) Minus the log of ψ and of the goal's likelihood, for `paths` from `start`.
+
+        The last plan was made `elapsed` seconds ago.
+        """
         search, interval = self.temperament, self._times[0]
         left = lengths(self._ground.way(start + paths[:, self._checks - 1 :: self._checks]))
         delay = (left.mean(axis=1) + left[:, -1]) / (2 * self.max_speed)
@@ -159,7 +162,7 @@ class Planner:
         return (
             search.haste * delay
             + search.caution * contact
-            + self._steadiness * jolt**2
+            + search.steadiness / elapsed * jolt**2
             + _WALL_COST * self._ground.intrusion(start, paths)
         )
 
@@ -176,7 +179,8 @@ def _point(value: ArrayLike, name: str) -> ndarray:
     return point
 
 
-def _require_positive(**settings: float) -> None:
+def require_positive(**settings: float) -> None:
+    """Refuse the first of `settings` that is not a finite number above zero."""
     for name, value in settings.items():
-        if not (isinstance(value, Real) and 0 < value < math.inf):
+        if not (isinstance(value, float | Real) and 0 < value < math.inf):
             raise InputError(f"{name} must be a number above zero, not {value!r}.")

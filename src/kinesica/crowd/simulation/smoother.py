@@ -48,7 +48,7 @@ def full_entropy(
     position and velocity, and the simulator sees only the one step that they imply. A sighting
     corrects the `lag` states before it. EM stops when the entropy changes by under `tolerance`.
     """
-    if not (isinstance(noise, Real) and 0 < noise < math.inf and lag >= 1 and rounds >= 1):
+    if not (isinstance(noise, float | Real) and 0 < noise < math.inf and lag >= 1 and rounds >= 1):
         raise InputError(f"noise={noise} must be above zero, and lag and rounds at least 1.")
     smoother = Smoother(simulator, Timeline.of(scene), noise, velocity, lag)
     covariance, score = smoother.first_guess(), math.inf
