@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import torch
 from torch import Tensor
-from torch.nn.functional import max_pool1d
+from torch.nn.functional import conv1d, max_pool1d
 
 from kinesica.gesture.data.prosody import LOUDNESS
 
@@ -28,11 +28,11 @@ class Filter:
 
     def __call__(self, frames: Tensor) -> Tensor:
         """Filter the next `frames` (B, T, channels)."""
+        if not len(self.kernels):
+            return frames
         signal = torch.cat([self.history, frames], 1)
-        self.history = signal[:, frames.shape[1] :].detach()
-        return torch.einsum(
-            "btck,ck->btc", signal.unfold(1, self.kernels.shape[1], 1), self.kernels
-        )
+        self.history = signal[:, frames.shape[1] :]
+        return conv1d(signal.mT, self.kernels[:, None], groups=len(self.kernels)).mT
 
 
 class Noise:

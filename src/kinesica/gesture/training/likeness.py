@@ -132,17 +132,20 @@ def _strokes(made: Movement, human: Movement) -> tuple[Tensor, Tensor]:
     def features(movement: Movement) -> list[Tensor]:
         found = []
         for series in (movement.places.flatten(2), movement.poses):
-            start, middle, end = series.unfold(1, 2 * STROKE + 1, STRIDE)[..., ::STROKE].unbind(-1)
+            room = series.shape[1] - 2 * STROKE
+            start, middle, end = (series[:, k * STROKE :][:, :room:STRIDE] for k in range(3))
             found += [middle, end - start, start - 2 * middle + end]
         return found
 
     shares = (4 / 12, 2 / 12, 2 / 12, 2 / 12, 1 / 12, 1 / 12)
-    groups = []
-    for share, ours, theirs in zip(shares, features(made), features(human), strict=True):
-        unit = ((theirs.var((0, 1)).sum() + TINY) / share).sqrt()
-        groups.append((torch.stack([ours, theirs]) - theirs.mean((0, 1))) / unit)
-    ours, theirs = torch.cat(groups, -1)
-    return ours, theirs
+    ours, theirs = features(made), features(human)
+    units = [
+        ((group.var((0, 1)).sum() + TINY) / share).sqrt().expand(group.shape[-1])
+        for group, share in zip(theirs, shares, strict=True)
+    ]
+    unit, first, second = torch.cat(units), torch.cat(ours, -1), torch.cat(theirs, -1)
+    centre = second.mean((0, 1))
+    return (first - centre) / unit, (second - centre) / unit
 
 
 def _cue_correlations(movement: Movement, context: Tensor) -> Tensor:
