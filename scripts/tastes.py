@@ -147,6 +147,12 @@ def wins(table: pd.DataFrame) -> pd.DataFrame:
     return table.groupby("duels")[["same take", "other take"]].mean()
 
 
+def report(name: str, table: pd.DataFrame) -> None:
+    by_taste = table.pivot_table(["same take", "other take"], "taste", "duels", sort=False)
+    overall = wins(table).assign(drift=table.groupby("duels").drift.median()).T
+    print(f"\n{name}", by_taste.round(2).to_string(), overall.round(3), sep="\n", flush=True)
+
+
 def plot(results: dict[str, pd.DataFrame]) -> Figure:
     figure = Figure(figsize=(9, 3.6), layout="constrained")
     for axes, column in zip(
@@ -179,17 +185,18 @@ def main() -> None:
     benches = [Bench(generator, speech, seed) for seed in range(options.seeds)]
 
     results = {"reward": pd.concat(bench.run(bench.reward(), FEW) for bench in benches)}
+    report("reward", results["reward"])
     coins = pd.concat(bench.run(bench.reward(), (40,), flip=0.5) for bench in benches).drift
     print(
         f"Coin flips: median drift {coins.median():.1%}, largest {coins.max():.1%} of {len(coins)}"
     )
     if not options.no_dbgd:
-        results["DBGD, weights"] = at_best_steps(benches, Bench.dbgd_on_weights, DEGREES)
-        results["DBGD, controls"] = at_best_steps(benches, Bench.dbgd_on_controls, STEPS)
-    for name, table in results.items():
-        by_taste = table.pivot_table("same take", "taste", "duels", sort=False)
-        drift = table.groupby("duels").drift.median()
-        print(f"\n{name}", by_taste.round(2), wins(table).assign(drift=drift).T.round(3), sep="\n")
+        for name, search in {
+            "DBGD, weights": (Bench.dbgd_on_weights, DEGREES),
+            "DBGD, controls": (Bench.dbgd_on_controls, STEPS),
+        }.items():
+            results[name] = at_best_steps(benches, *search)
+            report(name, results[name])
     if options.plot:
         plot(results).savefig(options.plot, dpi=110)
 

@@ -1,5 +1,6 @@
 """Duels, simulated and with people. The weights are random: the time does not depend on them."""
 
+import copy
 import random
 from pathlib import Path
 
@@ -13,9 +14,10 @@ from kinesica.gesture.data.dataset import Dataset, read_dataset
 from kinesica.gesture.model.generator import Generator
 from kinesica.gesture.model.hfcrbm import Architecture
 from kinesica.gesture.taste import judges
+from kinesica.gesture.taste.performance import Performance
 from kinesica.preference.dbgd import DBGD
+from kinesica.preference.duel import adopt
 from kinesica.preference.simulate import simulate_duels
-from kinesica.rating.arenas import WeightArena
 from kinesica.rating.simulation import DbgdTuning
 from kinesica.rating.web.access import Access
 from kinesica.rating.web.app import create_app
@@ -39,10 +41,15 @@ def _duels(data: Path, model: str) -> Race:
     generator, dataset = _generator(data, model)
     tuning = DbgdTuning(1000, 10, 114, 0.0, True, explore_degrees=2.5, exploit_degrees=2.5)
     arena = tuning.contest(generator, judges.paper, dataset, seed=0).arena
-    one_by_one = [
-        WeightArena(generator, judges.paper, arena.clips[clip : clip + 1])
-        for clip in range(len(arena.clips))
-    ]
+    body, clips, player = dataset.body, arena.clips, copy.deepcopy(generator)
+
+    def metric(candidate: torch.Tensor) -> float:
+        adopt(player.network.top, candidate)
+        total = 0.0
+        for prosody, human in zip(clips.prosody, clips.human, strict=True):
+            rotations = body.rotations(player.animate(prosody))
+            total += float(judges.paper(Performance(body, rotations, prosody, human)))
+        return total
 
     def ours() -> None:
         list(simulate_duels(DBGD(arena.module, 1, 1), arena.loss, 50))
@@ -51,10 +58,7 @@ def _duels(data: Path, model: str) -> Race:
         tuner = DBGD(arena.module, 1, 1)
         for _ in range(4):
             duel = tuner.ask()
-            first, second = (
-                sum(clip.loss(side) for clip in one_by_one) for side in (duel.first, duel.second)
-            )
-            tuner.tell(duel, "first" if first < second else "second")
+            tuner.tell(duel, "first" if metric(duel.first) < metric(duel.second) else "second")
 
     against = "regenerating both sides clip by clip"
     return Race(ours, clip_by_clip, against, must=10, ours_scale=20, baseline_scale=250)

@@ -51,11 +51,11 @@ def test_votes_teach_a_taste_that_carries_to_new_speech(generator, speech, tmp_p
     heard, new = sorted(speech.glob("*.wav"))[:2], sorted(speech.glob("*.wav"))[2]
     with Study(generator, speech=heard, folder=tmp_path, seed=0) as study:
         vote(study, generator, 24)
-        voted_on = {entry.question.clip for entry in study.counted()}
+        voted_on = {study.speech.locate(entry.question.clip) for entry in study.counted()}
         assert study.learned()[0].startswith("Higher hands")
         assert study.confidence > 0.9
         while duel := study.ask_blind():
-            assert duel.clip not in voted_on
+            assert duel.source not in voted_on
             assert 4 <= duel.first.duration == duel.second.duration == duel.audio.duration <= 8
             study.tell(duel, higher_hands(generator, duel))
         assert (study.blind_test().value, study.blind_test().votes) == (1, 2)
@@ -83,7 +83,10 @@ def test_without_a_decisive_vote_the_model_is_unchanged(open_study, generator, o
 
 
 @pytest.mark.parametrize("tuner", ["reward", "dbgd"])
-def test_a_resumed_study_and_an_undone_vote_leave_no_trace(open_study, generator, tuner):
+def test_a_resumed_study_and_an_undone_vote_leave_no_trace(
+    open_study, generator, tuner, monkeypatch
+):
+    monkeypatch.setattr("kinesica.rating.study.SNAPSHOT_EVERY", 2)
     unbroken, broken = open_study("a", tuner=tuner), open_study("b", tuner=tuner)
     vote(unbroken, generator, 6)
     vote(broken, generator, 3)

@@ -48,12 +48,17 @@ class Duel:
     expected: Answer | None
     """The answer that an attention check asks for."""
     bodies: tuple[Body, Body] = field(repr=False)
-    speech: Speech = field(repr=False)
+    _speech: Speech = field(repr=False)
+
+    @property
+    def source(self) -> tuple[Path, float, float]:
+        """The speech's file, and the clip's start and end there in seconds."""
+        return self._speech.locate(self.clip)
 
     @property
     def audio(self) -> Audio:
         """The speech that both motions go with."""
-        return self.speech.audio(self.clip)
+        return self._speech.audio(self.clip)
 
 
 class Poll(ABC):

@@ -1,12 +1,10 @@
 """Tuning a gesture generator to the taste of the people who vote."""
 
 import copy
-from collections.abc import Callable
-from functools import cache
+from itertools import takewhile
 from pathlib import Path
 
 import torch
-from torch import Tensor
 
 from kinesica.base.errors import unknown
 from kinesica.base.files import PathLike
@@ -26,6 +24,7 @@ from kinesica.runs.result import MODEL_FILE
 TUNERS = ("reward", "dbgd")
 DBGD_STEPS = 1.0, 0.25  # to explore and to exploit, in the controls' units
 DESCRIBED_CLIPS = 12
+SNAPSHOT_EVERY = 10  # votes
 
 
 class Study(Poll):
@@ -52,12 +51,12 @@ class Study(Poll):
         (self._stage,) = self.stages
         controls = self._stage.generator.controls
         self._untuned = tuning.candidate_of(controls)
-        self._blank: tuning.Tuner = (
-            RewardTuner(controls, _remembering(self._stage.describe), self.speech.voting, self.seed)
+        self._tuner: tuning.Tuner = (
+            RewardTuner(controls, self._stage.describe, self.speech.voting, self.seed)
             if tuner == "reward"
             else DBGD(controls, *DBGD_STEPS, self.seed)
         )
-        self._tuner: tuning.Tuner = copy.deepcopy(self._blank)
+        self._snapshots = [copy.deepcopy(self._tuner)]
         self._told: list[Entry] = []
 
     def best(self) -> Generator:
@@ -100,8 +99,8 @@ class Study(Poll):
 
     def blind_answers(self, rater: str) -> list[Entry]:
         """The rater's answers in the blind test since their last vote."""
-        last = max((vote.answered or 0 for vote in self.answers(rater, "vote")), default=0)
-        return [entry for entry in self.answers(rater, "blind") if entry.asked >= last]
+        latest = takewhile(lambda entry: entry.question.kind != "vote", self.answers(rater)[::-1])
+        return [entry for entry in latest if entry.question.kind == "blind"][::-1]
 
     def blind_test(self) -> Estimate | None:
         """The share of blind duels that the tuned model won, a tie being half a win."""
@@ -115,14 +114,18 @@ class Study(Poll):
         return self.folder / MODEL_FILE
 
     def _informed(self) -> tuning.Tuner:
-        """The tuner, told of exactly the votes that count. After an undo it starts afresh."""
+        """The tuner, told of exactly the votes that count. An undo winds it back to a snapshot."""
         votes = self.counted()
-        if votes[: len(self._told)] != self._told:
-            self._tuner, self._told = copy.deepcopy(self._blank), []
+        while votes[: len(self._told)] != self._told:
+            kept = (len(self._told) - 1) // SNAPSHOT_EVERY
+            del self._snapshots[kept + 1 :], self._told[kept * SNAPSHOT_EVERY :]
+            self._tuner = copy.deepcopy(self._snapshots[kept])
         for vote in votes[len(self._told) :]:
             first, second = torch.tensor(vote.question.contenders)
             self._tuner.tell(tuning.Duel(first, second, vote.question.clip), vote.verdict)
             self._told.append(vote)
+            if len(self._told) % SNAPSHOT_EVERY == 0:
+                self._snapshots.append(copy.deepcopy(self._tuner))
         return self._tuner
 
     def _propose(self, number: int) -> tuple[int, list[list[float]]]:
@@ -146,9 +149,3 @@ class Study(Poll):
         if blind := self.blind_test():
             curves["votes/blind_win_rate"] = blind.value
         return curves
-
-
-def _remembering(describe: Callable[[Tensor, int], Tensor]) -> Callable[[Tensor, int], Tensor]:
-    """`describe`, measuring no duel twice: an undo has every earlier one told again."""
-    measure = cache(lambda rows, clip: describe(torch.tensor(rows), clip))
-    return lambda values, clip: measure(tuple(map(tuple, values.tolist())), clip)
