@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from kinesica.gesture.data.synthetic import synthetic_dataset
-from kinesica.gesture.training.crops import POOL_FRAMES, Pool
+from kinesica.gesture.training.crops import POOL_FRAMES, Crops, Pool, revoiced
 
 
 def numbered(lengths):
@@ -26,6 +26,13 @@ def test_a_crop_is_an_unbroken_run_of_one_take(lengths, frames):
 def test_rows_carry_on_from_batch_to_batch():
     first, second = islice(numbered([10_000]).walk(4, 10, np.random.default_rng(0)), 2)
     assert torch.equal(second.rotations[:, 0], first.rotations[:, -1] + 1)
+
+
+def test_another_voice_changes_the_speech_and_keeps_the_silence():
+    context = torch.cat([torch.zeros(4, 3, 21, 2), torch.ones(4, 3, 21, 2)], 1)
+    changed = revoiced(Crops(torch.zeros(4), context), np.random.default_rng(0)).context
+    assert not changed[:, :3].any()
+    assert len(changed[:, 3:].unique()) == 2 * 4
 
 
 def test_a_pool_of_hours_stays_small():

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import islice
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -12,12 +11,15 @@ from torch import Tensor
 
 from kinesica.base.errors import InputError
 from kinesica.gesture.data.body import Body
+from kinesica.gesture.data.prosody import LOUDNESS, PITCH
 from kinesica.gesture.data.take import Take
 from kinesica.gesture.model.context import windows
 from kinesica.gesture.training.recipe import SHORTEST, Recipe
 
 POOL_FRAMES = 18_000  # ten minutes: the most that is ever in memory
 STRETCH_FRAMES = 300
+VOICE_GAINS = (0.25, 0.1)  # standard deviations of the log gain on pitch and on loudness
+VOICE_SHIFT = 0.15  # and of the shift in pitch, in octaves
 
 
 class Crops(NamedTuple):
@@ -55,23 +57,30 @@ class Pool:
         )
 
     def walk(self, count: int, frames: int, random: np.random.Generator) -> Iterator[Crops]:
-        """Endless batches of `count` crops, spread evenly over the pool, each within one take.
+        """Endless batches of `count` crops from random places, each within one take.
 
         Each row carries on where it stopped in the batch before, up to the end of its take.
         """
         frames = min(frames, max(self.lengths))
         ends = np.repeat(np.cumsum(self.lengths), self.lengths)
         starts = np.flatnonzero(np.arange(len(ends)) + frames <= ends)
-        shares = (random.permutation(count) + random.random(count)) / count
-        places = (shares * len(starts)).astype(int)
+        places = random.integers(len(starts), size=count)
         while True:
             rows = torch.from_numpy(starts[places, None] + np.arange(frames))
             yield Crops(self.rotations[rows], self.context[rows])
             places = (places + frames) % len(starts)
 
 
+def revoiced(crops: Crops, random: np.random.Generator) -> Crops:
+    """`crops`, each as a slightly different voice might say it. Silence stays silent."""
+    draws = torch.from_numpy(random.standard_normal((len(crops.context), 1, 1, 3), np.float32))
+    context = crops.context * (draws[..., :2] * torch.tensor(VOICE_GAINS)).exp()
+    context[..., PITCH] += VOICE_SHIFT * draws[..., 2] * crops.context[..., LOUDNESS].clamp(max=1)
+    return Crops(crops.rotations, context)
+
+
 class CropData(pl.LightningDataModule):
-    """Each epoch's batches, which depend on nothing but the seed, the epoch and the process."""
+    """Each epoch's endless batches, which depend on nothing but the seed, the epoch and the process."""
 
     def __init__(
         self, body: Body, takes: Sequence[Take], recipe: Recipe, order: int, seed: int
@@ -90,11 +99,10 @@ class CropData(pl.LightningDataModule):
         assert self.trainer is not None
         epoch, recipe = self.trainer.current_epoch, self.recipe
         random = np.random.default_rng([self.seed, epoch, self.trainer.global_rank])
+        pool, stage = Pool.draw(self.takes, self.body, random), recipe.stage(epoch)
+        if stage == "rollout":
+            walk = pool.walk(recipe.rollouts, recipe.rollout_frames, random)
+            return (revoiced(crops, random) for crops in walk)
         # A code needs `order` poses before it, and the top layer `order` codes before its own.
-        count, frames = {
-            "bottom": (recipe.batch_frames, self.order + 1),
-            "top": (recipe.batch_frames, 2 * self.order + 1),
-            "rollout": (recipe.rollouts, recipe.rollout_frames),
-        }[recipe.stage(epoch)]
-        pool = Pool.draw(self.takes, self.body, random)
-        return islice(pool.walk(count, frames, random), recipe.batches)
+        past = self.order if stage == "bottom" else 2 * self.order
+        return pool.walk(recipe.batch_frames, past + 1, random)
