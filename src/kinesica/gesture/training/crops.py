@@ -80,7 +80,7 @@ def revoiced(crops: Crops, random: np.random.Generator) -> Crops:
 
 
 class CropData(pl.LightningDataModule):
-    """Each epoch's endless batches, which depend on nothing but the seed, the epoch and the process."""
+    """Endless batches for each epoch, which depend only on the seed, the epoch and the process."""
 
     def __init__(
         self, body: Body, takes: Sequence[Take], recipe: Recipe, order: int, seed: int

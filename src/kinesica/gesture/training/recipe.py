@@ -7,6 +7,8 @@ from kinesica.base.errors import InputError
 
 Stage = Literal["bottom", "top", "rollout"]
 STAGES: tuple[Stage, ...] = ("bottom", "top", "rollout")
+SHORTEST = 30  # frames: a rollout must be long enough to hold a gesture
+_LEAST = {"rollout_epochs": 0, "rollouts": 2, "rollout_frames": SHORTEST, "frames": SHORTEST}
 
 
 @dataclass(frozen=True)
@@ -53,7 +55,3 @@ class Recipe:
     def stage(self, epoch: int) -> Stage:
         """The stage that `epoch` is in."""
         return next((stage for stage in STAGES if epoch in self.span(stage)), STAGES[-1])
-
-
-SHORTEST = 30  # frames: a rollout must be long enough to hold a gesture
-_LEAST = {"rollout_epochs": 0, "rollouts": 2, "rollout_frames": SHORTEST, "frames": SHORTEST}
