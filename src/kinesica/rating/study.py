@@ -56,7 +56,7 @@ class Study(Poll):
             if tuner == "reward"
             else DBGD(controls, *DBGD_STEPS, self.seed)
         )
-        self._snapshots = [copy.deepcopy(self._tuner)]
+        self._snapshots: list[tuning.Tuner] = [copy.deepcopy(self._tuner)]
         self._told: list[Entry] = []
 
     def best(self) -> Generator:
