@@ -58,7 +58,11 @@ def test_the_reward_tuner_improves_held_out_speech(generator, dataset):
 def test_the_callback_can_be_sent_to_a_spawned_process(generator, dataset):
     callback = duel_callback(DBGD, judges.paper, generator, dataset, 0, print)
     assert pickle.loads(pickle.dumps(callback)).duels == 25
-    assert no_tuning(always_keep=True) is None
+
+
+def test_a_tuners_key_without_a_tuner_is_pointed_out(caplog):
+    assert no_tuning(duels=50, flip=None) is None
+    assert caplog.messages == ["tuner=none runs no duels, whatever tuner.duels says."]
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,6 @@
 """Tuning a freshly trained generator against a simulated judge: the `tuner` of a gesture job."""
 
+import logging
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -18,6 +19,8 @@ from kinesica.preference.reward import RewardTuner
 from kinesica.rating.arenas import ControlArena, WeightArena
 
 HELD_OUT_CLIPS = 24
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -80,8 +83,10 @@ class RewardTuning(Tuning):
         return Contest(arena.module, tuner, arena, *others)
 
 
-def no_tuning(**_preset: object) -> None:
-    """`tuner=none`, which may be chosen on top of an experiment that sets a tuner's keys."""
+def no_tuning(**settings: object) -> None:
+    """`tuner=none`, in a sweep or an experiment that may set the other tuners' keys."""
+    if given := [f"tuner.{key}" for key, value in settings.items() if value is not None]:
+        log.warning("tuner=none runs no duels, whatever %s says.", " or ".join(given))
 
 
 def duel_callback(
