@@ -23,6 +23,7 @@ headline:
   - gesture/paper_metric
   - duel_metric/before
   - duel_metric/after
+  - duel_metric/held_out_gain
 
 # Which way is better: min, max, or a value to be near. The first matching pattern holds, and a
 # metric that matches none is shown without a ranking.
@@ -46,7 +47,7 @@ better:
   "full_entropy*": min
   "similarity/*": min
   "tuning/*after": min
-  "duel_metric/*after": min
+  "duel_metric/*gain": max
   "gesture/speed": 1
   "gesture/jerk": 1
   "gesture/spread": 1

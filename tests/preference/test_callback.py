@@ -41,6 +41,8 @@ def test_metrics_and_curves():
         "after": 0,
         "held_out_before": 3,
         "held_out_after": 2,
+        "gain": 1,
+        "held_out_gain": 1 / 3,
     }
     assert curves["duels/metric"][-1] == 0
     assert curves["duels/win_rate"][-1] == pytest.approx(4 / 30)

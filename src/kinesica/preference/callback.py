@@ -72,8 +72,10 @@ class TuneByDuels(pl.Callback):
             after = before
         self.metrics = {"duel_metric/kept": float(kept)}
         for prefix, arena in {"": contest.arena, "held_out_": contest.held_out}.items():
-            self.metrics[f"duel_metric/{prefix}before"] = mean_loss(arena, before)
-            self.metrics[f"duel_metric/{prefix}after"] = mean_loss(arena, after)
+            old, new = mean_loss(arena, before), mean_loss(arena, after)
+            # Only the gain is free of the judge's unit and of the level that the trials set.
+            scores = {"before": old, "after": new, "gain": (old - new) / abs(old) if old else 0.0}
+            self.metrics |= {f"duel_metric/{prefix}{name}": y for name, y in scores.items()}
         adopt(contest.module, after)
 
     def _duel(self, contest: Contest) -> None:
