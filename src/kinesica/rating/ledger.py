@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from kinesica.base.errors import InputError
-from kinesica.base.files import atomic_write
+from kinesica.base.files import atomic_write, require_file
 from kinesica.preference.duel import SCORES, Answer, opposite
 
 FORMAT_VERSION = 1
@@ -96,19 +96,16 @@ class Ledger:
         if not path.exists():
             _create(path, settings)
         self._read: tuple[object, list[Entry]] = (None, [])
+        # Threads take turns under the study's lock. Each statement commits by itself.
+        self._database = sqlite3.connect(
+            require_file(path), isolation_level=None, check_same_thread=False
+        )
         try:
-            # Threads take turns under the study's lock. Each statement commits by itself.
-            self._database = sqlite3.connect(path, isolation_level=None, check_same_thread=False)
-            self._check_format()
-            self._database.execute("PRAGMA synchronous = FULL")
-            ((stored, self.secret),) = self._database.execute("SELECT settings, secret FROM study")
-            stored = dict(json.loads(stored))
-            self.entries()
+            stored, self.secret = self._open()
+            self._check_settings(stored, json.loads(json.dumps(settings)))
         except InputError:
+            self.close()
             raise
-        except (sqlite3.DatabaseError, ValueError, TypeError) as error:
-            raise InputError(f"{path} is damaged, or is not a kinesica study ({error}).") from error
-        self._check_settings(stored, json.loads(json.dumps(settings)))
 
     def entries(self) -> list[Entry]:
         """Every question in the order asked. Another process's are seen too."""
@@ -164,6 +161,20 @@ class Ledger:
     def _value(self, query: str) -> Any:
         return self._database.execute(query).fetchall()[0][0]
 
+    def _open(self) -> tuple[dict[str, Any], str]:
+        """The study's settings and secret, once the whole file has proved sound."""
+        try:
+            self._check_format()
+            self._database.execute("PRAGMA synchronous = FULL")
+            self.entries()
+            ((settings, secret),) = self._database.execute("SELECT settings, secret FROM study")
+            return dict(json.loads(settings)), secret
+        except InputError:
+            raise
+        except (sqlite3.DatabaseError, ValueError, TypeError) as error:
+            cause = str(error).partition("\n")[0]
+            raise InputError(f"{self.path} is damaged, or is not a study ({cause}).") from error
+
     def _check_format(self) -> None:
         if self._value("PRAGMA application_id") != APPLICATION_ID:
             raise ValueError("it lacks a study's mark")
@@ -187,10 +198,12 @@ class Ledger:
 
 
 def _create(path: Path, settings: dict[str, Any]) -> None:
-    with atomic_write(path) as temporary, closing(sqlite3.connect(temporary)) as database, database:
-        database.executescript(SCHEMA)
-        secret = secrets.token_urlsafe(24)
-        database.execute("INSERT INTO study VALUES (?, ?)", (json.dumps(settings), secret))
+    with atomic_write(path) as temporary:
+        temporary.touch()  # says why a folder is not writable, which SQLite does not
+        with closing(sqlite3.connect(temporary)) as database, database:
+            database.executescript(SCHEMA)
+            secret = secrets.token_urlsafe(24)
+            database.execute("INSERT INTO study VALUES (?, ?)", (json.dumps(settings), secret))
 
 
 @lru_cache(maxsize=1 << 14)  # after a change, only the changed rows are parsed again
