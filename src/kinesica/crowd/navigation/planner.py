@@ -114,9 +114,9 @@ class Planner:
         start, search = _point(position, "position"), self.temperament
         elapsed, self._planned_at = max(time - self._planned_at, 0.05), time
         forecast = self._crowd.forecast(self._times[0].item(), len(self._times))
-        others = forecast[np.array([person is not _ROBOT for person in self._crowd.ids])]
+        people_only = np.array([id_ is not _ROBOT for id_ in self._crowd.ids])
         contact = self.radius + self.person_radius
-        risk = Risk.around(start, others, contact, self.max_speed, search.blur)
+        risk = Risk.around(start, forecast, people_only, contact, self.max_speed, search.blur)
 
         def cost(swerves: ndarray) -> ndarray:
             return self._cost(start, self._drive(start, swerves), risk, elapsed)

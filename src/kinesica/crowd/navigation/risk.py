@@ -29,15 +29,26 @@ class Risk:
 
     @classmethod
     def around(
-        cls, position: ndarray, forecast: Forecast, distance: float, speed: float, blur: float
+        cls,
+        position: ndarray,
+        forecast: Forecast,
+        people: ndarray,
+        distance: float,
+        speed: float,
+        blur: float,
     ) -> "Risk":
-        """For a robot at `position` with top `speed`. `blur` (metres) widens every Gaussian."""
-        mean = (forecast.means - torch.from_numpy(position)).float()
+        """For a robot at `position` with top `speed`.
+
+        `people` (agents,) masks the agents to avoid, and `blur` (metres) widens every Gaussian.
+        """
+        mean = (forecast.means[people] - torch.from_numpy(position)).float()
         xx, xy, _, yy = (
-            (forecast.covariances + blur**2 * torch.eye(2)).float().flatten(-2).unbind(-1)
+            (forecast.covariances[people] + blur**2 * torch.eye(2)).float().flatten(-2).unbind(-1)
         )
         area = (xx * yy - xy**2).sqrt()
-        peak = forecast.weights.float()[..., None] * -torch.expm1(-(distance**2) / (2 * area))
+        peak = forecast.weights[people].float()[..., None] * -torch.expm1(
+            -(distance**2) / (2 * area)
+        )
         out_of_reach = mean.norm(dim=-1) - speed * forecast.times.float() - distance
         # The sooner a Gaussian can be met, the more it matters.
         matter = peak * torch.sigmoid(-_LOGISTIC * out_of_reach / (xx + yy).sqrt())
