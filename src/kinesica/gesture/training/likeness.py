@@ -24,13 +24,13 @@ WEIGHTS = {
     "coupling": 5.0,
     "timing": 10.0,
     "variety": 2.0,
-    "trunk": 10.0,
+    "trunk": 50.0,
 }
 TWINS = 6  # rows that are rolled out a second time, with other noise
 LAGS = (1, 3, 9, 27)  # frames over which travel is measured
 STROKE, STRIDE = 6, 4  # frames: half a stroke's length, and from one stroke to the next
 # A generator hears less than its speaker knew, so it has to follow what it hears more closely.
-COUPLING_GAIN, COUPLING_FLOOR = 1.2, 0.2
+COUPLING_GAIN, COUPLING_FLOOR, COUPLING_CEILING = 1.5, 0.2, 0.6
 MOMENTS = 3.0  # the weight of second moments beside distances, in comparing strokes
 TINY = 1e-6
 
@@ -65,14 +65,14 @@ def unlikeness(
     """The weighted terms, for the `poses` made to `with_twins(context)` and the `recorded` ones."""
     rows = len(context)
     made, human = Movement.of(generator, poses[:rows]), Movement.of(generator, recorded)
-    ours, theirs = _cue_correlations(made, context), _cue_correlations(human, context)
+    misses = _cue_correlations(made, context) - _aims(_cue_correlations(human, context))
     terms = {
         "speed": _transport(rate(made.wrists), rate(human.wrists)),
         "jerk": _transport(rate(made.wrists, 3), rate(human.wrists, 3)),
         "travel": _log_ratio(_travel(made), _travel(human), 0.05),
         "strokes": discrepancy(*_strokes(made, human)),
-        "coupling": (ours[0] - (COUPLING_GAIN * theirs[0]).clamp(COUPLING_FLOOR, 0.9)).square(),
-        "timing": (ours - theirs)[1:].square().mean(),
+        "coupling": misses[0].square(),
+        "timing": misses[1:].square().mean(),
         "variety": _sameness(poses[:rows], poses[rows:]),
         "trunk": _intrusion(made),
     }
@@ -149,15 +149,22 @@ def _strokes(made: Movement, human: Movement) -> tuple[Tensor, Tensor]:
 
 
 def _cue_correlations(movement: Movement, context: Tensor) -> Tensor:
-    """The correlations of the wrists' speed and height with four cues. Loudness and speed lead.
+    """The correlations of the wrists' speed and height with four cues, as 8 numbers.
 
-    So few numbers carry over to new speech, where a richer target would be memorised.
+    The first three are of speed with loudness: now, just before and just after. So few numbers
+    carry over to new speech, where a richer target would be memorised.
     """
     loudness, pitch = context[:, 1:, :, LOUDNESS], context[:, 1:, :, PITCH]
     before, _, after = (third.mean(-1) for third in loudness.chunk(3, -1))
     cues = torch.stack([loudness[..., REACH], before, after, pitch.mean(-1)])
     effects = torch.stack([rate(movement.wrists), movement.wrists[:, 1:, :, 1]]).mean(-1)
-    return correlation(cues.flatten(1)[:, None], effects.flatten(1)).flatten()
+    return correlation(effects.flatten(1)[:, None], cues.flatten(1)).flatten()
+
+
+def _aims(human: Tensor) -> Tensor:
+    """The `human` correlations, with those of speed and loudness all raised by the same step."""
+    raised = (COUPLING_GAIN * human[0]).clamp(COUPLING_FLOOR, COUPLING_CEILING).maximum(human[0])
+    return torch.cat([human[:3] + raised - human[0], human[3:]])
 
 
 def _sameness(poses: Tensor, twins: Tensor) -> Tensor:
