@@ -110,10 +110,11 @@ def test_risk_is_near_the_share_of_sampled_people_who_are_touched(model):
         {"goal": (1, 2, 3)},
         {"goal": (np.nan, 0)},
         {"radius": 0},
+        {"model": "pedestrians"},
         {"max_speed": "1"},
         {"obstacles": [(1, 2, 3)]},
     ],
 )
 def test_bad_settings_are_refused(model, settings):
     with pytest.raises(InputError, match=next(iter(settings))[:-1]):
-        Planner(model, **{"goal": (1, 1), **settings})
+        Planner(**{"model": model, "goal": (1, 1), **settings})

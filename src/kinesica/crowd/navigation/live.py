@@ -27,6 +27,8 @@ class LiveForecaster:
     """
 
     def __init__(self, model: Forecaster, patience: float = 1.0) -> None:
+        if not isinstance(model, Forecaster):
+            raise InputError("model must be a crowd model, such as kinesica.load('pedestrians').")
         if not (isinstance(patience, float | Real) and 0 <= patience < math.inf):
             raise InputError(f"patience must be a number of seconds from 0 up, not {patience!r}.")
         self.model = model

@@ -86,11 +86,11 @@ class Planner:
         require_positive(
             radius=radius, max_speed=max_speed, person_radius=person_radius, tolerance=tolerance
         )
+        self._crowd, self._walls = LiveForecaster(model), wall_points(obstacles)
         if model.unit != "m":
             raise InputError(f"The planner needs a model in metres, not {model.unit}: set unit=m.")
         self.radius, self.max_speed, self.person_radius = radius, max_speed, person_radius
         self.tolerance, self.temperament = tolerance, temperament or Temperament()
-        self._crowd, self._walls = LiveForecaster(model), wall_points(obstacles)
         self._velocity, self._planned_at = np.zeros(2), -math.inf
         self._random = np.random.default_rng(seed)
         # Contact is looked for often enough that no walker slips through between two points.

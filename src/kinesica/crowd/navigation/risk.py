@@ -42,15 +42,13 @@ class Risk:
         `people` (agents,) masks the agents to avoid, and `blur` (metres) widens every Gaussian.
         """
         mean = (forecast.means[people] - torch.from_numpy(position)).float()
-        xx, xy, _, yy = (
-            (forecast.covariances[people] + blur**2 * torch.eye(2)).float().flatten(-2).unbind(-1)
-        )
+        covariance = forecast.covariances[people] + blur**2 * torch.eye(2)
+        xx, xy, _, yy = covariance.float().flatten(-2).unbind(-1)
         area = (xx * yy - xy**2).sqrt()
-        peak = forecast.weights[people].float()[..., None] * -torch.expm1(
-            -(distance**2) / (2 * area)
-        )
+        weights = forecast.weights[people].float()[..., None]
+        peak = weights * -torch.expm1(-(distance**2) / (2 * area))
         out_of_reach = mean.norm(dim=-1) - speed * forecast.times.float() - distance
-        # The sooner a Gaussian can be met, the more it matters.
+        # Roughly the most that each Gaussian can add to any path that the robot can drive.
         matter = peak * torch.sigmoid(-_LOGISTIC * out_of_reach / (xx + yy).sqrt())
         kept = matter.flatten().topk(min(_MOST, int((matter > 1e-5).sum())), sorted=False).indices
         steps = len(forecast.times)

@@ -46,6 +46,10 @@ class Timeline:
         """A whole scene, thinned to steps of about 0.4 s."""
         if isinstance(scene, Timeline):
             return scene
+        if not isinstance(scene, Scene):
+            raise InputError(
+                f"scene must be a Scene, from read_scene, not a {type(scene).__name__}."
+            )
         scene = thin(scene, STANDARD_STEP)
         return cls(cut_windows([scene], scene.dt, OBSERVED, horizon=1))
 
