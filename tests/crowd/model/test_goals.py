@@ -12,7 +12,7 @@ def test_those_with_goals_arrive_and_the_others_are_unmoved(shipped, crowd):
     free = shipped.forecast(crowd, groups=alone)
     goals[:2] = free.path[:2, 9].numpy() + np.array([1.0, -1.0])
     told = shipped.forecast(crowd, groups=alone, goals=goals, goal_times=np.full(6, 4.0))
-    np.testing.assert_allclose(told.path[:2, 9], goals[:2], atol=0.1)
+    np.testing.assert_allclose(told.path[:2, 9], goals[:2])
     assert told.sample(200)[:, :2, 9].std(0).max() < 0.2
     np.testing.assert_allclose(told.path[2:], free.path[2:], atol=1e-5)
     np.testing.assert_allclose(told.covariances[2:], free.covariances[2:], atol=1e-4)
@@ -31,7 +31,7 @@ def test_people_stay_at_a_goal_once_they_are_there(shipped, steps):
     forecast = shipped.forecast(
         EASTWARD[:, -steps:], horizon=25, goals=[[2.0, 0.3]], goal_times=[1.6]
     )
-    assert np.linalg.norm(forecast.path[0, 4:].numpy() - [2.0, 0.3], axis=-1).max() < 0.1
+    assert np.linalg.norm(forecast.path[0, 4:].numpy() - [2.0, 0.3], axis=-1).max() < 1e-6
 
 
 def test_the_destination_ahead_is_inferred_and_draws_the_path(shipped):

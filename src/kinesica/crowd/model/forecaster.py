@@ -118,18 +118,19 @@ class Forecaster(nn.Module):
     ) -> Prediction:
         """Predict an extra step for the goals and one for the destinations, and use them up."""
         anyone_told = not view.arrival.isnan().all()
-        if anyone_told and self.network:
-            ticks = ticks.fmin(view.arrival[:, None])  # it was never shown what follows arrival
         if destinations is not None:
             if self.network is None:
                 raise InputError("Only model=mixture infers goals from destinations.")
             ticks = torch.cat([view.now[:, None] + self.network.reach, ticks], -1)
+        arrived = torch.zeros_like(ticks, dtype=torch.bool)
+        if anyone_told and self.network:  # which was never shown what follows arrival
+            arrived, ticks = ticks > view.arrival[:, None] - 1e-6, ticks.fmin(view.arrival[:, None])
         if anyone_told:
             ticks = torch.cat([view.arrival[:, None], ticks], -1)
         prediction = self.predict(view, ticks)
         prediction.paths[:, 0].masked_fill_(view.aimless[:, None, None], 0.0)
         if anyone_told:
-            prediction = with_goals(prediction, view)
+            prediction = with_goals(prediction, view, arrived)
         if destinations is not None:
             prediction = with_destinations(prediction, view, destinations)
         return prediction

@@ -47,9 +47,14 @@ def checked_goals(
     return torch.where(known.isfinite().all(-1, keepdim=True), known, torch.nan)
 
 
-def with_goals(prediction: Prediction, view: View) -> Prediction:
-    """The prediction for people who reach the view's goals. Its shortlist no longer holds."""
+def with_goals(prediction: Prediction, view: View, arrived: Tensor) -> Prediction:
+    """The prediction for people who reach the view's goals. Its shortlist no longer holds.
+
+    At the steps that `arrived` (agents, horizon) marks, every mean is the goal itself.
+    """
     mixture, told = arrive(prediction.mixture, view.goal), ~view.arrival.isnan()
+    there = torch.where(arrived[:, None, None], view.goal[:, None, :, None], mixture.means)
+    mixture = replace(mixture, means=there)
     best = torch.where(told[:, None, None], mixture.mean, prediction.paths[:, 0, :, 1:])
     return Prediction(mixture, best[:, None], prediction.log_shares[:, :0])
 

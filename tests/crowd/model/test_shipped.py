@@ -1,0 +1,42 @@
+"""The model in the package, on crowds that it has never seen."""
+
+from importlib.resources import files
+
+import numpy as np
+import pytest
+
+import kinesica
+from kinesica.crowd.data.windows import cut_windows
+from kinesica.crowd.simulation.baselines import constant_velocity
+
+
+def test_it_is_under_a_megabyte():
+    assert len((files("kinesica.crowd") / "pedestrians.safetensors").read_bytes()) < 1e6
+
+
+@pytest.mark.parametrize("noise", [0.05, 0.15])
+def test_it_beats_constant_velocity_on_a_noisy_tracker(shipped, noise):
+    windows = cut_windows([kinesica.simulate_crowd(people=30, seed=0)], 0.4)
+    history = windows.history + np.random.default_rng(0).normal(0, noise, windows.history.shape)
+    ours, straight = (
+        np.linalg.norm(np.asarray(path) - windows.future, axis=-1)[windows.complete].mean()
+        for path in (
+            shipped.forecast(history, groups=windows.window).path,
+            constant_velocity(history, 0.4, 12),
+        )
+    )
+    assert ours < 0.9 * straight
+
+
+def test_it_is_calibrated_in_grand_central(shipped, data):
+    scene = kinesica.read_scene(data / "grand_central" / "tracks.csv")
+    windows = cut_windows([scene.select((scene.time > 3000) & (scene.time < 3030))], 0.8, 5, 6)
+    forecast = shipped.forecast(windows.history, 0.8, 6, groups=windows.window)[windows.complete]
+    assert 0.85 < (forecast.level(windows.future[windows.complete]) <= 0.9).double().mean() < 0.95
+
+
+def test_someone_who_joins_a_group_is_expected_to_walk_with_it(shipped):
+    eastward = np.multiply.outer(0.5 * np.arange(-7, 1), [1.0, 0.0])
+    history = eastward + np.array([[0.0, 0.0], [0.0, 0.7], [0.0, 1.4]])[:, None]
+    history[0, :-1] = np.nan
+    assert shipped.forecast(history).path[0, -1, 0] > 2
