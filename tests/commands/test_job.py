@@ -87,3 +87,12 @@ def test_a_checkpoint_is_not_resumed_on_changed_data(cli, calls, monkeypatch):
     for content, status in [("old", 1), ("new", 1), ("new", 0)]:
         monkeypatch.setenv("CONTENT", content)
         assert cli(*command).status == status
+
+
+def test_a_sweep_may_set_a_key_that_the_default_option_lacks(cli, calls, tmp_path):
+    cli("crowd", "-m", "interaction=weighted_mean,resampling", "interaction.readout.alpha=0.5")
+    overrides = sorted(record["overrides"] for record in results(tmp_path))
+    assert overrides == [
+        [f"interaction={option}", "interaction.readout.alpha=0.5"]
+        for option in ("resampling", "weighted_mean")
+    ]

@@ -4,6 +4,7 @@ import argparse
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cached_property
 from pathlib import Path
 
 from hydra import version
@@ -39,6 +40,22 @@ class Composer:
         self.name: str = options.config_name
         self.overrides = [_literal(override) for override in options.overrides]
 
+    @cached_property
+    def groups(self) -> list[str]:
+        return [name for name in self.hydra.list_all_config_groups() if "hydra" not in name]
+
+    def first_choices(self) -> list[str]:
+        """The overrides that pick a group's option, with each sweep cut to its first."""
+        return [
+            f"{override.key_or_group}={next(override.sweep_string_iterator())}"
+            if override.is_sweep_override()
+            else str(override.input_line)
+            for override in OverridesParser.create(self.hydra.config_loader).parse_overrides(
+                self.overrides
+            )
+            if override.key_or_group in self.groups
+        ]
+
     def compose(self, overrides: list[str]) -> DictConfig:
         """The config under `overrides`, without Hydra's own section."""
         config = self.hydra.compose_config(self.name, overrides, RunMode.RUN)
@@ -67,15 +84,13 @@ class Composer:
 
     def _unknown_key(self, key: str) -> InputError:
         """The refusal of `key`, with the valid keys of the deepest section that it names."""
-        groups = [group for group in self.hydra.list_all_config_groups() if "hydra" not in group]
-        first_choices = [o.split(",")[0] for o in self.overrides if o.split("=")[0] in groups]
-        section = self.hydra.compose_config(self.name, first_choices, RunMode.RUN)
+        section = self.hydra.compose_config(self.name, self.first_choices(), RunMode.RUN)
         prefix = ""
         for part in key.split(".")[:-1]:
             if not isinstance(section.get(part), DictConfig):
                 break
             section, prefix = section[part], f"{prefix}{part}."
-        names = {*map(str, section), *([] if prefix else groups)} - {"hydra"}
+        names = {*map(str, section), *([] if prefix else self.groups)} - {"hydra"}
         return unknown("setting", key, sorted(prefix + n for n in names if not n.startswith("_")))
 
 

@@ -33,7 +33,9 @@ def launch(command: str, options: argparse.Namespace) -> None:
         if options.cfg:
             hydra.show_cfg(name, overrides, options.cfg, None, options.resolve)
         elif options.multirun or hydra.get_mode(name, overrides) == RunMode.MULTIRUN:
-            batches = hydra.multirun(name, execute, [*overrides, "hydra.mode=MULTIRUN"])
+            # Hydra first tries the keys on each group's default option, which may not have them.
+            overrides = [*composer.first_choices(), *overrides, "hydra.mode=MULTIRUN"]
+            batches = hydra.multirun(name, execute, overrides)
             _report_sweep([job.return_value for batch in batches for job in batch])
         else:
             _report_run(*hydra.run(name, execute, overrides).return_value)
