@@ -1,6 +1,7 @@
 """Lightning's Trainer, set up to be quiet, resumable and safe inside a sweep."""
 
 import logging
+import multiprocessing
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -18,6 +19,8 @@ from kinesica.base.progress import track
 from kinesica.gesture.training.crops import CropData
 from kinesica.gesture.training.module import GestureTraining
 
+_LOGGERS = [logging.getLogger(name) for name in ("pytorch_lightning", "lightning_fabric")]
+
 
 def run_trainer(
     training: GestureTraining,
@@ -28,12 +31,13 @@ def run_trainer(
     callbacks: Sequence[pl.Callback],
 ) -> dict[str, float]:
     """Run every epoch that `checkpoint` has not seen, and return what `callbacks` published."""
+    callbacks = [_Progress(), _Spawned(), *callbacks, *([_Saver(checkpoint)] if checkpoint else [])]
     with _quiet(), _plain_refusals():
         trainer = pl.Trainer(
             **_hardware(device, devices),
             max_epochs=training.recipe.epochs,
             limit_train_batches=training.recipe.batches,
-            callbacks=[_Progress(), *callbacks, *([_Saver(checkpoint)] if checkpoint else [])],
+            callbacks=callbacks,
             # Under Slurm, Lightning would otherwise take a sweep's job for a rank of its own.
             plugins=[_AtomicCheckpoints(), LightningEnvironment()],
             reload_dataloaders_every_n_epochs=1,
@@ -74,20 +78,41 @@ def _plain_refusals() -> Iterator[None]:
         raise
 
 
+def _silence() -> None:
+    """Turn off Lightning's banners and tips."""
+    warnings.filterwarnings("ignore", module="pytorch_lightning")
+    for logger in _LOGGERS:
+        logger.setLevel(logging.ERROR)
+
+
 @contextmanager
 def _quiet() -> Iterator[None]:
-    """Silence Lightning's banners and tips."""
-    loggers = [logging.getLogger(name) for name in ("pytorch_lightning", "lightning_fabric")]
-    levels = [logger.level for logger in loggers]
-    for logger in loggers:
-        logger.setLevel(logging.ERROR)
+    levels = [logger.level for logger in _LOGGERS]
     try:
         with warnings.catch_warnings():
-            warnings.filterwarnings("ignore", module="pytorch_lightning")
+            _silence()
             yield
     finally:
-        for logger, level in zip(loggers, levels, strict=True):
+        for logger, level in zip(_LOGGERS, levels, strict=True):
             logger.setLevel(level)
+
+
+class _Spawned(pl.Callback):
+    """Keeps a process that DDP spawned as quiet as its parent, and ends it with its parent."""
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # Unpickling is the only thing that runs there before the first banner.
+        return _arrive, ()
+
+    def on_train_batch_start(self, *_batch: Any) -> None:
+        parent = multiprocessing.parent_process()
+        if parent is not None and not parent.is_alive():
+            raise SystemExit(1)
+
+
+def _arrive() -> _Spawned:
+    _silence()
+    return _Spawned()
 
 
 class _AtomicCheckpoints(TorchCheckpointIO):
@@ -116,3 +141,8 @@ class _Progress(pl.Callback):
 
     def on_train_epoch_end(self, trainer: pl.Trainer, pl_module: pl.LightningModule) -> None:
         next(self.ticks, None)
+
+    def on_exception(
+        self, trainer: pl.Trainer, pl_module: pl.LightningModule, exception: BaseException
+    ) -> None:
+        self.ticks = iter(())  # dropping the bar gives the terminal back
