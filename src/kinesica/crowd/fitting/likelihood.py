@@ -144,6 +144,6 @@ def _padded(tracks: Sequence[Tensor]) -> tuple[Tensor, Tensor]:
 @cache
 @torch.inference_mode(False)
 def _unit_kernel(name: str, device: torch.device) -> Kernel:
-    kernel = KERNELS[name]().to(device, torch.float64)
+    kernel = KERNELS[name]().double()
     kernel.lengthscale = torch.ones(1, dtype=torch.float64)
-    return kernel.requires_grad_(False)
+    return kernel.to(device).requires_grad_(False)
