@@ -39,4 +39,4 @@ def test_someone_who_joins_a_group_is_expected_to_walk_with_it(shipped):
     eastward = np.multiply.outer(0.5 * np.arange(-7, 1), [1.0, 0.0])
     history = eastward + np.array([[0.0, 0.0], [0.0, 0.7], [0.0, 1.4]])[:, None]
     history[0, :-1] = np.nan
-    assert shipped.forecast(history).path[0, -1, 0] > 2
+    assert shipped.forecast(history).path[0, -1, 0] > 3
