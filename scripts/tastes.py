@@ -167,7 +167,7 @@ def plot(results: dict[str, pd.DataFrame]) -> Figure:
         axes.xaxis.set_major_formatter("{x:g}")
         axes.spines[["top", "right"]].set_visible(False)
     figure.axes[0].set(ylabel="Held-out clips won (%)")
-    figure.axes[0].legend(frameon=False, loc="lower right")
+    figure.axes[1].legend(frameon=False, loc="upper left")
     return figure
 
 

@@ -7,5 +7,5 @@ votes: 40  # for each rater
 blind: 12  # duels in each rater's closing blind test, if there is that much unheard speech
 check_every: 15  # votes between attention checks; 0 for none
 seconds: 5.0  # in a clip, from 4 to 8
-tuner: reward  # or dbgd, which needs far more votes
+tuner: reward  # or dbgd, which moves the same controls at every win, however weak the evidence
 seed: 0  # fixes the clips' order, the duels and their sides
