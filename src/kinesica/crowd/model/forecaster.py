@@ -34,7 +34,7 @@ class Forecaster(nn.Module):
     ) -> None:
         super().__init__()
         self.prior, self.network, self.step, self.unit = prior, network, step, unit
-        self._last_conditioning: dict[bytes, tuple[Tensor, Tensor]] = {}
+        self._last_conditioning: dict[object, tuple[Tensor, Tensor]] = {}
 
     @classmethod
     def build(cls, kernel: str, **network: int) -> "Forecaster":
@@ -108,7 +108,7 @@ class Forecaster(nn.Module):
         times = schedules[:, None].to(logs.device)
         if not torch.is_inference_mode_enabled() or len(schedules) != 1:
             return self.prior.condition(times, seen)
-        key = np.r_[seen, schedules[0].numpy(), logs.cpu().numpy().ravel()].tobytes()
+        key = seen, schedules.numpy().tobytes(), logs.cpu().numpy().tobytes()
         found = self._last_conditioning.get(key) or self.prior.condition(times, seen)
         self._last_conditioning = {key: found}
         return found
@@ -117,19 +117,18 @@ class Forecaster(nn.Module):
         self, view: View, ticks: Tensor, destinations: ArrayLike | None
     ) -> Prediction:
         """Predict an extra step for the goals and one for the destinations, and use them up."""
-        anyone_told = not view.arrival.isnan().all()
         if destinations is not None:
             if self.network is None:
                 raise InputError("Only model=mixture infers goals from destinations.")
             ticks = torch.cat([view.now[:, None] + self.network.reach, ticks], -1)
         arrived = torch.zeros_like(ticks, dtype=torch.bool)
-        if anyone_told and self.network:  # which was never shown what follows arrival
+        if view.anyone_told and self.network:  # which was never shown what follows arrival
             arrived, ticks = ticks > view.arrival[:, None] - 1e-6, ticks.fmin(view.arrival[:, None])
-        if anyone_told:
+        if view.anyone_told:
             ticks = torch.cat([view.arrival[:, None], ticks], -1)
         prediction = self.predict(view, ticks)
         prediction.paths[:, 0].masked_fill_(view.aimless[:, None, None], 0.0)
-        if anyone_told:
+        if view.anyone_told:
             prediction = with_goals(prediction, view, arrived)
         if destinations is not None:
             prediction = with_destinations(prediction, view, destinations)

@@ -40,11 +40,13 @@ class History:
             stamps = as_array(times, "times", (steps,), (agents, steps))
             if stamps.isnan().any() or (stamps.diff() <= 0).any():
                 raise InputError("times must rise from each step of history to the next.")
-        labels = torch.zeros(agents) if groups is None else as_array(groups, "groups", (agents,))
+        labels = torch.zeros(agents, dtype=torch.long)
+        if groups is not None:
+            labels = as_array(groups, "groups", (agents,)).unique(return_inverse=True)[1]
         return cls(
             positions.masked_fill(unseen[..., None], torch.nan),
             stamps.expand(agents, steps),
-            labels.unique(return_inverse=True)[1],
+            labels,
         )
 
 
@@ -52,7 +54,7 @@ def as_array(values: ArrayLike, name: str, *shapes: tuple[int | str, ...]) -> Te
     """`values` as a float64 tensor of one of `shapes`, in which a word stands for any size."""
     try:
         source = values.detach().cpu() if isinstance(values, Tensor) else values
-        array = torch.from_numpy(np.ma.asarray(source, np.float64).filled(np.nan).copy())
+        array = torch.from_numpy(np.ma.filled(np.asanyarray(source, np.float64), np.nan).copy())
     except (TypeError, ValueError) as error:
         raise InputError(f"{name} must be an array of numbers, with NaN for gaps.") from error
     if not any(_fits(array.shape, shape) for shape in shapes):

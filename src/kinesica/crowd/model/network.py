@@ -110,9 +110,9 @@ class Network(nn.Module):
         speed = (past[..., -1] - past[..., -3]).norm(dim=-1) / 2
         pace = speed + 0.5
         hidden = self.own(_own_features(past, view.observed.to(past), speed, pace))
-        hidden = hidden + self.purpose(
-            _goal_features(past, view.goal.to(past), view.arrival.to(past), pace)
-        )
+        if view.anyone_told:
+            features = _goal_features(past, view.goal.to(past), view.arrival.to(past), pace)
+            hidden = hidden + self.purpose(features)
         if self.social is not None:
             features = _social_features(past, view.others.to(past), pace)
             hidden = hidden + self.social(features, view.present.to(past.device))
@@ -122,7 +122,7 @@ class Network(nn.Module):
 
         basis = self._basis(ticks)
         travel = 0.1 * ticks[:, None] * basis
-        scales = (4 * (self.scales(hidden) / 4).tanh()) + pace.log()[:, None]
+        scales = 4 * (self.scales(hidden) / 4).tanh() + pace.log()[:, None]
         return Advice(
             self.weights(hidden).log_softmax(-1),
             _curves(self.offsets(hidden) * pace[:, None], travel),
@@ -133,9 +133,8 @@ class Network(nn.Module):
 
     def _basis(self, ticks: Tensor) -> Tensor:
         """Weights (..., knots, horizon) that join the knots by lines and hold the ends level."""
-        ramps = ((ticks[..., None, :] - self.knots[:-1, None]) / self.knots.diff()[:, None]).clamp(
-            0, 1
-        )
+        shares = (ticks[..., None, :] - self.knots[:-1, None]) / self.knots.diff()[:, None]
+        ramps = shares.clamp(0, 1)
         edge = torch.ones_like(ramps[..., :1, :])
         return -ramps.diff(dim=-2, prepend=edge, append=0 * edge)
 

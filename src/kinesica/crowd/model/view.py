@@ -1,6 +1,7 @@
 """The coordinates in which a model sees each agent."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import torch
 from torch import Tensor
@@ -81,6 +82,11 @@ class View:
     others: Tensor
     present: Tensor
 
+    @cached_property
+    def anyone_told(self) -> bool:
+        """Whether any agent's goal is known."""
+        return not self.arrival.isnan().all()
+
     @property
     def aimless(self) -> Tensor:
         """Who (agents,) has no movement, goal or neighbour to tell one direction from another."""
@@ -128,9 +134,10 @@ class View:
         ticks = torch.arange(1 - steps, 1, dtype=past.dtype, device=past.device)
         origin, arrival = past[:, -1:], now + goals[:, 2]
         onward = (goals[:, None, :2] - origin).nan_to_num()
-        new = (past[:, :1] == origin).all(-1) & ~observed[:, :-1].any(-1, keepdim=True)
-        share = new * ticks / arrival.nan_to_num().clamp_min(1.0)[:, None]
-        past = past + share[..., None] * onward
+        if onward.any():
+            new = (past[:, :1] == origin).all(-1) & ~observed[:, :-1].any(-1, keepdim=True)
+            share = new * ticks / arrival.nan_to_num().clamp_min(1.0)[:, None]
+            past = past + share[..., None] * onward
         recently, overall = origin - past[:, -3:-2], origin - past[:, :1]
         directions = torch.cat([recently, overall, onward, others[:, :1, -1] - origin], 1)
         frame = Frame.facing(origin[:, 0], directions, stride)
