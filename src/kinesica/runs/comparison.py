@@ -37,7 +37,7 @@ class Comparison:
 
 def find_runs(folders: Iterable[Path]) -> dict[Path, Result]:
     """Every run under `folders`. One whose record cannot be read counts as failed."""
-    runs = {}
+    runs: dict[Path, Result] = {}
     for folder in folders:
         if not folder.is_dir():
             raise InputError(f"{folder}: no such folder.")

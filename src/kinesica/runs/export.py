@@ -1,6 +1,7 @@
 """A table as CSV, Markdown or LaTeX. Users' text stays text in each."""
 
 import re
+from collections.abc import Sequence
 
 from kinesica.base.files import csv_text
 from kinesica.runs.estimate import Estimate
@@ -35,25 +36,25 @@ def as_markdown(table: Table) -> str:
     def escaped(text: str) -> str:
         return re.sub(r"([\\`*\[\]<>|&~$]|\b_|_\b)", r"\\\1", " ".join(text.split()))
 
-    def line(cells: list[Cell]) -> str:
+    def line(cells: Sequence[Cell]) -> str:
         texts = [("**{}**" if is_best(c) else "{}").format(escaped(text_of(c))) for c in cells]
         return f"| {' | '.join(texts)} |"
 
     rule = line(["---"] * table.labels + ["--:"] * (len(table.header) - table.labels))
-    grid = "\n".join([line([*table.header]), rule, *map(line, table.rows)])
+    grid = "\n".join([line(table.header), rule, *map(line, table.rows)])
     return "\n\n".join([grid, *map(escaped, _remarks(table))]) + "\n"
 
 
 def as_latex(table: Table) -> str:
     """A `tabular` in the style of the booktabs package, with the notes as comments."""
 
-    def line(cells: list[Cell]) -> str:
+    def line(cells: Sequence[Cell]) -> str:
         forms = [r"\textbf{{{}}}" if is_best(cell) else "{}" for cell in cells]
         texts = [f.format(text_of(c).translate(_LATEX)) for f, c in zip(forms, cells, strict=True)]
         return " & ".join(texts) + r" \\"
 
     columns = "l" * table.labels + "r" * (len(table.header) - table.labels)
-    lines = [rf"\begin{{tabular}}{{{columns}}}", r"\toprule", line([*table.header])]
+    lines = [rf"\begin{{tabular}}{{{columns}}}", r"\toprule", line(table.header)]
     for section in table.sections:
         lines += [r"\midrule", *map(line, section)]
     lines += [r"\bottomrule", r"\end{tabular}"]
