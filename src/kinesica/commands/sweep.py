@@ -44,7 +44,8 @@ def launch(command: str, options: argparse.Namespace) -> None:
 def job_folder(job: str, overrides: Sequence[str]) -> str:
     """A job's folder in a sweep, named by its settings so that a repeated sweep finds it again."""
     settings = sorted(overrides)
-    readable = "_".join(re.sub(r"[^\w.]+", "-", setting).strip("-")[-40:] for setting in settings)
+    short = (re.sub(r"=.*/(?=.)", "=", setting) for setting in settings)  # a path's last part
+    readable = "_".join(re.sub(r"[^\w.]+", "-", setting).strip("-")[:40] for setting in short)
     digest = hashlib.sha256(repr([job, settings]).encode()).hexdigest()
     return f"{readable[:100] or job}_{digest[:8]}"
 
