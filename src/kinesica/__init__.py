@@ -7,21 +7,21 @@ from typing import Any
 _HOMES = {
     "InputError": "base.errors",
     "LiveForecaster": "crowd.navigation.live",
+    "ModelSimulator": "crowd.simulation.simulators",
     "Planner": "crowd.navigation.planner",
+    "Ranking": "rating.ranking",
+    "Scene": "crowd.data.scene",
     "SocialForce": "crowd.simulation.social_force",
     "SocialForceSimulator": "crowd.simulation.simulators",
-    "ModelSimulator": "crowd.simulation.simulators",
+    "Study": "rating.study",
     "Temperament": "crowd.navigation.planner",
     "full_entropy": "crowd.simulation.smoother",
-    "similarity": "crowd.simulation.similarity",
-    "simulate_crowd": "crowd.simulation.simulated",
-    "Scene": "crowd.data.scene",
-    "Ranking": "rating.ranking",
-    "Study": "rating.study",
     "learn_destinations": "crowd.fitting.destinations",
     "load": "loading",
     "read_motion": "gesture.data.formats",
     "read_scene": "crowd.data.read",
+    "similarity": "crowd.simulation.similarity",
+    "simulate_crowd": "crowd.simulation.simulated",
 }
 
 __all__ = list(_HOMES)

@@ -8,7 +8,7 @@ from typing import Any
 
 import torch
 from safetensors import SafetensorError, safe_open
-from safetensors.torch import save
+from safetensors.torch import load_file, save
 from torch import Tensor
 
 from kinesica.base.errors import InputError
@@ -60,12 +60,12 @@ def read_model(path: PathLike) -> StoredModel:
     try:
         with safe_open(file, "pt") as source:
             header = json.loads(source.metadata()["kinesica"])
-            if header["format_version"] > FORMAT_VERSION:
-                raise InputError(
-                    f"{file} has model format {header['format_version']}, and this kinesica "
-                    f"reads up to {FORMAT_VERSION}: upgrade kinesica."
-                )
-            stored = StoredModel(header["kind"], header["settings"], source.get_tensors())
+        if header["format_version"] > FORMAT_VERSION:
+            raise InputError(
+                f"{file} has model format {header['format_version']}, and this kinesica "
+                f"reads up to {FORMAT_VERSION}: upgrade kinesica."
+            )
+        stored = StoredModel(header["kind"], header["settings"], load_file(file))
         if stored.digest() != header["sha256"]:
             raise damaged
     except (SafetensorError, json.JSONDecodeError, KeyError, TypeError) as error:
