@@ -59,6 +59,13 @@ def test_a_gesture_sweep_is_the_same_in_parallel(cli, tmp_path):
     assert metrics(tmp_path / "parallel") == metrics(tmp_path / "sequence")
 
 
+def test_a_parallel_job_can_start_ddp_processes_of_its_own(tmp_path):
+    parallel = ["-m", "hydra/launcher=joblib", f"hydra.sweep.dir={tmp_path}"]
+    kinesica(*QUICK["gesture"], "trainer=ddp", *parallel)
+    (scores,) = metrics(tmp_path).values()
+    assert scores["gesture/speed"] > 0
+
+
 def test_a_killed_sweep_ends_with_the_same_table_and_repeats_nothing(cli, grid, tmp_path):
     arguments = [*GRID, f"hydra.sweep.dir={tmp_path}"]
     sweep = subprocess.Popen([sys.executable, "-m", "kinesica", *arguments])

@@ -31,10 +31,18 @@ def run_trainer(
     callbacks: Sequence[pl.Callback],
 ) -> dict[str, float]:
     """Run every epoch that `checkpoint` has not seen, and return what `callbacks` published."""
-    callbacks = [_Progress(), _Spawned(), *callbacks, *([_Saver(checkpoint)] if checkpoint else [])]
+    hardware = _hardware(device, devices)
+    callbacks = [_Progress(), *callbacks]
+    if devices > 1:
+        callbacks.append(_Spawned())
+        if multiprocessing.get_start_method(allow_none=True) == "loky":
+            # joblib's workers would hand their own method on to processes that do not know it.
+            multiprocessing.set_start_method("spawn", force=True)
+    if checkpoint:
+        callbacks.append(_Saver(checkpoint))
     with _quiet(), _plain_refusals():
         trainer = pl.Trainer(
-            **_hardware(device, devices),
+            **hardware,
             max_epochs=training.recipe.epochs,
             limit_train_batches=training.recipe.batches,
             callbacks=callbacks,
@@ -130,7 +138,7 @@ class _Saver(pl.callbacks.Checkpoint):
         self.path = path
 
     def on_train_epoch_end(self, trainer: pl.Trainer, pl_module: pl.LightningModule) -> None:
-        trainer.save_checkpoint(self.path, weights_only=False)
+        trainer.save_checkpoint(self.path)
 
 
 class _Progress(pl.Callback):
