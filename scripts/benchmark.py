@@ -16,6 +16,7 @@ import tempfile
 import time
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
+from dataclasses import dataclass, field
 from importlib import import_module
 from pathlib import Path
 
@@ -26,17 +27,24 @@ from benchmarks.harness import CASES
 
 from kinesica.base.files import data_root
 
+TRIES = 7  # of which the fastest counts
 PATIENCE = 4.0  # seconds after which a side is not repeated
 
 
-def fastest(work: Callable[[], object]) -> tuple[float, object]:
-    """The least time of up to seven tries, and what the work returned."""
-    times: list[float] = []
-    while len(times) < 7 and sum(times) < PATIENCE:
-        start = time.perf_counter()
-        outcome = work()
-        times.append(time.perf_counter() - start)
-    return min(times), outcome
+@dataclass
+class Side:
+    """One side of a race, with its times so far and what it last returned."""
+
+    work: Callable[[], object]
+    times: list[float] = field(default_factory=list)
+    outcome: object = None
+
+    def run(self) -> None:
+        if len(self.times) < TRIES and sum(self.times) < PATIENCE:
+            self.outcome = None
+            start = time.perf_counter()
+            self.outcome = self.work()
+            self.times.append(time.perf_counter() - start)
 
 
 def peak_megabytes() -> float:
@@ -58,17 +66,20 @@ def run_case(module: str, title: str) -> tuple[list[str], bool]:
     import_module(module)
     with tempfile.TemporaryDirectory() as scratch:
         race = CASES[title](data_root(), Path(scratch))
-        ours, our_outcome = fastest(race.ours)
-        ours *= race.ours_scale
-        row = [title, duration(ours), f"{peak_megabytes():.0f} MB"]
-        if race.baseline is None:
-            return [*row, "", "", ""], True
-        theirs, their_outcome = (
-            fastest(race.baseline) if callable(race.baseline) else (race.baseline, None)
-        )
-        theirs *= race.baseline_scale
+        sides = [Side(work) for work in (race.ours, race.baseline) if callable(work)]
+        sides[0].run()
+        memory = f"{peak_megabytes():.0f} MB"
+        # The sides take turns, so that both meet the same machine.
+        for side in sides[::-1] * TRIES:
+            side.run()
         if race.check:
-            race.check(our_outcome, their_outcome)
+            race.check(*(side.outcome for side in sides))
+    ours = min(sides[0].times) * race.ours_scale
+    row = [title, duration(ours), memory]
+    if race.baseline is None:
+        return [*row, "", "", ""], True
+    theirs = min(sides[1].times) if callable(race.baseline) else race.baseline
+    theirs *= race.baseline_scale
     reached = theirs / ours >= (race.must or -math.inf)
     target = "" if race.must is None else ratio(race.must) + ("" if reached else " **missed**")
     return [*row, f"{race.against}: {duration(theirs)}", ratio(theirs / ours), target], reached

@@ -9,6 +9,7 @@ import numpy as np
 import torch
 import yaml
 from linear_operator.utils.errors import NanError, NotPSDError
+from scipy.special import softmax
 from sklearn.gaussian_process import GaussianProcessRegressor
 from sklearn.gaussian_process.kernels import ConstantKernel, DotProduct, Matern, WhiteKernel
 
@@ -135,37 +136,29 @@ def joint(data, scratch):
 
 
 def sklearn_errors(scene, now, theta, readout, repeats, random):
-    """Algorithm 1 at one frame: in each repeat, predict every agent and weigh the joint samples."""
-    tracks = [
-        (np.round(t / scene.dt)[:, None], xy) for t, xy in scene.tracks() if t[0] <= now < t[-1]
-    ]
-    errors, tick = [], round(now / scene.dt)
-    for _ in range(repeats):
-        paths, truth = [], []
-        for ticks, points in tracks:
-            later = ticks[:, 0] > tick
+    """Algorithm 1 at one frame: fit every agent, then weigh `repeats` sets of joint samples."""
+    paths, truth = [], []
+    for times, points in scene.tracks():
+        if times[0] <= now < times[-1]:
+            ticks, later = np.round(times / scene.dt)[:, None], times > now
             known = np.r_[np.flatnonzero(~later), -1]
             gps = [
                 sklearn_gp(theta[axis]).fit(ticks[known], points[known, axis]) for axis in (0, 1)
             ]
-            paths.append(
-                np.stack([gp.sample_y(ticks[later], readout.samples, random) for gp in gps])
-            )
+            draws = [gp.sample_y(ticks[later], repeats * readout.samples, random) for gp in gps]
+            paths.append(np.reshape(draws, (2, -1, repeats, readout.samples)))
             truth.append(points[later][0])
-        logs = np.zeros(readout.samples)
-        for one, other in itertools.combinations(paths, 2):
-            shared = min(one.shape[1], other.shape[1])
-            squares = np.square(one[:, :shared] - other[:, :shared]).sum(0)
-            logs += np.log1p(-readout.alpha * np.exp(-squares / (2 * readout.h**2))).sum(0)
-        weights = np.exp(logs - logs.max())
-        errors += [
-            y - path[:, 0] @ weights / weights.sum() for y, path in zip(truth, paths, strict=True)
-        ]
-    return errors
+    logs = np.zeros((repeats, readout.samples))
+    for one, other in itertools.combinations(paths, 2):
+        shared = min(one.shape[1], other.shape[1])
+        squares = np.square(one[:, :shared] - other[:, :shared]).sum(0)
+        logs += np.log1p(-readout.alpha * np.exp(-squares / (2 * readout.h**2))).sum(0)
+    weights = softmax(logs, axis=1)
+    guesses = [(path[:, 0] * weights).sum(-1).T for path in paths]
+    return np.concatenate([y - guess for y, guess in zip(truth, guesses, strict=True)])
 
 
-@case("Entropy of the 12 sequences with interaction")
-def sequences(data, scratch):
+def sequences(data, refit):
     settings = yaml.safe_load((CONF / "crowd/dataset/ewap_eth.yaml").read_text())
     published = yaml.safe_load((CONF / "crowd/strategy/published.yaml").read_text())
     theta = np.array(published["table"][published["column"]])
@@ -176,9 +169,10 @@ def sequences(data, scratch):
     frames = np.unique(now)[::40]
 
     def loop():
-        settings = theta, readout, protocol.repeats, np.random.RandomState(0)
-        errors = [error for frame in frames for error in sklearn_errors(scene, frame, *settings)]
-        return entropy(torch.tensor(np.array(errors))).item()
+        fits = protocol.repeats if refit else 1
+        settings = theta, readout, protocol.repeats // fits, np.random.RandomState(0)
+        errors = [sklearn_errors(scene, frame, *settings) for frame in frames.repeat(fits)]
+        return entropy(torch.tensor(np.concatenate(errors))).item()
 
     def agree(ours, theirs):
         errors, when = protocol.errors(model, [scene], dataset.sequences, readout, protocol.repeats)
@@ -187,9 +181,16 @@ def sequences(data, scratch):
     return Race(
         ours=lambda: protocol(model, dataset, readout),
         baseline=loop,
-        against="Algorithm 1's loops over frames, repeats and agents on scikit-learn's GP "
-        "(timed on every 40th frame)",
+        against="a scikit-learn loop over frames and agents (timed on every 40th frame)",
         must=100,
         baseline_scale=len(now) / np.isin(now, frames).sum(),
         check=agree,
     )
+
+
+case("Entropy of the 12 sequences with interaction; the loop refits for each of 5 repeats")(
+    lambda data, scratch: sequences(data, refit=True)
+)
+case("Entropy of the 12 sequences with interaction; the loop fits once a frame")(
+    lambda data, scratch: sequences(data, refit=False)
+)

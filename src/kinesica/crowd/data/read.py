@@ -85,7 +85,7 @@ def to_scene(rows: Rows, options: Options, name: str) -> Scene:
         raise InputError(f"{name}: it counts frames but gives no frame rate; set fps=")
     with np.errstate(all="ignore"):  # whatever overflows is refused by the checks
         position, homography = _in_metres(rows, options, name)
-        time = rows.clock / (rate or 1)
+        time = rows.clock if rate in (None, 1) else rows.clock / rate
     surroundings = {
         "homography": homography,
         "image": rows.image,

@@ -47,7 +47,7 @@ class Scene:
         A row without a position is a gap, and a row given twice counts once.
         """
         try:
-            codes, labels = pd.factorize(pd.Series(ids, copy=False))
+            codes, labels = _numbered(pd.Series(ids, copy=False))
             time, position = np.asarray(time, dtype=float), np.asarray(position, dtype=float)
         except (TypeError, ValueError) as error:
             raise InputError(
@@ -131,6 +131,13 @@ def id_text(label: object) -> str:
     return f"{label:.0f}" if isinstance(label, float) and label.is_integer() else str(label).strip()
 
 
+def _numbered(ids: pd.Series) -> tuple[np.ndarray, pd.Index]:
+    """Each row's place (rows,) among the distinct ids, or -1 for none; and those ids."""
+    if isinstance(ids.dtype, pd.CategoricalDtype):
+        return ids.array.codes, ids.cat.categories
+    return pd.factorize(ids)
+
+
 def _in_order_of_arrival(
     labels: list, codes: np.ndarray, time: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
@@ -143,7 +150,7 @@ def _in_order_of_arrival(
     order = order[np.isfinite(arrival[order])]
     person = np.zeros(len(labels), np.min_scalar_type(len(labels)))
     person[order], ids = pd.factorize(text[order])
-    return ids, person.take(codes)
+    return ids, person[codes]
 
 
 def _sorting(person: np.ndarray, time: np.ndarray) -> np.ndarray:
