@@ -61,6 +61,7 @@ SAME = {
     "title with an open quote": '"Hall 3\n' + CLEAN,
     "Excel's hint": "sep=;\n" + EUROPEAN,
     "footer": CLEAN + "\nExported by Tracker 2\n",
+    "totals": CLEAN + f"Total,{FRAME.time.sum()},{FRAME.x.sum()},{FRAME.y.sum()}\n",
     "trailing separators": CLEAN.replace("\n", ",\n"),
     "trailing separators below the header": HEADER + "\n" + BODY.replace("\n", ",\n"),
     "index column": FRAME.to_csv(),

@@ -42,11 +42,22 @@ class Table:
         unseen = np.isnan(position[:, 0]) | np.isnan(position[:, 1])
         if unseen.any():  # gaps, empty rows and footers: their other cells may hold anything
             return replace(self, frame=self.frame[~unseen]).rows(options, fps)
+        if self._ends_in_totals(position):
+            return replace(self, frame=self.frame.iloc[:-1]).rows(options, fps)
         self._check_ground()
         ids = self._cells("id")
         self._refuse(ids.isna(), "id", "is missing")
         clock, in_seconds = self._clock(options.fps)
         return Rows(ids, clock, position, fps, in_seconds, self._unit())
+
+    def _ends_in_totals(self, position: np.ndarray) -> bool:
+        """Whether the last row is a spreadsheet's sums, under a label that is nobody's id."""
+        ids = self._cells("id")
+        if len(ids) < 3 or not str(ids.iloc[-1])[:1].isalpha() or (ids == ids.iloc[-1]).sum() > 1:
+            return False
+        return np.allclose(position[-1], position[:-1].sum(axis=0), rtol=1e-3) and (
+            len(ids) > 10 or "total" in str(ids.iloc[-1]).lower()  # a few rows can add up by chance
+        )
 
     def _check_ground(self) -> None:
         """Game engines and motion capture keep the height in y, and the ground in x and z."""
