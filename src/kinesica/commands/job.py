@@ -1,10 +1,8 @@
 """One job of a run or a sweep: claim its folder, do the work, and record how it ended."""
 
-import os
 import platform
 import random
 import sys
-import tempfile
 import time
 import traceback
 from dataclasses import replace
@@ -38,9 +36,6 @@ def execute(config: DictConfig) -> tuple[Path, Result]:
         settings=flatten(config) | choices,
         versions={"python": platform.python_version()} | {p: version(p) for p in _PACKAGES},
     )
-    if _is_secondary_process():
-        with tempfile.TemporaryDirectory() as scratch:
-            return folder, _work(config, pending, Path(scratch), folder / CHECKPOINT_FILE)
     # A second command on the same folder waits here, and then finds the work done.
     with FileLock(folder / ".lock"):
         try:
@@ -49,16 +44,11 @@ def execute(config: DictConfig) -> tuple[Path, Result]:
                 return folder, earlier
         except InputError as refusal:
             return folder, replace(pending, error=str(refusal))
-        result = _work(config, pending, folder, folder / CHECKPOINT_FILE)
+        result = _work(config, pending, folder)
         result.save(folder)
         if result.finished:
             (folder / CHECKPOINT_FILE).unlink(missing_ok=True)
         return folder, result
-
-
-def _is_secondary_process() -> bool:
-    """Whether DDP, torchrun or Slurm started this process beside the one that keeps the record."""
-    return any(os.environ.get(name, "0") != "0" for name in ("RANK", "LOCAL_RANK", "SLURM_PROCID"))
 
 
 def _claim(folder: Path, config: str) -> Result | None:
@@ -76,13 +66,12 @@ def _claim(folder: Path, config: str) -> Result | None:
     return None
 
 
-def _work(config: DictConfig, pending: Result, folder: Path, checkpoint: Path) -> Result:
+def _work(config: DictConfig, pending: Result, folder: Path) -> Result:
     from threadpoolctl import threadpool_limits
 
     from kinesica.runs.run import Run
 
     run = Run(folder)
-    run.checkpoint_path = checkpoint
     started = time.perf_counter()
     try:
         _prepare(config)

@@ -23,14 +23,15 @@ def print_metrics(metrics: Mapping[str, float], goals: Goals) -> None:
 
 
 def print_table(table: Table) -> None:
+    # A pipe has no width to respect, and a figure split over two lines would mislead a script.
+    narrow = sys.stdout.isatty()
     grid = rich.table.Table(box=box.SIMPLE_HEAD)
     for name in table.header:
-        grid.add_column(Text(name), overflow="fold")
+        grid.add_column(Text(name.replace("/", "/\n") if narrow else name), overflow="fold")
     for section in table.sections:
         for row in section:
             grid.add_row(*map(_styled, row), end_section=row is section[-1])
-    # A pipe has no width to respect, and a figure split over two lines would mislead a script.
-    console = Console(width=None if sys.stdout.isatty() else 10_000)
+    console = Console(width=None if narrow else 10_000)
     console.print(grid)
     starred = any(is_best(cell) for row in table.rows for cell in row)
     for note in ["* The best."] * starred + table.notes:
