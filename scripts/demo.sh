@@ -11,6 +11,6 @@ demo="outputs/demo/$(date +%Y-%m-%d_%H-%M-%S)"
 cat <<TEXT
 
 Forecasts over the scene   $demo/crowd/figures/
-Gestures with their speech $demo/gesture/
+Gestures with their speech $demo/gesture/gestures.html
 Curves and pictures        .venv/bin/tensorboard --logdir $demo
 TEXT
