@@ -7,14 +7,13 @@ from contextlib import suppress
 import gpytorch
 import numpy as np
 import torch
-import yaml
 from linear_operator.utils.errors import NanError, NotPSDError
 from scipy.special import softmax
 from sklearn.gaussian_process import GaussianProcessRegressor
 from sklearn.gaussian_process.kernels import ConstantKernel, DotProduct, Matern, WhiteKernel
 
 from benchmarks.harness import Race, case
-from kinesica.commands.conf import CONF
+from kinesica.commands.conf import read_conf
 from kinesica.crowd.data.datasets import Dataset, ewap
 from kinesica.crowd.data.read import read_scene
 from kinesica.crowd.evaluation.entropy import Entropy, entropy
@@ -159,8 +158,8 @@ def sklearn_errors(scene, now, theta, readout, repeats, random):
 
 
 def sequences(data, refit):
-    settings = yaml.safe_load((CONF / "crowd/dataset/ewap_eth.yaml").read_text())
-    published = yaml.safe_load((CONF / "crowd/strategy/published.yaml").read_text())
+    settings = read_conf("crowd/dataset/ewap_eth")
+    published = read_conf("crowd/strategy/published")
     theta = np.array(published["table"][published["column"]])
     dataset = ewap(*(settings[key] for key in ("scene", "fps", "sequences", "ignore"))).in_pixels()
     model, readout, protocol = Forecaster(Prior()), Readout(h=11), Entropy(True, True)

@@ -5,11 +5,10 @@ import random
 from pathlib import Path
 
 import torch
-import yaml
 
 from benchmarks.harness import Race, case
 from kinesica import Study
-from kinesica.commands.conf import CONF
+from kinesica.commands.conf import read_conf
 from kinesica.gesture.data.dataset import Dataset, read_dataset
 from kinesica.gesture.model.generator import Generator
 from kinesica.gesture.model.hfcrbm import Architecture
@@ -25,7 +24,7 @@ from kinesica.rating.web.schedule import Schedule
 
 
 def _configured(option: str) -> dict:
-    settings = yaml.safe_load((CONF / "gesture" / f"{option}.yaml").read_text())
+    settings = read_conf(f"gesture/{option}")
     return {key: value for key, value in settings.items() if key != "_target_"}
 
 

@@ -1,10 +1,12 @@
-"""Progress bars for long work."""
+"""How long work reports on itself: progress bars, and curves for a log."""
 
 import sys
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import TypeVar
 
 Item = TypeVar("Item")
+Log = Callable[[str, float, int], None]
+"""Takes a curve's tag, a value and its step."""
 
 
 def track(items: Iterable[Item], description: str, total: int | None = None) -> Iterable[Item]:

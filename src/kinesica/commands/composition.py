@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 from hydra import version
 from hydra._internal.hydra import Hydra
@@ -16,6 +17,7 @@ from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.core.override_parser.types import Quote, QuotedString
 from hydra.errors import HydraException, MissingConfigException
 from hydra.types import RunMode
+from hydra.utils import instantiate
 from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import MissingMandatoryValue, OmegaConfBaseException
 from yaml import YAMLError
@@ -102,8 +104,18 @@ def _literal(override: str) -> str:
     try:
         OverridesParser.create().parse_overrides([override])
     except HydraException:
-        return f"{key}={QuotedString(value, Quote.single).with_quotes()}"
+        return quoted(key, value)
     return override
+
+
+def quoted(key: str, value: str) -> str:
+    """The override that sets `key` to exactly the text `value`."""
+    return f"{key}={QuotedString(value, Quote.single).with_quotes()}"
+
+
+def build(node: DictConfig | None) -> Any:
+    """The object that `node` describes. Its arguments are plain: the library knows no Hydra."""
+    return instantiate(node, _convert_="all")
 
 
 def flatten(config: DictConfig) -> dict[str, object]:

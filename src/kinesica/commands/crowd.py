@@ -1,12 +1,10 @@
 """`kinesica crowd`: fit a pedestrian model, evaluate it and draw its forecasts."""
 
-from typing import Any
-
-from hydra.utils import instantiate
 from omegaconf import DictConfig
 from torch.linalg import LinAlgError
 
 from kinesica.base.errors import InputError
+from kinesica.commands.composition import build
 from kinesica.crowd.data.datasets import Dataset
 from kinesica.crowd.evaluation.entropy import Entropy
 from kinesica.crowd.evaluation.picture import forecast_pictures
@@ -18,12 +16,12 @@ from kinesica.runs.run import Run
 
 
 def main(config: DictConfig, run: Run) -> dict[str, float]:
-    model: Forecaster = _build(config.model).to(config.device)
-    strategy, optimizer = _build(config.strategy), _build(config.optimizer)
-    readout = _build(config.interaction.readout)
-    evaluation: Evaluation = _build(config.evaluation)
+    model: Forecaster = build(config.model).to(config.device)
+    strategy, optimizer = build(config.strategy), build(config.optimizer)
+    readout = build(config.interaction.readout)
+    evaluation: Evaluation = build(config.evaluation)
     _check_pairing(config, model, optimizer)
-    dataset: Dataset = _build(config.dataset)
+    dataset: Dataset = build(config.dataset)
     dataset = dataset.in_pixels() if config.unit == "px" else dataset
     run.record_data(dataset.checksum(), dataset.unit)
 
@@ -62,16 +60,12 @@ def _judge(
 ) -> Report:
     """The evaluation's report, with what every run has: an entropy and pictures of forecasts."""
     report = evaluation(model, dataset, readout, config.seed)
-    one_step = evaluation if isinstance(evaluation, Entropy) else _build(config.one_step)
+    one_step = evaluation if isinstance(evaluation, Entropy) else build(config.one_step)
     metrics = report.metrics
     if "entropy" not in metrics:
         metrics = one_step(model, dataset, readout, config.seed).metrics | metrics
     pictures = forecast_pictures(model, dataset, one_step, readout, config.seed)
     return Report(metrics, pictures | report.figures, report.animations)
-
-
-def _build(node: DictConfig | None) -> Any:
-    return instantiate(node, _convert_="all")
 
 
 def _check_pairing(config: DictConfig, model: Forecaster, optimizer: object) -> None:

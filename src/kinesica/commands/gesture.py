@@ -1,12 +1,10 @@
 """`kinesica gesture`: train a generator, tune it by duels, and score it on held-out speech."""
 
-from functools import partial
-
-from hydra.utils import instantiate
 from omegaconf import DictConfig
 from pytorch_lightning import Callback, LightningModule, Trainer
 
 from kinesica.base.errors import InputError
+from kinesica.commands.composition import build
 from kinesica.gesture.data.prosody import FPS
 from kinesica.gesture.data.take import Take
 from kinesica.gesture.model.generator import Generator
@@ -21,7 +19,6 @@ PREVIEW_FPS = 12.5  # a GIF counts in hundredths of a second, and this keeps it 
 
 
 def main(config: DictConfig, run: Run) -> dict[str, float]:
-    build = partial(instantiate, _convert_="all")
     recipe = Recipe(**config.recipe)
     if not isinstance(config.preview, int | float) or config.preview < 0:
         raise InputError(f"preview={config.preview}: give a number of seconds from 0.")

@@ -3,11 +3,10 @@
 import argparse
 from importlib import import_module
 
-from hydra.core.override_parser.types import Quote, QuotedString
 from omegaconf import OmegaConf
 
 from kinesica.base.errors import InputError
-from kinesica.commands.composition import Composer, flatten
+from kinesica.commands.composition import Composer, flatten, quoted
 from kinesica.commands.conf import read_conf
 
 _PATH_KEYS = ("input", "output", "model", "study")
@@ -29,7 +28,7 @@ def _as_path(override: str) -> str:
     """Keep a file called `2024` or `a,b.csv` from being read as a number or a sweep."""
     key, _, value = override.partition("=")
     if key in _PATH_KEYS and value[:1] not in "['\"":
-        return f"{key}={QuotedString(value, Quote.single).with_quotes()}"
+        return quoted(key, value)
     return override
 
 

@@ -8,12 +8,9 @@ import pytorch_lightning as pl
 import torch
 from torch import nn
 
-from kinesica.base.progress import track
+from kinesica.base.progress import Log, track
 from kinesica.preference.duel import Tuner, adopt, candidate_of
 from kinesica.preference.simulate import Arena, mean_loss, simulate_duels
-
-Log = Callable[[str, float, int], None]
-"""Takes a tag, a value and the duel's number."""
 
 
 @dataclass(frozen=True)

@@ -9,11 +9,12 @@ from functools import partial
 import torch
 
 from kinesica.base.errors import InputError
+from kinesica.base.progress import Log
 from kinesica.gesture.data.dataset import Dataset
 from kinesica.gesture.model.generator import Generator
 from kinesica.gesture.taste.clips import LEAD_IN, Clips, cut, evenly, places
 from kinesica.gesture.taste.judges import Judge
-from kinesica.preference.callback import Contest, Log, TuneByDuels
+from kinesica.preference.callback import Contest, TuneByDuels
 from kinesica.preference.dbgd import DBGD
 from kinesica.preference.reward import RewardTuner
 from kinesica.rating.arenas import ControlArena, WeightArena

@@ -10,7 +10,7 @@ import pandas as pd
 import torch
 from numpy import ndarray
 
-from kinesica.base.errors import InputError, unknown
+from kinesica.base.errors import InputError, unknown, whole
 from kinesica.base.progress import track
 from kinesica.crowd.data.datasets import Dataset
 from kinesica.crowd.data.scene import Scene
@@ -24,7 +24,7 @@ from kinesica.crowd.evaluation.scores import (
     sampled_misses,
 )
 from kinesica.crowd.fitting.destinations import learn_destinations
-from kinesica.crowd.model.forecast import Forecast, whole
+from kinesica.crowd.model.forecast import Forecast
 from kinesica.crowd.model.forecaster import Forecaster
 from kinesica.crowd.model.igp import Readout
 from kinesica.crowd.simulation.baselines import TURN_SPREAD, constant_velocity, social_force

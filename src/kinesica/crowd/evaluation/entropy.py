@@ -9,11 +9,10 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from kinesica.base.errors import InputError
+from kinesica.base.errors import InputError, whole
 from kinesica.crowd.data.datasets import Dataset
 from kinesica.crowd.evaluation.one_step import ALWAYS, OneStep, within
 from kinesica.crowd.evaluation.report import Report
-from kinesica.crowd.model.forecast import whole
 from kinesica.crowd.model.forecaster import Forecaster
 from kinesica.crowd.model.igp import Readout
 

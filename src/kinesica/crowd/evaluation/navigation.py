@@ -8,12 +8,11 @@ import numpy as np
 import pandas as pd
 from numpy import ndarray
 
-from kinesica.base.errors import InputError
+from kinesica.base.errors import InputError, whole
 from kinesica.base.progress import track
 from kinesica.crowd.data.datasets import Dataset
 from kinesica.crowd.evaluation.report import Report
 from kinesica.crowd.fitting.strategies import Joint
-from kinesica.crowd.model.forecast import whole
 from kinesica.crowd.model.forecaster import Forecaster
 from kinesica.crowd.model.igp import Readout
 from kinesica.crowd.model.prior import Prior

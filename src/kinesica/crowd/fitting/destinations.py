@@ -5,9 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.cluster.vq import kmeans
 
-from kinesica.base.errors import InputError
+from kinesica.base.errors import InputError, whole
 from kinesica.crowd.data.scene import Scene
-from kinesica.crowd.model.forecast import whole
 
 
 def learn_destinations(

@@ -11,8 +11,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from kinesica.base.errors import whole
 from kinesica.crowd.fitting.likelihood import Likelihood, Score
-from kinesica.crowd.model.forecast import whole
 
 
 class Bounds(NamedTuple):

@@ -11,17 +11,15 @@ from pathlib import Path
 import torch
 from torch import Tensor
 
-from kinesica.base.errors import InputError
-from kinesica.base.progress import track
+from kinesica.base.errors import InputError, whole
+from kinesica.base.progress import Log, track
 from kinesica.crowd.data.scene import Scene
 from kinesica.crowd.evaluation.entropy import entropy
 from kinesica.crowd.evaluation.one_step import OneStep
 from kinesica.crowd.fitting.optimizers import Descent, Optimizer, Scoring
 from kinesica.crowd.fitting.tracks import Tracks
-from kinesica.crowd.model.forecast import whole
 from kinesica.crowd.model.forecaster import Forecaster
 
-Log = Callable[[str, float, int], None]
 _CYCLE = 200  # tracks in a cycle of the stochastic strategy, at most
 _NAMES = ("a_lengthscale", "b_amplitude", "c_inverse_slope", "d_noise")
 

@@ -12,15 +12,14 @@ import torch
 from torch import Tensor, nn
 from torch.optim import Optimizer
 
-from kinesica.base.errors import InputError, unknown
+from kinesica.base.errors import InputError, unknown, whole
 from kinesica.base.files import atomic_write
-from kinesica.base.progress import track
+from kinesica.base.progress import Log, track
 from kinesica.crowd.data.scene import STANDARD_STEP, Scene
 from kinesica.crowd.data.windows import cut_windows
 from kinesica.crowd.fitting.augmentation import Augmentation, Dice
 from kinesica.crowd.fitting.examples import Batch, Examples
 from kinesica.crowd.fitting.losses import losses
-from kinesica.crowd.model.forecast import whole
 from kinesica.crowd.model.forecaster import Forecaster
 from kinesica.crowd.model.neighbours import nearest
 from kinesica.crowd.model.network import SIGHT, Network
@@ -67,7 +66,7 @@ class MixtureTraining:
         optimizer: Callable[..., Optimizer],
         seed: int = 0,
         checkpoint: Path | None = None,
-        log: Callable[[str, float, int], None] | None = None,
+        log: Log | None = None,
     ) -> Forecaster:
         """Train `model` in place, and keep the running average that does best on `validation`.
 

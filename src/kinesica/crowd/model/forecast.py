@@ -2,14 +2,13 @@
 
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from numbers import Integral
 from typing import Any
 
 import torch
 from numpy.typing import ArrayLike
 from torch import Tensor
 
-from kinesica.base.errors import InputError
+from kinesica.base.errors import whole
 from kinesica.crowd.model.clusters import cluster_centres
 from kinesica.crowd.model.history import as_array
 from kinesica.crowd.model.mixture import Mixture, Prediction
@@ -124,13 +123,6 @@ class Forecast:
     @cached_property
     def _generator(self) -> torch.Generator:
         return _seeded(self.seed)
-
-
-def whole(value: int, name: str) -> int:
-    """`value`, if it is a count of at least one."""
-    if not isinstance(value, Integral) or value < 1:
-        raise InputError(f"{name} must be a whole number from 1 up, not {value!r}.")
-    return int(value)
 
 
 def _seeded(seed: int) -> torch.Generator:

@@ -9,10 +9,10 @@ import torch
 from numpy.typing import ArrayLike
 from torch import Tensor, nn
 
-from kinesica.base.errors import InputError
+from kinesica.base.errors import InputError, whole
 from kinesica.base.files import PathLike
 from kinesica.base.model_file import StoredModel, write_model
-from kinesica.crowd.model.forecast import Forecast, whole
+from kinesica.crowd.model.forecast import Forecast
 from kinesica.crowd.model.goals import checked_goals, with_destinations, with_goals
 from kinesica.crowd.model.history import History
 from kinesica.crowd.model.mixture import Mixture, Prediction

@@ -8,8 +8,7 @@ from numbers import Real
 import torch
 from torch import Tensor
 
-from kinesica.base.errors import InputError
-from kinesica.crowd.model.forecast import whole
+from kinesica.base.errors import InputError, whole
 
 _REACH = 4.0  # in units of h; a pair further apart changes the potential by under 0.04%
 _BLOCK = 2**16  # numbers worked on at a time, which stay in the processor's cache

@@ -8,6 +8,7 @@ import pytorch_lightning as pl
 import torch
 from torch import Tensor
 
+from kinesica.base.progress import Log
 from kinesica.gesture.data.body import Body
 from kinesica.gesture.data.dataset import Dataset
 from kinesica.gesture.data.prosody import LOUDNESS
@@ -15,7 +16,7 @@ from kinesica.gesture.data.take import Take
 from kinesica.gesture.model.context import REACH
 from kinesica.gesture.model.generator import Generator
 from kinesica.gesture.training.crops import CropData, Pool
-from kinesica.gesture.training.module import GestureTraining, Log, MakeOptimizer
+from kinesica.gesture.training.module import GestureTraining, MakeOptimizer
 from kinesica.gesture.training.recipe import Recipe
 from kinesica.gesture.training.trainer import run_trainer
 

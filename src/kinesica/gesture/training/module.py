@@ -11,6 +11,7 @@ from torch import Tensor, nn
 from torch.optim import Optimizer
 
 from kinesica.base.errors import InputError
+from kinesica.base.progress import Log
 from kinesica.gesture.model.generator import Generator, State
 from kinesica.gesture.model.rbm import Machine, contrastive_divergence, reconstruction_error
 from kinesica.gesture.training.crops import Crops
@@ -18,8 +19,6 @@ from kinesica.gesture.training.likeness import unlikeness, with_twins
 from kinesica.gesture.training.recipe import STAGES, Recipe
 
 MakeOptimizer = Callable[[Iterable[nn.Parameter]], Optimizer]
-Log = Callable[[str, float, int], None]
-"""Takes a tag, a value and the epoch."""
 
 GRADIENT_LIMIT = 1.0  # a rollout now and then has a gradient that would undo the training
 TOLERANCE = 0.1  # the share by which validation must be worse before it overrules more training
