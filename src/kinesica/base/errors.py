@@ -9,6 +9,17 @@ class InputError(ValueError):
     """A file, setting or argument was refused. The message is one line: cause, then remedy."""
 
 
+class ArgumentError(InputError):
+    """The argument `name` was refused. The command line reports it under its full config key."""
+
+    def __init__(self, name: str, complaint: str) -> None:
+        super().__init__(name, complaint)
+        self.name, self.complaint = name, complaint
+
+    def __str__(self) -> str:
+        return f"{self.name} {self.complaint}"
+
+
 def unknown(what: str, name: str, choices: Iterable[str]) -> InputError:
     """The refusal of a mistyped `name`, with the likeliest meaning and all valid `choices`."""
     valid = list(choices)
