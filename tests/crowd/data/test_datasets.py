@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -29,6 +31,29 @@ def test_own_tracks_keep_test_people_out_of_training(tmp_path):
     ):
         assert [scene.ids.tolist() for scene in part] == [[f"p{p}" for p in people]] * 2
         assert part[0].dt == 0.4
+
+
+def test_any_change_to_the_data_changes_the_checksum_of_the_inputs(tmp_path):
+    write_site(tmp_path / "site.csv", 10)
+    dataset = own_tracks(tmp_path / "site.csv", 0.2, 0.2, 0.4, fps=10)
+    (train,), (validation,), (test,) = dataset.train, dataset.validation, dataset.test
+    changes = [
+        {},
+        {"train": [replace(train, position=train.position + 1e-3)]},
+        {"train": [replace(train, ids=train.ids[::-1])]},
+        {"train": [replace(train, person=np.roll(train.person, 1))]},
+        {"train": [train, validation], "validation": []},
+        {"validation": [replace(validation, time=validation.time + 1)]},
+        {"test": [replace(test, homography=np.eye(3))]},
+        {"test": [replace(test, destinations=np.eye(2))]},
+        {"dt": 0.8},
+        {"unit": "px"},
+    ]
+    changed = [replace(dataset, **change) for change in changes]
+    assert len({other.inputs_checksum() for other in changed}) == len(changes)
+    assert {other.checksum() for other in changed} == {dataset.checksum()}
+    moved = replace(dataset, train=[replace(train, name="elsewhere.csv")])
+    assert moved.inputs_checksum() == dataset.inputs_checksum()
 
 
 def test_too_few_people_are_refused(tmp_path):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from numbers import Real
@@ -43,9 +44,26 @@ class Dataset:
         return replace(self, train=train, validation=validation, test=test, unit="px")
 
     def checksum(self) -> str:
-        """Identifies the data that is scored."""
+        """Identifies the data that is scored: runs that share it can be ranked together."""
         arrays = [array for scene in self.test for array in (scene.time, scene.position)]
         return checksum(*arrays, np.array(self.sequences, dtype=float))
+
+    def inputs_checksum(self) -> str:
+        """Identifies all that reaches a model or a metric, whatever the files are called."""
+        parts = self.train, self.validation, self.test
+        scenes = [scene for part in parts for scene in part]
+        arrays = [
+            array
+            for s in scenes
+            for array in (s.person, s.time, s.position, s.homography, s.destinations)
+        ]
+        layout = {
+            "ids": [[scene.ids.tolist() for scene in part] for part in parts],
+            "shapes": [np.shape(array) for array in arrays],
+            "settings": [self.dt, self.unit, np.ravel(self.sequences).tolist()],
+        }
+        header = np.frombuffer(json.dumps(layout).encode(), np.uint8)
+        return checksum(header, *(array for array in arrays if array is not None))
 
 
 def split_people(
