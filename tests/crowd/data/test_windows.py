@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from kinesica.crowd.data.scene import Scene
-from kinesica.crowd.data.windows import cut_windows, thin, windows_at
+from kinesica.crowd.data.windows import cut_windows, thin, unbroken_stretches, windows_at
 
 
 def straight_walks(times):
@@ -52,3 +52,10 @@ def test_thinning_keeps_recorded_positions_near_the_wanted_step(fps, every):
     scene = thin(straight_walks([np.arange(300) / fps, np.arange(7, 200) / fps]), 0.4)
     assert scene.dt == pytest.approx(every / fps, rel=1e-4)
     np.testing.assert_array_equal(scene.position[:, 0], scene.time)
+
+
+def test_stretches_end_at_gaps_and_at_each_person():
+    scene = straight_walks([np.r_[0:2.1:0.25, 5:6.1:0.25], np.r_[6.1:7:0.25]])
+    points, lengths, ids = unbroken_stretches(scene, 0.4)
+    assert (lengths, ids.tolist()) == ([6, 3, 2], ["0", "0", "1"])
+    np.testing.assert_allclose(points[:, 0], [0, 0.4, 0.8, 1.2, 1.6, 2, 5, 5.4, 5.8, 6.1, 6.5])

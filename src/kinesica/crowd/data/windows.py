@@ -9,6 +9,7 @@ from functools import cached_property
 import numpy as np
 
 from kinesica.base.errors import InputError
+from kinesica.crowd.data.resample import resample
 from kinesica.crowd.data.scene import STANDARD_STEP, Scene
 
 # In units of a scene's usual step:
@@ -112,6 +113,19 @@ def thin(scene: Scene, dt: float) -> Scene:
     return replace(scene, ids=scene.ids[kept], person=person, time=time, position=position)
 
 
+def unbroken_stretches(scene: Scene, dt: float) -> tuple[np.ndarray, list[int], np.ndarray]:
+    """The tracks, cut at gaps and with a point every `dt`: all points (n, 2), lengths and ids."""
+    begins = np.diff(scene.time, prepend=-np.inf) > UNBROKEN * scene.dt
+    begins[scene.offsets[:-1]] = True
+    first, last = np.flatnonzero(begins), np.flatnonzero(np.roll(begins, -1))
+    lengths = ((scene.time[last] - scene.time[first]) / dt + 1 + _SAME_TIME).astype(int)
+    ids, ends = scene.ids[scene.person[first]], lengths.cumsum()
+    first, last = first.repeat(lengths), last.repeat(lengths)
+    steps = np.arange(len(first)) - (ends - lengths).repeat(lengths)
+    times = np.minimum(scene.time[first] + dt * steps, scene.time[last])
+    return resample(scene.time, scene.position, first, last, times).points, lengths.tolist(), ids
+
+
 def _moments(time: np.ndarray, dt: float) -> np.ndarray:
     """The last recorded time in each step of `dt`. A fixed grid would miss phase changes."""
     times = np.unique(time)
@@ -136,17 +150,9 @@ def _interpolate(
 
     Linear between sightings, NaN inside gaps, and extended by `reach` steps past the last row.
     """
-    first, last, slack = first[:, None], last[:, None], _SAME_TIME * scene.dt
-    # Complex numbers sort by real and then imaginary part: here by person and then time.
-    wanted = scene.person[first] + 1j * (times + slack)
-    before = np.searchsorted(scene.person + 1j * scene.time, wanted, side="right") - 1
-    before = before.clip(first, last)
-    other = np.where(before < last, before + 1, np.maximum(before - 1, first))
-    age, span = times - scene.time[before], scene.time[other] - scene.time[before]
-    unbroken = (span != 0) & (abs(span) < UNBROKEN * scene.dt)
-    exact = abs(age) <= slack
-    share = np.divide(age, span, out=np.zeros_like(age), where=unbroken & ~exact)
-    known = exact | (age > 0) & np.where(before < last, unbroken, age < reach * scene.dt)
-    share[~known] = np.nan
-    start = scene.position.take(before, axis=0)
-    return start + share[..., None] * (scene.position.take(other, axis=0) - start)
+    tolerance, max_gap = _SAME_TIME * scene.dt, UNBROKEN * scene.dt
+    rows = scene.time, scene.position, first[:, None], last[:, None]
+    points, offset, span = resample(*rows, times, tolerance=tolerance, max_gap=max_gap)
+    between = (offset < 0) & (span < 0) & (-span < max_gap)
+    points[~(between | (-tolerance <= offset) & (offset <= reach * scene.dt))] = np.nan
+    return points

@@ -1,0 +1,63 @@
+"""Who is in view at one moment, live or at the end of a recording, and where they have been."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from kinesica.crowd.data.scene import Scene
+
+PATIENCE = 1.0  # seconds; trackers lose people for a few frames at a time
+_ROUNDING = 1e-6  # seconds; float64 resolves a quarter of this on a clock that counts from 1970
+
+
+def in_view(age: Any, patience: float) -> Any:
+    """Whether people who were last seen `age` seconds ago, a number or an array, still count."""
+    return age <= patience + _ROUNDING
+
+
+@dataclass(frozen=True, eq=False)
+class Present:
+    """The people in view at the time `now`, with their pasts in the form that a forecaster takes.
+
+    Attributes:
+        ids: who they are.
+        now: seconds.
+        history: (agents, steps, 2), their sightings as recorded, padded with NaN.
+        times: (agents, steps), the seconds of those from now. The last is 0.
+    """
+
+    ids: list[Any]
+    now: float
+    history: np.ndarray
+    times: np.ndarray
+
+    @classmethod
+    def from_tracks(cls, tracks: Mapping[Any, Any], now: float) -> Present:
+        """From each id's rows of (time, x, y), in order of time."""
+        steps = 1 + max(map(len, tracks.values()), default=0)
+        rows = np.full((len(tracks), steps, 3), np.nan)
+        rows[:, -1, 0] = now
+        for row, track in zip(rows, tracks.values(), strict=True):
+            stop = steps - int(track[-1][0] < now)
+            start = stop - len(track)
+            row[start:stop] = track
+            row[:start, 0] = track[0][0] - np.arange(start, 0, -1)  # padding needs rising times too
+        return cls(list(tracks), now, rows[..., 1:], rows[..., 0] - now)
+
+    @classmethod
+    def from_scene(cls, scene: Scene, memory: float, patience: float = PATIENCE) -> Present:
+        """Everyone who was seen within `patience` seconds of the scene's last time.
+
+        Each keeps the last `memory` seconds of their own track, and one sighting before those.
+        """
+        now, tracks = float(scene.time.max()), {}
+        for person in np.flatnonzero(in_view(now - scene.time[scene.offsets[1:] - 1], patience)):
+            rows = slice(*scene.offsets[person : person + 2])
+            time, position = scene.time[rows], scene.position[rows]
+            start = max(np.searchsorted(time, time[-1] - memory) - 1, 0)
+            tracks[scene.ids[person]] = np.column_stack([time[start:], position[start:]])
+        return cls.from_tracks(tracks, now)
