@@ -6,14 +6,11 @@ from importlib import import_module
 from omegaconf import OmegaConf
 
 from kinesica.base.errors import InputError
-from kinesica.commands.composition import Composer, flatten, quoted
+from kinesica.commands.composition import Composer, flatten
 from kinesica.commands.conf import read_conf
-
-_PATH_KEYS = ("input", "output", "model", "study")
 
 
 def launch(command: str, options: argparse.Namespace) -> None:
-    options.overrides = [_as_path(override) for override in options.overrides]
     composer = Composer(command, options)
     with composer.explained():
         config = composer.compose(composer.overrides)
@@ -22,14 +19,6 @@ def launch(command: str, options: argparse.Namespace) -> None:
         OmegaConf.to_container(config, throw_on_missing=True)
         _check_numbers(command, flatten(config))
         return import_module(f"kinesica.commands.{command}").main(config)
-
-
-def _as_path(override: str) -> str:
-    """Keep a file called `2024` or `a,b.csv` from being read as a number or a sweep."""
-    key, _, value = override.partition("=")
-    if key in _PATH_KEYS and value[:1] not in "['\"":
-        return quoted(key, value)
-    return override
 
 
 def _check_numbers(command: str, settings: dict[str, object]) -> None:

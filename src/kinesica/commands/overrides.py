@@ -1,0 +1,71 @@
+"""What the user typed, as Hydra overrides. A path is kept as typed, whatever it looks like."""
+
+import os
+from collections.abc import Collection
+
+from hydra.core.override_parser.overrides_parser import OverridesParser
+from hydra.core.override_parser.types import Override, Quote, QuotedString
+from hydra.errors import HydraException
+
+from kinesica.base.errors import InputError
+
+# The last parts of the keys that take a path: to write, and to read.
+_WRITTEN = {"dir", "output", "picture", "study"}
+_READ = {"path", "input", "homography", "model"}
+
+
+def as_override(typed: str, groups: Collection[str], sweeping: bool) -> str:
+    """`typed`, quoted wherever Hydra would refuse its value or read a path as something else.
+
+    Args:
+        typed: one KEY=VALUE of the command line.
+        groups: the keys that pick a config group's option.
+        sweeping: whether commas may list several values.
+    """
+    key, equals, value = typed.partition("=")
+    if not equals and not key.startswith("~"):
+        raise InputError(f"'{typed}' is not a setting: write KEY=VALUE, or see --help.")
+    name = key.lstrip("+").rpartition(".")[2]
+    if name not in _WRITTEN | _READ or key in groups or value == "null" or _is_quoted(value):
+        return typed if _parsed(typed) else f"{key}={_quoted(value)}"
+    # Commas and brackets list several inputs, unless there is one of that very name.
+    if name in _READ and not os.path.lexists(expand_home(value)):
+        if value.startswith("[") and value.endswith("]"):
+            return typed if name == "homography" else f"{key}=[{_paths(value[1:-1])}]"
+        if sweeping:
+            return typed if value.endswith(")") and _parsed(typed) else f"{key}={_paths(value)}"
+    return f"{key}={path_value(value)}"
+
+
+def path_value(path: str) -> str:
+    """The override's value that stands for exactly `path`, with a leading ~ for the home folder."""
+    path = expand_home(path)
+    override = _parsed(f"path={path}")
+    return path if override and override[0].value() == path else _quoted(path)
+
+
+def expand_home(path: str) -> str:
+    return os.path.expanduser(path)  # noqa: PTH111 (Path would also drop a leading ./)
+
+
+def _paths(listed: str) -> str:
+    """Paths with commas between them. Whoever quotes one of them gets Hydra's own reading."""
+    parts = [part.strip() for part in listed.split(",")]
+    quoting = any(part.startswith(("'", '"')) for part in parts)
+    return listed if quoting else ",".join(map(path_value, parts))
+
+
+def _is_quoted(value: str) -> bool:
+    return len(value) > 1 and value[0] == value[-1] and value[0] in "'\""
+
+
+def _quoted(text: str) -> str:
+    return QuotedString(text, Quote.single).with_quotes()
+
+
+def _parsed(override: str) -> list[Override]:
+    """`override` as Hydra reads it, or nothing if it is outside Hydra's grammar."""
+    try:
+        return OverridesParser.create().parse_overrides([override])
+    except HydraException:
+        return []
