@@ -8,7 +8,11 @@ from hydra.utils import get_object
 from kinesica.commands.conf import CONF
 from kinesica.commands.manual import COMMANDS
 
-OPTIONS = [(file.parts[-3], file.parts[-2], file.stem) for file in sorted(CONF.glob("*/*/*.yaml"))]
+OPTIONS = [
+    (command, file.parent.name, file.stem)
+    for file in sorted(CONF.glob("*/*/*.yaml"))
+    for command in (["crowd", "gesture"] if file.parts[-3] == "shared" else [file.parts[-3]])
+]
 
 
 def test_help_imports_nothing_heavy():
@@ -42,7 +46,7 @@ def test_every_option_composes_points_at_code_and_is_described(cli, command, gro
         ("crowd -m seed=0,1 dataset=file,eth dataset.pth=x", "Did you mean 'dataset.path'?"),
         ("crowd seed=0,1", "add -m"),
         ("crowd seed=abc", "whole number"),
-        ("crowd device=tpu", "has only cpu"),
+        ("crowd device=tpu", "device must be one of cpu"),
         ("crowd dataset=file", "dataset.path= is required"),
         ("crowd tracks.csv", "write KEY=VALUE"),
         ("crowd --fast", "unrecognized arguments"),

@@ -13,7 +13,11 @@ hydra:
   output_subdir: null
   job_logging:
     root: null
+    handlers: null
   hydra_logging:
+    handlers:
+      console:
+        stream: ext://sys.stderr
     formatters:
       simple:
         format: "%(message)s"

@@ -57,6 +57,7 @@ def test_a_browser_shows_the_report_with_its_plots(cli, sweep, tmp_path, page):
         (["nowhere"], "no such folder"),
         (["sweep/failed"], "no finished run"),
         (["sweep", "--metrics", "adee"], "Did you mean 'ade'"),
+        (["sweep", "--metrics", "ade,fdee"], "Did you mean 'fde'"),
         (["sweep", "-o", "table.xls"], "Choose from: .csv"),
         (["sweep", "--average", "dataset"], "Choose from: label"),
     ],

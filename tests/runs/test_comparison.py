@@ -1,3 +1,4 @@
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -65,7 +66,8 @@ def test_runs_that_took_different_tests_are_not_ranked_together(other):
 
 
 def test_data_generated_from_the_seed_is_one_test_even_with_a_seed_missing():
-    results = seeds([1, 1.1, 1.2], "{seed}", model="a") + seeds([5, 5.1], "{seed}", model="b")
+    drawn = {"checksum": "{seed}", "hidden": {"dataset.seed": "${seed}"}}
+    results = seeds([1, 1.1, 1.2], **drawn, model="a") + seeds([5, 5.1], **drawn, model="b")
     assert ranks(compared(results)) == ["best", ""]
 
 
@@ -79,6 +81,33 @@ def test_a_repeat_counts_once_and_changed_data_is_kept_apart():
     assert [row.runs for row in compared(seeds([1, 2]) + seeds([1, 2])).rows] == [2]
     changed = compared(seeds([1, 2]) + seeds([3, 4], "two"))
     assert [row.settings for row in changed.rows] == [{"data": "one"}, {"data": "two"}]
+
+
+@pytest.mark.parametrize(
+    ("change", "column"),
+    [
+        ({"data": {"checksum": "two", "unit": "m"}}, "data"),
+        ({"data": {"checksum": "one", "unit": "m", "inputs": "other training"}}, "data"),
+        ({"versions": {"kinesica": "9"}}, "version"),
+    ],
+)
+def test_seeds_on_other_data_or_of_another_release_are_not_pooled(change, column):
+    *old, new = seeds([1, 2, 9])
+    comparison = compared([*old, replace(new, **change)])
+    assert comparison.keys == [column]
+    assert sorted(row.estimates["ade"].values for row in comparison.rows) == [(1, 2), (9,)]
+
+
+def test_an_average_keeps_apart_the_seeds_that_met_changed_data():
+    zara = [*seeds([3], "zara", dataset="zara"), seeds([0, 8], "edited", dataset="zara")[1]]
+    comparison = compared(seeds([1, 2], "eth", dataset="eth") + zara, average="dataset")
+    assert sorted(row.estimates["ade"].values for row in comparison.rows) == [(2,), (5,)]
+
+
+def test_a_mean_over_fewer_seeds_than_the_row_has_says_so():
+    first, second = seeds([1, 2])
+    comparison = compared([first, replace(second, metrics={"fde": 1})])
+    assert comparison.notes == ["Some runs have no ade: the mean is over the others."]
 
 
 def test_an_average_over_data_sets_uses_only_complete_seeds():

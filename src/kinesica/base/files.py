@@ -69,6 +69,10 @@ def atomic_write(path: PathLike) -> Iterator[Path]:
         with temporary.open("rb+") as written:
             os.fsync(written)
         temporary.replace(target)
+    except OSError as error:
+        if error.errno and (not error.filename or ".partial" in str(error.filename)):
+            error.filename = str(target)  # the temporary name would mean nothing to the user
+        raise
     finally:
         temporary.unlink(missing_ok=True)
 

@@ -14,7 +14,7 @@ from hydra.core.plugins import Plugins
 from hydra.errors import HydraException, MissingConfigException
 from hydra.utils import instantiate
 from omegaconf import DictConfig, OmegaConf
-from omegaconf.errors import MissingMandatoryValue, OmegaConfBaseException
+from omegaconf.errors import OmegaConfBaseException
 from yaml import YAMLError
 
 from kinesica.base.errors import InputError, unknown
@@ -68,8 +68,6 @@ class Composer:
 
     def _explain(self, error: Exception) -> InputError:
         message = str(error)
-        if isinstance(error, MissingMandatoryValue):
-            return InputError(f"{error.full_key}= is required.")
         if isinstance(error, MissingConfigException) and "/" in str(error.missing_cfg_file):
             group, _, option = str(error.missing_cfg_file).rpartition("/")
             return unknown(group, option, self.loader.get_group_options(group))
@@ -96,14 +94,31 @@ def build(node: DictConfig | None) -> Any:
     return instantiate(node, _convert_="all")
 
 
-def flatten(config: DictConfig) -> dict[str, object]:
-    """The values of `config` under dotted keys, with interpolations left as they are written."""
+def resolved(config: DictConfig, prefix: str = "") -> dict[str, Any]:
+    """`config` as plain values, refused if it lacks one.
 
-    def leaves(node: object, key: str) -> Iterator[tuple[str, object]]:
-        if isinstance(node, dict):
-            for name, child in node.items():
-                yield from leaves(child, f"{key}.{name}" if key else name)
-        else:
-            yield key, node
+    A value that follows the seed or the launch is left as written, since runs that differ only in
+    those have one configuration.
+    """
 
-    return dict(leaves(OmegaConf.to_container(config), ""))
+    def value(key: str, written: Any) -> Any:
+        if OmegaConf.is_missing(config, key):
+            raise InputError(f"{prefix}{key}= is required.")
+        if isinstance(written, dict):
+            return resolved(config[key], f"{prefix}{key}.")
+        if re.search(r"\$\{(seed\}|hydra|now:)", str(written)):
+            return written
+        node = config[key]
+        return OmegaConf.to_container(node, resolve=True) if OmegaConf.is_config(node) else node
+
+    plain: Any = OmegaConf.to_container(config)
+    return {key: value(key, written) for key, written in plain.items()}
+
+
+def flatten(values: dict[str, Any], prefix: str = "") -> dict[str, Any]:
+    """The leaves of nested `values`, under dotted keys."""
+    leaves: dict[str, Any] = {}
+    for name, value in values.items():
+        key = f"{prefix}{name}"
+        leaves |= flatten(value, f"{key}.") if isinstance(value, dict) else {key: value}
+    return leaves

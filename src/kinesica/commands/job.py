@@ -1,95 +1,151 @@
-"""One job of a run or a sweep: claim its folder, do the work, and record how it ended."""
+"""One job of a run or a sweep: claim its folder, do the work, and record how it ended.
 
+A job's module has `read_data(config)`, which gives its data set and that data's record for
+`Result.data`; `main(config, dataset, run)`, which gives its metrics; and `OUTPUTS`, the names of
+any files that it writes besides the usual ones.
+"""
+
+import inspect
+import logging
+import math
 import platform
 import random
-import sys
 import time
 import traceback
+from contextlib import closing, suppress
 from dataclasses import replace
 from importlib import import_module
 from importlib.metadata import version
 from pathlib import Path
+from typing import Any
 
 from filelock import FileLock
 from hydra.core.hydra_config import HydraConfig
-from omegaconf import MISSING, DictConfig, OmegaConf
+from hydra.utils import get_object
+from omegaconf import DictConfig, OmegaConf
+from omegaconf.errors import OmegaConfBaseException
 
-from kinesica.base.errors import InputError
-from kinesica.base.files import write_text
-from kinesica.commands.composition import flatten
+from kinesica.base.arguments import one_of, random_seed, whole_number
+from kinesica.base.errors import ArgumentError, InputError
+from kinesica.base.files import checksum
+from kinesica.commands.composition import flatten, resolved
 from kinesica.commands.conf import read_goals
-from kinesica.runs.result import CHECKPOINT_FILE, CONFIG_FILE, MODEL_FILE, RESULT_FILE, Result
+from kinesica.runs.folder import Inputs, claim, holds_work
+from kinesica.runs.result import CHECKPOINT_FILE, CONFIG_FILE, RESULT_FILE, Result
 
 _PACKAGES = ("kinesica", "torch", "gpytorch", "pytorch-lightning", "hydra-core", "numpy")
+_LIBRARIES = ("kinesica.", "torch.", "gpytorch.", "pytorch_lightning.")
+
+log = logging.getLogger(__name__)
 
 
 def execute(config: DictConfig) -> tuple[Path, Result]:
     """Hydra's task. It returns a failure instead of raising it, so that a sweep goes on."""
-    hydra = HydraConfig.get()
-    folder = Path(hydra.runtime.output_dir)
-    choices = {k: v for k, v in hydra.runtime.choices.items() if v and not k.startswith("hydra/")}
-    pending = Result(
-        "failed",
-        job=hydra.job.name,
-        seed=config.seed,
-        overrides=list(hydra.overrides.task),
-        settings=flatten(config) | choices,
-        versions={"python": platform.python_version()} | {p: version(p) for p in _PACKAGES},
-    )
+    job = _Job(config)
     # A second command on the same folder waits here, and then finds the work done.
-    with FileLock(folder / ".lock"):
+    with FileLock(job.folder / ".kinesica-lock"):
         try:
-            if earlier := _claim(folder, OmegaConf.to_yaml(config)):
-                print(f"{folder} finished earlier, and is kept as it is.", file=sys.stderr)
-                return folder, earlier
-        except InputError as refusal:
-            return folder, replace(pending, error=str(refusal))
-        result = _work(config, pending, folder)
-        result.save(folder)
-        if result.finished:
-            (folder / CHECKPOINT_FILE).unlink(missing_ok=True)
-        return folder, result
+            job.perform()
+        except Exception as error:
+            job.fail(error)
+    return job.folder, job.result
 
 
-def _claim(folder: Path, config: str) -> Result | None:
-    """Take `folder` for `config`, or return the result that this very config finished there."""
-    file, earlier = folder / CONFIG_FILE, Result.read(folder)
-    if not (file.exists() and file.read_text(encoding="utf-8") == config):
-        trained = any((folder / name).exists() for name in (MODEL_FILE, CHECKPOINT_FILE))
-        # Only a run that was refused, or failed with nothing to show, gives up its folder.
-        if trained or earlier.finished or (file.exists() and not earlier.traceback):
-            raise InputError(f"{folder} holds a run with other settings: choose another folder.")
-        write_text(config, file)
-    elif earlier.finished:
-        return earlier
-    (folder / RESULT_FILE).unlink(missing_ok=True)
-    return None
+class _Job:
+    """A job, whose `result` holds whatever is known of it so far."""
 
-
-def _work(config: DictConfig, pending: Result, folder: Path) -> Result:
-    from threadpoolctl import threadpool_limits
-
-    from kinesica.runs.run import Run
-
-    run = Run(folder)
-    started = time.perf_counter()
-    try:
-        _prepare(config)
-        command = import_module(f"kinesica.commands.{pending.job}")
-        with threadpool_limits(config.threads):
-            metrics = {name: float(value) for name, value in command.main(config, run).items()}
-        shown = [*HydraConfig.get().runtime.choices, *pending.typed_keys, "seed"]
-        run.summarise(
-            {key: pending.settings[key] for key in shown if key in pending.settings},
-            metrics,
-            read_goals().leading(metrics),
+    def __init__(self, config: DictConfig) -> None:
+        hydra = HydraConfig.get()
+        self.config = config
+        self.folder = Path(hydra.runtime.output_dir)
+        self.choices = {
+            group: option
+            for group, option in hydra.runtime.choices.items()
+            if option and not group.startswith("hydra/")
+        }
+        self.started = time.perf_counter()
+        self.claimed: bool | None = None  # None until the folder has been asked for
+        self.result = Result(
+            "failed",
+            job=hydra.job.name,
+            overrides=list(hydra.overrides.task),
+            versions={"python": platform.python_version()} | {p: version(p) for p in _PACKAGES},
         )
-        result = replace(pending, status="finished", metrics=metrics)
-    except Exception as error:
-        result = replace(pending, error=_describe(error, folder), traceback=traceback.format_exc())
-    finally:
-        run.close()
-    return replace(result, data=run.data, seconds=round(time.perf_counter() - started, 2))
+
+    def perform(self) -> None:
+        """Do the work and record it, unless its result is already in the folder."""
+        from threadpoolctl import threadpool_limits
+
+        config, values = self.config, resolved(self.config)
+        self._note(settings=flatten(values) | self.choices, seed=random_seed(config.seed))
+        command = import_module(f"kinesica.commands.{self.result.job}")
+        _prepare(config)
+        with threadpool_limits(config.threads):
+            old = not hasattr(command, "read_data")  # TRANSITION
+            dataset, data = (None, {"inputs": ""}) if old else command.read_data(config)
+            self._note(data=data)
+            if earlier := self._claim(getattr(command, "OUTPUTS", ())):
+                self.result = earlier
+                return
+
+            from kinesica.runs.run import Run  # which imports Lightning
+
+            with closing(Run(self.folder)) as run:
+                with run.output(CONFIG_FILE) as temporary:
+                    OmegaConf.save(values, temporary)
+                metrics = _defined(command.main(config, *([] if old else [dataset]), run))
+                run.summarise(self._chosen_settings(), metrics, read_goals().leading(metrics))
+        self._save(status="finished", metrics=metrics, files=run.files)
+        (self.folder / CHECKPOINT_FILE).unlink(missing_ok=True)
+
+    def fail(self, error: Exception) -> None:
+        """Record `error`, unless that would replace the record of other work."""
+        self._note(status="failed", error=self._explain(error), traceback=traceback.format_exc())
+        with suppress(InputError, OSError):  # the first error is the one to report
+            if (self.claimed and not Result.read(self.folder).finished) or (
+                self.claimed is None and not holds_work(self.folder)
+            ):
+                self._save()
+
+    def _claim(self, outputs: tuple[str, ...]) -> Result | None:
+        settings, data = self.result.settings, self.result.data["inputs"]
+        inputs = Inputs(settings, data, self.result.versions["kinesica"], _users_code(settings))
+        self.claimed = False
+        earlier = claim(self.folder, inputs, (CONFIG_FILE, *outputs))
+        self.claimed = True
+        return earlier
+
+    def _chosen_settings(self) -> dict[str, Any]:
+        keys, settings = [*self.choices, *self.result.typed_keys, "seed"], self.result.settings
+        return {key: settings[key] for key in keys if key in settings}
+
+    def _note(self, **facts: Any) -> None:
+        self.result = replace(self.result, **facts)
+
+    def _save(self, **facts: Any) -> None:
+        self._note(seconds=round(time.perf_counter() - self.started, 2), **facts)
+        self.result.save(self.folder)
+
+    def _explain(self, error: BaseException) -> str:
+        """One line on `error`. Hydra wraps what a `_target_` raises, so its causes are searched."""
+        while not isinstance(error, InputError | OSError) and error.__cause__:
+            error = error.__cause__
+        if isinstance(error, ArgumentError):
+            return f"{self._key_of(error.name)} {error.complaint}"
+        summary = str(error).partition("\n")[0]
+        if isinstance(error, InputError | OSError | ImportError | OmegaConfBaseException):
+            return summary
+        return (
+            f"{type(error).__name__}: {summary} (the traceback is in {self.folder / RESULT_FILE})"
+        )
+
+    def _key_of(self, argument: str) -> str:
+        """The config key behind a refused `argument`, if only one typed key, or one key, fits."""
+        for keys in (self.result.typed_keys, self.result.settings):
+            fitting = {key for key in keys if f".{key}".endswith(f".{argument}")}
+            if len(fitting) == 1:
+                return fitting.pop()
+        return argument
 
 
 def _prepare(config: DictConfig) -> None:
@@ -97,28 +153,27 @@ def _prepare(config: DictConfig) -> None:
     import numpy as np
     import torch
 
-    if missing := [key for key, value in flatten(config).items() if value == MISSING]:
-        raise InputError(f"{missing[0]}= is required.")
-    if type(config.seed) is not int or not 0 <= config.seed < 2**32:
-        raise InputError(f"seed={config.seed}: give a whole number from 0 to {2**32 - 1}.")
-    if type(config.threads) is not int or config.threads < 1:
-        raise InputError(f"threads={config.threads}: give a whole number of at least 1.")
     gpus = [f"cuda:{index}" for index in range(torch.cuda.device_count())]
-    devices = ["cpu", *(["cuda", *gpus] if gpus else [])]
-    if config.device not in devices:
-        raise InputError(f"device={config.device}: this machine has only {', '.join(devices)}.")
+    one_of(config.device, "device", ["cpu", *(["cuda", *gpus] if gpus else [])])
+    torch.set_num_threads(whole_number(config.threads, "threads"))
     random.seed(config.seed)
     np.random.seed(config.seed)  # noqa: NPY002
     torch.manual_seed(config.seed)
-    torch.set_num_threads(config.threads)
 
 
-def _describe(error: BaseException, folder: Path) -> str:
-    """One line on `error`. Hydra wraps what a `_target_` raises, so the chain is searched."""
-    cause: BaseException | None = error
-    while cause is not None:
-        if isinstance(cause, InputError):
-            return str(cause)
-        error, cause = cause, cause.__cause__
-    summary = str(error).partition("\n")[0]
-    return f"{type(error).__name__}: {summary} (the traceback is in {folder / RESULT_FILE})"
+def _users_code(settings: dict[str, Any]) -> dict[str, str]:
+    """The checksum of each source file that holds a `_target_` of the user's own."""
+    targets = [str(value) for key, value in settings.items() if key.endswith("_target_")]
+    modules = [inspect.getmodule(get_object(t)) for t in targets if not t.startswith(_LIBRARIES)]
+    files = [Path(file) for module in modules if (file := getattr(module, "__file__", None))]
+    return {file.name: checksum(file) for file in files}
+
+
+def _defined(metrics: dict[str, Any]) -> dict[str, float]:
+    """The finite `metrics`. Without one of its headline metrics, a run has no result."""
+    finite = {name: float(value) for name, value in metrics.items() if math.isfinite(value)}
+    if failed := [name for name in read_goals().leading(metrics) if name not in finite]:
+        raise InputError(f"The run has no result: {', '.join(failed)} came out as NaN or infinite.")
+    if undefined := [name for name in metrics if name not in finite]:
+        log.warning("Left out, as undefined on this data: %s.", ", ".join(undefined))
+    return finite

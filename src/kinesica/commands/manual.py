@@ -131,12 +131,14 @@ def _config_sections(name: str) -> Iterator[str]:
     if not main.exists():
         return
     text = main.read_text(encoding="utf-8")
+    folders = [main.parent]
     if COMMANDS[name].launcher == "sweep":
+        folders.append(CONF / "shared")
         text += (CONF / "shared" / "job.yaml").read_text(encoding="utf-8")
     settings = re.findall(r"^(\w+): (\S.*?) +# (.*)$", text, re.MULTILINE)
     yield _section("settings", [(f"{key}={value}", meaning) for key, value, meaning in settings])
     defaults = dict(re.findall(r"^ +- (\w+): (\w+)", text, re.MULTILINE))
-    for group in sorted({file.parent for file in main.parent.glob("*/*.yaml")}):
+    for group in sorted({file.parent for folder in folders for file in folder.glob("*/*.yaml")}):
         options = [
             (option + " (default)" * (defaults.get(group.name) == option), meaning)
             for option, meaning in _options(group)

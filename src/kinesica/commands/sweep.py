@@ -5,14 +5,17 @@ import hashlib
 import os
 import re
 import secrets
+import sys
 import time
 from collections.abc import Sequence
 from pathlib import Path
 
+from hydra.core.hydra_config import HydraConfig
 from hydra.types import RunMode
 from omegaconf import OmegaConf
 
 from kinesica.base.errors import InputError
+from kinesica.base.outputs import require_own
 from kinesica.commands.composition import Composer
 from kinesica.commands.conf import read_goals
 from kinesica.commands.job import execute
@@ -27,18 +30,37 @@ def launch(command: str, options: argparse.Namespace) -> None:
     stamp = f"{time.strftime('%Y-%m-%d_%H-%M-%S')}_{secrets.token_hex(2)}"
     OmegaConf.register_new_resolver("stamp", lambda: stamp, replace=True)
     OmegaConf.register_new_resolver("job_folder", job_folder, replace=True)
+    sys.path.append(str(Path.cwd()))  # where a `_target_` of the user's own is most likely to be
     composer = Composer(command, options)
     hydra, name, overrides = composer.hydra, composer.name, composer.overrides
     with composer.explained():
         if options.cfg:
             hydra.show_cfg(name, overrides, options.cfg, None, options.resolve)
         elif options.multirun or hydra.get_mode(name, overrides) == RunMode.MULTIRUN:
-            # Hydra first tries the keys on each group's default option, which may not have them.
-            overrides = [*composer.first_choices(), *overrides, "hydra.mode=MULTIRUN"]
-            batches = hydra.multirun(name, execute, overrides)
-            _report_sweep([job.return_value for batch in batches for job in batch])
+            _report_sweep(_sweep(composer))
         else:
+            overrides = _into(overrides, "hydra.run.dir", unused="hydra.sweep.dir")
             _report_run(*hydra.run(name, execute, overrides).return_value)
+
+
+def _sweep(composer: Composer) -> list[tuple[Path, Result]]:
+    overrides = _into(composer.overrides, "hydra.sweep.dir", unused="hydra.run.dir")
+    # Hydra first tries the keys on each group's default option, which may not have them.
+    overrides = [*composer.first_choices(), *overrides, "hydra.mode=MULTIRUN"]
+    master = composer.hydra.compose_config(composer.name, overrides, RunMode.MULTIRUN)
+    HydraConfig.instance().set_config(master)
+    # Hydra writes this file unasked. One that an earlier sweep of ours left names our classes.
+    record = Path(master.hydra.sweep.dir) / "multirun.yaml"
+    if not (record.is_file() and b"kinesica." in record.read_bytes()):
+        require_own(record)
+    batches = composer.hydra.multirun(composer.name, execute, overrides)
+    return [job.return_value for batch in batches for job in batch]
+
+
+def _into(overrides: list[str], key: str, unused: str) -> list[str]:
+    """`overrides`, in which a folder named only by the `unused` key is `key`'s, and not ignored."""
+    meant = [line.replace(unused, key, 1) for line in overrides if line.startswith(f"{unused}=")]
+    return [*meant, *overrides]
 
 
 def job_folder(job: str, overrides: Sequence[str]) -> str:

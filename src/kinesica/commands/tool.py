@@ -6,7 +6,7 @@ from importlib import import_module
 from omegaconf import OmegaConf
 
 from kinesica.base.errors import InputError
-from kinesica.commands.composition import Composer, flatten
+from kinesica.commands.composition import Composer, resolved
 from kinesica.commands.conf import read_conf
 
 
@@ -16,8 +16,7 @@ def launch(command: str, options: argparse.Namespace) -> None:
         config = composer.compose(composer.overrides)
         if options.cfg:
             return print(OmegaConf.to_yaml(config, resolve=options.resolve), end="")
-        OmegaConf.to_container(config, throw_on_missing=True)
-        _check_numbers(command, flatten(config))
+        _check_numbers(command, resolved(config))
         return import_module(f"kinesica.commands.{command}").main(config)
 
 

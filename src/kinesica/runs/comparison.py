@@ -1,5 +1,6 @@
 """Many runs as one grid: what varied, each configuration pooled over its seeds, and the best."""
 
+import hashlib
 import re
 import statistics
 from collections import defaultdict
@@ -8,11 +9,13 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from kinesica.base.errors import InputError, unknown
+from kinesica.base.outputs import is_output
 from kinesica.runs.estimate import Estimate
 from kinesica.runs.goals import Goals, select
 from kinesica.runs.result import CONFIG_FILE, RESULT_FILE, Result
 
 _NEVER_COMPARED = {"seed", "threads"}
+_LAST_RESORTS = {"data", "version"}  # become columns only where no real setting tells runs apart
 _ABSENT = "–"
 
 
@@ -41,7 +44,8 @@ def find_runs(folders: Iterable[Path]) -> dict[Path, Result]:
     for folder in folders:
         if not folder.is_dir():
             raise InputError(f"{folder}: no such folder.")
-        started = [f for f in folder.rglob(CONFIG_FILE) if (f.parent / "tensorboard").is_dir()]
+        configs = folder.rglob(CONFIG_FILE)
+        started = [f for f in configs if f.with_name("tensorboard").is_dir() or is_output(f)]
         for file in sorted([*folder.rglob(RESULT_FILE), *started]):
             try:
                 runs[file.parent] = runs.get(file.parent) or Result.read(file.parent)
@@ -65,19 +69,23 @@ def compare(
     finished = [result for result in runs.values() if result.finished]
     if not finished:
         raise InputError("\n  ".join(["There is no finished run to compare.", *failures]))
-    results, notes = _without_repeats(finished)
+    versioned = [_with_setting(r, "version", r.versions.get("kinesica")) for r in finished]
+    results, notes = _without_repeats(versioned)
     if average:
         results, more_notes = _averaged(results, average)
         notes += more_notes
     names = sorted({name for result in results for name in result.metrics}, key=natural_order)
     shown = select(names, metrics) if metrics else goals.leading(names)
-    if metrics and not shown:
-        raise unknown("metric", metrics[0], names)
-    results = _told_apart_by_data(results)
+    for pattern in metrics or []:
+        if not select(names, [pattern]):
+            raise unknown("metric", pattern, names)
+    results = [_with_setting(result, "data", _data_label(result)) for result in results]
     keys = _varied_keys(results)
     rows = _pooled(results, keys, shown)
     for name in shown:
         _rank(rows, name, goals)
+    if partial := [m for m in shown if any(_lacks_seeds(row, m) for row in rows)]:
+        notes.append(f"Some runs have no {', '.join(partial)}: the mean is over the others.")
     if len({row.contest for row in rows}) > 1:
         notes.append("Runs scored on different data, in other units or ways are ranked apart.")
     return Comparison(keys, shown, rows, failures, notes)
@@ -106,7 +114,7 @@ def _varied_keys(results: list[Result]) -> list[str]:
     typed = dict.fromkeys(key for r in results for key in r.typed_keys if key in present)
     keys = [key for key in ["job", *typed] if len(_grouped(results, [key])) > 1]
     groups = _grouped(results, keys)
-    for key in sorted(present, key=lambda key: (key.count("."), key)):
+    for key in sorted(present, key=lambda key: (key in _LAST_RESORTS, key.count("."), key)):
         if any(len({_value(result, key) for result in group}) > 1 for group in groups.values()):
             keys.append(key)
             groups = _grouped(results, keys)
@@ -122,14 +130,27 @@ def _without_repeats(results: list[Result]) -> tuple[list[Result], list[str]]:
     return list(unique.values()), [note] * bool(repeats)
 
 
-def _told_apart_by_data(results: list[Result]) -> list[Result]:
-    """Make the data a setting if one configuration and seed met two versions of it."""
-    groups = _grouped(results, _varied_keys(results)).values()
-    if all(len({result.seed for result in group}) == len(group) for group in groups):
-        return results
-    return [
-        replace(r, settings=r.settings | {"data": r.data.get("checksum", "")[:8]}) for r in results
-    ]
+def _with_setting(result: Result, key: str, value: str | None) -> Result:
+    return replace(result, settings=result.settings | {key: value})
+
+
+def _data_label(result: Result) -> str | None:
+    """A short name for a run's data. Data that is drawn from the seed is one data set."""
+    if any(k.startswith("dataset.") and "${seed}" in str(v) for k, v in result.settings.items()):
+        return None
+    return result.data.get("inputs", result.data.get("checksum", ""))[:8]
+
+
+def _joined(values: Iterable[str]) -> str:
+    """One checksum for several, or the value that they all have."""
+    distinct = list(dict.fromkeys(values))
+    return (
+        distinct[0] if len(distinct) == 1 else hashlib.sha256(repr(distinct).encode()).hexdigest()
+    )
+
+
+def _lacks_seeds(row: Row, metric: str) -> bool:
+    return metric in row.estimates and len(row.estimates[metric].values) < row.runs
 
 
 def _averaged(results: list[Result], key: str) -> tuple[list[Result], list[str]]:
@@ -157,14 +178,16 @@ def _mean_result(results: list[Result]) -> Result:
     return replace(
         first,
         metrics={name: statistics.fmean(r.metrics[name] for r in results) for name in shared},
-        data=first.data | {"checksum": "+".join(r.data.get("checksum", "") for r in results)},
+        data={key: _joined(r.data.get(key, "") for r in results) for key in first.data},
     )
 
 
 def _test_of(result: Result) -> str:
     """What a run was scored on and how. Deeper evaluation settings belong to the contestant."""
     rules = {k: v for k, v in result.settings.items() if re.fullmatch(r"evaluation(\.\w+)?", k)}
-    return repr([result.job, sorted(result.data.items()), sorted(rules.items())])
+    return repr(
+        [result.job, result.data.get("checksum"), result.data.get("unit"), sorted(rules.items())]
+    )
 
 
 def _pooled(results: list[Result], keys: list[str], metrics: list[str]) -> list[Row]:

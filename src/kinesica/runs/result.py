@@ -7,10 +7,11 @@ from pathlib import Path
 from typing import Any, Literal, Self
 
 from kinesica.base.errors import InputError
-from kinesica.base.files import write_text
+from kinesica.base.outputs import write_output
 
 CHECKPOINT_FILE = "checkpoint.ckpt"
 CONFIG_FILE = "config.yaml"
+INPUTS_FILE = "inputs.json"
 MODEL_FILE = "model.safetensors"
 RESULT_FILE = "result.json"
 FORMAT_VERSION = 1
@@ -21,7 +22,8 @@ class Result:
     """How one run ended, with all that is needed to repeat it or to compare it with others.
 
     `settings` holds each config group's choice and each value, under dotted keys; `overrides` is
-    what the user typed; `data` holds the `checksum` and `unit` of what was scored.
+    what the user typed; `data` holds the `checksum` and `unit` of what was scored, and under
+    `inputs` a checksum of all the data; `files` names what the run wrote beside this record.
     """
 
     status: Literal["finished", "failed"]
@@ -35,6 +37,7 @@ class Result:
     seconds: float = 0.0
     error: str | None = None
     traceback: str | None = None
+    files: list[str] = field(default_factory=list)
 
     @property
     def finished(self) -> bool:
@@ -46,10 +49,9 @@ class Result:
         return [override.partition("=")[0].lstrip("+~") for override in self.overrides]
 
     def save(self, folder: Path) -> None:
-        # JSON has no NaN, so a metric that is undefined on this data is left out.
-        metrics = {name: value for name, value in self.metrics.items() if math.isfinite(value)}
-        record = asdict(self) | {"metrics": metrics, "format_version": FORMAT_VERSION}
-        write_text(json.dumps(record, indent=2, ensure_ascii=False) + "\n", folder / RESULT_FILE)
+        record = asdict(self) | {"format_version": FORMAT_VERSION}
+        with write_output(folder / RESULT_FILE) as temporary:
+            temporary.write_text(json.dumps(record, indent=2, ensure_ascii=False) + "\n", "utf-8")
 
     @classmethod
     def read(cls, folder: Path) -> Self:
@@ -60,7 +62,11 @@ class Result:
         try:
             record = json.loads(file.read_bytes())
             version = int(record.get("format_version", FORMAT_VERSION))
-            record["metrics"] = {name: float(value) for name, value in record["metrics"].items()}
+            record["metrics"] = {
+                name: float(value)
+                for name, value in record["metrics"].items()
+                if math.isfinite(value)
+            }
             result = cls(**{f.name: record[f.name] for f in fields(cls) if f.name in record})
         except (AttributeError, KeyError, TypeError, ValueError) as error:
             raise InputError(f"{file} is damaged, or is not a kinesica result.") from error

@@ -2,17 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
-from functools import cached_property
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from pytorch_lightning.loggers import TensorBoardLogger
+from pytorch_lightning.utilities import rank_zero_only
 from tensorboard.compat.proto.summary_pb2 import Summary
-from torch.utils.tensorboard import SummaryWriter
 from torch.utils.tensorboard.summary import hparams
 
-from kinesica.base.files import atomic_write, write_text
+from kinesica.base.outputs import write_output
 from kinesica.runs.result import CHECKPOINT_FILE, MODEL_FILE
 
 if TYPE_CHECKING:
@@ -20,45 +21,65 @@ if TYPE_CHECKING:
     from PIL.Image import Image
 
 
+class _Logger(TensorBoardLogger):
+    @property
+    def log_dir(self) -> str:
+        return self.root_dir  # Lightning's own would expand a $NAME in the path
+
+
 class Run:
-    """The folder of a job in progress. It survives pickling, so it can follow DDP's processes."""
+    """The folder of a job in progress.
+
+    Attributes:
+        logger: for curves, pictures and sound.
+        checkpoint_path: where training saves its state, and resumes from.
+        files: the names of what has been written through `output`.
+    """
 
     def __init__(self, folder: Path) -> None:
+        rank_zero_only.rank = 0  # a job owns its folder, whatever rank Slurm gave its process
         self.folder = folder
-        self.model_path = folder / MODEL_FILE
         self.checkpoint_path = folder / CHECKPOINT_FILE
+        self.model_path = folder / MODEL_FILE  # TRANSITION
+        self.files: list[str] = []
         # HParams orders its columns by sub-folder, so details stay behind the headline metrics.
-        self.board_folder = folder / "tensorboard" / "details"
-        self.data: dict[str, str] = {}
+        self._headlines, self.logger = (
+            _Logger(folder / "tensorboard", part, "", default_hp_metric=False, flush_secs=5)
+            for part in ("", "details")
+        )
 
-    def record_data(self, checksum: str, unit: str) -> None:
-        """Note what is scored, and drop a checkpoint that was trained on other data."""
-        self.data = {"checksum": checksum, "unit": unit}
-        note = self.folder / "data.sha256"
-        if note.exists() and note.read_text() != checksum:
-            self.checkpoint_path.unlink(missing_ok=True)
-        write_text(checksum, note)
+    def record_data(self, *_: Any, **__: Any) -> None:  # TRANSITION
+        pass
+
+    @contextmanager
+    def output(self, name: str) -> Iterator[Path]:
+        """A temporary path that becomes the run's file `name`. No user's file is replaced."""
+        with write_output(self.folder / name) as temporary:
+            yield temporary
+        self.files.append(name)
+
+    def save_model(self, model: Any) -> None:
+        with self.output(MODEL_FILE) as temporary:
+            model.save(temporary)
 
     def scalar(self, tag: str, value: float, step: int = 0) -> None:
-        self._board.add_scalar(tag, value, step)
+        self.logger.log_metrics({tag: value}, step)
 
     def audio(self, name: str, samples: np.ndarray, rate: int) -> None:
-        self._board.add_audio(name, np.clip(samples, -1, 1), sample_rate=rate)
+        self.logger.experiment.add_audio(name, np.clip(samples, -1, 1), sample_rate=rate)
 
     def figure(self, name: str, figure: Figure) -> None:
         """Save `figure` as `figures/NAME.png`, and show it in TensorBoard."""
-        file = self.folder / "figures" / f"{name}.png"
-        with atomic_write(file) as temporary:
+        with self.output(f"figures/{name}.png") as temporary:
             figure.savefig(temporary, dpi=130)
-        self._show(name, file)
+            self._show(name, temporary)
 
     def animation(self, name: str, frames: Sequence[Image], fps: float) -> None:
         """Save `frames` as `figures/NAME.gif`, which TensorBoard plays among its images."""
-        file = self.folder / "figures" / f"{name}.gif"
         first, *rest = frames
-        with atomic_write(file) as temporary:
+        with self.output(f"figures/{name}.gif") as temporary:
             first.save(temporary, save_all=True, append_images=rest, duration=1000 / fps, loop=0)
-        self._show(name, file)
+            self._show(name, temporary)
 
     def summarise(
         self, settings: Mapping[str, Any], metrics: Mapping[str, float], headline: Sequence[str]
@@ -68,27 +89,20 @@ class Run:
             key: value if isinstance(value, str | int | float) else str(value)
             for key, value in settings.items()
         }
-        # Without the experiment summary, TensorBoard merges the columns of all runs.
+        # `log_hyperparams` would add an experiment summary, which hides other runs' columns.
         _, start, end = hparams(plain, {})
-        with SummaryWriter(self.board_folder.parent) as grid:
-            grid._get_file_writer().add_summary(start)
-            for name, value in metrics.items():
-                (grid if name in headline else self._board).add_scalar(name, value, 0)
-            grid._get_file_writer().add_summary(end)
+        grid = self._headlines.experiment.file_writer
+        grid.add_summary(start)
+        for name, value in metrics.items():
+            (self._headlines if name in headline else self.logger).log_metrics({name: value}, 0)
+        grid.add_summary(end)
 
     def close(self) -> None:
-        """Flush the log. Logging again reopens it."""
-        if board := self.__dict__.pop("_board", None):
-            board.close()
-
-    def __getstate__(self) -> dict[str, Any]:
-        return {key: value for key, value in self.__dict__.items() if key != "_board"}
-
-    @cached_property
-    def _board(self) -> SummaryWriter:
-        return SummaryWriter(self.board_folder, flush_secs=5)
+        """Write out what has been logged."""
+        for logger in (self.logger, self._headlines):
+            logger.finalize("finished")
 
     def _show(self, name: str, picture: Path) -> None:
         image = Summary.Image(encoded_image_string=picture.read_bytes())
         summary = Summary(value=[Summary.Value(tag=name, image=image)])
-        self._board._get_file_writer().add_summary(summary)
+        self.logger.experiment._get_file_writer().add_summary(summary)
