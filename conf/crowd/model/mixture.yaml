@@ -1,5 +1,5 @@
 # A mixture of GPs in the walker's own frame, adapted by a small network
-_target_: kinesica.crowd.model.forecaster.Forecaster.build
+_target_: kinesica.crowd.model.mixture_forecaster.MixtureForecaster
 kernel: matern  # or squared_exponential
 components: 8  # GPs in the mixture
 paths: 20  # representative paths that the network gives directly

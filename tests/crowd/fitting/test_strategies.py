@@ -17,7 +17,7 @@ from kinesica.crowd.fitting.optimizers import LBFGS, Descent, Scoring
 from kinesica.crowd.fitting.strategies import Bagged, BestSingle, Fixed, Joint, Single, Stochastic
 from kinesica.crowd.fitting.tracks import Tracks
 from kinesica.crowd.model.forecaster import Forecaster
-from kinesica.crowd.model.prior import KERNELS, Prior
+from kinesica.crowd.model.prior import Prior
 
 TRUTH = np.array([2.0, 0.0, 0.0, -3.0])
 CURVES = {"matern": partial(Matern, nu=2.5), "squared_exponential": RBF}
@@ -66,15 +66,6 @@ def test_likelihood_and_gradient_match_scikit_learn(kernel, lengths, seed):
     pooled = Likelihood.pooled(kernel, tracks).score(theta.expand(2, 4))
     for total, parts in zip(pooled, each, strict=True):
         torch.testing.assert_close(total[1], parts[1::2].sum(0))
-
-
-@pytest.mark.parametrize("kernel", KERNELS)
-def test_what_is_maximised_is_the_priors_likelihood(kernel):
-    prior, track = Prior(kernel), next(drawn(1).tracks())[1]
-    prior.log_hyperparameters, track = TRUTH, torch.tensor(track)
-    score = Likelihood.pooled(kernel, [track]).score(prior.log_hyperparameters)
-    times = torch.tensor(clock(len(track))[:, 0])
-    torch.testing.assert_close(score.value, prior.log_likelihood(times, track), rtol=1e-5, atol=0)
 
 
 @pytest.mark.parametrize(

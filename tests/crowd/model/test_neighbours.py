@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from kinesica.crowd.evaluation.scores import collisions
-from kinesica.crowd.model.neighbours import give_way, nearest
+from kinesica.crowd.model.neighbours import avoid_collisions, nearest
 
 
 @given(agents=st.sampled_from([1, 3, 40, 130]), count=st.integers(0, 6), seed=st.integers(0, 99))
@@ -26,13 +26,13 @@ def test_two_people_on_one_spot_are_each_others_neighbours(agents):
     assert found.flatten().tolist() == [agent ^ 1 for agent in range(agents)]
 
 
-def test_walkers_who_would_meet_between_steps_give_way():
+def test_walkers_who_would_meet_between_steps_avoid_collisions():
     along = 0.6 * np.arange(12) - 3.3
     paths = np.stack(
         [np.c_[along, 0 * along], np.c_[-along, 0 * along + 0.05], np.c_[along, 0 * along + 4]]
     )
     groups = np.zeros(3, dtype=int)
-    spaced = give_way(torch.tensor(paths), torch.tensor(groups), clearance=0.3).numpy()
+    spaced = avoid_collisions(torch.tensor(paths), torch.tensor(groups), clearance=0.3).numpy()
     assert collisions(paths, groups, 0.25).tolist() == [True, True, False]
     assert not collisions(spaced, groups, 0.25).any()
     np.testing.assert_array_equal(spaced[2], paths[2])

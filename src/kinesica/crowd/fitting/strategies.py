@@ -19,6 +19,7 @@ from kinesica.crowd.evaluation.one_step import OneStep
 from kinesica.crowd.fitting.optimizers import Descent, Optimizer, Scoring
 from kinesica.crowd.fitting.tracks import Tracks
 from kinesica.crowd.model.forecaster import Forecaster
+from kinesica.crowd.model.gp import PedestrianGP
 
 _CYCLE = 200  # tracks in a cycle of the stochastic strategy, at most
 _NAMES = ("a_lengthscale", "b_amplitude", "c_inverse_slope", "d_noise")
@@ -53,12 +54,13 @@ class Strategy(ABC):
         log: Log | None = None,
     ) -> Forecaster:
         """Set `model`'s hyperparameters. These fits take seconds, so they write no `checkpoint`."""
-        if model.network is not None:
+        if not isinstance(model, PedestrianGP):
             raise InputError(
                 "The paper's strategies fit the paper's GP: use model=gp, or strategy=mixture."
             )
-        tracks = Tracks.of(train, model.prior.kernel, model.prior.log_hyperparameters.device)
+        tracks = Tracks.of(train, model.prior.covar_module.name, model.prior.log_hyperparameters.device)
         model.step = tracks.step
+        model.record_training_data(train)
         climber = Descent(optimizer) if callable(optimizer) else optimizer or Scoring()
         job = Job(model, tracks, validation, climber, torch.Generator().manual_seed(seed))
         estimates = list(self.estimates(job))

@@ -3,22 +3,22 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-import numpy as np
 import torch
 from torch import Tensor
 
 from kinesica.base.errors import InputError
 from kinesica.crowd.data.scene import Scene
-from kinesica.crowd.data.windows import UNBROKEN
+from kinesica.crowd.data.windows import unbroken_stretches
 from kinesica.crowd.fitting.likelihood import Likelihood
 from kinesica.crowd.fitting.optimizers import Bounds, Optimizer
 from kinesica.crowd.fitting.starts import Starts
+from kinesica.crowd.model.batches import LONGEST, like_lengths
 
-SHORTEST, LONGEST = 4, 200  # points; a longer track is cut, since its cost grows as the cube
+SHORTEST = 4  # points in a track that is fitted
 _FARTHEST = 1e4  # strides from the origin; beyond, a zero-mean GP's covariance is singular
 
 
@@ -36,7 +36,7 @@ class Tracks:
         step = scenes[0].dt
         paths, ids = [], []
         for scene in scenes:
-            points, lengths, owners = _stretches(scene, step)
+            points, lengths, owners = unbroken_stretches(scene, step)
             for path, id_ in zip(
                 torch.tensor(points, device=device).split(lengths), owners, strict=True
             ):
@@ -88,25 +88,3 @@ class Tracks:
             likelihood = Likelihood.separate(self.kernel, [self.paths[index] for index in batch])
             fitted[batch] = self.fit(likelihood, optimizer)[-1].view(-1, 2, 4)
         return fitted
-
-
-def like_lengths(lengths: Sequence[int]) -> Iterator[list[int]]:
-    """The indices of `lengths`, in batches of bounded memory that need little padding."""
-    classes = np.round(np.log(np.maximum(lengths, 16)) / math.log(1.6))
-    for size in np.unique(classes):
-        indices = np.flatnonzero(classes == size)
-        count = min(math.ceil(len(indices) * 1.6 ** (2 * size) / 2e5), len(indices))
-        yield from (batch.tolist() for batch in np.array_split(indices, count))
-
-
-def _stretches(scene: Scene, step: float) -> tuple[np.ndarray, list[int], np.ndarray]:
-    """All unbroken stretches on a regular clock: their points (n, 2), lengths and ids."""
-    ticks = np.diff(scene.time, prepend=-np.inf) / step
-    begins = (ticks > UNBROKEN * scene.dt / step) | (np.diff(scene.person, prepend=-1) != 0)
-    clock = np.where(begins, 1, ticks).cumsum()  # the stretches end to end
-    first, last = clock[begins], clock[np.roll(begins, -1)]
-    lengths = (last - first + 1.01).astype(int)
-    wanted = np.arange(lengths.sum()) + (first - lengths.cumsum() + lengths).repeat(lengths)
-    wanted = np.minimum(wanted, last.repeat(lengths))
-    points = np.stack([np.interp(wanted, clock, axis) for axis in scene.position.T], 1)
-    return points, lengths.tolist(), scene.ids[scene.person[begins]]

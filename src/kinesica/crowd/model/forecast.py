@@ -1,5 +1,6 @@
 """A forecast: a distribution over everyone's future path, and the ways to read it."""
 
+import secrets
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
@@ -8,12 +9,13 @@ import torch
 from numpy.typing import ArrayLike
 from torch import Tensor
 
-from kinesica.base.errors import whole
+from kinesica.base.arguments import LARGEST_SEED, random_seed, whole_number
 from kinesica.crowd.model.clusters import cluster_centres
 from kinesica.crowd.model.history import as_array
-from kinesica.crowd.model.mixture import Mixture, Prediction
-from kinesica.crowd.model.neighbours import give_way
-from kinesica.crowd.model.view import Frame
+from kinesica.crowd.model.inputs import LocalFrame
+from kinesica.crowd.model.mixture import GaussianMixture, Prediction
+from kinesica.crowd.model.neighbours import avoid_collisions
+from kinesica.crowd.model.query import Query
 
 _LEVEL_SAMPLES = 99  # with the point itself, levels fall evenly on a hundred ranks
 
@@ -26,11 +28,24 @@ class Forecast:
     """
 
     prediction: Prediction = field(repr=False)
-    frame: Frame = field(repr=False)
+    frame: LocalFrame = field(repr=False)
     times: Tensor
     groups: Tensor = field(repr=False)
     clearance: float = field(repr=False)
     seed: int
+
+    @classmethod
+    def of(
+        cls,
+        prediction: Prediction,
+        frame: LocalFrame,
+        query: Query,
+        seed: int | None,
+        clearance: float = 0.0,
+    ) -> "Forecast":
+        """A model's answer to `query`. Without a `seed`, one is drawn."""
+        seed = secrets.randbelow(LARGEST_SEED) if seed is None else random_seed(seed)
+        return cls(prediction, frame, query.ahead, query.history.groups, clearance, seed)
 
     def __len__(self) -> int:
         return len(self.groups)
@@ -48,7 +63,7 @@ class Forecast:
     def path(self) -> Tensor:
         """The best single path (agents, horizon, 2)."""
         alone = self.frame.to_world(self.prediction.paths[:, :1])[:, 0]
-        return give_way(alone, self.groups, self.clearance) if self.clearance else alone
+        return avoid_collisions(alone, self.groups, self.clearance) if self.clearance else alone
 
     @property
     def destination_probabilities(self) -> Tensor | None:
@@ -57,7 +72,7 @@ class Forecast:
         return None if chances is None else chances.clone()
 
     @property
-    def mixture(self) -> Mixture:
+    def mixture(self) -> GaussianMixture:
         """The distribution, in each agent's own frame."""
         return self.prediction.mixture
 
@@ -85,7 +100,9 @@ class Forecast:
     def sample(self, n: int, seed: int | None = None) -> Tensor:
         """`n` random paths (n, agents, horizon, 2): new ones at each call that gives no `seed`."""
         generator = self._generator if seed is None else _seeded(seed)
-        return self.frame.to_world(self.mixture.sample(whole(n, "n"), generator)).transpose(0, 1)
+        return self.frame.to_world(self.mixture.sample(whole_number(n, "n"), generator)).transpose(
+            0, 1
+        )
 
     def representatives(self, k: int) -> Tensor:
         """`k` paths (k, agents, horizon, 2) that cover what may happen, the likeliest first."""
@@ -93,7 +110,7 @@ class Forecast:
 
     def weighted_representatives(self, k: int) -> tuple[Tensor, Tensor]:
         """The representatives, and the probability (k, agents) that each proves the closest."""
-        if self.prediction.log_shares.shape[1] == whole(k, "k"):
+        if self.prediction.log_shares.shape[1] == whole_number(k, "k"):
             paths, shares = self.prediction.paths[:, 1:], self.prediction.log_shares.exp()
         else:
             samples = self.mixture.sample(max(400, 20 * k), _seeded(self.seed))
@@ -126,4 +143,4 @@ class Forecast:
 
 
 def _seeded(seed: int) -> torch.Generator:
-    return torch.Generator().manual_seed(int(seed))
+    return torch.Generator().manual_seed(random_seed(seed))

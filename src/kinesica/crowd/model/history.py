@@ -1,6 +1,7 @@
 """What has been seen of a crowd, checked, and put on the clock that a model asks for."""
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import torch
@@ -8,6 +9,8 @@ from numpy.typing import ArrayLike
 from torch import Tensor
 
 from kinesica.base.errors import InputError
+from kinesica.crowd.data.resample import resample
+from kinesica.crowd.model.seconds import as_seconds
 
 
 @dataclass(frozen=True)
@@ -37,7 +40,10 @@ class History:
         if times is None:
             stamps = dt * torch.arange(1 - steps, 1, dtype=torch.float64)
         else:
-            stamps = as_array(times, "times", (steps,), (agents, steps))
+            seconds, kind = as_seconds(times, "times")
+            stamps = as_array(seconds, "times", (steps,), (agents, steps))
+            if kind == "datetime":  # a calendar has no origin that a model could use
+                stamps = stamps - stamps[..., -1:]
             if stamps.isnan().any() or (stamps.diff() <= 0).any():
                 raise InputError("times must rise from each step of history to the next.")
         labels = torch.zeros(agents, dtype=torch.long)
@@ -54,7 +60,10 @@ def as_array(values: ArrayLike, name: str, *shapes: tuple[int | str, ...]) -> Te
     """`values` as a float64 tensor of one of `shapes`, in which a word stands for any size."""
     try:
         source = values.detach().cpu() if isinstance(values, Tensor) else values
-        array = torch.from_numpy(np.ma.filled(np.asanyarray(source, np.float64), np.nan).copy())
+        given = np.asanyarray(source)
+        if given.dtype.kind in "mM":  # NumPy would cast these to counts of some unit of time
+            raise TypeError(given.dtype)
+        array = torch.from_numpy(np.ma.filled(given.astype(np.float64, order="C"), np.nan))
     except (TypeError, ValueError) as error:
         raise InputError(f"{name} must be an array of numbers, with NaN for gaps.") from error
     if not any(_fits(array.shape, shape) for shape in shapes):
@@ -79,19 +88,14 @@ def recent_past(positions: Tensor, times: Tensor, steps: int) -> tuple[Tensor, T
     Returns the points (tracks, steps, 2), whether each is within half a tick of an observation
     (tracks, steps), and the ticks from the last observation to now (tracks,).
     """
-    unseen = positions[..., 0].isnan()
-    stamps, order = times.masked_fill(unseen, torch.inf).sort()
-    last = (~unseen).sum(-1, keepdim=True) - 1
-    latest = stamps.gather(1, last)
-    ticks = latest + torch.arange(1 - steps, 1, device=times.device)
-
-    after = torch.searchsorted(stamps, ticks).minimum(last)
-    before = torch.where(after > 0, after - 1, last)
-    start, end = stamps.gather(1, after), stamps.gather(1, before)
-    share = torch.where(before == after, 0.0, (ticks - start) / (end - start))
-    near, far = (
-        positions.gather(1, order.gather(1, index)[..., None].expand(-1, -1, 2))
-        for index in (after, before)
-    )
-    observed = torch.minimum((ticks - start).abs(), (ticks - end).abs()) <= 0.5
-    return near + share[..., None] * (far - near), observed, times[:, -1] - latest[:, 0]
+    points, stamps = positions.cpu().numpy(), times.cpu().numpy()
+    seen = ~np.isnan(points[..., 0])
+    counts = seen.sum(1, keepdims=True)
+    last = counts.cumsum(0) - 1
+    sightings = stamps[seen], points.reshape(-1, 2).compress(seen.ravel(), axis=0)
+    ticks = sightings[0][last] + np.arange(1 - steps, 1, dtype=stamps.dtype)
+    past, offset, span = resample(*sightings, last + 1 - counts, last, ticks)
+    observed = np.minimum(abs(offset), abs(offset - span)) <= 0.5
+    lag = stamps[:, -1] - ticks[:, -1]
+    move = partial(torch.as_tensor, device=positions.device)
+    return move(past), move(observed), move(lag)

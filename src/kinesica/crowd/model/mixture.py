@@ -1,48 +1,56 @@
 """A mixture of Gaussian processes over each agent's future, in that agent's own axes."""
 
+import math
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 import torch
 from torch import Tensor
 
-from kinesica.crowd.model.prior import normal_log_density
+
+def normal_log_density(white: Tensor, deviation: Tensor) -> Tensor:
+    """The log density of a normal with this standard deviation, `white` deviations off its mean."""
+    return -0.5 * (white.square() + math.log(2 * math.pi)) - deviation.log()
 
 
 @dataclass(frozen=True)
-class Mixture:
-    """With probability exp(log_weights), an axis of a path is `means + scales * (roots @ ε)`.
+class GaussianMixture:
+    """With probability exp(log_weights), an axis of a path is `means + scales * (cholesky @ ε)`.
 
-    Agents who were seen and are forecast at the same times share their roots.
+    Agents who were seen and are forecast at the same times share their cholesky.
 
     Attributes:
         log_weights: (agents, components), normalised.
         means: (agents, components, 2, horizon).
         scales: (agents, components, 2, horizon).
-        roots: (schedules, components, 2, horizon, rank).
-        schedule: (agents,), each agent's row of `roots`.
+        cholesky: (grids, components, 2, horizon, rank).
+        grid: (agents,), each agent's row of `cholesky`.
     """
 
     log_weights: Tensor
     means: Tensor
     scales: Tensor
-    roots: Tensor
-    schedule: Tensor
+    cholesky: Tensor
+    grid: Tensor
 
-    def __getitem__(self, agents: Tensor) -> "Mixture":
+    def __getitem__(self, agents: Tensor) -> "GaussianMixture":
         return replace(
             self,
             log_weights=self.log_weights[agents],
             means=self.means[agents],
             scales=self.scales[agents],
-            schedule=self.schedule[agents],
+            grid=self.grid[agents],
         )
 
-    def single_precision(self) -> "Mixture":
+    def single_precision(self) -> "GaussianMixture":
         """The same in float32, which is enough for random draws and much quicker."""
-        parts = self.log_weights, self.means, self.scales, self.roots
-        log_weights, means, scales, roots = (part.float() for part in parts)
-        return Mixture(log_weights, means, scales, roots, self.schedule)
+        parts = self.log_weights, self.means, self.scales, self.cholesky
+        log_weights, means, scales, cholesky = (part.float() for part in parts)
+        return GaussianMixture(log_weights, means, scales, cholesky, self.grid)
+
+    @property
+    def roots(self) -> Tensor:  # TEMPORARY
+        return self.cholesky
 
     @cached_property
     def mean(self) -> Tensor:
@@ -52,7 +60,7 @@ class Mixture:
     @cached_property
     def deviations(self) -> Tensor:
         """Each component's standard deviation (agents, components, 2, horizon)."""
-        return self.scales * self.roots.norm(dim=-1)[self.schedule]
+        return self.scales * self.cholesky.norm(dim=-1)[self.grid]
 
     def log_density(self, points: Tensor) -> Tensor:
         """The log density (..., agents, horizon) at `points` (..., agents, 2, horizon)."""
@@ -74,10 +82,10 @@ class Mixture:
         owner = torch.repeat_interleave(blocks)
         agent, component = owner // components, owner % components
 
-        roots = self.roots.float()[self.schedule[agent], component]
-        noise = torch.randn(len(owner), 2, roots.shape[-1], size, generator=generator)
+        cholesky = self.cholesky.float()[self.grid[agent], component]
+        noise = torch.randn(len(owner), 2, cholesky.shape[-1], size, generator=generator)
         scales, means = (part[agent, component, ..., None] for part in (self.scales, self.means))
-        draws = torch.addcmul(means.float(), scales.float(), roots @ noise)
+        draws = torch.addcmul(means.float(), scales.float(), cholesky @ noise)
 
         unused = blocks * size - counts
         places = torch.empty_like(chosen)
@@ -97,7 +105,7 @@ class Prediction:
         destinations: (agents, places), the probability of heading for each, if any were given.
     """
 
-    mixture: Mixture
+    mixture: GaussianMixture
     paths: Tensor
     log_shares: Tensor
     destinations: Tensor | None = None
@@ -109,3 +117,6 @@ class Prediction:
             self.log_shares[agents],
             None if self.destinations is None else self.destinations[agents],
         )
+
+
+Mixture = GaussianMixture  # TEMPORARY

@@ -45,7 +45,7 @@ def _query_trees(points: Tensor, count: int, radius: float) -> tuple[Tensor, Ten
     return distances, indices
 
 
-def give_way(paths: Tensor, groups: Tensor, clearance: float, rounds: int = 4) -> Tensor:
+def avoid_collisions(paths: Tensor, groups: Tensor, clearance: float, rounds: int = 4) -> Tensor:
     """`paths` (agents, horizon, 2), bent so that people pass `clearance` apart.
 
     Each walker is forecast apart from the others, so two best paths can cross. Wherever they come

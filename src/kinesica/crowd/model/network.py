@@ -7,15 +7,16 @@ from torch import Tensor, nn
 
 from kinesica.base.errors import InputError
 from kinesica.crowd.model.history import History, recent_past
+from kinesica.crowd.model.inputs import ModelInputs
 from kinesica.crowd.model.neighbours import nearest
-from kinesica.crowd.model.view import View
 
-SIGHT = 20.0  # how far a walker heeds others, in strides
+NEIGHBOUR_RADIUS = 20.0  # how far a walker heeds others, in strides
+SIGHT = NEIGHBOUR_RADIUS  # TEMPORARY
 _KNOTS = (1 / 12, 3 / 12, 6 / 12, 9 / 12, 1.0)  # where outputs are given, as shares of the reach
 _SOCIAL_FEATURES, _SOCIAL_WIDTH, _SOCIAL_HEADS = 14, 32, 4
 
 
-class Advice(NamedTuple):
+class NetworkOutput(NamedTuple):
     """What the network says about each agent, in the agent's frame.
 
     Attributes:
@@ -91,31 +92,35 @@ class Network(nn.Module):
         self.scales = nn.Linear(width, components * curve)
         self.routes = nn.Linear(width, (1 + paths) * curve)
 
-    def view(self, history: History, goals: Tensor) -> View:
+    def inputs(self, history: History, goals: Tensor) -> ModelInputs:
         """Everyone's recent past and neighbours, from a history whose times are in ticks."""
         past, observed, lag = recent_past(history.positions, history.times, self.memory)
         # People last seen at different times are compared where they should be by now.
         drift = (lag[:, None] * (past[:, -1] - past[:, -3]) / 2)[:, None]
         current, stride = past + drift, float(self.stride)
-        others = nearest(current[None, :, -1], history.groups, self.neighbours, SIGHT * stride)[0]
+        others = nearest(
+            current[None, :, -1], history.groups, self.neighbours, NEIGHBOUR_RADIUS * stride
+        )[0]
         present = others != torch.arange(len(past))[:, None]
         seen = torch.where(
             present[..., None, None], current[others] - drift[:, None], past[:, None]
         )
-        return View.of_walkers(past, observed, lag, goals, seen, present, stride)
+        return ModelInputs.agent_centric(past, observed, lag, goals, seen, present, stride)
 
-    def forward(self, view: View, ticks: Tensor) -> Advice:
-        """Advice for the `ticks` (agents or 1, horizon) after each agent was last seen."""
-        past, ticks = view.past.to(self.knots), ticks.to(self.knots)
+    view = inputs  # TEMPORARY
+
+    def forward(self, inputs: ModelInputs, ticks: Tensor) -> NetworkOutput:
+        """NetworkOutput for the `ticks` (agents or 1, horizon) after each agent was last seen."""
+        past, ticks = inputs.past.to(self.knots), ticks.to(self.knots)
         speed = (past[..., -1] - past[..., -3]).norm(dim=-1) / 2
         pace = speed + 0.5
-        hidden = self.own(_own_features(past, view.observed.to(past), speed, pace))
-        if view.anyone_told:
-            features = _goal_features(past, view.goal.to(past), view.arrival.to(past), pace)
+        hidden = self.own(_own_features(past, inputs.observed.to(past), speed, pace))
+        if inputs.any_goal:
+            features = _goal_features(past, inputs.goal.to(past), inputs.arrival.to(past), pace)
             hidden = hidden + self.purpose(features)
         if self.social is not None:
-            features = _social_features(past, view.others.to(past), pace)
-            hidden = hidden + self.social(features, view.present.to(past.device))
+            features = _social_features(past, inputs.others.to(past), pace)
+            hidden = hidden + self.social(features, inputs.present.to(past.device))
         for block in self.blocks:
             hidden = hidden + block(hidden)
         hidden = self.norm(hidden)
@@ -123,7 +128,7 @@ class Network(nn.Module):
         basis = self._basis(ticks)
         travel = 0.1 * ticks[:, None] * basis
         scales = 4 * (self.scales(hidden) / 4).tanh() + pace.log()[:, None]
-        return Advice(
+        return NetworkOutput(
             self.weights(hidden).log_softmax(-1),
             _curves(self.offsets(hidden) * pace[:, None], travel),
             _curves(scales, basis).exp(),

@@ -6,8 +6,8 @@ from hypothesis import strategies as st
 from sklearn.gaussian_process import GaussianProcessRegressor, kernels
 
 from kinesica.base.errors import InputError
-from kinesica.crowd.model.forecaster import Forecaster
-from kinesica.crowd.model.prior import Prior
+from kinesica.crowd.model.gp import PedestrianGP
+from kinesica.crowd.model.kernels import TraftKernel
 
 LOGS = np.array([[3.3, 4.5, -3.0, -0.3], [2.4, 3.1, -3.4, -0.4]])
 CURVES = {"matern": lambda scale: kernels.Matern(scale, nu=2.5), "squared_exponential": kernels.RBF}
@@ -20,7 +20,7 @@ def oracle(logs, times, values, kernel="matern"):
 
 
 def prior_with(logs, kernel="matern"):
-    prior = Prior(kernel, logs.shape[:-2])
+    prior = PedestrianGP(TraftKernel(kernel, batch_shape=logs.shape[:-1]))
     prior.log_hyperparameters = torch.from_numpy(logs)
     return prior
 
@@ -41,7 +41,10 @@ def test_padded_likelihood_matches_scikit_learn(kernel, seed, length):
     logs, times = LOGS + random.normal(0, 0.5, (2, 2, 4)), random.uniform(0.5, 2, (2, 9)).cumsum(1)
     positions = walks(2, 9, seed)
     times[0, length:] = positions[0, length:] = np.nan
-    ours = prior_with(logs, kernel).log_likelihood(torch.tensor(times), torch.tensor(positions))
+    mean, cholesky = prior_with(logs, kernel).marginal(torch.tensor(times))
+    normal = torch.distributions.MultivariateNormal(mean, scale_tril=cholesky)
+    padding = np.isnan(times).sum(1, keepdims=True) * np.log(2 * np.pi) / 2
+    ours = normal.log_prob(torch.tensor(positions).nan_to_num().mT).detach().numpy() + padding
     for track, count in enumerate([length, 9]):
         for axis in range(2):
             fit = oracle(
@@ -55,7 +58,8 @@ def test_the_papers_forecast_matches_scikit_learn(kernel):
     history, clock = walks(3, 9), 700 + np.arange(9.0)
     history[0, :3] = history[1, 4] = history[2, -1] = np.nan
     goals, arrivals = np.array([[300, 290], [np.nan, np.nan], [330, 310]]), np.array([5, 4, 11.5])
-    model = Forecaster(prior_with(LOGS, kernel), step=0.5)
+    model = prior_with(LOGS, kernel)
+    model.step = 0.5
     forecast = model.forecast(
         history, 0.5, 6, times=clock / 2, goals=goals, goal_times=arrivals / 2
     )
@@ -73,13 +77,13 @@ def test_the_papers_forecast_matches_scikit_learn(kernel):
 
 
 def test_new_hyperparameters_give_a_new_forecast():
-    model, history = Forecaster(prior_with(LOGS)), walks(2, 8)
+    model, history = prior_with(LOGS), walks(2, 8)
     model.forecast(history)
     model.prior.log_hyperparameters = torch.from_numpy(LOGS / 2)
-    fresh = Forecaster(prior_with(LOGS / 2))
+    fresh = prior_with(LOGS / 2)
     assert torch.equal(model.forecast(history).path, fresh.forecast(history).path)
 
 
 def test_unknown_kernel_is_refused():
     with pytest.raises(InputError, match="squared_exponential"):
-        Prior("rbf")
+        PedestrianGP("rbf")

@@ -1,0 +1,150 @@
+"""The default crowd model: GPs conditioned on each agent's past, and mixed by a network."""
+
+from dataclasses import replace
+from typing import Any
+
+import torch
+from gpytorch.kernels import Kernel
+from numpy.typing import ArrayLike
+from torch import Tensor
+
+from kinesica.crowd.model.forecast import Forecast
+from kinesica.crowd.model.goals import with_destinations, with_goals
+from kinesica.crowd.model.gp import PedestrianGP
+from kinesica.crowd.model.inputs import ModelInputs
+from kinesica.crowd.model.kernels import KernelCopies, TraftKernel, checked_kernel
+from kinesica.crowd.model.mixture import Prediction
+from kinesica.crowd.model.network import Network
+from kinesica.crowd.model.query import Query
+from kinesica.crowd.model.seconds import Duration
+from kinesica.crowd.model.trainable import TrainableForecaster
+
+# The components' first (a, b, c, d) run from smooth walks seen exactly to erratic, noisy ones.
+_SMOOTH, _ERRATIC = (2.8, 0.5, 0.0, -4.5), (2.0, 1.0, 0.0, -1.8)
+
+
+class MixtureForecaster(TrainableForecaster):
+    """A mixture of GPs in each agent's own frame, which a network weighs, shifts and scales.
+
+    Args:
+        kernel: the name of a `TraftKernel`, or any GPyTorch kernel without a batch shape. Each
+            component and axis gets its own copy. It sees time in ticks, with the last observation
+            at 0, and lengths in strides: the training data's mean distance for a tick.
+        components: GPs in the mixture.
+        paths: representative paths that the network gives directly.
+        neighbours: how many of the nearest people it reads; 0 forecasts everyone alone.
+        memory: ticks of the past that it reads.
+        reach: ticks of the future that it is trained on.
+        width: units in each hidden layer.
+        depth: residual blocks.
+
+    Attributes:
+        prior: the components, as one `PedestrianGP` with the batch shape (components, 2).
+        network: the `Network`.
+    """
+
+    def __init__(
+        self,
+        kernel: Kernel | str = "matern",
+        components: int = 8,
+        paths: int = 20,
+        neighbours: int = 12,
+        memory: int = 8,
+        reach: int = 12,
+        width: int = 128,
+        depth: int = 2,
+    ) -> None:
+        super().__init__()
+        network = Network(components, paths, neighbours, memory, reach, width, depth)
+        kernel, shape = checked_kernel(kernel), (components, 2)
+        if isinstance(kernel, TraftKernel):
+            kernel = TraftKernel(kernel.name, batch_shape=shape)
+        elif kernel.batch_shape != shape:
+            kernel = KernelCopies(kernel, shape)
+        self.prior, self.network, self.memory = PedestrianGP(kernel), network, memory
+
+    @torch.no_grad()
+    def reset_parameters(self, seed: int) -> None:
+        """Set the values that training starts from. Only Traft's kernel is reset; others stay."""
+        with torch.random.fork_rng(devices=[]):
+            torch.manual_seed(seed)
+            fresh = Network(**self.network.settings)
+        for parameter, start in zip(self.network.parameters(), fresh.parameters(), strict=True):
+            parameter.copy_(start)
+        shares = torch.linspace(0, 1, self.network.components)[:, None, None]
+        logs = torch.tensor(_SMOOTH).lerp(torch.tensor(_ERRATIC), shares)
+        if isinstance(self.prior.covar_module, TraftKernel):
+            self.prior.log_hyperparameters = logs
+        else:
+            noise = (2 * logs[..., 3:]).exp().to(self.prior.likelihood.noise)
+            self.prior.likelihood.noise = noise.expand(-1, 2, 1)
+
+    def forecast(
+        self,
+        history: ArrayLike,
+        dt: Duration = 0.4,
+        horizon: int = 12,
+        *,
+        times: ArrayLike | None = None,
+        groups: ArrayLike | None = None,
+        goals: ArrayLike | None = None,
+        goal_times: ArrayLike | None = None,
+        destinations: ArrayLike | None = None,
+        seed: int | None = 0,
+    ) -> Forecast:
+        """Forecast `horizon` steps, `dt` apart, for everyone in `history`.
+
+        Times are seconds, or the timedeltas or datetimes of NumPy, pandas or the standard library.
+
+        Args:
+            history: (agents, steps, 2), NaN where unseen. The last step is now.
+            dt: the time between steps, of the history too unless `times` is given.
+            horizon: how many steps to forecast.
+            times: the history's own times, (steps,) or (agents, steps).
+            groups: (agents,) labels of separate crowds, to forecast many in one call.
+            goals: (agents, 2), where people are going; NaN where that is unknown.
+            goal_times: (agents,), the time until they arrive; NaN for "at their own pace". If
+                `times` are datetimes, these may be the datetimes of arrival.
+            destinations: (places, 2), where people in this scene tend to go.
+            seed: fixes the samples; None gives other ones at each call.
+        """
+        query = Query.checked(history, dt, horizon, times, groups, goals, goal_times, self.step)
+        with torch.inference_mode():
+            known = query.timed_goals(usual_speed=float(self.network.stride))
+            inputs = self.network.inputs(query.history, known)
+            ticks = inputs.now[:, None] + query.ahead / self.step
+            prediction = self._predict_with_goals(inputs, ticks, destinations)
+        return Forecast.of(prediction, inputs.frame, query, seed, float(self.network.clearance))
+
+    def predict(self, inputs: ModelInputs, ticks: Tensor) -> Prediction:
+        """The GPs' posteriors at `ticks` (agents, horizon), as the network adjusts them."""
+        posterior = self.prior.posterior(inputs, ticks)
+        same_times = len(posterior.cholesky) == 1
+        output = self.network(inputs, (ticks[:1] if same_times else ticks).nan_to_num())
+        log_weights, offsets, scales, paths, log_shares = (x.to(posterior.means) for x in output)
+        means = posterior.means + offsets
+        mixture = replace(posterior, log_weights=log_weights, means=means, scales=scales)
+        return Prediction(mixture, mixture.mean[:, None] + paths, log_shares)
+
+    def _predict_with_goals(
+        self, inputs: ModelInputs, ticks: Tensor, destinations: ArrayLike | None
+    ) -> Prediction:
+        """Goals and destinations each put one more time before `ticks`, and condition on it."""
+        if destinations is not None:
+            ticks = torch.cat([inputs.now[:, None] + self.network.reach, ticks], -1)
+        if inputs.any_goal:
+            # Training never shows what follows an arrival, so time stops there.
+            arrival = inputs.arrival[:, None]
+            arrived = ticks > arrival - 1e-6
+            ticks = torch.cat([arrival, ticks.fmin(arrival)], -1)
+        prediction = self.predict(inputs, ticks)
+        prediction.paths[:, 0].masked_fill_(inputs.no_heading[:, None, None], 0.0)
+        if inputs.any_goal:
+            prediction = with_goals(prediction, inputs, arrived)
+        if destinations is not None:
+            prediction = with_destinations(prediction, inputs, destinations)
+        return prediction
+
+    def settings(self) -> dict[str, Any]:
+        prior = self.prior.settings()["prior"]
+        return super().settings() | {"prior": prior, "network": self.network.settings}
