@@ -38,7 +38,7 @@ def test_two_processes_train_together_and_duel_once(cli, tmp_path, monkeypatch):
     assert ran.status == 0, ran.err
     metrics, board = outcome(tmp_path / "run")
     assert [event.step for event in board.Scalars("duels/metric")] == [1, 2, 3, 4, 5]
-    assert [event.step for event in board.Scalars("top/reconstruction")] == [1, 2]
+    assert [event.step for event in board.Scalars("top/reconstruction")] == [3, 5]
     assert "duel_metric/after" in metrics
     generator = kinesica.load("run")
     assert generator.controls.values.any()
@@ -47,7 +47,7 @@ def test_two_processes_train_together_and_duel_once(cli, tmp_path, monkeypatch):
 
 @pytest.mark.parametrize(
     "setting",
-    ["preview=-1", "recipe.sweeps=0", "model.order=none", "trainer.devices=0", "optimizer.lr=-1"],
+    ["preview=-1", "recipe.sweeps=0", "model.order=none", "trainer.devices=0"],
 )
 def test_a_bad_setting_is_named(cli, setting):
     ran = cli("gesture", *BRIEF, setting)

@@ -11,8 +11,9 @@ from kinesica.gesture.data.synthetic import synthetic_dataset
 from kinesica.gesture.evaluation.report import evaluate
 from kinesica.gesture.model.generator import Generator
 from kinesica.gesture.model.hfcrbm import Architecture
-from kinesica.gesture.training.fit import fit
-from kinesica.gesture.training.module import GestureTraining
+from kinesica.gesture.training.crops import CropData
+from kinesica.gesture.training.fit import fit, train_generator
+from kinesica.gesture.training.module import GestureModule
 from kinesica.gesture.training.recipe import Recipe
 
 SMALL = Architecture(24, 16, 4, order=1, feedback=True, noise=8, paced=True, rests=True)
@@ -54,10 +55,16 @@ class Watch(pl.Callback):
 
 def test_training_learns_to_move_with_new_speech(dataset):
     curves = defaultdict(list)
+
+    class Curves(pl.Callback):
+        def on_train_epoch_end(self, trainer, module):
+            for tag, value in trainer.callback_metrics.items():
+                curves[tag].append(float(value))
+
     recipe = replace(
         BRIEF, bottom_epochs=6, top_epochs=2, rollout_epochs=3, batches=30, rollouts=16
     )
-    generator = trained(dataset, recipe, log=lambda tag, value, _: curves[tag].append(value))
+    generator = trained(dataset, recipe, callbacks=[Curves()])
     for curve in ("bottom/reconstruction", "top/reconstruction", "rollout/loss"):
         assert curves[curve][-1] < 0.6 * curves[curve][0]
     scores = evaluate(generator.animate, dataset, baselines=False)
@@ -85,10 +92,31 @@ def test_a_resumed_run_equals_an_unbroken_one(dataset, brief, tmp_path, kill):
 def test_an_earlier_epoch_is_kept_only_if_it_validates_clearly_better(
     dataset, monkeypatch, last, kept
 ):
-    losses, watch = iter([9, 9, 0.1, 0.1, 1.0, last]), Watch()
-    monkeypatch.setattr(GestureTraining, "_validation_loss", lambda _: next(losses))
-    generator = trained(dataset, callbacks=[watch])
+    def validate(module, crops):
+        loss = [9.0, 9.0, 0.1, 0.1, 1.0, last][module.current_epoch]
+        module.log("validation/loss", loss, batch_size=1)
+        return {"loss": loss}
+
+    monkeypatch.setattr(GestureModule, "validation_step", validate)
+    generator = trained(dataset, callbacks=[watch := Watch()])
     assert torch.equal(generator.network.bottom.weights, watch.weights[5]) == kept
+
+
+def test_the_short_call_seeds_the_first_weights_too(dataset, brief):
+    options = {"recipe": BRIEF, "optimizer": partial(torch.optim.Adam, lr=0.01)}
+    assert same_weights(brief, train_generator(dataset, SMALL, **options))
+
+
+@pytest.mark.filterwarnings("ignore:::pytorch_lightning")
+def test_any_trainer_can_train_the_module(dataset):
+    recipe = replace(BRIEF, rollout_epochs=1, batches=2)
+    torch.manual_seed(0)
+    generator, data = Generator(dataset.body, SMALL), CropData(dataset, SMALL, recipe)
+    module = GestureModule(generator, data, partial(torch.optim.Adam, lr=0.01))
+    trainer = pl.Trainer(accelerator="cpu", max_epochs=3, logger=False, enable_checkpointing=False)
+    trainer.fit(module, data)
+    assert same_weights(generator, trained(dataset, recipe))
+    assert [optimizer.param_groups[0]["lr"] for optimizer in trainer.optimizers] == [0, 0, 0]
 
 
 def test_frames_limits_what_is_learned_from(dataset):
@@ -97,11 +125,11 @@ def test_frames_limits_what_is_learned_from(dataset):
 
 
 def test_divergence_is_named(dataset):
-    with pytest.raises(InputError, match=r"diverged.*optimizer\.lr"):
+    with pytest.raises(InputError, match=r"diverged.*lower lr"):
         trained(dataset, rate=1e30)
 
 
 @pytest.mark.parametrize("change", [{"top_epochs": 0}, {"rollout_frames": 5}, {"frames": "all"}])
 def test_a_bad_recipe_is_refused(change):
-    with pytest.raises(InputError, match=f"recipe.{next(iter(change))}"):
+    with pytest.raises(InputError, match=next(iter(change))):
         replace(BRIEF, **change)

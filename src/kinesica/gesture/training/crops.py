@@ -5,25 +5,32 @@ from dataclasses import dataclass
 from typing import NamedTuple, Self
 
 import numpy as np
-import pytorch_lightning as pl
 import torch
 from torch import Tensor
 
+from kinesica.base.arguments import random_seed
 from kinesica.base.errors import InputError
+from kinesica.base.files import checksum
 from kinesica.gesture.data.body import Body
+from kinesica.gesture.data.dataset import Dataset
 from kinesica.gesture.data.prosody import LOUDNESS, PITCH
 from kinesica.gesture.data.take import Take
-from kinesica.gesture.model.context import windows
-from kinesica.gesture.training.recipe import SHORTEST, Recipe
+from kinesica.gesture.model.context import REACH, windows
+from kinesica.gesture.model.hfcrbm import Architecture
+from kinesica.gesture.model.poses import PoseSpace
+from kinesica.gesture.training.recipe import MIN_ROLLOUT_FRAMES, Recipe
+from kinesica.training.batches import RandomBatches
 
 POOL_FRAMES = 18_000  # ten minutes: the most that is ever in memory
-STRETCH_FRAMES = 300
+STRETCH_FRAMES = 300  # more data than that is sampled in stretches of ten seconds
+FIXED_CROPS = 64  # in the validation batch, and in the sample that centres the top layer
+CALM_SHARE = 0.05  # of the frames, among which the resting pose is chosen
 VOICE_GAINS = (0.25, 0.1)  # standard deviations of the log gain on pitch and on loudness
 VOICE_SHIFT = 0.15  # and of the shift in pitch, in octaves
 
 
 class Crops(NamedTuple):
-    """Joint rotations (B, T, K, 4) and the context (B, T, WIDTH, 2) that they were made to."""
+    """Joint rotations (B, T, K, 4), and the window of prosody (B, T, WIDTH, 2) at each frame."""
 
     rotations: Tensor
     context: Tensor
@@ -38,14 +45,12 @@ class Pool:
     lengths: list[int]
 
     @classmethod
-    def draw(cls, takes: Sequence[Take], body: Body, random: np.random.Generator) -> Self:
+    def draw(cls, takes: Sequence[Take], body: Body, rng: np.random.Generator) -> Self:
         """All of `takes` if they fit in `POOL_FRAMES`, and otherwise random stretches of them."""
         lengths = np.array([len(take) for take in takes])
         if lengths.sum() > POOL_FRAMES:
-            picks = random.choice(
-                len(takes), POOL_FRAMES // STRETCH_FRAMES, p=lengths / sum(lengths)
-            )
-            starts = random.integers((lengths[picks] - STRETCH_FRAMES).clip(0), endpoint=True)
+            picks = rng.choice(len(takes), POOL_FRAMES // STRETCH_FRAMES, p=lengths / sum(lengths))
+            starts = rng.integers((lengths[picks] - STRETCH_FRAMES).clip(0), endpoint=True)
             takes = [
                 takes[pick][start : start + STRETCH_FRAMES]
                 for pick, start in zip(picks, starts.tolist(), strict=True)
@@ -56,7 +61,7 @@ class Pool:
             [len(take) for take in takes],
         )
 
-    def walk(self, count: int, frames: int, random: np.random.Generator) -> Iterator[Crops]:
+    def batches(self, count: int, frames: int, rng: np.random.Generator) -> Iterator[Crops]:
         """Endless batches of `count` crops from random places, each within one take.
 
         Each row carries on where it stopped in the batch before, up to the end of its take.
@@ -64,45 +69,80 @@ class Pool:
         frames = min(frames, max(self.lengths))
         ends = np.repeat(np.cumsum(self.lengths), self.lengths)
         starts = np.flatnonzero(np.arange(len(ends)) + frames <= ends)
-        places = random.integers(len(starts), size=count)
+        places = rng.integers(len(starts), size=count)
         while True:
             rows = torch.from_numpy(starts[places, None] + np.arange(frames))
             yield Crops(self.rotations[rows], self.context[rows])
             places = (places + frames) % len(starts)
 
+    def resting_pose(self, body: Body) -> Tensor:
+        """The medoid rotations (K, 4) of the frames with low, slow hands and little voice."""
+        wrists = body.positions(self.rotations)[:, list(body.wrists)]
+        speeds = torch.gradient(wrists, dim=0)[0].norm(dim=-1).sum(-1)
+        signs = [wrists[..., 1].sum(-1), speeds, self.context[:, REACH, LOUDNESS]]
+        activity = torch.stack([(x - x.mean()) / x.std().clamp(min=1e-6) for x in signs]).sum(0)
+        calmest = activity.argsort(stable=True)[: 1 + int(CALM_SHARE * len(wrists))]
+        places = wrists[calmest].flatten(1)
+        return self.rotations[calmest[torch.cdist(places, places).sum(1).argmin()]]
 
-def revoiced(crops: Crops, random: np.random.Generator) -> Crops:
+
+def vary_voice(crops: Crops, rng: np.random.Generator) -> Crops:
     """`crops`, each as a slightly different voice might say it. Silence stays silent."""
-    draws = torch.from_numpy(random.standard_normal((len(crops.context), 1, 1, 3), np.float32))
+    draws = torch.from_numpy(rng.standard_normal((len(crops.context), 1, 1, 3), np.float32))
     context = crops.context * (draws[..., :2] * torch.tensor(VOICE_GAINS)).exp()
     context[..., PITCH] += VOICE_SHIFT * draws[..., 2] * crops.context[..., LOUDNESS].clamp(max=1)
     return Crops(crops.rotations, context)
 
 
-class CropData(pl.LightningDataModule):
-    """Endless batches for each epoch, which depend only on the seed, the epoch and the process."""
+class CropData(RandomBatches[Crops]):
+    """The batches that each phase of `recipe` needs, and one fixed batch for validation.
+
+    Args:
+        dataset: the takes. Its test takes are never read.
+        architecture: of the model, whose order sets the length of a crop.
+        recipe: the sizes of the batches.
+        seed: with the epoch and the process, it fixes every batch.
+    """
 
     def __init__(
-        self, body: Body, takes: Sequence[Take], recipe: Recipe, order: int, seed: int
+        self, dataset: Dataset, architecture: Architecture, recipe: Recipe, seed: int = 0
     ) -> None:
-        super().__init__()
-        self.body = body
-        self.takes = takes
-        self.recipe = recipe
-        self.order = order
-        self.seed = seed
-        needed = max(SHORTEST, 2 * order + 1)
-        if max(map(len, takes), default=0) < needed:
-            raise InputError(f"Training needs a take of at least {needed} frames: record more.")
+        self.body, self.takes = dataset.body, _first_frames(dataset.train, recipe.frames)
+        self.recipe, self.order, self.seed = recipe, architecture.order, random_seed(seed)
+        needed = max(MIN_ROLLOUT_FRAMES, 2 * self.order + 1)
+        for part, takes in {"training": self.takes, "validation": dataset.validation}.items():
+            if max(map(len, takes), default=0) < needed:
+                raise InputError(f"No {part} take has {needed} frames: record more.")
+        rng = np.random.default_rng(seed)
+        self.pool = Pool.draw(self.takes, self.body, rng)
+        self.sample, self.validation = (
+            next(pool.batches(FIXED_CROPS, recipe.rollout_frames, rng))
+            for pool in (self.pool, Pool.draw(dataset.validation, self.body, rng))
+        )
+        tensors = self.pool.rotations, self.pool.context, *self.validation
+        content = checksum(*(tensor.numpy() for tensor in tensors))
+        super().__init__(recipe.batches, f"{architecture} {recipe} {seed} {content}")
 
-    def train_dataloader(self) -> Iterator[Crops]:
-        assert self.trainer is not None
-        epoch, recipe = self.trainer.current_epoch, self.recipe
-        random = np.random.default_rng([self.seed, epoch, self.trainer.global_rank])
-        pool, stage = Pool.draw(self.takes, self.body, random), recipe.stage(epoch)
-        if stage == "rollout":
-            walk = pool.walk(recipe.rollouts, recipe.rollout_frames, random)
-            return (revoiced(crops, random) for crops in walk)
+    def fit_space(self, space: PoseSpace) -> None:
+        """Give `space` the scales, the ranges and the resting pose of the training takes."""
+        space.fit(self.pool.rotations, self.pool.resting_pose(self.body))
+
+    def draw(self, epoch: int, rank: int) -> Iterator[Crops]:
+        rng, recipe = np.random.default_rng([self.seed, epoch, rank]), self.recipe
+        pool, phase = Pool.draw(self.takes, self.body, rng), recipe.phase(epoch)
+        if phase == "rollout":
+            batches = pool.batches(recipe.rollouts, recipe.rollout_frames, rng)
+            return (vary_voice(crops, rng) for crops in batches)
         # A code needs `order` poses before it, and the top layer `order` codes before its own.
-        past = self.order if stage == "bottom" else 2 * self.order
-        return pool.walk(recipe.batch_frames, past + 1, random)
+        past = self.order if phase == "bottom" else 2 * self.order
+        return pool.batches(recipe.batch_frames, past + 1, rng)
+
+    def validation_batch(self) -> Crops:
+        return self.validation
+
+
+def _first_frames(takes: Sequence[Take], frames: int | None) -> Sequence[Take]:
+    if frames is None:
+        return takes
+    starts = np.cumsum([0, *map(len, takes)]).tolist()
+    return [take[: frames - at] for take, at in zip(takes, starts, strict=False) if at < frames]

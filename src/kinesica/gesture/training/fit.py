@@ -1,79 +1,72 @@
 """From a data set to a trained generator."""
 
 from collections.abc import Sequence
-from pathlib import Path
+from typing import Any
 
-import numpy as np
 import pytorch_lightning as pl
 import torch
-from torch import Tensor
 
-from kinesica.base.progress import Log
-from kinesica.gesture.data.body import Body
+from kinesica.base.arguments import random_seed
 from kinesica.gesture.data.dataset import Dataset
-from kinesica.gesture.data.prosody import LOUDNESS
-from kinesica.gesture.data.take import Take
-from kinesica.gesture.model.context import REACH
 from kinesica.gesture.model.generator import Generator
-from kinesica.gesture.training.crops import CropData, Pool
-from kinesica.gesture.training.module import GestureTraining, MakeOptimizer
+from kinesica.gesture.model.hfcrbm import Architecture
+from kinesica.gesture.training.crops import CropData
+from kinesica.gesture.training.module import ADAM, GestureModule
 from kinesica.gesture.training.recipe import Recipe
-from kinesica.gesture.training.trainer import run_trainer
+from kinesica.training.callbacks import RestoreBest
+from kinesica.training.optimizers import OptimizerFactory
+from kinesica.training.trainer import Trainer
 
-SAMPLE_CROPS = 64
-RESTFUL = 0.05  # the share of frames that the resting pose is chosen among
+# A few seconds of validation takes are a noisy guide. They overrule more training only if their
+# loss is worse by this share.
+TOLERANCE = 0.1
 
 
-def _discard(tag: str, value: float, step: int) -> None:
-    """The log of a caller who wants none."""
+def train_generator(
+    dataset: Dataset, architecture: Architecture | None = None, *, seed: int = 0, **options: Any
+) -> Generator:
+    """A new generator, trained as `kinesica gesture` trains it.
+
+    Args:
+        dataset: the takes to train and validate on.
+        architecture: the model's sizes; by default `Architecture()`.
+        seed: fixes the first weights, and the batches.
+        **options: the other arguments of `fit`.
+    """
+    with torch.random.fork_rng(devices=[]):
+        torch.manual_seed(random_seed(seed))
+        generator = Generator(dataset.body, architecture or Architecture())
+    fit(generator, dataset, seed=seed, **options)
+    return generator
 
 
 def fit(
     generator: Generator,
     dataset: Dataset,
-    recipe: Recipe,
-    optimizer: MakeOptimizer,
+    recipe: Recipe | None = None,
+    optimizer: OptimizerFactory = ADAM,
     *,
     seed: int = 0,
-    device: str = "cpu",
-    devices: int = 1,
-    checkpoint: Path | None = None,
     callbacks: Sequence[pl.Callback] = (),
-    log: Log = _discard,
+    **trainer: Any,
 ) -> dict[str, float]:
-    """Train `generator` in place, and return the metrics that `callbacks` published.
+    """Train `generator` in place, and return the last value of everything that was logged.
 
-    With a `checkpoint`, every epoch is saved there, and training resumes from it if it exists.
-    Several `devices`, CPU processes or GPUs, train under DDP.
+    Validation chooses among the second half of the rollout epochs, when the learning rate is low.
+
+    Args:
+        generator: the model, whose present weights are the start.
+        dataset: the takes to train and validate on.
+        recipe: how long each phase is; by default `Recipe()`.
+        optimizer: makes each phase's optimizer.
+        seed: fixes the batches.
+        callbacks: Lightning callbacks.
+        **trainer: arguments of `kinesica.training.trainer.Trainer`, such as `checkpoint`.
     """
-    body, random = dataset.body, np.random.default_rng(seed)
-    takes = _first_frames(dataset.train, recipe.frames)
-    data = CropData(body, takes, recipe, generator.architecture.order, seed)
-    pool = Pool.draw(takes, body, random)
-    generator.space.fit(pool.rotations, resting_pose(pool, body))
-    sample, validation = (
-        next(part.walk(SAMPLE_CROPS, recipe.rollout_frames, random))
-        for part in (pool, Pool.draw(dataset.validation, body, random))
-    )
-    training = GestureTraining(generator, recipe, optimizer, sample, validation, seed, log)
-    metrics = run_trainer(training, data, torch.device(device), devices, checkpoint, callbacks)
-    generator.to(device)  # Lightning leaves it on the CPU
-    return metrics
-
-
-def resting_pose(pool: Pool, body: Body) -> Tensor:
-    """The most typical rotations (K, 4) among the frames with low, slow hands and little voice."""
-    wrists = body.positions(pool.rotations)[:, list(body.wrists)]
-    speeds = torch.gradient(wrists, dim=0)[0].norm(dim=-1).sum(-1)
-    signs = [wrists[..., 1].sum(-1), speeds, pool.context[:, REACH, LOUDNESS]]
-    unrest = sum((sign - sign.mean()) / sign.std().clamp(min=1e-6) for sign in signs)
-    calmest = torch.as_tensor(unrest).argsort(stable=True)[: 1 + int(RESTFUL * len(wrists))]
-    places = wrists[calmest].flatten(1)
-    return pool.rotations[calmest[torch.cdist(places, places).sum(1).argmin()]]
-
-
-def _first_frames(takes: Sequence[Take], frames: int | None) -> Sequence[Take]:
-    if frames is None:
-        return takes
-    starts = np.cumsum([0, *map(len, takes)]).tolist()
-    return [take[: frames - at] for take, at in zip(takes, starts, strict=False) if at < frames]
+    recipe = recipe or Recipe()
+    data = CropData(dataset, generator.architecture, recipe, seed)
+    rollouts = recipe.span("rollout")
+    best = RestoreBest("validation/loss", rollouts.start + len(rollouts) // 2, TOLERANCE)
+    trainer.setdefault("device", generator.space.scale.device)
+    module = GestureModule(generator, data, optimizer)
+    return Trainer(recipe.epochs, callbacks=[best, *callbacks], **trainer).run(module, data)

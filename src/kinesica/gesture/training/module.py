@@ -1,160 +1,122 @@
 """The LightningModule: the bottom layer, then the top, then both through rollouts."""
 
-import math
-from collections.abc import Callable, Iterable
-from typing import Any
+from functools import partial
 
 import numpy as np
 import pytorch_lightning as pl
 import torch
-from torch import Tensor, nn
-from torch.optim import Optimizer
+from pytorch_lightning.utilities.types import OptimizerLRScheduler
+from torch import Tensor
+from torch.optim.lr_scheduler import CosineAnnealingLR
 
-from kinesica.base.errors import InputError
-from kinesica.base.progress import Log
 from kinesica.gesture.model.generator import Generator, State
 from kinesica.gesture.model.rbm import Machine, contrastive_divergence, reconstruction_error
-from kinesica.gesture.training.crops import Crops
-from kinesica.gesture.training.likeness import unlikeness, with_twins
-from kinesica.gesture.training.recipe import STAGES, Recipe
+from kinesica.gesture.training.crops import CropData, Crops
+from kinesica.gesture.training.recipe import PHASES, Phase
+from kinesica.gesture.training.rollout_loss import rollout_loss, with_repeats
+from kinesica.training.optimizers import OptimizerFactory, make_optimizer
 
-MakeOptimizer = Callable[[Iterable[nn.Parameter]], Optimizer]
-
-GRADIENT_LIMIT = 1.0  # a rollout now and then has a gradient that would undo the training
-TOLERANCE = 0.1  # the share by which validation must be worse before it overrules more training
+ADAM = partial(torch.optim.Adam, lr=0.007, fused=True)
+MAX_GRADIENT_NORM = 1.0  # a rollout now and then has a gradient that would undo the training
 
 
-class GestureTraining(pl.LightningModule):
-    """Trains `generator` in place. `sample` and `validation` are fixed batches of crops.
+class GestureModule(pl.LightningModule):
+    """Trains a generator in place, in `data.recipe.epochs` epochs.
 
-    Validation chooses among the second half of the rollout epochs, when the rate has fallen. A few
-    seconds of motion are a noisy guide, so the last epoch within `TOLERANCE` of the best is kept.
+    Each phase has an optimizer of its own, whose learning rate falls to zero along a cosine.
+
+    Args:
+        generator: the model. Its pose space is fitted to `data` at once.
+        data: the crops, to be handed to the trainer too.
+        optimizer: makes each phase's optimizer.
     """
 
     def __init__(
-        self,
-        generator: Generator,
-        recipe: Recipe,
-        optimizer: MakeOptimizer,
-        sample: Crops,
-        validation: Crops,
-        seed: int,
-        log: Log,
+        self, generator: Generator, data: CropData, optimizer: OptimizerFactory = ADAM
     ) -> None:
         super().__init__()
         self.automatic_optimization = False
-        self.generator = generator
-        self.recipe = recipe
-        self.make_optimizer = optimizer
-        self.sample = sample
-        self.validation = validation
-        self.seed = seed
-        self.record = log
-        self.best: dict[str, Any] = {"loss": math.inf, "weights": {}}
+        self.generator, self.optimizer_factory = generator, optimizer
+        self.recipe, self.seed, self.sample = data.recipe, data.seed, data.sample
+        data.fit_space(generator.cpu().space)
 
-    def configure_optimizers(self) -> list[Optimizer]:
+    @property
+    def phase(self) -> Phase:
+        return self.recipe.phase(self.current_epoch)
+
+    def configure_optimizers(self) -> OptimizerLRScheduler:
         network = self.generator.network
-        learners = network.bottom, network.top, network
-        try:
-            optimizers = [self.make_optimizer(learner.parameters()) for learner in learners]
-        except (TypeError, ValueError) as error:
-            raise InputError(
-                f"Check optimizer.lr and the optimizer's other keys: {error}"
-            ) from error
-        self.rate = optimizers[0].param_groups[0]["lr"]
-        return optimizers
+        optimizers = [
+            make_optimizer(self.optimizer_factory, part.parameters())
+            for part in (network.bottom, network.top, network)
+        ]
+        steps = [len(self.recipe.span(phase)) * self.recipe.batches for phase in PHASES]
+        return optimizers, list(map(CosineAnnealingLR, optimizers, steps))
 
     def on_train_epoch_start(self) -> None:
         # Nothing random outlives an epoch, so a resumed run repeats an unbroken one exactly.
         entropy = [self.seed, self.current_epoch, self.global_rank]
         self.epoch_seed = int(np.random.SeedSequence(entropy).generate_state(1)[0])
-        self.random = torch.Generator().manual_seed(self.epoch_seed)
-        self.stage = self.recipe.stage(self.current_epoch)
-        self.totals: dict[str, Tensor] = {}
+        self.rng = torch.Generator().manual_seed(self.epoch_seed)
         if self.current_epoch == self.recipe.span("top").start:
             poses = self.generator.space.encode(self.sample.rotations.to(self.device))
             self.generator.network.top.centre_on(self.generator.network.encode(poses).flatten(0, 1))
 
-    def training_step(self, crops: Crops, batch: int) -> None:
-        if self.stage == "rollout":
-            # The chains run on from batch to batch, so it is the long-run motion that is trained.
-            if batch == 0:
-                self.chains = self._warm_chains(crops, self.epoch_seed)
-            curves = self._unlikeness(crops, self.chains)
-            loss = curves["loss"] = torch.stack(list(curves.values())).sum()
+    def training_step(self, crops: Crops, batch_idx: int) -> Tensor:
+        phase = self.phase
+        if phase == "rollout":
+            # Rollouts run on from batch to batch, so it is the long-run motion that is trained.
+            if batch_idx == 0:
+                self.rollouts = self._warmed_up(crops, self.epoch_seed)
+            terms = self._rollout_loss(crops, self.rollouts)
+            loss = terms["loss"]
         else:
             machine, data = self._machine(crops)
-            loss = contrastive_divergence(machine, data, self.recipe.sweeps, self.random)
+            loss = contrastive_divergence(machine, data, self.recipe.sweeps, self.rng)
             with torch.no_grad():
-                curves = {"reconstruction": reconstruction_error(machine, data)}
-        self._descend(loss, batch)
-        for name, value in curves.items():
-            self.totals[name] = self.totals.get(name, 0) + value.detach()
+                terms = {"reconstruction": reconstruction_error(machine, data)}
 
-    @torch.no_grad()
-    def on_train_epoch_end(self) -> None:
-        curves = {name: float(total) / self.recipe.batches for name, total in self.totals.items()}
-        if not all(map(math.isfinite, curves.values())):
-            raise InputError(f"Training diverged in its {self.stage} stage: lower optimizer.lr.")
-        curves["validation"] = self._validation_loss()
-        if self.trainer.is_global_zero:
-            for name, value in curves.items():
-                self.record(f"{self.stage}/{name}", value, self.current_epoch)
-        span = self.recipe.span("rollout")
-        if self.current_epoch in span[len(span) // 2 :]:
-            self._select(curves["validation"])
+        optimizer = self.optimizers()[PHASES.index(phase)]  # type: ignore[index]
+        optimizer.zero_grad()
+        self.manual_backward(loss)
+        if phase == "rollout":
+            self.clip_gradients(optimizer, MAX_GRADIENT_NORM, "norm")  # type: ignore[arg-type]
+        optimizer.step()
+        self.lr_schedulers()[PHASES.index(phase)].step()  # type: ignore[index,call-arg]
 
-    def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
-        checkpoint["best"] = self.best
+        curves = {f"{phase}/{name}": term for name, term in terms.items()}
+        self.log_dict(curves, on_step=False, on_epoch=True, batch_size=1, sync_dist=True)
+        return loss
 
-    def on_load_checkpoint(self, checkpoint: dict[str, Any]) -> None:
-        self.best = checkpoint["best"]
+    def validation_step(self, crops: Crops) -> dict[str, Tensor]:
+        if self.phase == "rollout":
+            loss = self._rollout_loss(crops, self._warmed_up(crops, self.seed))["loss"]
+            self.log("validation/loss", loss, prog_bar=True, logger=False, batch_size=1)
+        else:
+            loss = reconstruction_error(*self._machine(crops))
+        self.log(f"{self.phase}/validation", loss, batch_size=1)
+        return {"loss": loss}
 
     def _machine(self, crops: Crops) -> tuple[Machine, Tensor]:
         """The layer in training, given each crop's past, and the last frame that it must model."""
         network, order = self.generator.network, self.generator.architecture.order
         poses = self.generator.space.encode(crops.rotations[:, -2 * order - 1 :])
-        if self.stage == "bottom":
+        if self.phase == "bottom":
             return network.bottom.given(poses[:, -order - 1 : -1]), poses[:, -1]
         codes = network.encode(poses).detach()
         gates = network.top.gates(crops.context[:, -1].flatten(1))
         return network.top.given(codes[:, :-1], gates), codes[:, -1]
 
     @torch.no_grad()
-    def _warm_chains(self, crops: Crops, seed: int) -> State:
+    def _warmed_up(self, crops: Crops, seed: int) -> State:
         """Rollouts that have already left the resting pose."""
-        context = with_twins(crops.context)
-        chains = self.generator.start(len(context), seed)
-        self.generator.advance(context, chains)
-        return chains
+        context = with_repeats(crops.context)
+        rollouts = self.generator.start(len(context), seed)
+        self.generator.advance(context, rollouts)
+        return rollouts
 
-    def _unlikeness(self, crops: Crops, chains: State) -> dict[str, Tensor]:
-        poses = self.generator.advance(with_twins(crops.context), chains)
+    def _rollout_loss(self, crops: Crops, rollouts: State) -> dict[str, Tensor]:
+        poses = self.generator.advance(with_repeats(crops.context), rollouts)
         recorded = self.generator.space.encode(crops.rotations)
-        return unlikeness(self.generator, poses, recorded, crops.context)
-
-    def _descend(self, loss: Tensor, batch: int) -> None:
-        """One step, at a rate that falls to zero along a cosine in each stage."""
-        optimizer = self.optimizers()[STAGES.index(self.stage)]  # type: ignore[index]
-        span = self.recipe.span(self.stage)
-        done = (self.current_epoch - span.start + batch / self.recipe.batches) / len(span)
-        optimizer.param_groups[0]["lr"] = self.rate * (1 + math.cos(math.pi * done)) / 2
-        optimizer.zero_grad()
-        self.manual_backward(loss)
-        if self.stage == "rollout":
-            nn.utils.clip_grad_norm_(self.generator.network.parameters(), GRADIENT_LIMIT)
-        optimizer.step()
-
-    def _validation_loss(self) -> float:
-        crops = Crops(*(part.to(self.device) for part in self.validation))
-        if self.stage != "rollout":
-            return float(reconstruction_error(*self._machine(crops)))
-        return float(sum(self._unlikeness(crops, self._warm_chains(crops, self.seed)).values()))
-
-    def _select(self, loss: float) -> None:
-        lowest = min(loss, self.best["loss"])
-        if loss <= lowest + TOLERANCE * abs(lowest):
-            weights = {name: tensor.clone() for name, tensor in self.generator.state_dict().items()}
-            self.best = {"loss": lowest, "weights": weights}
-        if self.current_epoch == self.recipe.epochs - 1:
-            self.generator.load_state_dict(self.best["weights"])
+        terms = rollout_loss(self.generator, poses, recorded, crops.context)
+        return {"loss": torch.stack(list(terms.values())).sum(), **terms}

@@ -1,57 +1,60 @@
 """What a training run does, epoch by epoch."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from typing import Literal
 
-from kinesica.base.errors import InputError
+from kinesica.base.arguments import whole_number
 
-Stage = Literal["bottom", "top", "rollout"]
-STAGES: tuple[Stage, ...] = ("bottom", "top", "rollout")
-SHORTEST = 30  # frames: a rollout must be long enough to hold a gesture
-_LEAST = {"rollout_epochs": 0, "rollouts": 2, "rollout_frames": SHORTEST, "frames": SHORTEST}
+Phase = Literal["bottom", "top", "rollout"]
+PHASES: tuple[Phase, ...] = ("bottom", "top", "rollout")
+MIN_ROLLOUT_FRAMES = 30  # one second, which is long enough to hold a gesture
 
 
 @dataclass(frozen=True)
 class Recipe:
-    """The length of each stage and the size of its batches.
+    """The length of each phase of training, and the size of its batches.
 
-    An epoch is a fixed number of batches, so training takes as long on hours as on minutes.
+    Args:
+        bottom_epochs: of contrastive divergence on the poses.
+        top_epochs: of contrastive divergence on their codes, given the speech.
+        rollout_epochs: of matching generated motion to the speaker's; 0 is the paper's training.
+        batches: in an epoch, so that training takes as long on hours of data as on minutes.
+        batch_frames: in a batch of contrastive divergence.
+        sweeps: the k of CD-k.
+        rollouts: in a batch of rollouts.
+        rollout_frames: that the gradient flows back through.
+        frames: train on only the first so many frames.
     """
 
-    bottom_epochs: int
-    top_epochs: int
-    rollout_epochs: int
-    batches: int
-    """In an epoch."""
-    batch_frames: int
-    """In a batch of contrastive divergence."""
-    sweeps: int
-    """The k of CD-k."""
-    rollouts: int
-    """In a batch of rollouts."""
-    rollout_frames: int
+    bottom_epochs: int = 8
+    top_epochs: int = 4
+    rollout_epochs: int = 12
+    batches: int = 50
+    batch_frames: int = 128
+    sweeps: int = 1
+    rollouts: int = 26
+    rollout_frames: int = 48
     frames: int | None = None
-    """Train on only the first so many frames."""
 
     def __post_init__(self) -> None:
-        for field in fields(self):
-            value = getattr(self, field.name)
-            least = _LEAST.get(field.name, 1)
-            if value is not field.default and (type(value) is not int or value < least):
-                raise InputError(
-                    f"recipe.{field.name} is a whole number from {least}, not {value!r}."
-                )
+        for name in ("bottom_epochs", "top_epochs", "batches", "batch_frames", "sweeps"):
+            whole_number(getattr(self, name), name)
+        whole_number(self.rollout_epochs, "rollout_epochs", least=0)
+        whole_number(self.rollouts, "rollouts", least=2)
+        whole_number(self.rollout_frames, "rollout_frames", least=MIN_ROLLOUT_FRAMES)
+        if self.frames is not None:
+            whole_number(self.frames, "frames", least=MIN_ROLLOUT_FRAMES)
 
     @property
     def epochs(self) -> int:
         return self.bottom_epochs + self.top_epochs + self.rollout_epochs
 
-    def span(self, stage: Stage) -> range:
-        """The epochs of `stage`."""
+    def span(self, phase: Phase) -> range:
+        """The epochs of `phase`."""
         lengths = [self.bottom_epochs, self.top_epochs, self.rollout_epochs]
-        first = sum(lengths[: STAGES.index(stage)])
-        return range(first, first + lengths[STAGES.index(stage)])
+        first = sum(lengths[: PHASES.index(phase)])
+        return range(first, first + lengths[PHASES.index(phase)])
 
-    def stage(self, epoch: int) -> Stage:
-        """The stage that `epoch` is in."""
-        return next((stage for stage in STAGES if epoch in self.span(stage)), STAGES[-1])
+    def phase(self, epoch: int) -> Phase:
+        """The phase that `epoch` is in."""
+        return next((phase for phase in PHASES if epoch in self.span(phase)), PHASES[-1])

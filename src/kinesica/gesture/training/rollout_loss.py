@@ -1,4 +1,4 @@
-"""How unlike the speaker a batch of rollouts moves: the loss of the rollout stage.
+"""The loss of the rollout phase: how differently from the speaker a batch of rollouts moves.
 
 The same words can go with many gestures, so a frame-by-frame error would teach the model their
 average, which is to stand still. Each term here compares statistics instead.
@@ -26,21 +26,28 @@ WEIGHTS = {
     "variety": 2.0,
     "trunk": 50.0,
 }
-TWINS = 6  # rows that are rolled out a second time, with other noise
+REPEATS = 6  # rows that are rolled out a second time, with other noise
 LAGS = (1, 3, 9, 27)  # frames over which travel is measured
-STROKE, STRIDE = 6, 4  # frames: half a stroke's length, and from one stroke to the next
-# A generator hears less than its speaker knew, so it has to follow what it hears more closely.
+HALF_STROKE, HOP = 6, 4  # frames: half a stroke's length, and from one stroke to the next
+# The speaker also followed the words, which a generator cannot. So the target for its coupling is
+# the speaker's times a gain, within bounds.
 COUPLING_GAIN, COUPLING_FLOOR, COUPLING_CEILING = 1.5, 0.2, 0.6
 MOMENTS = 3.0  # the weight of second moments beside distances, in comparing strokes
-TINY = 1e-6
+# The share of the variance that each group of a stroke's features gets: the midpoint, the
+# displacement and the bend of the joints' positions, then the same of the poses.
+FEATURE_SHARES = (4 / 12, 2 / 12, 2 / 12, 2 / 12, 1 / 12, 1 / 12)
+TRAVEL_FLOOR, RATE_FLOOR = 0.05, 0.02  # shares of the mean, below which a ratio stops mattering
+ROOT_WEIGHT, MEAN_WEIGHT = 4, 2  # in `_quantile_distance`, beside 1 for the logarithms
+NOISE_SHARE = 0.9  # of the difference that other speech makes, which other noise should make too
+EPSILON = 1e-6
 
 
 @dataclass(frozen=True)
 class Movement:
-    """Poses (B, T, D), and places (B, T, 7, 3): the wrists, elbows, shoulders and head."""
+    """Poses (B, T, D), and positions (B, T, 7, 3) of the wrists, elbows, shoulders and head."""
 
     poses: Tensor
-    places: Tensor
+    positions: Tensor
 
     @classmethod
     def of(cls, generator: Generator, poses: Tensor) -> Self:
@@ -51,30 +58,39 @@ class Movement:
 
     @property
     def wrists(self) -> Tensor:
-        return self.places[:, :, :2]
+        return self.positions[:, :, :2]
 
 
-def with_twins(context: Tensor) -> Tensor:
+def with_repeats(context: Tensor) -> Tensor:
     """`context` (B, ...), followed by its first rows again."""
-    return torch.cat([context, context[:TWINS]])
+    return torch.cat([context, context[:REPEATS]])
 
 
-def unlikeness(
+def rollout_loss(
     generator: Generator, poses: Tensor, recorded: Tensor, context: Tensor
 ) -> dict[str, Tensor]:
-    """The weighted terms, for the `poses` made to `with_twins(context)` and the `recorded` ones."""
+    """Each weighted term of the loss.
+
+    Args:
+        generator: whose body the poses move.
+        poses: generated for the speech `with_repeats(context)`.
+        recorded: the speaker's own poses (B, T, D).
+        context: the speech that they went with, (B, T, WIDTH, 2).
+    """
     rows = len(context)
-    made, human = Movement.of(generator, poses[:rows]), Movement.of(generator, recorded)
-    misses = _cue_correlations(made, context) - _aims(_cue_correlations(human, context))
+    generated, human = Movement.of(generator, poses[:rows]), Movement.of(generator, recorded)
+    errors = _cue_correlations(generated, context) - _target_correlations(
+        _cue_correlations(human, context)
+    )
     terms = {
-        "speed": _transport(rate(made.wrists), rate(human.wrists)),
-        "jerk": _transport(rate(made.wrists, 3), rate(human.wrists, 3)),
-        "travel": _log_ratio(_travel(made), _travel(human), 0.05),
-        "strokes": discrepancy(*_strokes(made, human)),
-        "coupling": misses[0].square(),
-        "timing": misses[1:].square().mean(),
-        "variety": _sameness(poses[:rows], poses[rows:]),
-        "trunk": _intrusion(made),
+        "speed": _quantile_distance(rate(generated.wrists), rate(human.wrists)),
+        "jerk": _quantile_distance(rate(generated.wrists, 3), rate(human.wrists, 3)),
+        "travel": _log_ratio(_travel(generated), _travel(human), TRAVEL_FLOOR),
+        "strokes": discrepancy(*_strokes(generated, human)),
+        "coupling": errors[0].square(),
+        "timing": errors[1:].square().mean(),
+        "variety": _lack_of_variety(poses[:rows], poses[rows:]),
+        "trunk": _intrusion(generated),
     }
     return {name: WEIGHTS[name] * term for name, term in terms.items()}
 
@@ -99,31 +115,31 @@ def discrepancy(first: Tensor, second: Tensor, moments: float = MOMENTS) -> Tens
     return ((kernel(x, x) + kernel(y, y)) * apart).sum() / apart.sum() - 2 * kernel(x, y).mean()
 
 
-def _log_ratio(ours: Tensor, theirs: Tensor, slack: float) -> Tensor:
-    """The mean squared log ratio, blind to what is under `slack` of the mean of its row."""
-    floor = slack * theirs.mean(-1, keepdim=True) + TINY
+def _log_ratio(ours: Tensor, theirs: Tensor, share: float) -> Tensor:
+    """The mean squared log ratio, after adding `share` of the mean of their row to both sides."""
+    floor = share * theirs.mean(-1, keepdim=True) + EPSILON
     return ((ours + floor) / (theirs + floor)).log().square().mean()
 
 
-def _transport(made: Tensor, human: Tensor) -> Tensor:
+def _quantile_distance(generated: Tensor, human: Tensor) -> Tensor:
     """How far apart the quantiles of each wrist's rate (B, T, 2) are.
 
-    The logarithm sees the holds, the square root the strokes, and the mean what they add up to.
+    Comparing logarithms stresses the holds, and square roots the strokes. The means count too.
     """
-    ours, theirs = (rates.flatten(0, 1).T.sort().values + TINY for rates in (made, human))
-    strokes = (ours.sqrt() - theirs.sqrt()).square().mean() / theirs.mean()
-    whole = (ours.mean() / theirs.mean()).log().square()
-    return _log_ratio(ours, theirs, 0.02) + 4 * strokes + 2 * whole
+    ours, theirs = (rates.flatten(0, 1).T.sort().values + EPSILON for rates in (generated, human))
+    roots = (ours.sqrt() - theirs.sqrt()).square().mean() / theirs.mean()
+    means = (ours.mean() / theirs.mean()).log().square()
+    return _log_ratio(ours, theirs, RATE_FLOOR) + ROOT_WEIGHT * roots + MEAN_WEIGHT * means
 
 
 def _travel(movement: Movement) -> Tensor:
-    """How far (lags, parts) each joint turns and each place moves, on average, in `LAGS` frames."""
-    parts = torch.cat([movement.poses.unflatten(-1, (-1, 3)), movement.places], -2)
+    """The mean change (lags, parts) of each rotation and each position, over `LAGS` frames."""
+    parts = torch.cat([movement.poses.unflatten(-1, (-1, 3)), movement.positions], -2)
     steps = (parts[:, lag::2] - parts[:, :-lag:2] for lag in LAGS)
     return torch.stack([step.norm(dim=-1).mean((0, 1)) for step in steps])
 
 
-def _strokes(made: Movement, human: Movement) -> tuple[Tensor, Tensor]:
+def _strokes(generated: Movement, human: Movement) -> tuple[Tensor, Tensor]:
     """Where each short stroke is, where it goes and how it bends, as (B, n, features) a side.
 
     The features are scaled so that the human's have a total variance of 1.
@@ -131,17 +147,16 @@ def _strokes(made: Movement, human: Movement) -> tuple[Tensor, Tensor]:
 
     def features(movement: Movement) -> list[Tensor]:
         found = []
-        for series in (movement.places.flatten(2), movement.poses):
-            room = series.shape[1] - 2 * STROKE
-            start, middle, end = (series[:, k * STROKE :][:, :room:STRIDE] for k in range(3))
+        for series in (movement.positions.flatten(2), movement.poses):
+            room = series.shape[1] - 2 * HALF_STROKE
+            start, middle, end = (series[:, k * HALF_STROKE :][:, :room:HOP] for k in range(3))
             found += [middle, end - start, start - 2 * middle + end]
         return found
 
-    shares = (4 / 12, 2 / 12, 2 / 12, 2 / 12, 1 / 12, 1 / 12)
-    ours, theirs = features(made), features(human)
+    ours, theirs = features(generated), features(human)
     units = [
-        ((group.var((0, 1)).sum() + TINY) / share).sqrt().expand(group.shape[-1])
-        for group, share in zip(theirs, shares, strict=True)
+        ((group.var((0, 1)).sum() + EPSILON) / share).sqrt().expand(group.shape[-1])
+        for group, share in zip(theirs, FEATURE_SHARES, strict=True)
     ]
     unit, first, second = torch.cat(units), torch.cat(ours, -1), torch.cat(theirs, -1)
     centre = second.mean((0, 1))
@@ -161,20 +176,20 @@ def _cue_correlations(movement: Movement, context: Tensor) -> Tensor:
     return correlation(effects.flatten(1)[:, None], cues.flatten(1)).flatten()
 
 
-def _aims(human: Tensor) -> Tensor:
+def _target_correlations(human: Tensor) -> Tensor:
     """The `human` correlations, with those of speed and loudness all raised by the same step."""
     raised = (COUPLING_GAIN * human[0]).clamp(COUPLING_FLOOR, COUPLING_CEILING).maximum(human[0])
     return torch.cat([human[:3] + raised - human[0], human[3:]])
 
 
-def _sameness(poses: Tensor, twins: Tensor) -> Tensor:
+def _lack_of_variety(poses: Tensor, repeats: Tensor) -> Tensor:
     """Zero once other noise moves the pose nearly as far as other speech does."""
-    by_noise = (twins - poses[: len(twins)]).norm(dim=-1).mean()
+    by_noise = (repeats - poses[: len(repeats)]).norm(dim=-1).mean()
     by_both = (poses - poses.roll(1, 0)).norm(dim=-1).mean().detach()
-    return (0.9 - by_noise / (by_both + TINY)).relu().square()
+    return (NOISE_SHARE - by_noise / (by_both + EPSILON)).relu().square()
 
 
 def _intrusion(movement: Movement) -> Tensor:
     """How deep the wrists and the middle of the forearms are inside the trunk."""
-    wrists, elbows, shoulders, _ = movement.places[:, ::2].split(2, -2)
+    wrists, elbows, shoulders, _ = movement.positions[:, ::2].split(2, -2)
     return trunk_depth(torch.cat([wrists, (wrists + elbows) / 2], -2), shoulders.detach()).mean()

@@ -7,7 +7,7 @@ from kinesica.gesture.data.synthetic import synthetic_dataset
 from kinesica.gesture.model.generator import Generator
 from kinesica.gesture.model.hfcrbm import Architecture
 from kinesica.gesture.training.crops import Pool
-from kinesica.gesture.training.likeness import TWINS, discrepancy, unlikeness, with_twins
+from kinesica.gesture.training.rollout_loss import REPEATS, discrepancy, rollout_loss, with_repeats
 
 
 @pytest.fixture(scope="module")
@@ -17,12 +17,12 @@ def score():
     generator = Generator(dataset.body, Architecture(4, 4, 2, 1, True, 2, True, True))
     pool = Pool.draw(dataset.train, dataset.body, random)
     generator.space.fit(pool.rotations, pool.rotations[0])
-    crops = next(pool.walk(12, 48, random))
+    crops = next(pool.batches(12, 48, random))
     recorded = generator.space.encode(crops.rotations)
 
-    def terms(change, twins=lambda poses: torch.cat([poses, poses[-TWINS:]])):
-        poses = twins(change(recorded)).requires_grad_()
-        found = unlikeness(generator, poses, recorded, crops.context)
+    def terms(change, repeats=lambda poses: torch.cat([poses, poses[-REPEATS:]])):
+        poses = repeats(change(recorded)).requires_grad_()
+        found = rollout_loss(generator, poses, recorded, crops.context)
         sum(found.values()).backward()
         assert poses.grad.isfinite().all()
         return {name: value.item() for name, value in found.items()}
@@ -60,5 +60,5 @@ def test_each_fault_raises_its_term(score, change, term):
 
 
 def test_ignoring_the_noise_costs(score):
-    assert score(lambda poses: poses, with_twins)["variety"] > 1
+    assert score(lambda poses: poses, with_repeats)["variety"] > 1
     assert score(lambda poses: poses)["variety"] < 0.2

@@ -1,2 +1,0 @@
-# One process
-devices: 1

@@ -1,0 +1,3 @@
+# Log the learning rate to TensorBoard
+learning_rate:
+  _target_: pytorch_lightning.callbacks.LearningRateMonitor

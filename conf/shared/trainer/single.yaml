@@ -1,0 +1,2 @@
+# One process. +trainer.NAME=VALUE adds an argument of Lightning's Trainer
+devices: 1
