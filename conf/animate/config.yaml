@@ -2,4 +2,4 @@ model: ???  # a gesture run's folder, or a model file
 input: ???  # speech: WAV, FLAC, OGG or MP3
 output: ???  # .bvh or .npz for motion, .html for a player, .mp4 for a video
 seed: 0  # another seed gives another take
-size: 540  # of a video, in pixels
+size: null  # of a video, in pixels

@@ -1,3 +1,4 @@
+import shutil
 import subprocess
 import sys
 
@@ -41,7 +42,8 @@ def test_the_file_is_what_the_library_gives(cli, files, output):
 
 @pytest.mark.parametrize(("output", "mark"), [("out.html", b"new Figure"), ("out.mp4", b"ftyp")])
 def test_players_and_videos_are_written(cli, files, tmp_path, output, mark):
-    assert cli("animate", *settings(files, output=output, size=64)).status == 0
+    size = {"size": 64} if output == "out.mp4" else {}
+    assert cli("animate", *settings(files, output=output, **size)).status == 0
     assert mark in (tmp_path / output).read_bytes()
 
 
@@ -50,6 +52,7 @@ def test_players_and_videos_are_written(cli, files, tmp_path, output, mark):
     [
         ({"output": "out.fbx"}, ".bvh, .npz, .html, .mp4"),
         ({"output": "out.mp4", "size": 101}, "an even number"),
+        ({"size": 64}, "size= is for a video"),
         ({"input": "absent.wav"}, "absent.wav: no such file"),
         ({"input": "out.bvh"}, "also an input"),
         ({"model": "absent"}, "No model at absent"),
@@ -63,6 +66,16 @@ def test_a_refusal_is_one_line_and_loses_nothing(cli, files, tmp_path, changes, 
     assert message in outcome.err
     assert outcome.err.count("\n") == 1
     assert [file.read_text() for file in tmp_path.iterdir()] == ["earlier work"]
+
+
+def test_gestures_beside_their_speech_replace_no_take_and_become_none(cli, files, tmp_path):
+    beside = settings(files, input=shutil.copy(files["input"], "line.wav"), output="line.bvh")
+    assert [cli("animate", *beside, f"seed={seed}").status for seed in (0, 1)] == [0, 0]
+    with pytest.raises(kinesica.InputError, match="holds no take"):
+        kinesica.read_dataset(tmp_path)
+    (tmp_path / "line.bvh").write_text("motion capture")
+    assert "would be overwritten" in cli("animate", *beside).err
+    assert (tmp_path / "line.bvh").read_text() == "motion capture"
 
 
 def test_a_click_of_silence_gives_one_frame_and_says_so(cli, files, tmp_path):

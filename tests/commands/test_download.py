@@ -45,6 +45,15 @@ def test_a_file_is_fetched_once(serve, remote, tmp_path):
     assert (tmp_path / "data/scene/tracks.txt").read_bytes() == b"1 2 3 4"
 
 
+def test_a_file_that_the_user_edited_is_kept(serve, remote, tmp_path):
+    origin = serve(tmp_path / "remote")
+    fetch(origin, CHECKSUMS, tmp_path / "data")
+    (tmp_path / "data/scene/tracks.txt").write_text("corrected")
+    with pytest.raises(InputError, match="differs from the original"):
+        fetch(origin, CHECKSUMS, tmp_path / "data")
+    assert (tmp_path / "data/scene/tracks.txt").read_text() == "corrected"
+
+
 def test_a_changed_or_missing_file_is_refused_and_nothing_is_kept(serve, remote, tmp_path):
     origin = serve(tmp_path / "remote")
     remote.write_bytes(b"something else")

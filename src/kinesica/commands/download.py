@@ -24,12 +24,14 @@ def launch(_: str, options: argparse.Namespace) -> None:
 
 
 def fetch(origin: str, checksums: dict[str, str], folder: Path) -> None:
-    """Bring each file from `origin` into `folder`, unless it is there and matches its SHA-256."""
+    """Bring each file from `origin` into `folder`, unless it is there, and check its SHA-256."""
     pooch.get_logger().setLevel("ERROR")
     for name, sha256 in track(checksums.items(), "Downloading"):
         target = folder / name
-        if target.exists() and pooch.file_hash(str(target)) == sha256:
-            continue
+        if target.exists():
+            if pooch.file_hash(str(target)) == sha256:
+                continue
+            raise InputError(f"{target} differs from the original: move it away to fetch that.")
         with atomic_write(target) as temporary:
             try:
                 pooch.retrieve(origin + name, sha256, temporary.name, temporary.parent)
