@@ -21,3 +21,8 @@ hydra:
     formatters:
       simple:
         format: "%(message)s"
+    root:
+      level: WARNING
+    loggers:  # which announce each job of a sweep
+      hydra: {level: INFO}
+      hydra_plugins: {level: INFO}

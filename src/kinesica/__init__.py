@@ -3,28 +3,38 @@
 from importlib import import_module
 from typing import Any
 
-# Each name is imported on first use, so that `kinesica --help` never waits for torch.
-_HOMES = {
-    "InputError": "base.errors",
-    "LiveForecaster": "crowd.navigation.live",
-    "ModelSimulator": "crowd.simulation.simulators",
-    "Planner": "crowd.navigation.planner",
-    "Ranking": "rating.ranking",
-    "Scene": "crowd.data.scene",
-    "SocialForce": "crowd.simulation.social_force",
-    "SocialForceSimulator": "crowd.simulation.simulators",
-    "Study": "rating.study",
-    "Temperament": "crowd.navigation.planner",
-    "full_entropy": "crowd.simulation.smoother",
-    "learn_destinations": "crowd.fitting.destinations",
-    "load": "loading",
-    "read_motion": "gesture.data.formats",
-    "read_scene": "crowd.data.read",
-    "similarity": "crowd.simulation.similarity",
-    "simulate_crowd": "crowd.simulation.simulated",
+# The public names, by the module that holds them. Each is imported on first use, so that
+# `kinesica --help` never waits for torch.
+_EXPORTS = {
+    "base.errors": ["InputError"],
+    "loading": ["load"],
+    "crowd.data.datasets": ["split_people"],
+    "crowd.data.read": ["read_scene"],
+    "crowd.data.scene": ["Scene"],
+    "crowd.model.forecast": ["Forecast"],
+    "crowd.model.gp": ["PedestrianGP"],
+    "crowd.model.kernels": ["TraftKernel"],
+    "crowd.model.mixture_forecaster": ["MixtureForecaster"],
+    "crowd.simulation.similarity": ["similarity"],
+    "crowd.simulation.simulated": ["simulate_crowd"],
+    "crowd.simulation.simulators": ["ModelSimulator", "SocialForceSimulator"],
+    "crowd.simulation.smoother": ["full_entropy"],
+    "crowd.simulation.social_force": ["SocialForce"],
+    "crowd.fitting.destinations": ["learn_destinations"],
+    "crowd.fitting.strategies": ["Bagged", "BestSingle", "Fixed", "Joint", "Single", "Stochastic"],
+    "crowd.fitting.training": ["MixtureTraining"],
+    "crowd.navigation.live": ["LiveForecaster"],
+    "crowd.navigation.planner": ["Planner", "Temperament"],
+    "gesture.data.dataset": ["read_dataset"],
+    "gesture.data.formats": ["read_motion"],
+    "gesture.data.synthetic": ["synthetic_dataset"],
+    "gesture.training.recipe": ["Recipe"],
+    "rating.ranking": ["Ranking"],
+    "rating.study": ["Study"],
 }
+_HOMES = {name: module for module, names in _EXPORTS.items() for name in names}
 
-__all__ = list(_HOMES)
+__all__ = sorted(_HOMES)
 
 
 def __getattr__(name: str) -> Any:

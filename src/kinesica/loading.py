@@ -14,6 +14,11 @@ SHIPPED = {"pedestrians": Path(__file__).parent / "crowd" / "pedestrians.safeten
 def model_path(source: PathLike) -> Path:
     """The file behind `source`: a run folder, a model file, or the name of a shipped model."""
     if isinstance(source, str) and source in SHIPPED:
+        if Path(source, MODEL_FILE).exists():
+            raise InputError(
+                f"'{source}' is both a run here and the model that ships: name ./{source} or "
+                f"{SHIPPED[source]}."
+            )
         return SHIPPED[source]
     path = Path(source).expanduser()
     file = path / MODEL_FILE if path.is_dir() else path
@@ -39,9 +44,9 @@ def load(source: PathLike, kind: str | None = None) -> Any:
 def _rebuild(stored: StoredModel) -> Any:
     # Each wing is imported only for its own models, which keeps the commands quick to start.
     if stored.kind == "crowd":
-        from kinesica.crowd.model.forecaster import Forecaster
+        from kinesica.crowd.model.stored import from_stored
 
-        return Forecaster.from_stored(stored)
+        return from_stored(stored)
     if stored.kind == "gesture":
         from kinesica.gesture.model.generator import Generator
 

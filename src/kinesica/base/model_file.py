@@ -14,7 +14,7 @@ from torch import Tensor
 from kinesica.base.errors import InputError
 from kinesica.base.files import PathLike, atomic_write, require_file
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 
 @dataclass(frozen=True)
