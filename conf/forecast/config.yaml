@@ -1,14 +1,15 @@
-input: ??? # a file of tracks; everyone present at its last time is forecast
+input: ??? # a file of tracks; everyone in view at its end is forecast
 output: ??? # a .csv with id,sample,time,x,y; or .ndjson, to forecast a TrajNet++ file's scenes
 model: pedestrians # the model that ships, or a crowd run's folder
 horizon: 12 # steps to forecast
 dt: 0.4 # seconds between them, whatever the input's frame rate
 samples: 20 # paths besides sample 0, which is the single best path
 random: false # draw them at random; otherwise they cover what may happen, the likeliest first
+patience: null # forecast whoever was seen this many seconds before the end; null: 1, as live
 goals: null # those that are known, by id, such as {ann: [4.0, 9.5]}
 destinations: null # places that people here walk to, such as [[0, 3], [16, 9]]
 metres: true # false: the output, goals and destinations are in the scene's pixels or degrees
-picture: null # a .png, .svg or .pdf to draw the forecast in
+picture: null # a .png, .jpg, .svg or .pdf to draw the forecast in
 seed: 0 # fixes the samples
 
 format: null # of the input; null: told from the file

@@ -1,94 +1,144 @@
 """`kinesica forecast`: where everyone at the end of a file of tracks will walk."""
 
+from dataclasses import fields
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from omegaconf import DictConfig, OmegaConf
+import torch
+from numpy import ndarray
+from omegaconf import DictConfig
 
-from kinesica.base.errors import InputError
+from kinesica.base.arguments import one_of, random_seed, real_number, whole_number
+from kinesica.base.errors import ArgumentError, InputError
 from kinesica.base.files import atomic_write, refuse_overwrite, write_csv
-from kinesica.crowd.data.export import write_trajnet_forecasts
+from kinesica.commands.composition import resolved
+from kinesica.commands.conf import read_conf
+from kinesica.crowd.data.export import forecast_table, write_trajnet_forecasts
+from kinesica.crowd.data.homography import project
+from kinesica.crowd.data.options import ReadOptions, refuse_unused
+from kinesica.crowd.data.present import PATIENCE, Present
 from kinesica.crowd.data.read import read_scene
-from kinesica.crowd.data.scene import Scene, project
-from kinesica.crowd.model.forecaster import Forecaster
+from kinesica.crowd.data.scene import Scene, id_text
+from kinesica.crowd.data.windows import FRESH
+from kinesica.crowd.model.gp import PedestrianGP
 from kinesica.crowd.model.history import as_array
-from kinesica.crowd.navigation.present import Present, offered_paths
+from kinesica.crowd.model.mixture_forecaster import MixtureForecaster
 from kinesica.loading import load, model_path
 
-_READING = ("format", "fps", "scale", "homography", "degrees", "columns", "labels")
-_PICTURES = (".png", ".svg", ".pdf", ".jpg")
-_LONGEST, _MOST_SAMPLES = 200, 1000
+Model = MixtureForecaster | PedestrianGP
+
+_MOST_STEPS, _MOST_SAMPLES = 200, 1000
+_PATHS = ("input", "output", "model")
+_COLLISION_TEST = "collision_test.ndjson"  # TrajNet++ knows it by name, and reads one path from it
 
 
 def main(config: DictConfig) -> None:
-    settings: Any = OmegaConf.to_container(config, resolve=True)
-    _check(settings)
-    model: Forecaster = load(config.model, kind="crowd")
+    _check(config)
+    model: Model = load(config.model, kind="crowd")
     if model.unit != "m":
         raise InputError(f"{config.model} was fitted in {model.unit}: fit it again with unit=m.")
-    if Path(config.output).suffix.lower() == ".ndjson":
+    if config.output.lower().endswith(".ndjson"):
         _forecast_trajnet(model, config)
-        return
+    else:
+        _forecast_table(model, config)
 
-    scene = read_scene(config.input, **{key: settings[key] for key in _READING})
-    present = Present.of(scene, model.memory * model.step)
+
+def _check(config: DictConfig) -> None:
+    for key in _PATHS:
+        if not isinstance(config[key], str):
+            raise ArgumentError(key, "takes one path.")
+    one_of(Path(config.output).suffix.lower(), "output's ending", (".csv", ".ndjson"))
+    if config.picture is not None:
+        suffix = Path(str(config.picture)).suffix.lower()
+        one_of(suffix, "picture's ending", (".png", ".svg", ".pdf", ".jpg"))
+    whole_number(config.horizon, "horizon", most=_MOST_STEPS)
+    whole_number(config.samples, "samples", least=0, most=_MOST_SAMPLES)
+    random_seed(config.seed)
+    if config.patience is not None:
+        real_number(config.patience, "patience", least=0)
+    if config.random and not config.samples:
+        raise ArgumentError("random", "has no effect without samples: leave it out.")
+    for output in filter(None, (config.output, config.picture)):
+        refuse_overwrite(output, config.input, model_path(config.model), str(config.homography))
+
+
+def _forecast_table(model: Model, config: DictConfig) -> None:
+    settings, defaults = resolved(config), read_conf("forecast/config")
+    used = set(defaults) - ({"destinations"} if isinstance(model, PedestrianGP) else set())
+    refuse_unused(settings, defaults, used, f"a forecast by {config.model}")
+    scene = read_scene(config.input, **{f.name: settings[f.name] for f in fields(ReadOptions)})
+    patience = max(PATIENCE, FRESH * scene.dt) if config.patience is None else config.patience
+    people = Present.from_scene(scene, model.memory * model.step, patience)
+
     to_metres = np.eye(3) if config.metres else scene.homography
     if to_metres is None:
         raise InputError(f"metres=false undoes a homography or degrees; {scene.name} has neither.")
-    places = {"goals": present.goals(settings["goals"]), "destinations": settings["destinations"]}
+    places = {"goals": _goals(settings["goals"], people), "destinations": settings["destinations"]}
     known = {
         name: project(to_metres, as_array(points, name, ("n", 2)).numpy())
         for name, points in places.items()
         if points is not None
     }
-    forecast = model.forecast(
-        present.history, config.dt, config.horizon, times=present.times, seed=config.seed, **known
-    )
-    paths = offered_paths(forecast, config.samples, config.random)
+    paths = _paths(model, config, config.samples, people, config.dt, config.horizon, **known)
     if config.picture:
-        _draw(config.picture, scene, present, paths)
-    table = present.table(project(np.linalg.inv(to_metres), paths), forecast.times.numpy())
+        _draw(config.picture, scene, people, paths)
+    times = people.now + config.dt * np.arange(1, config.horizon + 1)
+    table = forecast_table(people.ids, times, project(np.linalg.inv(to_metres), paths))
     write_csv(table, config.output)
+
     print(
-        f"{config.output}: {len(present.ids)} people, {len(paths)} paths of {config.horizon} steps"
+        f"{config.output}: {len(people.ids)} people, {len(paths)} paths of {config.horizon} steps"
     )
+    if gone := len(scene.ids) - len(people.ids):
+        print(f"Left out: {gone} last seen over {patience:g} s before the end (see patience=)")
 
 
-def _check(settings: dict[str, Any]) -> None:
-    for key in ("input", "output", "model"):
-        if not isinstance(settings[key], str):
-            raise InputError(f"{key}= takes one path.")
-    if Path(settings["output"]).suffix.lower() not in (".csv", ".ndjson"):
-        raise InputError(f"output={settings['output']} must end in .csv or .ndjson.")
-    if settings["picture"] and Path(str(settings["picture"])).suffix.lower() not in _PICTURES:
-        raise InputError(
-            f"picture={settings['picture']} must end in one of {', '.join(_PICTURES)}."
-        )
-    if not (1 <= settings["horizon"] <= _LONGEST and 0 <= settings["samples"] <= _MOST_SAMPLES):
-        raise InputError(
-            f"horizon goes from 1 to {_LONGEST}, and samples from 0 to {_MOST_SAMPLES}."
-        )
-    inputs = [settings["input"], model_path(settings["model"]), str(settings["homography"])]
-    for output in filter(None, (settings["output"], settings["picture"])):
-        refuse_overwrite(output, *inputs)
+def _forecast_trajnet(model: Model, config: DictConfig) -> None:
+    used, target, samples = [*_PATHS, "seed"], "TrajNet++'s collision test", 0
+    if _COLLISION_TEST not in Path(config.output).name:
+        used, target, samples = [*used, "samples", "random"], "a TrajNet++ forecast", config.samples
+    refuse_unused(resolved(config), read_conf("forecast/config"), used, target)
+    predict = partial(_paths, model, config, samples)
+    scenes = write_trajnet_forecasts(config.input, config.output, predict)
+    print(f"{config.output}: {scenes} TrajNet++ scenes, {1 + samples} paths each")
 
 
-def _forecast_trajnet(model: Forecaster, config: DictConfig) -> None:
-    if config.goals or config.destinations or config.picture:
-        raise InputError("goals, destinations and picture go with a .csv output, not with .ndjson.")
+def _paths(
+    model: Model,
+    config: DictConfig,
+    samples: int,
+    people: Present,
+    dt: float,
+    horizon: int,
+    **known: Any,
+) -> ndarray:
+    """(1 + samples, agents, horizon, 2) The best path, then representative or random ones."""
+    forecast = model.forecast(
+        people.history, dt, horizon, times=people.times, seed=config.seed, **known
+    )
+    draw = forecast.sample if config.random else forecast.representatives
+    return torch.cat([forecast.path[None], *([draw(samples)] if samples else [])]).numpy()
 
-    def predict(history: np.ndarray, dt: float, horizon: int) -> np.ndarray:
-        forecast = model.forecast(history, dt, horizon, seed=config.seed)
-        return offered_paths(forecast, config.samples, config.random)
 
-    write_trajnet_forecasts(config.input, config.output, predict)
-    print(f"{config.output}: each of the input's scenes, as TrajNet++'s evaluator reads them")
+def _goals(by_id: object, people: Present) -> list | None:
+    """A goal for each of `people`, with NaN for those that `by_id` leaves out."""
+    if by_id is None:
+        return None
+    if not isinstance(by_id, dict):
+        raise ArgumentError("goals", "must map ids to positions, as in {ann: [4.0, 9.5]}.")
+    known = {id_text(id_): goal for id_, goal in by_id.items()}
+    if absent := sorted(known.keys() - set(people.ids)):
+        raise ArgumentError("goals", f"names {absent[0]}, who is not in view at the end.")
+    return [known.get(id_, [np.nan, np.nan]) for id_ in people.ids]
 
 
-def _draw(path: str, scene: Scene, present: Present, paths: np.ndarray) -> None:
+def _draw(path: str, scene: Scene, people: Present, paths: ndarray) -> None:
     from kinesica.crowd.plots import draw_forecast
 
-    figure = draw_forecast(present.history, paths[1:], paths[0], scene=scene)
+    if scene.image:
+        refuse_overwrite(path, scene.image)
+    figure = draw_forecast(people.history, paths[1:], paths[0], scene=scene)
     with atomic_write(path) as temporary:
         figure.savefig(temporary, dpi=150)

@@ -86,7 +86,7 @@ def test_saved_forms_read_as_the_clean_one(read, text):
 TOLD = {
     "frames": (saved({"time": "frame"}, time=TIMES * 25), {"fps": 25}),
     "frames called time": (saved(time=TIMES * 25), {"fps": 25}),
-    "a frame rate beside seconds": (CLEAN, {"fps": 2.5}),
+    "milliseconds, said twice": (saved({"time": "time (ms)"}, time=TIMES * 1000), {"fps": 1000}),
     "scale": (saved(x=FRAME.x * 40, y=FRAME.y * 40), {"scale": 0.025}),
     "homography": (
         saved(x=FRAME.y * 8, y=FRAME.x * 8),
@@ -155,12 +155,12 @@ REFUSED = {
     "two places": (CLEAN + "7,0.4,9,9\n", r"'7' is at both \(0.5, 1.5\) and \(9, 9\) at 0.4 s"),
     "centimetres": (saved(x=FRAME.x * 100, y=FRAME.y * 100), "m/s.*scale="),
     "pixels": ("id,time,x_px,y_px\n" + BODY, "pixels; set scale="),
-    "degrees": (saved(x=8 + FRAME.x / 1e5, y=47 + FRAME.y / 1e5), "degrees=true"),
+    "degrees": (saved(x=8 + FRAME.x / 1e5, y=47 + FRAME.y / 1e5), "degrees=True"),
     "milliseconds": (saved(time=TIMES * 1000), "every 400 s.*fps="),
     "frames": ("id,t,x,y\n" + "".join(f"1,{i},{i / 20},0\n" for i in range(99)), "0.05 m/s.*fps="),
     "two id columns": (saved(track_id=1), "both 'id' and 'track_id'"),
-    "no id column": ("who,time,x,y\n" + BODY, r"no id column among 'who'.*columns=\{id:NAME\}"),
-    "no header": (BODY, r"no header.*columns=\["),
+    "no id column": ("who,time,x,y\n" + BODY, "no id column among 'who'.*map id .* columns="),
+    "no header": (BODY, "no header.*columns="),
     "a word for a number": (CLEAN.replace("1.75", "1.7S"), "line 4: the y '1.7S' is not a number"),
     "no id": (CLEAN.replace("8,0.8", ",0.8"), "line 6: the id is missing"),
     "no time": (CLEAN.replace("8,0.8", "8,"), "line 6: the time is missing"),
@@ -174,7 +174,7 @@ REFUSED = {
     "mixed zones": (saved(time=[f"{s}{z}" for s, z in zip(STAMPS, "Z Z Z", strict=True)]), "zone"),
     "midnight": ("id,time,x,y\n1,23:59:59.8,0,0\n1,00:00:00.2,0.5,0\n", "line 3.*date column"),
     "two separators": (CLEAN + "8;1.2;-3;0\n", "line 7.*another separator"),
-    "y is up": (saved(y=1.7, z=FRAME.x), r"columns=\{y:z\}"),
+    "y is up": (saved(y=1.7, z=FRAME.x), "y to 'z' or 'y' in columns="),
     "shares of an image": (
         "id,t,x,y\n" + "".join(f"{i % 5},{i // 5},0.{i},0.5\n" for i in range(10)),
         "one square metre",

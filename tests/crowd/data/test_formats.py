@@ -86,8 +86,8 @@ def test_other_road_users_can_be_chosen(file):
         (SAMPLES["bare juelich"][0], "set fps="),
         (SAMPLES["eth_ucy at another rate"][0], "set fps="),
         (SAMPLES["stanford_drone"][0], "set scale="),
-        ("1 1 0 0\n1 2 0.1 0\n2 1 5 5\n2 2 5.1 5\n", r"columns=\["),
-        ("1 1 0 0 2\n2 1 0.1 0 2\n1 2 5 5 2\n2 2 5.1 5 2\n", r"columns=\["),
+        ("1 1 0 0\n1 2 0.1 0\n2 1 5 5\n2 2 5.1 5\n", "columns= in order"),
+        ("1 1 0 0 2\n2 1 0.1 0 2\n1 2 5 5 2\n2 2 5.1 5 2\n", "columns= in order"),
         (SAMPLES["eth_ucy"][0] + "30\t3.0\t2", "row 3 is cut short"),
         (SAMPLES["eth_ucy"][0] + "30\t3.0\t2\t?", "row 3 has '\\?'"),
         (SAMPLES["trajnet"][0][:-9], "line 3"),
@@ -160,9 +160,10 @@ def test_trajnet_forecasts_continue_each_scene_from_its_ninth_step(tmp_path):
     )
     write_trajnet(scene, source := tmp_path / "in.ndjson")
 
-    def stand_still(history, dt, horizon):
-        assert (history.shape, dt, horizon) == ((2, 9, 2), 0.4, 12)
-        return np.broadcast_to(history[:, -1:], (3, 2, 12, 2))
+    def stand_still(people, dt, horizon):
+        assert (people.ids, dt, horizon) == (["5", "b"], 0.4, 12)
+        assert (~np.isnan(people.history)).sum() == 2 * 9 * 2
+        return np.broadcast_to(people.history[:, -1:], (3, 2, 12, 2))
 
     write_trajnet_forecasts(source, output := tmp_path / "out.ndjson", stand_still)
     records = [json.loads(line) for line in output.read_text().splitlines()]

@@ -1,29 +1,27 @@
 """What every scene must satisfy, whichever way it came in."""
 
-from __future__ import annotations
-
 import math
-from typing import TYPE_CHECKING
 
 import numpy as np
+from numpy import ndarray
 
 from kinesica.base.errors import InputError
-
-if TYPE_CHECKING:
-    from kinesica.crowd.data.scene import Scene
 
 MAX_ROWS = 50_000_000
 MAX_MAGNITUDE = 1e11  # seconds or metres; float64 still resolves 0.02 ms or mm there
 LONGEST_STEP = 10.0  # s between sightings, as a scene's usual step
-FASTEST = 10.0  # m/s; a sprinter
-SLOWEST = 0.2  # m/s; for people who do get somewhere
-DEGREE_PACE = 1e-4  # a sprinter's speed in degrees of latitude per second
+_FASTEST = 10.0  # m/s; a sprinter
+_SLOWEST = 0.2  # m/s; for people who end at least _TRIP from where they began
+_TRIP = 2.0  # m
+_DEGREE_PACE = 1e-4  # a sprinter's speed in degrees of latitude per second
+_SPEED_SPAN = 0.5  # s; over this long, a tracker's jitter adds little to a speed
+_CROWD = 5  # people; so many do not fit in one square metre
+_SAMPLE = 20_000  # rows; enough to judge a long recording by
+_SET_FPS = "if the times count frames or milliseconds, set fps= to their number per second"
 
 
-def sightings(
-    name: str, person: np.ndarray, time: np.ndarray, position: np.ndarray
-) -> np.ndarray | slice:
-    """The rows that have a position, all of which must be sound. No id is a negative `person`."""
+def sightings(name: str, person: ndarray, time: ndarray, position: ndarray) -> ndarray | slice:
+    """The rows that have a position. Each must have a time and an id: a `person` from 0 up."""
     if time.shape != person.shape or position.shape != (len(person), 2):
         raise InputError(f"{name}: every row needs one id, one time and a position (x, y)")
     if len(person) > MAX_ROWS:
@@ -47,74 +45,68 @@ def sightings(
     return seen
 
 
-def repeated_rows(scene: Scene) -> np.ndarray:
-    """(rows,) Which rows repeat the one before. Two places at one time are refused."""
-    person, time = scene.person, scene.time
+def repeated_rows(
+    name: str, ids: ndarray, person: ndarray, time: ndarray, position: ndarray
+) -> ndarray:
+    """(rows,) Which of the sorted rows repeat the one before. Two places at once are refused."""
     repeated = np.r_[False, (person[1:] == person[:-1]) & (time[1:] == time[:-1])]
     rows = np.flatnonzero(repeated)
-    clashes = rows[(scene.position[rows] != scene.position[rows - 1]).any(axis=1)]
+    clashes = rows[(position[rows] != position[rows - 1]).any(axis=1)]
     if len(clashes):
         row = clashes[0]
-        places = " and ".join(f"({x:g}, {y:g})" for x, y in scene.position[row - 1 : row + 1])
+        places = " and ".join(f"({x:g}, {y:g})" for x, y in position[row - 1 : row + 1])
         raise InputError(
-            f"{scene.name}: person {scene.ids[scene.person[row]]!r} is at both {places} at "
-            f"{scene.time[row]:.15g} s; give each person one id and each recording its own file, "
-            "or name finer id and time columns with columns="
+            f"{name}: person {ids[person[row]]!r} is at both {places} at {time[row]:.15g} s; give "
+            "each person one id and each recording its own file, or name finer id and time "
+            "columns with columns="
         )
     return repeated
 
 
-def check_tracks(scene: Scene) -> None:
-    """Refuse a scene whose pace shows that its units are not metres and seconds."""
-    if "" in scene.ids:
-        raise InputError(f"{scene.name}: some rows have a blank id")
-    if scene.dt > LONGEST_STEP:
+def check_pace(name: str, time: ndarray, position: ndarray, offsets: ndarray, dt: float) -> None:
+    """Refuse tracks whose pace shows that their units are not metres and seconds.
+
+    The arguments are a `Scene`'s attributes of the same names.
+    """
+    if dt > LONGEST_STEP:
         raise InputError(
-            f"{scene.name}: people are seen every {scene.dt:g} s, too seldom to follow a walk; if "
-            "the times count frames or milliseconds, set fps= to their number per second"
+            f"{name}: people are seen every {dt:g} s, too seldom to follow a walk; {_SET_FPS}"
         )
-    person, speed = _speeds(scene)
-    if not len(speed):
+    start = sample_rows(len(time))
+    person = np.searchsorted(offsets, start, side="right") - 1
+    stop = np.minimum(start + math.ceil(_SPEED_SPAN / max(dt, 1e-6)), offsets[person + 1] - 1)
+    distance = np.hypot(*(position[stop] - position[start]).T)
+    moved = distance > 1e-9
+    if not moved.any():
         return
+    speed = distance[moved] / (time[stop] - time[start])[moved]
     brisk = np.quantile(speed, 0.9)
-    if brisk > FASTEST:
+    if brisk > _FASTEST:
         raise InputError(
-            f"{scene.name}: people move at {brisk:.3g} m/s, which no walker does; set scale= to "
+            f"{name}: people move at {brisk:.3g} m/s, which no walker does; set scale= to "
             "metres per unit (0.01 for centimetres), homography= for pixels, or the right fps="
         )
-    trips = scene.position[scene.offsets[1:] - 1] - scene.position[scene.offsets[:-1]]
-    travelling = speed[np.hypot(*trips.T)[person] > 2.0]
-    if len(travelling) and (pace := np.quantile(travelling, 0.99)) < SLOWEST:
+    trips = np.hypot(*(position[offsets[1:] - 1] - position[offsets[:-1]]).T)
+    travelling = speed[trips[person[moved]] > _TRIP]
+    if len(travelling) and (pace := np.quantile(travelling, 0.99)) < _SLOWEST:
         raise InputError(
-            f"{scene.name}: people cross the scene at under {pace:.2g} m/s, which no walker does; "
-            "if the times count frames or milliseconds, set fps= to their number per second"
+            f"{name}: people cross the scene at under {pace:.2g} m/s, which no walker does; "
+            + _SET_FPS
         )
-    if brisk < DEGREE_PACE and (abs(scene.position) <= 360).all():
+    if brisk < _DEGREE_PACE and (abs(position) <= 360).all():
         raise InputError(
-            f"{scene.name}: people move at {brisk:.2g} m/s; if x and y are longitude and "
-            "latitude, set degrees=true, or else set scale= to metres per unit"
+            f"{name}: people move at {brisk:.2g} m/s; if x and y are longitude and "
+            "latitude, set degrees=True, or else set scale= to metres per unit"
         )
-    if len(scene.ids) >= 5 and all(
-        np.ptp(axis) <= 1 for axis in scene.position[:: len(scene) // 20_000 + 1].T
-    ):
+    if len(trips) >= _CROWD and np.ptp(position[start], axis=0).max() <= 1:
         raise InputError(
-            f"{scene.name}: all {len(scene.ids)} people stay within one square metre; set scale= "
+            f"{name}: all {len(trips)} people stay within one square metre; set scale= "
             "to metres per unit, or homography= for shares of an image"
         )
 
 
-def sample_rows(count: int, most: int = 20_000) -> np.ndarray:
-    """All of `count` rows, or of a long recording a fixed, irregular sample."""
-    if count <= most:
+def sample_rows(count: int) -> ndarray:
+    """The indices of all `count` rows, or of a fixed, irregular sample of a long recording."""
+    if count <= _SAMPLE:
         return np.arange(count)
-    return np.sort(np.random.default_rng(0).integers(count, size=most))
-
-
-def _speeds(scene: Scene) -> tuple[np.ndarray, np.ndarray]:
-    """Who moves and how fast, over half-second spans, in which a tracker's jitter counts little."""
-    start = sample_rows(len(scene))
-    person, span = scene.person[start], math.ceil(0.5 / max(scene.dt, 1e-6))
-    stop = np.minimum(start + span, scene.offsets[person + 1] - 1)
-    distance = np.hypot(*(scene.position[stop] - scene.position[start]).T)
-    moved = distance > 1e-9
-    return person[moved], distance[moved] / (scene.time[stop] - scene.time[start])[moved]
+    return np.sort(np.random.default_rng(0).integers(count, size=_SAMPLE))

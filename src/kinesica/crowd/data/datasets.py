@@ -3,39 +3,58 @@
 from __future__ import annotations
 
 import json
+import logging
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
-from numbers import Real
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from kinesica.base.errors import InputError
-from kinesica.base.files import checksum, data_folder
-from kinesica.crowd.data.read import read_scene
+from kinesica.base.arguments import one_of, real_number
+from kinesica.base.errors import ArgumentError, InputError
+from kinesica.base.files import PathLike, checksum, data_folder
+from kinesica.base.outputs import is_output
+from kinesica.crowd.data.checks import LONGEST_STEP
+from kinesica.crowd.data.export import is_export
+from kinesica.crowd.data.formats import obsmat
+from kinesica.crowd.data.formats.order import BENCHMARK_FPS
+from kinesica.crowd.data.homography import SWAP_AXES
+from kinesica.crowd.data.options import Columns, ReadOptions
+from kinesica.crowd.data.read import read_scene, read_scenes
 from kinesica.crowd.data.scene import STANDARD_STEP, Scene
-from kinesica.crowd.data.windows import thin
+from kinesica.crowd.data.windows import FRESH, thin
 
-_TRACK_SUFFIXES = {".csv", ".tsv", ".txt", ".ndjson"}
+_TRACK_SUFFIXES = (".csv", ".ndjson", ".tsv", ".txt")
+_HELD_OUT = 0.2  # the usual share of the people, for validation and again for the test
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, eq=False)
 class Dataset:
-    """Scenes to fit on, to choose settings on and to report on, with one time step."""
+    """Scenes with one time step and one unit of length.
+
+    Attributes:
+        train: to fit on.
+        validation: to choose settings on.
+        test: to report on.
+        dt: seconds a step.
+        sequences: [start, stop) seconds of the test scene, which are scored apart.
+        unit: "m" or "px".
+    """
 
     train: Sequence[Scene]
     validation: Sequence[Scene]
     test: Sequence[Scene]
     dt: float = STANDARD_STEP
-    sequences: Sequence[tuple[float, float]] = ()  # [start, stop) seconds of the test, scored apart
+    sequences: Sequence[tuple[float, float]] = ()
     unit: str = "m"
 
     def scenes(self, split: str) -> Sequence[Scene]:
-        """The scenes of the part that an evaluation is to score."""
-        if split not in ("test", "validation"):
-            raise InputError(f"evaluation.split={split}: choose test or validation")
-        return self.test if split == "test" else self.validation
+        """The scenes of the `split` that an evaluation is to score: "test" or "validation"."""
+        return getattr(self, one_of(split, "split", ("test", "validation")))
 
     def in_pixels(self) -> Dataset:
         """The same people in their images' pixels, as (row, column): the first paper's units."""
@@ -67,40 +86,62 @@ class Dataset:
 
 
 def split_people(
-    scenes: Sequence[Scene], validation: float = 0.2, test: float = 0.2, dt: float | None = None
+    scenes: Sequence[Scene],
+    validation: float = _HELD_OUT,
+    test: float = _HELD_OUT,
+    dt: float | None = None,
 ) -> Dataset:
-    """Split each scene by order of arrival, so that nobody is in two parts, even as a neighbour."""
-    shares = isinstance(validation, Real) and isinstance(test, Real)
-    if not (shares and validation > 0 and test > 0 and validation + test < 1):
-        raise InputError(
-            f"validation={validation} and test={test} must be positive shares that add to under 1"
-        )
+    """Split each scene by order of arrival, so that nobody is in two parts, even as a neighbour.
+
+    Args:
+        scenes: one or more recordings.
+        validation: the share of the people to choose settings on.
+        test: the share to report on: the last to arrive.
+        dt: seconds a step; by default, the first scene's own.
+    """
+    if not (isinstance(scenes, Sequence) and scenes and all(isinstance(s, Scene) for s in scenes)):
+        raise ArgumentError("scenes", "must be a list of one or more scenes, from read_scene.")
+    real_number(test, "test", above=0, below=1)
+    real_number(validation, "validation", above=0, below=1 - test)
+    dt = scenes[0].dt if dt is None else real_number(dt, "dt", above=0, most=LONGEST_STEP)
     parts = zip(*(_split(scene, [validation + test, test]) for scene in scenes), strict=True)
     train, held_out, tested = ([scene for scene in part if len(scene)] for part in parts)
     if not (train and held_out and tested):
         raise InputError(
             f"{scenes[0].name}: too few people to split into training, validation and test; "
-            "`kinesica forecast` needs no training"
+            "the model that ships needs no training"
         )
-    return Dataset(train, held_out, tested, dt or scenes[0].dt)
+    return Dataset(train, held_out, tested, dt, unit=scenes[0].unit)
 
 
 def own_tracks(
-    path: str | Path, validation: float, test: float, dt: float, **reading: Any
+    path: PathLike,
+    validation: float = _HELD_OUT,
+    test: float = _HELD_OUT,
+    dt: float = STANDARD_STEP,
+    format: str | None = None,
+    fps: float | None = None,
+    scale: float | None = None,
+    homography: Any = None,
+    degrees: bool = False,
+    columns: Columns | None = None,
+    labels: Sequence[str] | None = None,
 ) -> Dataset:
-    """A user's file, or a folder with one recording a file. `reading` goes to `read_scene`."""
-    if not (isinstance(dt, Real) and 0 < dt < np.inf):
-        raise InputError(f"dataset.dt={dt} must be a positive number of seconds")
-    path = Path(str(path)).expanduser()
-    files = [path]
-    if path.is_dir() and not (path / "obsmat.txt").exists():
-        matrix = Path(str(reading.get("homography"))).resolve()
-        files = [file for file in sorted(path.glob("[!.]*")) if file.resolve() != matrix]
-        files = [file for file in files if file.suffix.lower() in _TRACK_SUFFIXES]
-    if not files:
-        raise InputError(f"{path}: no track files ({', '.join(sorted(_TRACK_SUFFIXES))}) in it")
-    scenes = [thin(read_scene(file, **reading), dt) for file in files]
-    return split_people(scenes, validation, test)
+    """A user's own recordings, split by `split_people`. From `format` on, see `read_scene`.
+
+    Args:
+        path: a file, or a folder with one recording a file. kinesica's outputs in it are left out.
+        validation: the share of the people to choose settings on.
+        test: the share to report on.
+        dt: tracks that were recorded more often are thinned to about this many seconds a step.
+    """
+    real_number(dt, "dt", above=0, most=LONGEST_STEP)
+    options = ReadOptions(format, fps, scale, homography, degrees, columns, labels)
+    scenes = read_scenes(_track_files(Path(str(path)).expanduser(), homography), options)
+    finest = min(scene.dt for scene in scenes)
+    if dt != STANDARD_STEP and dt < FRESH * finest:
+        raise ArgumentError("dt", f"can only thin tracks, and these have a row every {finest:g} s.")
+    return split_people([thin(scene, dt) for scene in scenes], validation, test)
 
 
 def benchmark_fold(scene: str) -> Dataset:
@@ -109,7 +150,7 @@ def benchmark_fold(scene: str) -> Dataset:
     parts = [sorted((folder / part).glob("*.txt")) for part in ("train", "val", "test")]
     if not all(parts):
         raise InputError(f"{folder}: this fold is incomplete; run `kinesica download eth_ucy`")
-    train, validation, test = ([read_scene(file, fps=25) for file in part] for part in parts)
+    train, validation, test = (read_scenes(part, ReadOptions(fps=BENCHMARK_FPS)) for part in parts)
     return Dataset(train, validation, test)
 
 
@@ -122,22 +163,30 @@ def ewap(
 ) -> Dataset:
     """An ETH Walking Pedestrians scene, on a clock that skips the stretches without annotation.
 
-    With `sequences` (half-open frame ranges), everyone who appears in one is a test person and the
-    others train and validate. `train_on` ("194-202", "194+197") names the training people instead,
-    test people or not.
+    Args:
+        scene: its folder's name.
+        fps: its video's frames per second.
+        sequences: half-open frame ranges. Everyone who appears in one is a test person, and the
+            others train and validate. Without any, the scene is split by `split_people`.
+        ignore: the ids of people to leave out.
+        train_on: with `sequences`, the people to train on instead, test people or not, written
+            as "199", "194-202" or "194+197".
     """
-    whole = read_scene(data_folder("ewap") / scene / "obsmat.txt", fps=fps)
-    times = np.unique(whole.time)
-    whole = replace(whole, time=np.searchsorted(times, whole.time) * STANDARD_STEP)
+    whole = read_scene(data_folder("ewap") / scene / obsmat.FILE, fps=fps)
+    times, dt = np.unique(whole.time), whole.dt
+    whole = replace(whole, time=np.searchsorted(times, whole.time) * dt)
+    if np.ndim(ignore) != 1 or not set(map(str, ignore)) <= set(whole.ids):
+        raise ArgumentError("ignore", f"must list people of {scene}, not {ignore!r}.")
     whole = whole.select_people(~np.isin(whole.ids, [str(id_) for id_ in ignore]))
     if not sequences:
+        if train_on is not None:
+            raise ArgumentError("train_on", "has no effect on a scene without sequences.")
         return split_people([whole])
-    ranks = np.searchsorted(times, np.divide(sequences, fps))
-    spans = [(start, stop) for start, stop in (ranks * STANDARD_STEP).tolist()]
+    spans = [(start * dt, stop * dt) for start, stop in _ranks(sequences, times, fps)]
     inside = np.any([(whole.time >= start) & (whole.time < stop) for start, stop in spans], axis=0)
     tested = np.bincount(whole.person, inside) > 0
-    train, validation = _split(whole.select_people(~tested), [0.2])
-    dataset = Dataset([train], [validation], [whole.select_people(tested)], sequences=spans)
+    train, validation = _split(whole.select_people(~tested), [_HELD_OUT])
+    dataset = Dataset([train], [validation], [whole.select_people(tested)], dt, spans)
     if train_on is None:
         return dataset
     train = whole.select_people(_named(whole, str(train_on)))
@@ -145,9 +194,24 @@ def ewap(
     return replace(dataset, train=[train], validation=[validation] if len(validation) else [])
 
 
+def _track_files(path: Path, homography: object) -> list[Path]:
+    """`path` if it is one recording, or else the recordings in it."""
+    if not path.is_dir() or (path / obsmat.FILE).exists():
+        return [path]
+    matrix = Path(str(homography)).expanduser().resolve()
+    files = [file for file in sorted(path.glob("[!.]*")) if file.suffix.lower() in _TRACK_SUFFIXES]
+    files = [file for file in files if file.is_file() and file.resolve() != matrix]
+    if ours := [file for file in files if is_output(file) or is_export(file)]:
+        names = ", ".join(file.name for file in ours)
+        log.warning("Left out of %s, as kinesica's own output: %s.", path, names)
+    if len(ours) == len(files):
+        raise InputError(f"{path}: no track files ({', '.join(_TRACK_SUFFIXES)}) in it")
+    return [file for file in files if file not in ours]
+
+
 def _in_pixels(scene: Scene) -> Scene:
     position = scene.to_pixels(scene.position)[:, ::-1].copy()
-    return replace(scene, position=position, homography=np.eye(3)[[1, 0, 2]], destinations=None)
+    return replace(scene, position=position, homography=SWAP_AXES, destinations=None, unit="px")
 
 
 def _split(scene: Scene, last_shares: list[float]) -> list[Scene]:
@@ -157,14 +221,21 @@ def _split(scene: Scene, last_shares: list[float]) -> list[Scene]:
     return [scene.select_people(part == index) for index in range(len(last_shares) + 1)]
 
 
+def _ranks(sequences: Sequence[Sequence[int]], times: np.ndarray, fps: float) -> list[list[int]]:
+    """Frame ranges as ranges of indices into the annotated `times`."""
+    with suppress(TypeError, ValueError):
+        ranks = np.searchsorted(times, np.divide(sequences, fps))
+        if ranks.shape == (len(sequences), 2) and (np.diff(ranks) > 0).all():
+            return ranks.tolist()
+    raise ArgumentError("sequences", "must be [start, stop) pairs, each with an annotated frame.")
+
+
 def _named(scene: Scene, ranges: str) -> np.ndarray:
     """(people,) Whose number is in `ranges`, such as "194-202+210"."""
     numbers = scene.ids.astype(int)
-    try:
-        bounds = [[int(end) for end in part.split("-")] for part in ranges.split("+")]
-    except ValueError:
-        bounds = []
-    named = np.any([(numbers >= ends[0]) & (numbers <= ends[-1]) for ends in bounds], axis=0)
-    if not named.any():
-        raise InputError(f"train_on={ranges} names nobody; write 199, 194-224 or 194+197")
-    return named
+    with suppress(ValueError):
+        bounds = [[int(end) for end in part.split("-", 1)] for part in ranges.split("+")]
+        named = np.array([(ends[0] <= numbers) & (numbers <= ends[-1]) for ends in bounds])
+        if named.any(axis=1).all():
+            return named.any(axis=0)
+    raise ArgumentError("train_on", f"must name people, as 199, 194-224 or 194+197, not {ranges}.")

@@ -1,79 +1,113 @@
-"""Writing TrajNet++ files: tracks as a data set, and forecasts for its evaluator."""
+"""Writing forecasts as CSV, and tracks and forecasts in TrajNet++'s format."""
 
 import json
 import re
 from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
 
 import numpy as np
+import pandas as pd
+from numpy import ndarray
 
+from kinesica.base.arguments import real_number
 from kinesica.base.errors import InputError
 from kinesica.base.files import PathLike, atomic_write, refuse_overwrite
+from kinesica.crowd.data.checks import LONGEST_STEP
 from kinesica.crowd.data.formats import trajnet
-from kinesica.crowd.data.formats.rows import Options
 from kinesica.crowd.data.formats.text import TextFile
-from kinesica.crowd.data.read import to_scene
+from kinesica.crowd.data.present import Present
 from kinesica.crowd.data.scene import STANDARD_STEP, Scene, id_text
-from kinesica.crowd.data.windows import cut_windows, windows_at
+from kinesica.crowd.data.trajnet_tags import HORIZON, OBSERVED, tagged_scenes
+from kinesica.crowd.data.windows import cut_windows, thin
 
-OBSERVED, HORIZON = 9, 12  # steps; TrajNet++'s protocol
+# (the people, dt, horizon) -> (paths, agents, horizon, 2), the best path first
+Predictor = Callable[[Present, float, int], ndarray]
 
-# (history (agents, steps, 2), dt, horizon) -> (paths, agents, horizon, 2), the best path first
-Predictor = Callable[[np.ndarray, float, int], np.ndarray]
-
-
-def write_trajnet(scene: Scene, path: PathLike, dt: float = STANDARD_STEP) -> None:
-    """The tracks at a frame every `dt`, with a scene for each stretch of 21 steps of a person."""
-    windows = cut_windows([scene], dt, OBSERVED, HORIZON)
-    moments = windows.now[windows.offsets[:-1]]
-    steps = np.diff(moments, prepend=0) / dt
-    frames = np.cumsum(np.r_[steps[:1].round(), steps[1:].round().clip(min=1)]).astype(int)
-    frame, ids = frames[windows.window], scene.ids[windows.person]
-    cases = zip(ids[windows.complete], frame[windows.complete].tolist(), strict=True)
-    scenes = [
-        {"id": index, "p": _person(id_), "s": now - OBSERVED + 1, "e": now + HORIZON}
-        | {"fps": 1 / dt, "tag": [0, []]}
-        for index, (id_, now) in enumerate(cases)
-    ]
-    _write(path, scenes, map(_track, frame, ids, windows.history[:, -1]))
+FORECAST_COLUMNS = ["id", "sample", "time", "x", "y"]
 
 
-def write_trajnet_forecasts(source: PathLike, output: PathLike, predict: Predictor) -> None:
-    """Forecast each scene that `source` lists from its first 9 steps, as TrajNet++ scores it."""
-    refuse_overwrite(output, source)
-    file = TextFile.open(source)
-    contents = trajnet.read_contents(file)
-    fps, step = contents.rows.fps, contents.step
-    if not (fps and step):
-        raise InputError(
-            f"{file.path}: it lists no TrajNet++ scenes with one frame rate to forecast"
-        )
-    tracks = to_scene(contents.rows, Options(), str(file.path))
+def forecast_table(ids: list[str], times: ndarray, paths: ndarray) -> pd.DataFrame:
+    """A row for each point of `paths` (samples, agents, steps, 2), at `times` (steps,)."""
+    points = paths.swapaxes(0, 1).round(9)  # a tenth of a millimetre, even in degrees
+    agent, sample, step = np.indices(points.shape[:3]).reshape(3, -1)
+    columns = np.array(ids, object)[agent], sample, times.round(6)[step], *points.reshape(-1, 2).T
+    return pd.DataFrame(dict(zip(FORECAST_COLUMNS, columns, strict=True)))
 
-    def forecasts(record: dict) -> Iterator[dict]:
-        now = record["s"] + (OBSERVED - 1) * step
-        seen = windows_at(tracks, np.array([now / fps]), step / fps, OBSERVED)
-        ids = tracks.ids[seen.person]
-        if id_text(record["p"]) not in ids:
-            raise InputError(
-                f"{file.path}: scene {record['id']}'s person is absent at frame {now:.0f}"
-            )
-        paths = np.asarray(predict(seen.history, step / fps, HORIZON))
-        for number, agent, ahead in np.ndindex(paths.shape[:3]):
-            if number == 0 or ids[agent] == id_text(record["p"]):  # neighbours' others go unscored
-                row = _track(now + (ahead + 1) * step, ids[agent], paths[number, agent, ahead])
-                yield row | {"prediction_number": number, "scene_id": record["id"]}
 
-    _write(
-        output, contents.scenes, (row for record in contents.scenes for row in forecasts(record))
+def is_export(path: Path) -> bool:
+    """Whether the file's content shows it to be a forecast, or a table of results."""
+    with path.open("rb") as file:
+        first = next((line for line in file if not line.startswith(b'{"scene"')), b"").strip()
+    return (
+        first == ",".join(FORECAST_COLUMNS).encode()
+        or re.search(rb'"prediction_number": \d| interval,[^,]+ count,[^,]+ rank', first)
+        is not None
     )
 
 
-def _track(frame: float, id_: str, point: np.ndarray) -> dict:
+def write_trajnet(scene: Scene, path: PathLike, dt: float = STANDARD_STEP) -> None:
+    """Write tracks as a TrajNet++ data set, with a tagged scene for each 21 steps of a person.
+
+    Args:
+        scene: the tracks.
+        path: the .ndjson file to write.
+        dt: seconds a step. It is rounded to a whole number of the recording's own steps.
+    """
+    scene = thin(scene, real_number(dt, "dt", above=0, most=LONGEST_STEP))
+    seen = cut_windows([scene], scene.dt, observed=1, horizon=0)
+    steps = np.diff(seen.now[seen.offsets[:-1]], prepend=0) / scene.dt
+    frames = np.cumsum(np.r_[steps[:1].round(), steps[1:].round().clip(min=1)]).astype(int)
+    frame, points = frames[seen.window], seen.history[:, 0].round(4)
+    scenes = [
+        {"id": index, "p": _person(scene.ids[person]), "s": start}
+        | {"e": start + OBSERVED + HORIZON - 1, "fps": 1 / scene.dt, "tag": tag}
+        for index, (person, start, tag) in enumerate(tagged_scenes(frame, seen.person, points))
+    ]
+    if not scenes:
+        raise InputError(f"{scene.name}: nobody is seen for {OBSERVED + HORIZON} steps in a row")
+    _write(path, scenes, map(_track, frame, scene.ids[seen.person], points))
+
+
+def write_trajnet_forecasts(source: PathLike, output: PathLike, predict: Predictor) -> int:
+    """Forecast each scene that `source` lists from its first 9 steps, and return their number.
+
+    TrajNet++ scores collisions only if everyone who is seen in any of those steps is forecast. It
+    reads only the best path of the neighbours, so only the primary person gets the others.
+    """
+    refuse_overwrite(output, source)
+    file = TextFile.open(source)
+    contents = trajnet.read_file(file)
+    rows, fps, step = contents.rows, contents.rows.fps, contents.step
+    if not (fps and step):
+        raise InputError(f"{file.path}: it lists no TrajNet++ scenes with one frame rate")
+    tracks = Scene.from_rows(rows.ids, rows.clock / fps, rows.position, str(file.path))
+
+    def forecasts(record: dict) -> Iterator[dict]:
+        now, primary = record["s"] + (OBSERVED - 1) * step, id_text(record["p"])
+        observed = tracks.select((record["s"] / fps <= tracks.time) & (tracks.time <= now / fps))
+        if primary not in observed.ids[observed.person[observed.time == now / fps]]:
+            raise InputError(
+                f"{file.path}: scene {record['id']}'s person is absent at frame {now:.0f}"
+            )
+        people = Present.from_scene(observed, memory=np.inf, patience=np.inf)
+        paths = predict(people, step / fps, HORIZON)
+        for agent, id_ in enumerate(people.ids):
+            for number, path in enumerate(paths[: None if id_ == primary else 1, agent]):
+                for ahead, point in enumerate(path, start=1):
+                    row = _track(now + ahead * step, id_, point)
+                    yield row | {"prediction_number": number, "scene_id": record["id"]}
+
+    _write(output, contents.scenes, (row for s in contents.scenes for row in forecasts(s)))
+    return len(contents.scenes)
+
+
+def _track(frame: float, id_: str, point: ndarray) -> dict:
     x, y = (round(value, 4) for value in point.tolist())
     return {"f": round(frame), "p": _person(id_), "x": x, "y": y}
 
 
 def _person(id_: str) -> int | str:
+    """An id as a JSON number, if it reads back as the same text."""
     return int(id_) if re.fullmatch(r"0|-?[1-9][0-9]{0,17}", id_) else id_
 
 

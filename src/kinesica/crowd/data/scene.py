@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -14,6 +13,7 @@ import pandas as pd
 
 from kinesica.base.errors import InputError
 from kinesica.crowd.data import checks
+from kinesica.crowd.data.homography import project
 
 STANDARD_STEP = 0.4  # seconds; the step of the public benchmarks
 
@@ -33,6 +33,7 @@ class Scene:
     homography: np.ndarray | None = None  # (3, 3) from pixel (column, row, 1) to metres
     image: Path | None = None  # a still, in the homography's pixels
     destinations: np.ndarray | None = None  # (places, 2) metres
+    unit: str = "m"  # or "px", which then stands for metres throughout
 
     def __post_init__(self) -> None:
         for array in (self.ids, self.person, self.time, self.position):
@@ -42,9 +43,14 @@ class Scene:
     def from_rows(
         cls, ids: Any, time: Any, position: Any, name: str = "tracks", **surroundings: Any
     ) -> Scene:
-        """Check and sort `ids` (rows,), `time` (rows,) and `position` (rows, 2), in any order.
+        """A checked scene from sightings in any order. A row that is given twice counts once.
 
-        A row without a position is a gap, and a row given twice counts once.
+        Args:
+            ids: (rows,) text or numbers.
+            time: (rows,) seconds.
+            position: (rows, 2) metres; NaN is a gap.
+            name: the scene's name in messages.
+            surroundings: any of `homography`, `image` and `destinations`.
         """
         try:
             codes, labels = _numbered(pd.Series(ids, copy=False))
@@ -58,10 +64,12 @@ class Scene:
         text, person = _in_order_of_arrival(labels.tolist(), codes, time)
         order = _sorting(person, time)
         rows = person.take(order).astype(int), time.take(order), position.take(order, axis=0)
+        if "" in text:
+            raise InputError(f"{name}: some rows have a blank id")
         scene = cls(name, text, *rows, **surroundings)
-        repeated = checks.repeated_rows(scene)
+        repeated = checks.repeated_rows(name, text, *rows)
         scene = scene.select(~repeated) if repeated.any() else scene
-        checks.check_tracks(scene)
+        checks.check_pace(name, scene.time, scene.position, scene.offsets, scene.dt)
         return scene
 
     def __len__(self) -> int:
@@ -111,21 +119,6 @@ class Scene:
         return pd.DataFrame({"id": self.ids[self.person], "time": self.time, "x": x, "y": y})
 
 
-def project(homography: np.ndarray, points: np.ndarray) -> np.ndarray:
-    """Apply a homography (3, 3) to points (..., 2)."""
-    mapped = points @ homography[:, :2].T + homography[:, 2]
-    return mapped[..., :2] / mapped[..., 2:]
-
-
-def checked_homography(matrix: Any, source: str) -> np.ndarray:
-    """`matrix` as an array (3, 3), once it is known to be invertible."""
-    with suppress(ValueError, TypeError):
-        homography = np.asarray_chkfinite(matrix, dtype=float)
-        if homography.shape == (3, 3) and np.linalg.det(homography) != 0:
-            return homography
-    raise InputError(f"{source}: a homography is 3 x 3 numbers that can be inverted")
-
-
 def id_text(label: object) -> str:
     """An id as text, in which the number 7.0 is "7"."""
     return f"{label:.0f}" if isinstance(label, float) and label.is_integer() else str(label).strip()
@@ -141,7 +134,10 @@ def _numbered(ids: pd.Series) -> tuple[np.ndarray, pd.Index]:
 def _in_order_of_arrival(
     labels: list, codes: np.ndarray, time: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The ids (people,) and whose each row is (rows,), numbered whatever the order of the rows."""
+    """The ids (people,), and each row's index (rows,) into them.
+
+    People who arrive together are ordered by id, so the order of the rows makes no difference.
+    """
     arrival = np.full(len(labels), np.inf)
     np.minimum.at(arrival, codes, time)
     text = np.array([id_text(label) for label in labels], dtype=object)

@@ -8,13 +8,16 @@ from functools import cached_property
 
 import numpy as np
 
-from kinesica.base.errors import InputError
+from kinesica.base.arguments import real_number, whole_number
 from kinesica.crowd.data.resample import resample
 from kinesica.crowd.data.scene import STANDARD_STEP, Scene
 
+# A step's edge lies at the golden ratio, far from the simple fractions on which frames fall.
+_EDGE = 0.6180
+
 # In units of a scene's usual step:
-_SAME_TIME = 0.01
-_FRESH = 0.9  # a person seen this recently is still present
+_SAME_TIME = 0.01  # times this near are the same
+FRESH = 0.9  # a person seen this recently has not yet missed a sighting
 UNBROKEN = 1.6  # sightings further apart have a gap between them
 
 
@@ -28,9 +31,10 @@ class Windows:
     scene: np.ndarray  # (rows,) index of the scene
     person: np.ndarray  # (rows,) index into that scene's ids
     now: np.ndarray  # (rows,) seconds
-    goal: np.ndarray  # (rows, 2) where the track ends: the future, for protocols that give it away
+    goal: np.ndarray  # (rows, 2) where the track ends; only for protocols that reveal the future
     goal_time: np.ndarray  # (rows,) seconds from now until then
-    dt: float = STANDARD_STEP
+    dt: float = STANDARD_STEP  # seconds between steps
+    unit: str = "m"  # the scenes' unit of length
 
     def __len__(self) -> int:
         return len(self.window)
@@ -55,17 +59,23 @@ class Windows:
         return self.select(np.isin(self.window, self.window[rows]))
 
 
-_COLUMNS = [field.name for field in fields(Windows) if field.name != "dt"]
+_COLUMNS = [field.name for field in fields(Windows) if field.name not in ("dt", "unit")]
 
 
 def cut_windows(
     scenes: Sequence[Scene], dt: float, observed: int = 8, horizon: int = 12
 ) -> Windows:
-    """A window at every step of `dt` at which anyone is seen, with everyone who is present."""
-    if not (dt > 0 and observed >= 1 and horizon >= 0):
-        raise InputError(
-            f"windows need dt > 0, observed >= 1 and horizon >= 0, not {dt}, {observed}, {horizon}"
-        )
+    """A window at every step at which anyone is seen, with everyone who is present.
+
+    Args:
+        scenes: one or more recordings.
+        dt: seconds between steps.
+        observed: steps in a history, the last of which is now.
+        horizon: steps in a future.
+    """
+    real_number(dt, "dt", above=0)
+    whole_number(observed, "observed")
+    whole_number(horizon, "horizon", least=0)
     parts, count = [], 0
     for index, scene in enumerate(scenes):
         moments = _moments(scene.time, dt)
@@ -73,7 +83,7 @@ def cut_windows(
         parts.append(replace(part, window=part.window + count, scene=part.scene + index))
         count += len(moments)
     columns = {name: np.concatenate([getattr(part, name) for part in parts]) for name in _COLUMNS}
-    return Windows(**columns, dt=dt)
+    return Windows(**columns, dt=dt, unit=scenes[0].unit)
 
 
 def windows_at(
@@ -89,7 +99,7 @@ def windows_at(
     past = now[:, None] + dt * np.arange(1 - observed, 1)
     future = now[:, None] + dt * np.arange(1, horizon + 1)
     return Windows(
-        history=_interpolate(scene, past, first, latest, reach=_FRESH),
+        history=_interpolate(scene, past, first, latest, reach=FRESH),
         future=_interpolate(scene, future, first, last, reach=_SAME_TIME),
         window=window,
         scene=np.zeros_like(window),
@@ -98,6 +108,7 @@ def windows_at(
         goal=scene.position[last],
         goal_time=scene.time[last] - now,
         dt=dt,
+        unit=scene.unit,
     )
 
 
@@ -127,9 +138,9 @@ def unbroken_stretches(scene: Scene, dt: float) -> tuple[np.ndarray, list[int], 
 
 
 def _moments(time: np.ndarray, dt: float) -> np.ndarray:
-    """The last recorded time in each step of `dt`. A fixed grid would miss phase changes."""
+    """The last recorded time in each step of `dt`: so a recording may change its phase."""
     times = np.unique(time)
-    step = np.floor((times - times[:1]) / dt + 0.6180)  # no frame rate lands on this edge
+    step = np.floor((times - times[:1]) / dt + _EDGE)
     return times[np.diff(step, append=np.inf) > 0]
 
 
@@ -138,7 +149,7 @@ def _present(scene: Scene, moments: np.ndarray) -> tuple[np.ndarray, np.ndarray]
     window = np.searchsorted(moments, scene.time)
     age = np.append(moments, np.inf)[window] - scene.time
     superseded = (np.diff(scene.person, append=-1) == 0) & (np.diff(window, append=-1) == 0)
-    rows = np.flatnonzero(~superseded & (age < _FRESH * scene.dt))
+    rows = np.flatnonzero(~superseded & (age < FRESH * scene.dt))
     rows = rows[np.argsort(window[rows], stable=True)]
     return window[rows], rows
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from kinesica.base.errors import InputError
+from kinesica.base.errors import ArgumentError, InputError
 
 _WHO = "track tracking tracker ped pedestrian person pers agent object obj trajectory traj subject"
 _PLACE = "pos position coord coordinate loc location world center centre"
@@ -34,7 +34,7 @@ _UNIT_OF = {
     )
     for word in words.split()
 }
-_ROLES = [role for role in _NAMES if role != "z"]  # z is only looked at
+_ROLES = [role for role in _NAMES if role != "z"]  # z only shows whether y is a height
 _ROLE_OF = {
     name: (role, rank)
     for role, groups in _NAMES.items()
@@ -45,6 +45,8 @@ _ROLE_OF = {
 
 @dataclass(frozen=True)
 class Column:
+    """A table's column, with the unit that its name states."""
+
     index: int
     name: str
     unit: str | None
@@ -59,7 +61,7 @@ def roles_named(names: Sequence[str], chosen: Mapping[str, str]) -> int:
 def find_columns(names: Sequence[str], chosen: Mapping[str, str], source: str) -> dict[str, Column]:
     """The columns for id, x, y and a time or frame. `chosen` maps roles to the user's names."""
     if unknown := set(chosen) - set(_ROLES):
-        raise InputError(f"columns= takes the keys {', '.join(_ROLES)}, not {unknown.pop()}")
+        raise ArgumentError("columns", f"takes the keys {', '.join(_ROLES)}, not {unknown.pop()}.")
     found = _candidates(names, chosen)
     for clock, other in (("time", "frame"), ("frame", "time")):
         if clock in chosen and other not in chosen:
@@ -71,18 +73,19 @@ def find_columns(names: Sequence[str], chosen: Mapping[str, str], source: str) -
         if role not in found:
             raise InputError(
                 f"{source}: no {chosen.get(role, role)} column among {listed}; "
-                f"name it with columns={{{role}:NAME}}"
+                f"map {role} to its name in columns="
             )
     for role, columns in found.items():
         if len(columns) > 1:
             raise InputError(
                 f"{source}: both {columns[0].name!r} and {columns[1].name!r} could be the {role}; "
-                f"choose with columns={{{role}:NAME}}"
+                f"map {role} to one of them in columns="
             )
     return {role: columns[0] for role, columns in found.items()}
 
 
 def _candidates(names: Sequence[str], chosen: Mapping[str, str]) -> dict[str, list[Column]]:
+    """For each role, the columns that the user chose or else that have its likeliest names."""
     given = {str(name).strip().casefold(): (role, 0) for role, name in chosen.items()}
     ranked: dict[str, dict[int, list[Column]]] = {}
     for index, name in enumerate(names):

@@ -7,10 +7,11 @@ from dataclasses import dataclass
 
 from kinesica.base.errors import InputError
 from kinesica.crowd.data.formats.columns import Column, find_columns, roles_named
-from kinesica.crowd.data.formats.frame import Table
+from kinesica.crowd.data.formats.dataframe import TrackTable
 from kinesica.crowd.data.formats.numerals import MISSING, decimal_mark
-from kinesica.crowd.data.formats.rows import Options, Rows
+from kinesica.crowd.data.formats.rows import Rows
 from kinesica.crowd.data.formats.text import WHITESPACE, TextFile, declared_fps
+from kinesica.crowd.data.options import ReadOptions
 
 _SEPARATORS = (",", ";", "\t", "|", WHITESPACE)
 _HEADER_WITHIN = 100  # lines
@@ -25,22 +26,23 @@ class _Header:
 
 def recognises(file: TextFile) -> bool:
     header = _find_header(file, {})
-    if roles_named(header.names, {}) < 4:
+    if roles_named(header.names, {}) < 4:  # id, clock, x and y
         return False
-    # Jülich's remarks can list the columns too, but that reader knows the rest of them.
+    # Jülich's comments list the columns too, but only its own reader finds their rate and unit.
     juelich = re.search(r"^#\s*(pers)?id\s+fr\w*\s+x\S*\s+y", file.comments, re.I | re.M)
     return not (file.width and juelich)
 
 
-def read(file: TextFile, options: Options) -> Rows:
-    chosen = options.columns if isinstance(options.columns, Mapping) else {}
+def read(file: TextFile, options: ReadOptions) -> Rows:
+    given = options.use("columns")
+    chosen = given if isinstance(given, Mapping) else {}
     header = _find_header(file, chosen)
-    if options.columns and not chosen:
-        header = _name_columns(file, [str(name) for name in options.columns], header)
+    if given and not chosen:
+        header = _name_columns(file, [str(name) for name in given], header)
     elif not roles_named(header.names, chosen) and not any(map(str.isalpha, header.names)):
         raise InputError(
             f"{file.path}: found no header that names id, time, x and y; add one, or list the "
-            "columns in order, as in columns=[frame,id,x,y]"
+            "columns= in order, such as frame, id, x, y"
         )
     columns = find_columns(header.names, chosen, str(file.path))
     body, width = file.head[header.lines :], len(header.names)
@@ -57,7 +59,7 @@ def read(file: TextFile, options: Options) -> Rows:
     )
     frame.index += header.lines + 1
     _refuse_misfits(file, header, set(frame.index[frame[width - 1].isna() & frame[0].notna()]))
-    table = Table(frame, columns, str(file.path), "line", decimal)
+    table = TrackTable(frame, columns, str(file.path), "line", decimal)
     return table.rows(options, declared_fps("\n".join(file.head[: header.lines])))
 
 
@@ -68,7 +70,7 @@ def _decimal_mark(rows: list[list[str]], columns: dict[str, Column]) -> str:
             columns[role].index for role in ("x", "y", "time" if "time" in columns else "frame")
         )
     )
-    # Decimals of three places look like thousands, but only they are in every cell.
+    # "1,250" may be a decimal or a thousand. If every coordinate has a comma, it is a decimal.
     return decimal_mark(x + y + clock, "," if x and all("," in cell for cell in x + y) else ".")
 
 

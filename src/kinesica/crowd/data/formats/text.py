@@ -68,7 +68,7 @@ class TextFile:
         if _longer_than(self.path, MAX_CELLS // width):
             raise InputError(f"{self.path}: over the limit of {MAX_CELLS:,} cells; drop columns")
         with self.text() as text, warnings.catch_warnings():
-            warnings.simplefilter("error", pd.errors.ParserWarning)  # else it drops surplus cells
+            warnings.simplefilter("error", pd.errors.ParserWarning)  # or surplus cells are dropped
             warnings.simplefilter("ignore", pd.errors.DtypeWarning)
             for _ in range(skip):  # pandas would let a quote in a title swallow rows
                 text.readline()
@@ -80,10 +80,11 @@ class TextFile:
                 raise InputError(f"{self.path}: {_explain(error, skip)}") from None
 
     def text(self) -> AbstractContextManager[TextIO]:
+        """The open file. A fault in reading it becomes an `InputError`."""
         return _reading(self.path)
 
     def numbers(self, at_least: int, words: int = 0) -> pd.DataFrame:
-        """Rows of numbers between spaces or tabs, each ending in so many `words`."""
+        """Rows of numbers between spaces or tabs, `at_least` so many, and then `words` words."""
         width = len(self.sample[0]) if self.sample else 0
         if width < at_least + words:
             raise InputError(
@@ -136,7 +137,7 @@ def read_matrix(path: PathLike, columns: int) -> np.ndarray:
 
 
 def declared_fps(text: str) -> float | None:
-    """The rate in a remark such as "framerate: 25 fps"."""
+    """The rate in a comment such as "framerate: 25 fps"."""
     found = re.search(r"(?:frame ?rate|fps) ?[:=]\s*(\d+(?:[.,]\d+)?)", text, re.I)
     return (float(found[1].replace(",", ".")) or None) if found else None
 

@@ -41,6 +41,7 @@ def _times_of_day(text: pd.Series, refuse: Refusal) -> np.ndarray:
 
 
 def _dates(text: pd.Series, refuse: Refusal) -> np.ndarray:
+    """Seconds since 1970. Dates that could be read in two ways are refused."""
     zoned = text.str.contains(_ZONE).to_numpy(dtype=bool)
     refuse(zoned != zoned[0], "differs from the first: give a time zone in all rows or in none")
     if re.match(r"\d{4}\D", text[0]):

@@ -9,16 +9,17 @@ import pandas as pd
 
 from kinesica.base.errors import InputError
 from kinesica.crowd.data.formats.order import frames_per_step
-from kinesica.crowd.data.formats.rows import Options, Rows
+from kinesica.crowd.data.formats.rows import Rows
 from kinesica.crowd.data.formats.text import TextFile
+from kinesica.crowd.data.options import ReadOptions
 
 
 @dataclass(frozen=True, eq=False)
-class Contents:
-    """A file's sightings and its scene records: id, person p, frames s to e, steps a second fps."""
+class TrajnetFile:
+    """All that a TrajNet++ file holds, apart from predictions."""
 
     rows: Rows
-    scenes: list[dict]
+    scenes: list[dict]  # each an id, a primary person p, frames s to e, and fps in steps a second
     step: float | None  # frames between sightings
 
 
@@ -26,11 +27,11 @@ def recognises(file: TextFile) -> bool:
     return bool(file.sample) and file.sample[0][0].startswith("{")
 
 
-def read(file: TextFile, options: Options) -> Rows:
-    return read_contents(file).rows
+def read(file: TextFile, options: ReadOptions) -> Rows:
+    return read_file(file).rows
 
 
-def read_contents(file: TextFile) -> Contents:
+def read_file(file: TextFile) -> TrajnetFile:
     ids, numbers, scenes = [], [], []
     with file.text() as lines:
         for index, line in enumerate(lines, start=1):
@@ -59,7 +60,7 @@ def read_contents(file: TextFile) -> Contents:
     rates = {scene.get("fps") for scene in scenes}
     rate = rates.pop() if len(rates) == 1 else None
     rows = Rows(people, table[:, 0], table[:, 1:], fps=rate * step if rate and step else None)
-    return Contents(rows, scenes, step)
+    return TrajnetFile(rows, scenes, step)
 
 
 def _person(value: object) -> int | float | str:

@@ -8,28 +8,38 @@ from itertools import islice
 import numpy as np
 import pandas as pd
 
-from kinesica.base.errors import InputError
+from kinesica.base.errors import ArgumentError, InputError
 from kinesica.crowd.data.formats.columns import Column, find_columns
 from kinesica.crowd.data.formats.numerals import MISSING, decimal_mark, with_decimal_point
-from kinesica.crowd.data.formats.rows import METRES, Options, Rows
+from kinesica.crowd.data.formats.rows import METRES, Rows
 from kinesica.crowd.data.formats.timestamps import to_seconds
+from kinesica.crowd.data.options import ReadOptions
 
-_TICKS = {"s": 1.0, "ms": 1e3, "us": 1e6, "ns": 1e9, "min": 1 / 60}  # a second
+_TICKS = {"s": 1.0, "ms": 1e3, "us": 1e6, "ns": 1e9, "min": 1 / 60}  # in a second
 _EPOCH_YEARS = (9e8, 5e9)  # 1998 to 2128, in seconds
 
 
-def read(frame: pd.DataFrame, options: Options, source: str) -> Rows:
+def read(frame: pd.DataFrame, options: ReadOptions, source: str) -> Rows:
     if not isinstance(options.columns, Mapping | None):
-        raise InputError(f"{source}: columns= must map roles to names, such as {{'id': 'tag'}}")
+        raise ArgumentError("columns", "must map roles to a frame's names, as in {'id': 'tag'}.")
     named_levels = [name for name in frame.index.names if name and name not in frame.columns]
     frame = frame.reset_index(named_levels) if named_levels else frame
-    columns = find_columns([str(name) for name in frame.columns], options.columns or {}, source)
-    return Table(frame, columns, source).rows(options)
+    names = [str(name) for name in frame.columns]
+    columns = find_columns(names, options.use("columns") or {}, source)
+    return TrackTable(frame, columns, source).rows(options)
 
 
 @dataclass(frozen=True, eq=False)
-class Table:
-    """A frame whose columns are known. Its index numbers the `source`'s lines or rows."""
+class TrackTable:
+    """A frame whose columns are known.
+
+    Attributes:
+        frame: the cells. Its index numbers the source's lines or rows, for messages.
+        columns: the column for each role.
+        source: its name in messages.
+        counts: what the index counts, "row" or "line".
+        decimal: the decimal mark to assume where the numbers do not tell.
+    """
 
     frame: pd.DataFrame
     columns: dict[str, Column]
@@ -37,7 +47,8 @@ class Table:
     counts: str = "row"
     decimal: str = "."
 
-    def rows(self, options: Options, fps: float | None = None) -> Rows:
+    def rows(self, options: ReadOptions, fps: float | None = None) -> Rows:
+        """The sightings. `fps` is the frame rate that the source itself declares."""
         position = np.column_stack([self._numbers("x"), self._numbers("y")])
         unseen = np.isnan(position[:, 0]) | np.isnan(position[:, 1])
         if unseen.any():  # gaps, empty rows and footers: their other cells may hold anything
@@ -47,7 +58,7 @@ class Table:
         self._check_ground()
         ids = self._cells("id")
         self._refuse(ids.isna(), "id", "is missing")
-        clock, in_seconds = self._clock(options.fps)
+        clock, in_seconds = self._clock(options)
         return Rows(ids, clock, position, fps, in_seconds, self._unit())
 
     def _ends_in_totals(self, position: np.ndarray) -> bool:
@@ -66,11 +77,11 @@ class Table:
             and self._cells("z").dtype.kind == self._cells("y").dtype.kind == "f"
         ):
             y, z = (self._cells(role).max() - self._cells(role).min() for role in "yz")
-            if z > max(2, 5 * y):
+            if z > max(2, 5 * y):  # more than anyone's height, and far more than y
                 names = [self.columns[role].name for role in "zy"]
                 raise InputError(
                     f"{self.source}: z varies far more than y, which may be the height; say which "
-                    f"is on the ground with columns={{y:{names[0]}}} or columns={{y:{names[1]}}}"
+                    f"is on the ground by mapping y to {names[0]!r} or {names[1]!r} in columns="
                 )
 
     def _unit(self) -> str:
@@ -80,30 +91,33 @@ class Table:
             raise InputError(f"{self.source}: {x.name!r} and {y.name!r} need one length unit")
         return str(units.pop())
 
-    def _clock(self, fps: float | None) -> tuple[np.ndarray, bool]:
-        """The clock's readings, and whether they are seconds rather than frames."""
-        role = "frame" if "frame" in self.columns and fps else "time"
+    def _clock(self, options: ReadOptions) -> tuple[np.ndarray, bool]:
+        """The clock's readings, and whether they are seconds rather than frames or other ticks."""
+        role = "frame" if "frame" in self.columns and options.fps else "time"
         role = role if role in self.columns else "frame"
         cells, unit = self._cells(role), self.columns[role].unit
         self._refuse(cells.isna(), role, "is missing")
+        dated = "date" in self.columns and bool(
+            re.match(r"\s*\d+:", "".join(map(str, cells.iloc[:1])))
+        )
+        if isinstance(options.columns, Mapping) and "date" in options.columns and not dated:
+            raise ArgumentError("columns", f"names a date, but {self.source} has no times of day.")
         if role == "time" and (cells.dtype.kind in "mM" or ":" in str(cells.iloc[:1].tolist())):
-            return self._timestamps(), True
+            return self._timestamps(dated), True
         ticks = self._numbers(role)
         self._refuse(np.isnan(ticks), role, "is missing")
         if role == "frame" or unit == "frames":
             return ticks, False
-        if unit in _TICKS:
-            return ticks / _TICKS[unit], True
-        for rate in (1, 1e3, 1e6, 1e9):
-            if len(ticks) and _EPOCH_YEARS[0] < ticks[0] / rate < _EPOCH_YEARS[1]:
-                return ticks / rate, True
-        # A video's rate does not apply to times that are plainly seconds.
-        counted = fps is not None and (fps >= _TICKS["ms"] or bool((ticks % 1 == 0).all()))
-        return ticks, not counted
+        rate = _TICKS.get(unit or "") or _epoch_rate(ticks)
+        if rate is None and options.fps and (options.fps >= _TICKS["ms"] or not (ticks % 1).any()):
+            return ticks, False
+        # The rate is stated, or the times have fractions and are seconds: fps can only agree.
+        rate = rate or 1.0
+        return (ticks, False) if options.fps == rate else (ticks / rate, True)
 
-    def _timestamps(self) -> np.ndarray:
+    def _timestamps(self, dated: bool) -> np.ndarray:
         cells = self._cells("time")
-        if "date" in self.columns and re.match(r"\s*\d+:", str(cells.iloc[0])):
+        if dated:
             self._refuse(self._cells("date").isna(), "date", "is missing")
             cells = (
                 self._cells("date").astype(str).str.strip() + " " + cells.astype(str).str.strip()
@@ -135,6 +149,13 @@ class Table:
             value = "" if pd.isna(cell) else f" {str(cell)[:40]!r}"
             place = f"{self.source}: {self.counts} {self.frame.index[row]}"
             raise InputError(f"{place}: the {role}{value} {fault}")
+
+
+def _epoch_rate(ticks: np.ndarray) -> float | None:
+    """The ticks per second that would make the clock one that counts from 1970, if any."""
+    earliest, latest = _EPOCH_YEARS
+    rates = _TICKS["s"], _TICKS["ms"], _TICKS["us"], _TICKS["ns"]
+    return next((r for r in rates if len(ticks) and earliest < ticks[0] / r < latest), None)
 
 
 def _number(text: str) -> float:
