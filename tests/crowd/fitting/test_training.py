@@ -1,35 +1,37 @@
+import copy
+import inspect
 from dataclasses import replace
 from functools import partial
 
 import numpy as np
 import pytest
+import pytorch_lightning as pl
 import torch
+from gpytorch.kernels import RQKernel, ScaleKernel
 
 import kinesica
 from kinesica.base.errors import InputError
+from kinesica.commands.conf import read_conf
 from kinesica.crowd.data.scene import Scene
 from kinesica.crowd.data.windows import cut_windows
-from kinesica.crowd.fitting.augmentation import Augmentation, Dice
+from kinesica.crowd.fitting.augmentation import Augmentation, BatchRng
 from kinesica.crowd.fitting.examples import Examples
 from kinesica.crowd.fitting.training import MixtureTraining
-from kinesica.crowd.model.forecaster import Forecaster
+from kinesica.crowd.model.gp import PedestrianGP
 from kinesica.crowd.model.history import History
-from kinesica.crowd.model.prior import Prior
+from kinesica.crowd.model.mixture_forecaster import MixtureForecaster
 
 ADAM = partial(torch.optim.AdamW, lr=0.01)
-VARIETY = Augmentation(
-    [1.3, -1], zoom=0.1, noisy=0.3, noise=0.5, gappy=0.2, swirl=1, told=0.2, alone=0.2
-)
-WEIGHTS = dict.fromkeys(
-    ["density", "likelihood", "next", "path", "guided", "closest", "shares"], 1.0
-)
-BRIEF = MixtureTraining(10, 100, 32, 0.5, WEIGHTS, VARIETY)
+BRIEF = MixtureTraining(steps=10, batch_size=32)
 
 
-def small(neighbours=3):
-    return Forecaster.build(
-        "matern", components=2, paths=3, neighbours=neighbours, memory=8, reach=6, width=16, depth=1
-    )
+def small(neighbours=3, kernel="matern"):
+    return MixtureForecaster(kernel, 2, paths=3, neighbours=neighbours, reach=6, width=16, depth=1)
+
+
+@pytest.fixture(autouse=True)
+def few_validation_examples(monkeypatch):
+    monkeypatch.setattr("kinesica.crowd.fitting.training.VALIDATION_EXAMPLES", 200)
 
 
 @pytest.fixture(scope="module")
@@ -37,8 +39,24 @@ def scenes():
     return [kinesica.simulate_crowd(people=people, seed=people) for people in (12, 3)]
 
 
-def fit(scenes, model=None, training=BRIEF, **options):
-    return training.fit(model or small(), scenes[:1], scenes[1:], ADAM, **options)
+def fit(scenes, model=None, training=BRIEF, optimizer=ADAM, **options):
+    return training.fit(model or small(), scenes[:1], scenes[1:], optimizer, **options)
+
+
+class Watch(pl.Callback):
+    """Keeps a weight, its rate and the validation loss of each epoch; crashes at epoch `kill`."""
+
+    def __init__(self, kill=None):
+        self.kill, self.weights, self.rates, self.losses = kill, [], [], []
+
+    def on_train_batch_start(self, trainer, module, *_):
+        if trainer.current_epoch == self.kill:
+            raise MemoryError
+        self.rates.append([group["lr"] for group in trainer.optimizers[0].param_groups])
+
+    def on_train_epoch_end(self, trainer, module):
+        self.weights.append(module.model.network.own.weight.detach().clone())
+        self.losses.append(float(trainer.callback_metrics["validation/loss"]))
 
 
 def circling(people, seed):
@@ -51,7 +69,7 @@ def circling(people, seed):
 
 
 def test_training_learns_how_a_site_is_walked():
-    training = replace(BRIEF, steps=120, augmentation=Augmentation())
+    training = replace(BRIEF, steps=120, augmentation=Augmentation.none())
     model = fit([circling(6, 0), circling(2, 1)], small(neighbours=0), training)
     windows = cut_windows([circling(2, 2)], 0.4, horizon=6)
     cases = windows.select(windows.complete)
@@ -59,19 +77,60 @@ def test_training_learns_how_a_site_is_walked():
     assert np.linalg.norm(path - cases.future, axis=-1).mean() < 0.1  # a straight line: 0.62
 
 
-def test_a_killed_run_resumes_to_the_same_model(scenes, tmp_path):
-    def die(tag, value, step):
-        if step > 4:
-            raise KeyboardInterrupt
+def test_a_crashed_run_resumes_to_the_same_model(scenes, tmp_path):
+    checkpoint, watch = tmp_path / "checkpoint", Watch()
+    with pytest.raises(MemoryError):
+        fit(scenes, checkpoint=checkpoint, callbacks=[Watch(kill=4)])
+    unbroken = fit(scenes).state_dict()
+    for _ in ("with epochs left", "with none left"):
+        resumed = fit(scenes, checkpoint=checkpoint, callbacks=[watch])
+        torch.testing.assert_close(resumed.state_dict(), unbroken, rtol=0, atol=0)
+        assert len(watch.losses) == 6
+    with pytest.raises(InputError, match="other data or settings"):
+        fit([circling(3, 0), scenes[1]], checkpoint=checkpoint)
 
-    with pytest.raises(KeyboardInterrupt):
-        fit(scenes, checkpoint=tmp_path / "checkpoint", log=die)
-    steps = []
-    resumed = fit(
-        scenes, checkpoint=tmp_path / "checkpoint", log=lambda *line: steps.append(line[2])
-    )
-    assert min(steps) == 5
-    torch.testing.assert_close(resumed.state_dict(), fit(scenes).state_dict(), rtol=0, atol=0)
+
+def test_the_model_is_the_running_average_that_validated_best(scenes):
+    class Spoil(Watch):
+        def on_train_epoch_start(self, trainer, module):
+            if trainer.current_epoch == 6:
+                module.model.network.routes.bias.data += 100
+
+    model = fit(scenes, callbacks=[watch := Spoil()])
+    best, average = np.argmin(watch.losses), 0
+    assert 0 < best < 6
+    for step, weight in enumerate(watch.weights[: best + 1]):
+        average = average + (weight - average) * 10 / (step + 10)
+    torch.testing.assert_close(model.network.own.weight, average)
+
+
+@pytest.mark.filterwarnings("ignore:::pytorch_lightning")
+def test_any_trainer_can_train_the_module_and_the_rate_follows_its_length(scenes):
+    module, data = replace(BRIEF, steps=20).prepare(small(), scenes[:1], scenes[1:], ADAM)
+    quiet = {"accelerator": "cpu", "logger": False, "enable_checkpointing": False}
+    pl.Trainer(max_epochs=2, callbacks=[watch := Watch()], **quiet).fit(module, data)
+    np.testing.assert_allclose(watch.rates, np.outer([0.8, 0.6, 0.4, 0.2], [0.05, 0.01]))
+
+
+def test_a_trained_model_is_trained_on_from_where_it_is(scenes):
+    shipped = kinesica.load("pedestrians")
+    tuned = fit(scenes, copy.deepcopy(shipped), optimizer=partial(torch.optim.AdamW, lr=1e-5))
+    torch.testing.assert_close(tuned.state_dict(), shipped.state_dict(), rtol=0, atol=1e-3)
+    assert not torch.equal(tuned.network.own.weight, shipped.network.own.weight)
+
+
+def test_every_parameter_of_another_kernel_is_trained(scenes):
+    model = small(kernel=ScaleKernel(RQKernel()))
+    model.reset_parameters(0)
+    before = copy.deepcopy(list(model.prior.parameters()))
+    assert not any(map(torch.equal, before, fit(scenes, model).prior.parameters()))
+
+
+def test_the_job_uses_the_optimizer_that_python_defaults_to():
+    default = inspect.signature(BRIEF.fit).parameters["optimizer"].default
+    job = read_conf("crowd/optimizer/adamw")
+    assert job.pop("_target_") == f"torch.optim.{default.func.__name__}"
+    assert job | {"betas": tuple(job["betas"])} == {"_partial_": True, **default.keywords}
 
 
 def test_pixels_train_like_metres(scenes):
@@ -85,10 +144,10 @@ def test_training_sees_people_as_forecasting_does(scenes):
     network, windows = small().network, cut_windows(scenes[:1], 0.4)
     examples = Examples.cut(scenes[:1], [0.4], network, balance=0)
     row = int(np.flatnonzero(windows.complete)[40])
-    only = replace(examples, chances=(torch.arange(len(windows)) >= row).double())
-    drawn = only.draw(0, Augmentation(), Dice(1, torch.Generator().manual_seed(0))).view
+    only = replace(examples, cdf=(torch.arange(len(windows)) >= row).double())
+    drawn = only.draw(0, Augmentation.none(), BatchRng(1, seed=0)).inputs
     history = History.checked(windows.history, 1.0, None, windows.window)
-    seen = network.view(history, torch.full((len(windows), 3), torch.nan, dtype=torch.float64))
+    seen = network.inputs(history, torch.full((len(windows), 3), torch.nan, dtype=torch.float64))
     assert drawn.present.any()
     for name in ("past", "others"):  # up to the random mirror
         np.testing.assert_allclose(
@@ -97,11 +156,34 @@ def test_training_sees_people_as_forecasting_does(scenes):
 
 
 def test_what_cannot_be_trained_is_refused(scenes):
-    with pytest.raises(InputError, match="model=mixture"):
-        fit(scenes, Forecaster(Prior()))
+    with pytest.raises(InputError, match="must be a mixture"):
+        fit(scenes, PedestrianGP())
+    with pytest.raises(InputError, match="validation must be"):
+        fit(scenes[:1])
+    with pytest.raises(InputError, match="optimizer cannot be built"):
+        fit(scenes, optimizer=partial(torch.optim.AdamW, lr=-1))
     with pytest.raises(InputError, match="nobody moves"):
         fit([replace(scene, position=0 * scene.position) for scene in scenes])
-    with pytest.raises(InputError, match="Did you mean 'density'"):
-        fit(scenes, training=replace(BRIEF, weights={"densty": 1.0}))
-    with pytest.raises(InputError, match="steps must"):
-        replace(BRIEF, steps=0)
+
+
+@pytest.mark.parametrize("rate", [30, 1e30])
+def test_divergence_is_named(scenes, rate):
+    with pytest.raises(InputError, match="diverged"):
+        fit(scenes, optimizer=partial(torch.optim.SGD, lr=rate), gradient_clip_val=0)
+
+
+@pytest.mark.parametrize(
+    ("kind", "setting", "complaint"),
+    [
+        (MixtureTraining, {"weights": {"densty": 1.0}}, "Did you mean 'density'"),
+        (MixtureTraining, {"weights": {"path": 0}}, "weights must"),
+        (MixtureTraining, {"steps": 0}, "steps must"),
+        (MixtureTraining, {"balance": 2}, "balance must"),
+        (Augmentation, {"tempos": [0]}, "tempos must"),
+        (Augmentation, {"tempos": 2}, "tempos must"),
+        (Augmentation, {"noisy": 30}, "noisy must"),
+    ],
+)
+def test_a_bad_setting_is_refused(kind, setting, complaint):
+    with pytest.raises(InputError, match=complaint):
+        kind(**setting)

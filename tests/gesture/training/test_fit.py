@@ -7,13 +7,14 @@ import pytorch_lightning as pl
 import torch
 
 from kinesica.base.errors import InputError
+from kinesica.commands.conf import read_conf
 from kinesica.gesture.data.synthetic import synthetic_dataset
 from kinesica.gesture.evaluation.report import evaluate
 from kinesica.gesture.model.generator import Generator
 from kinesica.gesture.model.hfcrbm import Architecture
 from kinesica.gesture.training.crops import CropData
 from kinesica.gesture.training.fit import fit, train_generator
-from kinesica.gesture.training.module import GestureModule
+from kinesica.gesture.training.module import ADAM, GestureModule
 from kinesica.gesture.training.recipe import Recipe
 
 SMALL = Architecture(24, 16, 4, order=1, feedback=True, noise=8, paced=True, rests=True)
@@ -122,6 +123,12 @@ def test_any_trainer_can_train_the_module(dataset):
 def test_frames_limits_what_is_learned_from(dataset):
     cut = replace(dataset, train=[dataset.train[0][:100]])
     assert same_weights(trained(dataset, replace(BRIEF, frames=100)), trained(cut))
+
+
+def test_the_job_uses_the_optimizer_that_python_defaults_to():
+    job = read_conf("gesture/optimizer/adam")
+    assert job == {"_target_": "torch.optim.Adam", "_partial_": True, **ADAM.keywords}
+    assert ADAM.func is torch.optim.Adam
 
 
 def test_divergence_is_named(dataset):

@@ -2,27 +2,32 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Self
 
 import torch
 from torch import Tensor
 
-from kinesica.crowd.model.network import SIGHT
+from kinesica.base.arguments import real_number
+from kinesica.base.errors import ArgumentError
+from kinesica.crowd.model.network import NEIGHBOUR_RADIUS
+
+NOISE_RANGE = 20  # the largest noise level over the smallest
+LATE_SHARE, SLOW_SHARE = 0.3, 0.3  # of the examples with gaps; the rest have missed detections
+MOST_MISSED = 0.6  # the highest chance that a detection is missed
 
 
-@dataclass(frozen=True)
-class Dice:
-    """Random numbers whose first axis runs over a batch of `size` examples."""
+class BatchRng:
+    """Random numbers on `device`, whose first axis runs over a batch of `size` examples."""
 
-    size: int
-    generator: torch.Generator
+    def __init__(self, size: int, seed: int, device: torch.device | str = "cpu") -> None:
+        self.size, self.device = size, device
+        self.generator = torch.Generator(device).manual_seed(seed)
 
     def uniform(self, *shape: int) -> Tensor:
-        return torch.rand(self.size, *shape, generator=self.generator, device=self.generator.device)
+        return torch.rand(self.size, *shape, generator=self.generator, device=self.device)
 
     def normal(self, *shape: int) -> Tensor:
-        return torch.randn(
-            self.size, *shape, generator=self.generator, device=self.generator.device
-        )
+        return torch.randn(self.size, *shape, generator=self.generator, device=self.device)
 
     def chance(self, share: float) -> Tensor:
         """True (size, 1) for about this share of the examples."""
@@ -33,59 +38,74 @@ class Dice:
 class Augmentation:
     """Ways in which a user's tracks may differ from those at hand.
 
-    Attributes:
+    Args:
         tempos: the tracks are also played this many times as fast; backwards if negative.
-        zoom: the deviation of the log of a random scale.
+        zoom: the standard deviation of the log of a random scale.
         noisy: the share of examples that get a tracker's noise.
-        noise: that noise's largest deviation, in strides.
+        noise: that noise's largest standard deviation, in strides.
         gappy: the share of examples that lose some of their past.
-        swirl: the deviation, in radians, of the turn about the walker that is given to a
-            neighbour at the edge of sight, so that a site's flows are not learned by heart.
+        swirl: the standard deviation, in radians, of a random rotation of each distant neighbour
+            about the agent, so that a site's flows are not learned by heart.
         told: the share of examples whose goal is known.
         alone: the share of examples that lose their neighbours.
     """
 
-    tempos: Sequence[float] = ()
-    zoom: float = 0.0
-    noisy: float = 0.0
-    noise: float = 0.0
-    gappy: float = 0.0
-    swirl: float = 0.0
-    told: float = 0.0
-    alone: float = 0.0
+    tempos: Sequence[float] = (1.3, -1.0)
+    zoom: float = 0.15
+    noisy: float = 0.3
+    noise: float = 0.6
+    gappy: float = 0.15
+    swirl: float = 1.0
+    told: float = 0.2
+    alone: float = 0.2
 
-    def move(self, tracks: Tensor, future: Tensor, dice: Dice) -> tuple[Tensor, Tensor]:
-        """Turn, scale, mirror and swirl `tracks` (n, people, steps, 2) and `future` (n, steps, 2).
+    def __post_init__(self) -> None:
+        tempos = self.tempos
+        if not isinstance(tempos, Sequence) or not all(real_number(x, "tempos") for x in tempos):
+            raise ArgumentError("tempos", f"must be a list of numbers other than 0, not {tempos}.")
+        for name in ("zoom", "noise", "swirl"):
+            real_number(getattr(self, name), name, least=0)
+        for name in ("noisy", "gappy", "told", "alone"):
+            real_number(getattr(self, name), name, least=0, most=1)
 
-        The walker is the first of the people, and is at the origin.
+    @classmethod
+    def none(cls, told: float = 0.0) -> Self:
+        """Examples that are only rotated and mirrored. The share `told` have a known goal."""
+        return cls((), zoom=0, noisy=0, noise=0, gappy=0, swirl=0, told=told, alone=0)
+
+    def move(self, tracks: Tensor, future: Tensor, rng: BatchRng) -> tuple[Tensor, Tensor]:
+        """Rotate, scale and mirror `tracks` (n, people, steps, 2) and `future` (n, steps, 2).
+
+        The agent is the first of the people, and is at the origin. The others swirl about it, the
+        more the further away they are.
         """
-        turn = _turns(2 * torch.pi * dice.uniform()) * (self.zoom * dice.normal(1, 1)).exp()
-        turn[:, 1] *= 1 - 2.0 * dice.chance(0.5)
-        remote = (2 * tracks[:, :, -1].square().sum(-1) / SIGHT**2).clamp_max(1)
-        swirls = _turns(self.swirl * remote * dice.normal(tracks.shape[1]))
-        return tracks @ (swirls @ turn[:, None]), future @ turn
+        linear = _rotations(2 * torch.pi * rng.uniform()) * (self.zoom * rng.normal(1, 1)).exp()
+        linear[:, 1] *= 1 - 2.0 * rng.chance(0.5)
+        remote = (2 * tracks[:, :, -1].square().sum(-1) / NEIGHBOUR_RADIUS**2).clamp_max(1)
+        swirls = _rotations(self.swirl * remote * rng.normal(tracks.shape[1]))
+        return tracks @ (swirls @ linear[:, None]), future @ linear
 
-    def noise_levels(self, dice: Dice) -> Tensor:
-        """Each example's deviation (n, 1, 1): 0, or log-uniform from a twentieth of `noise` up."""
-        return self.noise * 20 ** -dice.uniform(1, 1) * dice.chance(self.noisy)[..., None]
+    def noise_levels(self, rng: BatchRng) -> Tensor:
+        """Each example's standard deviation (n, 1, 1): 0, or log-uniform up to `noise`."""
+        return self.noise * NOISE_RANGE ** -rng.uniform(1, 1) * rng.chance(self.noisy)[..., None]
 
-    def gaps(self, own: Tensor, steps: int, dice: Dice) -> Tensor:
+    def gaps(self, own: Tensor, steps: int, rng: BatchRng) -> Tensor:
         """What to hide (n, people, steps): a late start, a slow camera or missed detections.
 
-        The last step always shows. `own` (n, people) marks the walker's own track.
+        The last step always shows. `own` (n, people) marks the agent's own track.
         """
-        kind, first, second = dice.uniform(3)[..., None].unbind(1)
+        kind, start, severity = rng.uniform(3)[..., None].unbind(1)
         age = torch.arange(steps - 1, -1, -1, device=own.device)
-        late = age > first * (steps - 1)
-        slow = age % (2 + (2 * second.square()).long()) != 0
-        missed = (dice.uniform(steps) < 0.6 * second) & (age > 0)
-        hidden = torch.where(kind < 0.3, late, torch.where(kind < 0.6, slow, missed))
-        hidden = hidden & dice.chance(self.gappy)
-        # A camera's gaps are everyone's, and a tracker's are one person's.
-        return hidden[:, None] & (own | dice.chance(0.5))[..., None]
+        late = age > start * (steps - 1)
+        slow = age % (2 + (2 * severity.square()).long()) != 0  # every second or third step
+        missed = (rng.uniform(steps) < MOST_MISSED * severity) & (age > 0)
+        hidden = torch.where(kind < LATE_SHARE + SLOW_SHARE, slow, missed)
+        hidden = torch.where(kind < LATE_SHARE, late, hidden) & rng.chance(self.gappy)
+        # Half the time everyone has the gaps, as from a camera; else only the agent has.
+        return hidden[:, None] & (own | rng.chance(0.5))[..., None]
 
 
-def _turns(angles: Tensor) -> Tensor:
-    """Matrices (..., 2, 2) that turn row vectors by `angles` (...)."""
+def _rotations(angles: Tensor) -> Tensor:
+    """Matrices (..., 2, 2) that rotate row vectors by `angles` (...)."""
     cos, sin = angles.cos(), angles.sin()
     return torch.stack([cos, sin, -sin, cos], -1).unflatten(-1, (2, 2))

@@ -1,208 +1,251 @@
-"""Fitting the mixture and its network to all tracks at once."""
+"""Training the mixture and its network on all tracks at once, with Lightning."""
 
-import copy
+import itertools
 import math
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
-from pathlib import Path
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 import numpy as np
+import pytorch_lightning as pl
 import torch
-from torch import Tensor, nn
+from pytorch_lightning.callbacks import WeightAveraging
+from pytorch_lightning.utilities.types import OptimizerLRScheduler
+from torch import Tensor
 from torch.optim import Optimizer
+from torch.optim.lr_scheduler import LambdaLR
 
-from kinesica.base.errors import InputError, unknown, whole
-from kinesica.base.files import atomic_write
-from kinesica.base.progress import Log, track
+from kinesica.base.arguments import random_seed, real_number, whole_number
+from kinesica.base.errors import ArgumentError, InputError, unknown
+from kinesica.base.files import checksum
 from kinesica.crowd.data.scene import STANDARD_STEP, Scene
 from kinesica.crowd.data.windows import cut_windows
-from kinesica.crowd.fitting.augmentation import Augmentation, Dice
+from kinesica.crowd.fitting.augmentation import Augmentation, BatchRng
 from kinesica.crowd.fitting.examples import Batch, Examples
-from kinesica.crowd.fitting.losses import losses
-from kinesica.crowd.model.forecaster import Forecaster
+from kinesica.crowd.fitting.losses import WEIGHTS, losses
+from kinesica.crowd.model.mixture_forecaster import MixtureForecaster
 from kinesica.crowd.model.neighbours import nearest
-from kinesica.crowd.model.network import SIGHT, Network
-from kinesica.crowd.model.prior import Prior
+from kinesica.crowd.model.network import NEIGHBOUR_RADIUS
+from kinesica.training.batches import RandomBatches
+from kinesica.training.callbacks import RestoreBest, diverged
+from kinesica.training.optimizers import OptimizerFactory, make_optimizer
+from kinesica.training.trainer import Trainer
 
-_ROUNDS = 10  # each ends with a validation and a checkpoint
-_VALIDATION_EXAMPLES = 3000
-_PRIOR_RATE = 5.0  # the kernels' few logs have further to go than the network's weights
+ADAMW = partial(torch.optim.AdamW, lr=0.005, betas=(0.9, 0.98), weight_decay=0.05, fused=True)
+EPOCHS = 10  # the steps are shared evenly among them, and each ends with a validation
+VALIDATION_EXAMPLES = 3000
+WARM_UP = 0.03  # the share of the steps over which the learning rate rises
+KERNEL_LR_FACTOR = 5.0  # the kernels' few parameters have further to go than the network's
+MAX_GRADIENT_NORM = 2.0
+AVERAGING = 10  # the averaged weights mostly reflect the latest tenth of the steps
+CLEARANCE_QUANTILE = 0.01  # of the distances to the nearest person: closer than that is too close
 
 
 @dataclass(frozen=True)
 class MixtureTraining:
     """Stochastic gradient descent on the likelihood of the future given the past.
 
-    Attributes:
+    Args:
         steps: the most updates to make.
-        passes: the most times that the average sighting is drawn, which keeps small data quick.
-        batch_size: examples in an update.
-        balance: 0 draws every sighting equally often, and 1 every scene.
-        weights: of each loss in `losses`.
+        passes: the most times that the average observation is drawn, which keeps small data quick.
+        batch_size: examples in an update, for each process.
+        balance: 0 draws every observation equally often, and 1 every scene.
+        weights: of each term that `kinesica.crowd.fitting.losses.WEIGHTS` lists. One that is left
+            out does not count.
         augmentation: how the examples are varied.
     """
 
-    steps: int
-    passes: float
-    batch_size: int
-    balance: float
-    weights: Mapping[str, float]
-    augmentation: Augmentation
+    steps: int = 3000
+    passes: float = 300
+    batch_size: int = 512
+    balance: float = 0.7
+    weights: Mapping[str, float] = field(default_factory=WEIGHTS.copy)
+    augmentation: Augmentation = field(default_factory=Augmentation)
 
     def __post_init__(self) -> None:
-        whole(self.steps, "strategy.steps")
-        whole(self.batch_size, "strategy.batch_size")
-        if not self.passes > 0:
-            raise InputError(f"strategy.passes must be positive, not {self.passes}.")
-        if not all(self.augmentation.tempos):
-            raise InputError("strategy.augmentation.tempos cannot hold 0.")
+        whole_number(self.steps, "steps")
+        real_number(self.passes, "passes", above=0)
+        whole_number(self.batch_size, "batch_size")
+        real_number(self.balance, "balance", least=0, most=1)
+        for name, weight in self.weights.items():
+            if name not in WEIGHTS:
+                raise unknown("loss", name, WEIGHTS)
+            real_number(weight, f"weights.{name}", least=0)
+        if not any(self.weights.values()):
+            raise ArgumentError("weights", "must give some loss a weight above 0.")
 
     def fit(
         self,
-        model: Forecaster,
+        model: MixtureForecaster,
         train: Sequence[Scene],
         validation: Sequence[Scene],
-        optimizer: Callable[..., Optimizer],
+        optimizer: OptimizerFactory = ADAMW,
         seed: int = 0,
-        checkpoint: Path | None = None,
-        log: Log | None = None,
-    ) -> Forecaster:
-        """Train `model` in place, and keep the running average that does best on `validation`.
+        callbacks: Sequence[pl.Callback] = (),
+        **trainer: Any,
+    ) -> MixtureForecaster:
+        """Train `model` in place, and return it with the averaged weights that validated best.
 
-        If `checkpoint` exists, training goes on from it to the same result.
+        Args:
+            model: a new mixture, or a trained one to go on from.
+            train: the scenes to learn from.
+            validation: the scenes that choose among the epochs.
+            optimizer: makes the optimizer.
+            seed: fixes a new model's first weights, and the batches.
+            callbacks: Lightning callbacks.
+            **trainer: arguments of `kinesica.training.trainer.Trainer`, such as `checkpoint`.
         """
-        network = _measure(model, train)
-        _initialise(model.prior, network, seed)
-        tempos = [model.step * tempo for tempo in (1.0, *self.augmentation.tempos)]
-        examples = Examples.cut(train, tempos, network, self.balance)
-        held_out = Examples.cut(validation, tempos[:1], network, self.balance).draw(
-            network.reach,
-            Augmentation(told=self.augmentation.told),
-            _dice(_VALIDATION_EXAMPLES, network, seed, _ROUNDS),
-        )
-        drawn = self.passes * sum(map(len, train)) / self.batch_size
-        updates = math.ceil(min(self.steps, drawn) / _ROUNDS)
-        state = _State(model, optimizer, updates * _ROUNDS)
-        if checkpoint is not None and checkpoint.exists():
-            state.restore(checkpoint)
-        for round_ in track(range(len(state.scores), _ROUNDS), "Training the mixture"):
-            dice = _dice(self.batch_size, network, seed, round_)
-            for update in range(round_ * updates, (round_ + 1) * updates):
-                goal = update % (2 * network.reach)
-                batch = examples.draw(goal, self.augmentation, dice)
-                loss = self._loss(model, batch, goal)["loss"]
-                state.descend(loss, update)
-            with torch.no_grad():
-                scores = self._loss(state.average, held_out, goal=network.reach)
-            state.keep_if_best(float(scores["loss"]))
-            if log is not None:
-                log("train/loss", loss.item(), update + 1)
-                for name, score in scores.items():
-                    log(f"validation/{name}", float(score), update + 1)
-            if checkpoint is not None:
-                state.store(checkpoint)
-        model.load_state_dict(state.best)
+        trainer.pop("log", None)  # TEMPORARY
+        module, data = self.prepare(model, train, validation, optimizer, seed)
+        trainer.setdefault("device", model.network.stride.device)
+        best = RestoreBest("validation/loss")
+        Trainer(EPOCHS, callbacks=[best, *callbacks], **trainer).run(module, data)
         return model
 
-    def _loss(self, model: Forecaster, batch: Batch, goal: int) -> dict[str, Tensor]:
-        """Every loss and their weighted sum, with the future's step `goal` standing for a goal."""
-        reach = batch.future.shape[-1] // 2
-        steps = torch.tensor([goal, *range(reach)], device=batch.future.device)
-        ticks = (steps + 1.0).expand(len(batch.future), -1)
-        parts = losses(model.predict(batch.view, ticks), batch, steps)
-        for name in self.weights.keys() - parts.keys():
-            raise unknown("strategy.weights", name, parts)
-        total = torch.stack([weight * parts[name] for name, weight in self.weights.items()]).sum()
-        return {"loss": total, **parts}
+    def prepare(
+        self,
+        model: MixtureForecaster,
+        train: Sequence[Scene],
+        validation: Sequence[Scene],
+        optimizer: OptimizerFactory = ADAMW,
+        seed: int = 0,
+    ) -> tuple["MixtureModule", "MixtureData"]:
+        """What `fit`, with the same arguments, hands to its trainer for `EPOCHS` epochs."""
+        if not isinstance(model, MixtureForecaster):
+            raise ArgumentError("model", f"must be a mixture, not a {type(model).__name__}.")
+        for name, scenes in {"train": train, "validation": validation}.items():
+            if isinstance(scenes, Scene) or not scenes:
+                raise ArgumentError(name, "must be a list of at least one scene.")
+        if not model.trained:
+            _measure_scales(model, train)
+            model.reset_parameters(random_seed(seed))
+        data = MixtureData(self, model, train, validation, seed)
+        model.record_training_data(train)
+        return MixtureModule(model, self.weights, optimizer), data
 
 
-class _State:
-    """All that changes in training: the model, its optimiser, its running average and the best."""
+class MixtureData(RandomBatches[Batch]):
+    """Augmented examples from `train`, and one plain batch from `validation`."""
 
     def __init__(
-        self, model: Forecaster, optimizer: Callable[..., Optimizer], updates: int
+        self,
+        training: MixtureTraining,
+        model: MixtureForecaster,
+        train: Sequence[Scene],
+        validation: Sequence[Scene],
+        seed: int,
     ) -> None:
-        self.model, self.updates = model, updates
-        self.average = copy.deepcopy(model)
-        self.best = copy.deepcopy(model.state_dict())
-        self.scores: list[float] = []
-        network = [p for name, p in model.named_parameters() if name.startswith("network")]
-        self.optimizer = optimizer(
-            [{"params": network}, {"params": list(model.prior.parameters()), "weight_decay": 0.0}]
+        self.training, self.reach, self.seed = training, model.network.reach, random_seed(seed)
+        ticks = [model.step * tempo for tempo in (1.0, *training.augmentation.tempos)]
+        self.examples = Examples.cut(train, ticks, model.network, training.balance)
+        self.held_out = Examples.cut(validation, ticks[:1], model.network, training.balance)
+        steps = min(training.steps, training.passes * sum(map(len, train)) / training.batch_size)
+        content = checksum(*(x for s in (*train, *validation) for x in (s.time, s.position)))
+        identity = f"{training} {model.network.settings} {seed} {content}"
+        super().__init__(math.ceil(steps / EPOCHS), identity)
+
+    def draw(self, epoch: int, rank: int) -> Iterator[Batch]:
+        stream = self.seed * self.trainer.world_size + rank
+        rng = self._rng(self.training.batch_size, stream, epoch)
+        examples = self.examples.to(rng.device)
+        for step in itertools.count(epoch * self.batches):
+            # Batches take turns at every time of arrival, up to twice the model's reach.
+            yield examples.draw(step % (2 * self.reach), self.training.augmentation, rng)
+
+    def validation_batch(self) -> Batch:
+        rng = self._rng(VALIDATION_EXAMPLES, self.seed, EPOCHS)
+        plain = Augmentation.none(told=self.training.augmentation.told)
+        return self.held_out.to(rng.device).draw(self.reach, plain, rng)
+
+    def transfer_batch_to_device(self, batch: Batch, *_: Any, **__: Any) -> Batch:
+        return batch  # it is drawn there
+
+    def _rng(self, size: int, stream: int, epoch: int) -> BatchRng:
+        return BatchRng(size, stream * (EPOCHS + 1) + epoch, self.trainer.strategy.root_device)
+
+
+class MixtureModule(pl.LightningModule):
+    """Trains `model` in place on the sum of the losses, each times its entry in `weights`."""
+
+    def __init__(
+        self, model: MixtureForecaster, weights: Mapping[str, float], optimizer: OptimizerFactory
+    ) -> None:
+        super().__init__()
+        self.model, self.weights, self.optimizer_factory = model, weights, optimizer
+
+    def configure_optimizers(self) -> OptimizerLRScheduler:
+        groups = [
+            {"params": self.model.prior.parameters(), "weight_decay": 0.0},
+            {"params": self.model.network.parameters()},
+        ]
+        optimizer = make_optimizer(self.optimizer_factory, groups)
+        steps = self.trainer.estimated_stepping_batches
+
+        def rise_and_fall(step: int) -> float:
+            progress = (step + 1) / (steps + 1)
+            return min(progress / WARM_UP, 1 - progress)
+
+        factors = [lambda step: KERNEL_LR_FACTOR * rise_and_fall(step), rise_and_fall]
+        return [optimizer], [{"scheduler": LambdaLR(optimizer, factors), "interval": "step"}]
+
+    def configure_gradient_clipping(
+        self,
+        optimizer: Optimizer,
+        gradient_clip_val: float | None = None,
+        gradient_clip_algorithm: str | None = None,
+    ) -> None:
+        limit = MAX_GRADIENT_NORM if gradient_clip_val is None else gradient_clip_val
+        self.clip_gradients(optimizer, limit, gradient_clip_algorithm)
+
+    def configure_callbacks(self) -> list[pl.Callback]:
+        given = self.trainer.callbacks  # type: ignore[attr-defined]
+        if any(isinstance(callback, WeightAveraging) for callback in given):
+            return []
+        return [WeightAveraging(use_buffers=False, multi_avg_fn=_average)]
+
+    def training_step(self, batch: Batch) -> Tensor:
+        loss = self._losses(batch)["loss"]
+        self.log("train/loss", loss, on_step=False, on_epoch=True, batch_size=1, sync_dist=True)
+        return loss
+
+    def validation_step(self, batch: Batch) -> dict[str, Tensor]:
+        terms = self._losses(batch)
+        for name, term in terms.items():
+            self.log(f"validation/{name}", term, prog_bar=name == "loss", batch_size=1)
+        return terms
+
+    def _losses(self, batch: Batch) -> dict[str, Tensor]:
+        steps = torch.tensor(
+            [batch.goal_step, *range(self.model.network.reach)], device=self.device
         )
-        self.pairs = list(self.average.parameters()), list(model.parameters())
-
-    def descend(self, loss: Tensor, update: int) -> None:
-        """One update, at a rate that rises quickly and then falls to zero."""
-        progress = (update + 1) / (self.updates + 1)
-        rate = self.optimizer.defaults["lr"] * min(progress / 0.03, 1 - progress)
-        for group, factor in zip(self.optimizer.param_groups, (1.0, _PRIOR_RATE), strict=True):
-            group["lr"] = rate * factor
-        self.optimizer.zero_grad()
-        loss.backward()
-        nn.utils.clip_grad_norm_(self.pairs[1], 2.0, foreach=True)
-        self.optimizer.step()
-        with torch.no_grad():
-            for average, current in zip(*self.pairs, strict=True):
-                average.lerp_(current, 10 / (update + 10))
-
-    def keep_if_best(self, score: float) -> None:
-        if not math.isfinite(score):
-            raise InputError("Training diverged: lower optimizer.lr.")
-        if score < min(self.scores, default=math.inf):
-            self.best = copy.deepcopy(self.average.state_dict())
-        self.scores.append(score)
-
-    def _parts(self) -> dict[str, Any]:
-        return {"model": self.model, "average": self.average, "optimizer": self.optimizer}
-
-    def store(self, path: Path) -> None:
-        states = {name: part.state_dict() for name, part in self._parts().items()}
-        with atomic_write(path) as temporary:
-            torch.save({**states, "best": self.best, "scores": self.scores}, temporary)
-
-    def restore(self, path: Path) -> None:
-        stored = torch.load(path, map_location="cpu", weights_only=True)
-        for name, part in self._parts().items():
-            part.load_state_dict(stored[name])
-        self.best, self.scores = stored["best"], stored["scores"]
+        try:
+            prediction = self.model.predict(batch.inputs, (steps + 1.0).expand(len(batch), -1))
+        except InputError as singular:  # after any update, it is the update's doing
+            raise diverged(self.trainer) if self.global_step else singular from None
+        terms = losses(prediction, batch, steps)
+        total = torch.stack([weight * terms[name] for name, weight in self.weights.items()]).sum()
+        return {"loss": total, **terms}
 
 
-def _measure(model: Forecaster, scenes: Sequence[Scene]) -> Network:
-    """Take the clock and the lengths from `scenes`."""
-    network = model.network
-    if network is None:
-        raise InputError("strategy=mixture trains a network, which only model=mixture has.")
+def _average(averages: list[Tensor], weights: list[Tensor], count: Tensor) -> None:
+    """Polynomial-decay averaging, which needs no time constant to suit the number of steps."""
+    share = AVERAGING / (int(count) + AVERAGING)
+    for average, weight in zip(averages, weights, strict=True):
+        average.lerp_(weight, share)
+
+
+def _measure_scales(model: MixtureForecaster, scenes: Sequence[Scene]) -> None:
+    """Take the model's tick, its stride and its clearance from `scenes`."""
     model.step = scenes[0].dt * max(1, round(STANDARD_STEP / scenes[0].dt))
     windows = cut_windows(scenes, model.step, observed=1, horizon=1)
     strides = np.linalg.norm(windows.future - windows.history, axis=-1)
     if not np.nansum(strides) > 0:
         raise InputError(f"{scenes[0].name}: nobody moves in the training tracks.")
-    stride = float(np.nanmean(strides))
-    here = torch.from_numpy(windows.history[:, 0])
-    closest = nearest(here[None], torch.from_numpy(windows.window), 1, SIGHT * stride)[0, :, 0]
+    stride, network = float(np.nanmean(strides)), model.network
+    here, groups = torch.from_numpy(windows.history[:, 0]), torch.from_numpy(windows.window)
+    closest = nearest(here[None], groups, 1, NEIGHBOUR_RADIUS * stride)[0, :, 0]
     gaps = (here - here[closest]).norm(dim=-1).numpy()
-    network.stride.fill_(stride)
     social = network.neighbours and gaps.any()
-    network.clearance.fill_(np.quantile(gaps[gaps > 0], 0.01) if social else 0.0)
-    return network
-
-
-def _initialise(prior: Prior, network: Network, seed: int) -> None:
-    with torch.random.fork_rng(devices=[]):
-        torch.manual_seed(seed)
-        fresh = Network(**network.settings)
-    with torch.no_grad():
-        for parameter, start in zip(network.parameters(), fresh.parameters(), strict=True):
-            parameter.copy_(start)
-    # From smooth walkers seen exactly to erratic ones seen through noise.
-    smooth, rough = torch.tensor([2.8, 0.5, 0.0, -4.5]), torch.tensor([2.0, 1.0, 0.0, -1.8])
-    shares = torch.linspace(0, 1, network.components)[:, None, None]
-    prior.log_hyperparameters = smooth.lerp(rough, shares)
-
-
-def _dice(size: int, network: Network, seed: int, round_: int) -> Dice:
-    """Each round has its own random numbers, so that a resumed run draws the same ones."""
-    generator = torch.Generator(network.stride.device)
-    return Dice(size, generator.manual_seed(seed * (_ROUNDS + 1) + round_))
+    network.stride.fill_(stride)
+    network.clearance.fill_(np.quantile(gaps[gaps > 0], CLEARANCE_QUANTILE) if social else 0.0)
