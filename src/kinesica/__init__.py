@@ -28,6 +28,7 @@ _EXPORTS = {
     "gesture.data.dataset": ["read_dataset"],
     "gesture.data.formats": ["read_motion"],
     "gesture.data.synthetic": ["synthetic_dataset"],
+    "gesture.training.fit": ["train_generator"],
     "gesture.training.recipe": ["Recipe"],
     "rating.ranking": ["Ranking"],
     "rating.study": ["Study"],

@@ -1,8 +1,9 @@
 """One job of a run or a sweep: claim its folder, do the work, and record how it ended.
 
 A job's module has `read_data(config)`, which gives its data set and that data's record for
-`Result.data`; `main(config, dataset, run)`, which gives its metrics; and `OUTPUTS`, the names of
-any files that it writes besides the usual ones.
+`Result.data`, and `main(config, dataset, run)`, which gives its metrics. It may also have
+`OUTPUTS`, the names of the files that it writes besides the usual ones, and
+`settle(config, typed_keys)`, which resolves in place what Hydra cannot compose.
 """
 
 import inspect
@@ -76,9 +77,13 @@ class _Job:
         """Do the work and record it, unless its result is already in the folder."""
         from threadpoolctl import threadpool_limits
 
-        config, values = self.config, resolved(self.config)
-        self._note(settings=flatten(values) | self.choices, seed=random_seed(config.seed))
-        command = import_module(f"kinesica.commands.{self.result.job}")
+        config, command = self.config, import_module(f"kinesica.commands.{self.result.job}")
+        if hasattr(command, "settle"):
+            command.settle(config, self.result.typed_keys)
+        values = resolved(config)
+        unused = [key for key, value in values.items() if value is None]
+        choices = {group: name for group, name in self.choices.items() if group not in unused}
+        self._note(settings=flatten(values) | choices, seed=random_seed(config.seed))
         _prepare(config)
         with threadpool_limits(config.threads):
             old = not hasattr(command, "read_data")  # TRANSITION

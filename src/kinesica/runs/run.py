@@ -8,23 +8,16 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from pytorch_lightning.loggers import TensorBoardLogger
-from pytorch_lightning.utilities import rank_zero_only
 from tensorboard.compat.proto.summary_pb2 import Summary
 from torch.utils.tensorboard.summary import hparams
 
 from kinesica.base.outputs import write_output
 from kinesica.runs.result import CHECKPOINT_FILE, MODEL_FILE
+from kinesica.training.logger import FolderLogger
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
     from PIL.Image import Image
-
-
-class _Logger(TensorBoardLogger):
-    @property
-    def log_dir(self) -> str:
-        return self.root_dir  # Lightning's own would expand a $NAME in the path
 
 
 class Run:
@@ -37,16 +30,13 @@ class Run:
     """
 
     def __init__(self, folder: Path) -> None:
-        rank_zero_only.rank = 0  # a job owns its folder, whatever rank Slurm gave its process
         self.folder = folder
         self.checkpoint_path = folder / CHECKPOINT_FILE
         self.model_path = folder / MODEL_FILE  # TRANSITION
         self.files: list[str] = []
         # HParams orders its columns by sub-folder, so details stay behind the headline metrics.
-        self._headlines, self.logger = (
-            _Logger(folder / "tensorboard", part, "", default_hp_metric=False, flush_secs=5)
-            for part in ("", "details")
-        )
+        self._headlines = FolderLogger(folder / "tensorboard")
+        self.logger = FolderLogger(folder / "tensorboard" / "details")
 
     def record_data(self, *_: Any, **__: Any) -> None:  # TRANSITION
         pass
