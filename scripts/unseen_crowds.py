@@ -5,7 +5,7 @@ import numpy as np
 import kinesica
 from kinesica.base.files import data_folder
 from kinesica.crowd.data.windows import cut_windows
-from kinesica.crowd.simulation.baselines import constant_velocity
+from kinesica.crowd.simulation.baselines import ConstantVelocity
 
 
 def score(name, scene, dt, observed, horizon, noise=0.0):
@@ -16,7 +16,10 @@ def score(name, scene, dt, observed, horizon, noise=0.0):
     cases, truth = windows.complete, windows.future[windows.complete]
     forecast = kinesica.load("pedestrians").forecast(history, dt, horizon, groups=windows.window)
     evenly = np.linspace(history[:, 0], history[:, -1], observed, axis=1)
-    paths = forecast.path.numpy(), *(constant_velocity(x, dt, horizon) for x in (history, evenly))
+    paths = (
+        forecast.path.numpy(),
+        *(ConstantVelocity().forecast(x, dt, horizon) for x in (history, evenly)),
+    )
     errors = [np.linalg.norm(path[cases] - truth, axis=-1).mean() for path in paths]
     covered = (forecast[cases].level(truth) <= 0.9).double().mean()
     print(

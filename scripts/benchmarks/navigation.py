@@ -13,7 +13,7 @@ from benchmarks.harness import Race, case, command, import_torch
 from kinesica.crowd.data.datasets import benchmark_fold
 from kinesica.crowd.data.windows import cut_windows
 from kinesica.crowd.evaluation.displacement import Displacement
-from kinesica.crowd.evaluation.scores import kde_nll, sampled_misses
+from kinesica.crowd.metrics.displacement import kde_nll, sampled_misses
 
 TIMES = np.linspace(-3.2, 0, 33)  # of a tracker at 10 Hz
 GOAL = np.array([8.0, 0.0])

@@ -1,10 +1,8 @@
 # Tune the potential or social force by a simpler metric on validation data; report the test entropy
-_target_: kinesica.crowd.evaluation.simulation.Tuning
-goals: ${oc.select:paper.goals,false} # reveal each track's last point and its time
-absolute_clock: ${oc.select:paper.absolute_clock,false} # the scene's time; otherwise now is 0
-repeats: ${oc.select:paper.repeats,5} # read-outs a step, for the potential's entropy
-subject: null # potential or social_force; null: the potential, if the interaction has one
-metric: progressive_difference # or any other of evaluation=similarity
+_target_: kinesica.crowd.evaluation.simulation.AutomaticTuning
+goals: ${oc.select:paper.goals,false}
+absolute_clock: ${oc.select:paper.absolute_clock,false}
+repeats: ${oc.select:paper.repeats,5}
 search:
   _target_: kinesica.preference.minimise.minimise
   _partial_: true

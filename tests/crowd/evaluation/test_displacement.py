@@ -9,7 +9,7 @@ import kinesica
 from kinesica.crowd.data.datasets import Dataset, benchmark_fold, split_people
 from kinesica.crowd.data.scene import Scene
 from kinesica.crowd.evaluation.displacement import Displacement
-from kinesica.crowd.evaluation.scores import collisions, jointly_best, kde_nll, sampled_misses
+from kinesica.crowd.metrics.displacement import collisions, jointly_best, kde_nll, sampled_misses
 
 
 @pytest.fixture(scope="module")

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import torch
@@ -8,18 +10,18 @@ from sklearn.gaussian_process.kernels import DotProduct, Matern, WhiteKernel
 from kinesica.crowd.data.datasets import Dataset
 from kinesica.crowd.data.scene import Scene
 from kinesica.crowd.data.windows import cut_windows
-from kinesica.crowd.evaluation.entropy import Entropy, entropy
+from kinesica.crowd.evaluation.entropy import Entropy
 from kinesica.crowd.evaluation.noise import NoisyTruth
-from kinesica.crowd.evaluation.one_step import OneStep
-from kinesica.crowd.model.forecaster import Forecaster
+from kinesica.crowd.metrics.entropy import entropy, one_step_errors
+from kinesica.crowd.model.gp import PedestrianGP
 from kinesica.crowd.model.igp import Readout
-from kinesica.crowd.model.prior import Prior
+from kinesica.crowd.simulation.simulators import ModelSimulator
 
 
 @pytest.fixture
 def model():
-    model = Forecaster(Prior())
-    model.prior.log_hyperparameters = [np.log(4), 0, 0, np.log(0.1)]
+    model = PedestrianGP()
+    model.log_hyperparameters = [np.log(4), 0, 0, np.log(0.1)]
     return model
 
 
@@ -47,19 +49,21 @@ def test_errors_match_a_loop_on_scikit_learn(model, goals, absolute_clock):
             known = [*range(now + 1), *([-1] if goals else [])]
             gp = GaussianProcessRegressor(kernel, optimizer=None).fit(ticks[known], points[known])
             expected.append([times[now], *(points[now + 1] - gp.predict(ticks[[now + 1]])[0])])
-    errors, now = OneStep(goals, absolute_clock).errors(model, [scene])
+    simulator = ModelSimulator(model, goals=goals, absolute_clock=absolute_clock)
+    errors, now = one_step_errors(simulator, [scene])
     found = sorted(np.c_[now, errors[0]].tolist())
     np.testing.assert_allclose(found, sorted(expected), atol=1e-6)
 
 
 def test_replayed_read_outs_match_the_forecasters_own(model):
-    scene, protocol, readout = crossing(), OneStep(True, True), Readout(h=0.4, samples=20_000)
-    replayed = protocol.errors(model, [scene], readout=readout).values[0]
+    scene, plain = crossing(), ModelSimulator(model, goals=True, absolute_clock=True)
+    weighted = replace(plain, readout=Readout(h=0.4, samples=20_000))
+    replayed = one_step_errors(weighted, [scene]).values[0]
     cases = cut_windows([scene], 0.4, observed=10, horizon=1)
-    guess = protocol.predict(model, cases, readout, generator=torch.Generator().manual_seed(0))
+    guess = weighted.predict(cases, 1, torch.Generator().manual_seed(0))
     errors = (cases.future[:, 0] - guess[0].numpy())[np.argsort(cases.person, stable=True)]
     np.testing.assert_allclose(replayed, errors[~np.isnan(errors[:, 0])], atol=0.02)
-    assert (replayed - protocol.errors(model, [scene]).values[0]).abs().max() > 0.06
+    assert (replayed - one_step_errors(plain, [scene]).values[0]).abs().max() > 0.06
 
 
 @pytest.mark.parametrize("absolute_clock", [False, True])

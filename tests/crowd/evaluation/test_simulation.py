@@ -6,7 +6,7 @@ import pytest
 import kinesica
 from kinesica.crowd.data.datasets import split_people
 from kinesica.crowd.evaluation.entropy import Entropy
-from kinesica.crowd.evaluation.simulation import FullEntropy, Similarity, Tuning
+from kinesica.crowd.evaluation.simulation import AutomaticTuning, FullEntropy, Similarity
 from kinesica.crowd.model.igp import Readout
 from kinesica.crowd.simulation.social_force import SocialForce
 from kinesica.crowd.simulation.tuning import tune
@@ -47,14 +47,14 @@ def test_bad_ranges_are_refused(ranges):
 
 
 def test_tuning_improves_a_poor_potential_on_the_test(model, dataset):
-    tuning = Tuning(search=search(6), ranges=RANGES, repeats=1)
+    tuning = AutomaticTuning(search=search(6), ranges=RANGES, repeats=1)
     metrics = tuning(model, dataset, Readout(h=2.0, samples=30)).metrics
     assert metrics["tuned/h"] < 2
     assert metrics["tuning/entropy_after"] < metrics["tuning/entropy_before"]
 
 
 def test_the_test_data_has_no_say_in_what_is_tuned(model, dataset):
-    tuning = Tuning(search=search(8), ranges=RANGES)
+    tuning = AutomaticTuning(search=search(8), ranges=RANGES)
     one, other = (
         tuning(model, data).metrics for data in (dataset, replace(dataset, test=dataset.train))
     )

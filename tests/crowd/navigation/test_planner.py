@@ -5,9 +5,9 @@ import pytest
 from scipy.spatial.distance import cdist
 
 from kinesica import InputError, Planner
-from kinesica.crowd.evaluation.scores import closest_approach
+from kinesica.crowd.metrics.displacement import closest_approach
 from kinesica.crowd.model.igp import Readout
-from kinesica.crowd.navigation.risk import Risk
+from kinesica.crowd.navigation.risk import Marginals, Risk
 from kinesica.crowd.navigation.sampler import anneal, mode
 
 
@@ -100,7 +100,9 @@ def test_risk_is_near_the_share_of_sampled_people_who_are_touched(model):
     paths = forecast.path.numpy() + np.array([0, 0.3, 0.5, 0.8, 1.5])[:, None, None] * [0, 1]
     offsets = forecast.sample(4000).numpy() - paths
     sampled = (np.linalg.norm(offsets, axis=-1) < 0.5).mean(axis=0)
-    risk = Risk.around(np.zeros(2), forecast, np.array([True]), 0.5, speed=10, blur=0)(paths)
+    risk = Risk.around(
+        np.zeros(2), Marginals.of(forecast), np.array([True]), 0.5, speed=10, blur=0
+    )(paths)
     np.testing.assert_allclose(risk, sampled, atol=0.15)
 
 

@@ -3,7 +3,7 @@ import pytest
 
 from kinesica import InputError
 from kinesica.crowd.data.scene import Scene
-from kinesica.crowd.simulation.baselines import constant_velocity
+from kinesica.crowd.simulation.baselines import ConstantVelocity
 from kinesica.crowd.simulation.similarity import METRICS, curl, similarity, speed_by_density
 
 DT, STEPS = 0.4, 21
@@ -86,7 +86,7 @@ def test_fundamental_diagram_compares_speeds_at_each_density():
 
 def test_a_simulator_that_is_right_scores_zero_once_it_has_a_velocity():
     def coast(crowd):
-        return constant_velocity(crowd.history, crowd.dt, 1)[:, 0]
+        return ConstantVelocity().forecast(crowd.history, crowd.dt, 1)[:, 0]
 
     heights = np.arange(5) + 0.5
     scores = similarity(coast, lanes(heights, 1 + 0.1 * heights), METRICS[1:], cell=1.0)

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from scipy.spatial.distance import pdist, squareform
 
 from kinesica.crowd.data.windows import cut_windows
-from kinesica.crowd.simulation.baselines import constant_velocity, latest_state
+from kinesica.crowd.simulation.baselines import ConstantVelocity, latest_state
 from kinesica.crowd.simulation.simulated import DOORS, simulate_crowd
 from kinesica.crowd.simulation.social_force import SocialForce, close_pairs
 
@@ -54,7 +54,7 @@ def test_constant_velocity_bridges_gaps():
     gap = [np.nan, np.nan]
     history = np.array([[[0, 0], gap, [2, 1], gap], [gap, gap, gap, [5, 5]]])
     np.testing.assert_allclose(latest_state(history, 0.5)[1], [[2, 1], [0, 0]])
-    np.testing.assert_allclose(constant_velocity(history, 0.5, 1)[:, 0], [[4, 2], [5, 5]])
+    np.testing.assert_allclose(ConstantVelocity().forecast(history, 0.5, 1)[:, 0], [[4, 2], [5, 5]])
 
 
 def test_the_simulated_crowd_is_seeded_and_walks_from_door_to_door_in_company():

@@ -1,8 +1,8 @@
-"""The ETH/UCY benchmark's measures of a forecaster, beside two baselines that learn nothing."""
+"""The ETH/UCY benchmark's measures of a forecaster, for a run and for `kinesica.evaluate`."""
 
-from collections.abc import Iterator
+import logging
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -10,38 +10,60 @@ import pandas as pd
 import torch
 from numpy import ndarray
 
-from kinesica.base.errors import InputError, unknown, whole
+from kinesica.base.arguments import one_of, random_seed, real_number, whole_number
+from kinesica.base.errors import ArgumentError, InputError, unknown
 from kinesica.base.progress import track
 from kinesica.crowd.data.datasets import Dataset
-from kinesica.crowd.data.scene import Scene
-from kinesica.crowd.data.windows import Windows, cut_windows
-from kinesica.crowd.evaluation.report import Report
-from kinesica.crowd.evaluation.scores import (
+from kinesica.crowd.data.scene import STANDARD_STEP, Scene
+from kinesica.crowd.data.windows import Windows, cut_windows, thin
+from kinesica.crowd.evaluation.report import Evaluation, Report, finite
+from kinesica.crowd.fitting.destinations import learn_destinations
+from kinesica.crowd.metrics.displacement import (
     collisions,
     displacement_errors,
     jointly_best,
     kde_nll,
     sampled_misses,
 )
-from kinesica.crowd.fitting.destinations import learn_destinations
 from kinesica.crowd.model.forecast import Forecast
-from kinesica.crowd.model.forecaster import Forecaster
 from kinesica.crowd.model.igp import Readout
-from kinesica.crowd.simulation.baselines import TURN_SPREAD, constant_velocity, social_force
-from kinesica.crowd.simulation.social_force import SocialForce
+from kinesica.crowd.model.protocol import (
+    MOST_STEPS,
+    CheckedForecaster,
+    Forecaster,
+    Samples,
+    time_step,
+)
+from kinesica.crowd.model.seconds import Duration
+from kinesica.crowd.simulation.baselines import (
+    ConstantVelocity,
+    SampledConstantVelocity,
+    SocialForceForecaster,
+)
 
-GOALS = ("unknown", "known", "destinations")
-_ROWS = 1000  # people forecast in one call
+log = logging.getLogger(__name__)
 
-Scores = dict[str, ndarray]  # each (cases,), with NaN where a measure leaves the case out
+GOALS = {"unknown": (), "known": ("goals", "goal_times"), "destinations": ("destinations",)}
+_ROWS = 1000  # people forecast in one call, which bounds the memory
+_PATH_METRICS = ("ade", "fde", "collision_rate")
+
+Scores = dict[str, ndarray]  # for each metric, a value for each case that it applies to
+Part = tuple[Windows, dict[str, Any]]  # a scene's windows, and the destinations to be revealed
 
 
 @dataclass(frozen=True)
-class Displacement:
-    """Scores everyone seen for `observed` steps and the `horizon` after them, in every window.
+class Displacement(Evaluation):
+    """Scores every case: a person who is seen at all the steps of a window.
 
-    `best_of` paths are offered for the min_ade and min_fde, and `kde_samples` for the kde_nll,
-    which 0 leaves out. Best paths that come within `collision_distance` metres collide.
+    Args:
+        split: The part of the data to score: "test" or "validation".
+        observed: Steps that the forecaster sees.
+        horizon: Steps that it forecasts.
+        best_of: Paths that it may offer for `min_ade` and `min_fde`.
+        kde_samples: Samples for `kde_nll`, which takes most of the time. 0 leaves it out.
+        collision_distance: Metres between centres under which two paths collide.
+        goals: "known" reveals where and when each track ends, "destinations" where people in
+            the scene tend to go, and "unknown" nothing.
     """
 
     split: str = "test"
@@ -51,106 +73,165 @@ class Displacement:
     kde_samples: int = 2000
     collision_distance: float = 0.2
     goals: str = "unknown"
+    needs_metres = True
 
     def __post_init__(self) -> None:
-        for name in ("observed", "horizon", "best_of"):
-            whole(getattr(self, name), f"evaluation.{name}")
-        if self.kde_samples and whole(self.kde_samples, "evaluation.kde_samples") < 3:
-            raise InputError("evaluation.kde_samples must be at least 3, or 0 to leave it out.")
-        if self.goals not in GOALS:
-            raise unknown("evaluation.goals", self.goals, GOALS)
+        super().__post_init__()
+        whole_number(self.observed, "observed", most=MOST_STEPS)
+        whole_number(self.horizon, "horizon", most=MOST_STEPS)
+        whole_number(self.best_of, "best_of", most=1000)
+        if self.kde_samples != 0:  # fewer than three points have no spread in two dimensions
+            whole_number(self.kde_samples, "kde_samples", least=3, most=100_000)
+        real_number(self.collision_distance, "collision_distance", above=0)
+        one_of(self.goals, "goals", GOALS)
 
-    def __call__(
-        self, model: Forecaster, dataset: Dataset, readout: Readout | None = None, seed: int = 0
-    ) -> Report:
-        if dataset.unit != "m":
-            raise InputError("evaluation=displacement works in metres: set unit=m.")
-        random, tables = np.random.default_rng(seed), []
-        for batch, hints in track(list(self._batches(dataset)), "Scoring forecasts"):
-            draw = int(random.integers(2**31))
-            forecast = model.forecast(
+    def check(self, model: Forecaster, dataset: Dataset, readout: Readout | None = None) -> None:
+        super().check(model, dataset, readout)
+        CheckedForecaster(model).require(*GOALS[self.goals])
+        if next(self.parts(dataset), None) is None:
+            raise InputError(
+                f"Nobody is seen for {self.observed + self.horizon} steps of {dataset.dt:g} s in a "
+                f"row in {self.scenes(dataset)[0].name}: lower observed or horizon."
+            )
+
+    def parts(self, dataset: Dataset) -> Iterator[Part]:
+        """Each scene's windows that hold a case, with everyone who is present in them."""
+        for scene in self.scenes(dataset):
+            windows = cut_windows([scene], dataset.dt, self.observed, self.horizon)
+            if windows.complete.any():
+                told = self.goals == "destinations"
+                hints = {"destinations": _destinations(scene, dataset)} if told else {}
+                yield windows.around(windows.complete), hints
+
+    def measure(
+        self, model: Forecaster, parts: Iterable[Part], readout: Readout | None, seed: int
+    ) -> dict[str, float]:
+        """The mean over the cases in `parts` of each metric that `model`'s forecasts allow."""
+        forecaster, rng = CheckedForecaster(model, self.observed), np.random.default_rng(seed)
+        batches = [(b, hints) for part, hints in parts for b in forecaster.batches(part, _ROWS)]
+        scores = []
+        for batch, hints in track(batches, f"Scoring {forecaster.name}"):
+            if self.goals == "known":
+                hints = {"goals": batch.goal, "goal_times": batch.goal_time}
+            draw = int(rng.integers(2**31))
+            forecast = forecaster.forecast(
                 batch.history, batch.dt, self.horizon, groups=batch.window, seed=draw, **hints
             )
-            scores = self._score_model(forecast, batch, readout)
-            tables.append(pd.DataFrame(scores | self._score_baselines(batch, random)))
-        if not tables:
-            raise InputError(
-                f"Nobody in the {self.split} data is seen for {self.observed + self.horizon} steps "
-                "in a row: lower evaluation.observed or evaluation.horizon."
-            )
-        table = pd.concat(tables)
-        return Report({**table.astype(float).mean().dropna().to_dict(), "cases": len(table)})
+            scores.append(self._score_forecast(forecast, batch, readout, draw))
+        shared = [name for name in scores[0] if all(name in each for each in scores)]
+        columns = {name: np.concatenate([each[name] for each in scores]) for name in shared}
+        means = {name: values.mean(dtype=float) for name, values in columns.items() if len(values)}
+        return means | {"cases": len(columns["ade"])}
 
-    def _batches(self, dataset: Dataset) -> Iterator[tuple[Windows, dict[str, Any]]]:
-        """Whole windows that hold a case, about `_ROWS` rows at a time, and the goals' hints."""
-        for scene in dataset.scenes(self.split):
-            windows = cut_windows([scene], dataset.dt, self.observed, self.horizon)
-            windows = windows.around(windows.complete)
-            hints = (
-                {"destinations": _destinations(scene, dataset)}
-                if self.goals == "destinations"
-                else {}
-            )
-            for start, stop in pairwise(
-                np.unique([*windows.offsets[windows.window[::_ROWS]], len(windows)])
-            ):
-                batch = windows.select(slice(start, stop))
-                if self.goals == "known":
-                    hints = {"goals": batch.goal, "goal_times": batch.goal_time}
-                yield batch, hints
+    def _score(
+        self, model: Forecaster, dataset: Dataset, readout: Readout | None, seed: int
+    ) -> Report:
+        parts = list(self.parts(dataset))
+        metrics = self.measure(model, parts, readout, seed)
+        self.warn_of_missing(type(model).__name__, metrics)
 
-    def _score_model(self, forecast: Forecast, batch: Windows, readout: Readout | None) -> Scores:
+        blind = Displacement(**vars(self) | {"goals": "unknown", "kde_samples": 0})
+        for name, baseline, reported in (
+            ("constant_velocity", ConstantVelocity(), _PATH_METRICS),
+            ("constant_velocity", SampledConstantVelocity(self.best_of), ("min_ade", "min_fde")),
+            ("social_force", SocialForceForecaster(), _PATH_METRICS),
+        ):
+            found = blind.measure(baseline, [(part, {}) for part, _ in parts], None, seed)
+            metrics |= {f"{name}/{metric}": found[metric] for metric in reported}
+
+        cases = [part.select(part.complete) for part, _ in parts]
+        hits = [collisions(c.future, c.window, self.collision_distance) for c in cases]
+        return Report(metrics | {"recorded/collision_rate": np.concatenate(hits).mean()})
+
+    def warn_of_missing(self, name: str, metrics: Mapping[str, float]) -> None:
+        """Say what the forecaster `name` would have to give for the metrics that it lacks."""
+        needs = {
+            "min_ade": f"min_ade and min_fde need {self.best_of} samples",
+            **({"kde_nll": f"kde_nll needs {self.kde_samples}"} if self.kde_samples else {}),
+            "coverage/90": "coverage needs a Forecast",
+        }
+        if lacking := [need for metric, need in needs.items() if metric not in metrics]:
+            log.warning("Left out for %s: %s.", name, "; ".join(lacking))
+
+    def _score_forecast(
+        self, forecast: Forecast | Samples, batch: Windows, readout: Readout | None, seed: int
+    ) -> Scores:
         path = forecast.path
         if readout is not None:
-            generator = torch.Generator().manual_seed(forecast.seed)
+            generator = torch.Generator().manual_seed(seed)
             path = readout(forecast.sample(readout.samples), torch.tensor(batch.window), generator)
         forecast, cases = forecast[batch.complete], batch.select(batch.complete)
-        chosen = displacement_errors(forecast.representatives(self.best_of).numpy(), cases.future)
-        drawn = displacement_errors(forecast.sample(self.best_of).numpy(), cases.future)
-        accompanied = np.bincount(cases.window)[cases.window, None] > 1
-        return {
-            **self._score_path(path.numpy(), batch),
-            **_named("min_{}", chosen.min(axis=0)),
-            **self._score_density(forecast, cases.future),
-            **_named("min_{}/joint", jointly_best(chosen, cases.window)),
-            **_named("min_{}/random", drawn.min(axis=0)),
-            **_named("min_{}/random_joint", jointly_best(drawn, cases.window)),
-            **_named("min_{}/two_or_more", np.where(accompanied, chosen.min(axis=0), np.nan)),
-        }
+        best, truth, window = path.numpy()[batch.complete], cases.future, cases.window
+        scores = _named("{}", displacement_errors(best, truth))
+        scores["collision_rate"] = collisions(best, window, self.collision_distance)
 
-    def _score_density(self, forecast: Forecast, truth: ndarray) -> Scores:
-        levels = forecast.level(truth).numpy()
-        scores = {f"coverage/{share}": (levels <= share / 100).mean(axis=1) for share in (50, 90)}
-        if not self.kde_samples:
-            return scores
-        misses = sampled_misses(forecast, truth, self.kde_samples, forecast.seed)
-        return {"kde_nll": torch.cat([kde_nll(part) for part in misses]).numpy(), **scores}
+        available = np.inf if isinstance(forecast, Forecast) else len(forecast.paths)
+        if available >= self.best_of:
+            errors = displacement_errors(forecast.representatives(self.best_of).numpy(), truth)
+            least, accompanied = errors.min(axis=0), np.bincount(window)[window] > 1
+            scores |= _named("min_{}", least)
+            scores |= _named("min_{}/joint", jointly_best(errors, window))
+            scores |= _named("min_{}/two_or_more", least[accompanied])
+        if available >= self.kde_samples > 0:
+            misses = sampled_misses(forecast, truth, self.kde_samples, seed)
+            scores["kde_nll"] = torch.cat([kde_nll(part) for part in misses]).numpy()
+        if isinstance(forecast, Forecast):
+            errors = displacement_errors(forecast.sample(self.best_of).numpy(), truth)
+            scores |= _named("min_{}/random", errors.min(axis=0))
+            scores |= _named("min_{}/random_joint", jointly_best(errors, window))
+            levels = forecast.level(truth).numpy()
+            scores |= {f"coverage/{p}": (levels <= p / 100).mean(axis=1) for p in (50, 90)}
+        return scores
 
-    def _score_baselines(self, batch: Windows, random: np.random.Generator) -> Scores:
-        cases, dt = batch.select(batch.complete), batch.dt
-        straight = constant_velocity(batch.history, dt, self.horizon)
-        turns = random.normal(0, TURN_SPREAD, (self.best_of, len(cases)))
-        fan = constant_velocity(cases.history, dt, self.horizon, turns)
-        pushed = social_force(SocialForce(), batch.history, dt, self.horizon, batch.window)
-        return {
-            **self._score_path(straight, batch, "constant_velocity/"),
-            **_named(
-                "constant_velocity/min_{}", displacement_errors(fan, cases.future).min(axis=0)
-            ),
-            **self._score_path(pushed, batch, "social_force/"),
-            "recorded/collision_rate": collisions(
-                cases.future, cases.window, self.collision_distance
-            ),
-        }
 
-    def _score_path(self, paths: ndarray, batch: Windows, prefix: str = "") -> Scores:
-        paths, truth, window = (
-            rows[batch.complete] for rows in (paths, batch.future, batch.window)
+def evaluate(
+    forecasters: Mapping[str, Forecaster],
+    scenes: Scene | Sequence[Scene],
+    *,
+    dt: Duration | None = None,
+    seed: int = 0,
+    **settings: Any,
+) -> pd.DataFrame:
+    """Score forecasters on every case of some recordings, as the ETH/UCY benchmark does.
+
+    Args:
+        forecasters: Each `Forecaster`, by name.
+        scenes: A recording in metres, or several, whose cases are pooled.
+        dt: The seconds between steps. By default, the whole number of the first recording's
+            frames that comes nearest to 0.4 s.
+        seed: Fixes every random draw.
+        settings: `observed`, `horizon`, `best_of`, `kde_samples`, `collision_distance` and
+            `goals`, as `Displacement` takes them.
+
+    Returns:
+        A row for each name and a column for each metric. Where a forecaster cannot give what
+        another can, the cell is NaN, and a warning says why.
+    """
+    if not (isinstance(forecasters, Mapping) and forecasters):
+        raise ArgumentError("forecasters", "must map names to forecasters, as in {'mine': Mine()}.")
+    scenes = list(scenes) if isinstance(scenes, Sequence) else [scenes]
+    if not (scenes and all(isinstance(scene, Scene) for scene in scenes)):
+        raise ArgumentError(
+            "scenes", "must be a Scene from kinesica.read_scene, or a list of them."
         )
-        return {
-            **_named(prefix + "{}", displacement_errors(paths, truth)),
-            prefix + "collision_rate": collisions(paths, window, self.collision_distance),
-        }
+    allowed = [name for name in vars(Displacement()) if name != "split"]
+    for name in settings.keys() - allowed:
+        raise unknown("setting", name, allowed)
+
+    step = None if dt is None else time_step(dt)
+    thinned = [thin(scene, step or STANDARD_STEP) for scene in scenes]
+    dataset, evaluation = Dataset([], [], thinned, step or thinned[0].dt), Displacement(**settings)
+    for model in forecasters.values():
+        evaluation.check(model, dataset)
+    parts, rows = list(evaluation.parts(dataset)), {}
+    for name, model in forecasters.items():
+        CheckedForecaster(model).warn_if_trained_on(scenes)
+        rows[name] = finite(evaluation.measure(model, parts, None, random_seed(seed)))
+        evaluation.warn_of_missing(name, rows[name])
+    columns = list(
+        dict.fromkeys(name for row in sorted(rows.values(), key=len)[::-1] for name in row)
+    )
+    return pd.DataFrame(rows.values(), list(rows), columns).astype({"cases": int})
 
 
 def _named(pattern: str, errors: ndarray) -> Scores:
@@ -163,7 +244,7 @@ def _destinations(scene: Scene, dataset: Dataset) -> ndarray:
         return scene.destinations
     same_site = [other for other in dataset.train if other.name == scene.name]
     if not same_site:
-        raise InputError(
-            f"{scene.name} has no destinations, nor training tracks: set evaluation.goals=unknown."
+        raise ArgumentError(
+            "goals", f"cannot be 'destinations': {scene.name} has none, nor training tracks."
         )
     return learn_destinations(same_site)

@@ -1,50 +1,62 @@
-"""The entropy metric of Guy et al., with positions taken as exact (Traft's Algorithm 1)."""
+"""The entropy of a forecaster's errors one step ahead."""
 
-from __future__ import annotations
-
-import math
 from dataclasses import dataclass
 
 import numpy as np
-import torch
-from torch import Tensor
 
-from kinesica.base.errors import InputError, whole
+from kinesica.base.arguments import flag, whole_number
 from kinesica.crowd.data.datasets import Dataset
-from kinesica.crowd.evaluation.one_step import ALWAYS, OneStep, within
-from kinesica.crowd.evaluation.report import Report
-from kinesica.crowd.model.forecaster import Forecaster
+from kinesica.crowd.evaluation.report import Evaluation, Report
+from kinesica.crowd.metrics.entropy import entropy, one_step_errors, reads_whole_tracks
+from kinesica.crowd.metrics.prefixes import track_lengths
 from kinesica.crowd.model.igp import Readout
-
-
-def entropy(errors: Tensor) -> Tensor:
-    """Entropy, in nats, of the zero-mean Gaussian that best explains `errors` (n, d).
-
-    H = ½ log((2πe)^d det M), with M the errors' second moment. Lower is better.
-    """
-    n, d = errors.shape
-    return 0.5 * (d * math.log(2 * math.pi * math.e) + torch.logdet(errors.T @ errors / n))
+from kinesica.crowd.model.protocol import Forecaster
+from kinesica.crowd.simulation.simulators import ModelSimulator
+from kinesica.crowd.simulation.timeline import ALWAYS, require_moves, sequences_of, within
 
 
 @dataclass(frozen=True)
-class Entropy(OneStep):
-    """The entropy of the errors one step ahead; with sequences, each one's and their mean."""
+class Entropy(Evaluation):
+    """Reports the `entropy`. If the test data has sequences, that is the mean of each one's own.
 
-    repeats: int = 5  # read-outs a step, each from new samples
+    Args:
+        goals: Whether the forecaster is told where and when each track ends.
+        absolute_clock: Whether it gets the scene's own times. Otherwise now is 0.
+        repeats: How many times each step is read out, from new samples. Without a read-out the
+            prediction is exact, and the same for any number.
+        split: The part of the data to score: "test" or "validation".
+    """
+
+    goals: bool = False
+    absolute_clock: bool = False
+    repeats: int = 5
     split: str = "test"
 
     def __post_init__(self) -> None:
-        whole(self.repeats, "evaluation.repeats")
+        super().__post_init__()
+        flag(self.goals, "goals")
+        flag(self.absolute_clock, "absolute_clock")
+        whole_number(self.repeats, "repeats")
 
-    def __call__(
-        self, model: Forecaster, dataset: Dataset, readout: Readout | None = None, seed: int = 0
+    def simulator(self, model: Forecaster, readout: Readout | None, seed: int) -> ModelSimulator:
+        """`model`, told what this evaluation reveals."""
+        return ModelSimulator(
+            model, readout, goals=self.goals, absolute_clock=self.absolute_clock, seed=seed
+        )
+
+    def check(self, model: Forecaster, dataset: Dataset, readout: Readout | None = None) -> None:
+        super().check(model, dataset, readout)
+        if reads_whole_tracks(self.simulator(model, readout, seed=0)):
+            for scene in self.scenes(dataset):
+                track_lengths(scene)
+        require_moves(self.scenes(dataset), sequences_of(dataset, self.split) or ALWAYS)
+
+    def _score(
+        self, model: Forecaster, dataset: Dataset, readout: Readout | None, seed: int
     ) -> Report:
-        sequences = dataset.sequences if self.split == "test" else ()
-        scenes, spans = dataset.scenes(self.split), sequences or ALWAYS
-        errors, now = self.errors(model, scenes, spans, readout, self.repeats, seed)
-        parts = [errors[:, rows] for rows in within(now, spans)]
-        if min(part.shape[1] for part in parts) < 3:
-            raise InputError(f"The {self.split} tracks are too short to have an entropy.")
-        each = [entropy(part.flatten(0, 1)).item() for part in parts]
+        sequences = sequences_of(dataset, self.split)
+        simulator, spans = self.simulator(model, readout, seed), sequences or ALWAYS
+        errors, now = one_step_errors(simulator, self.scenes(dataset), spans, self.repeats)
+        each = [entropy(errors[:, rows].flatten(0, 1)).item() for rows in within(now, spans)]
         named = {f"entropy/sequence_{index + 1}": each[index] for index in range(len(sequences))}
         return Report({"entropy": float(np.mean(each))} | named)

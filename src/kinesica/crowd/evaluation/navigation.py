@@ -1,4 +1,4 @@
-"""How well a robot crosses recorded crowds, beside three baselines and the people themselves."""
+"""How well a robot crosses recorded crowds, beside four baselines and the people themselves."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
@@ -8,17 +8,24 @@ import numpy as np
 import pandas as pd
 from numpy import ndarray
 
-from kinesica.base.errors import InputError, whole
+from kinesica.base.arguments import LARGEST_SEED, real_number, whole_number
+from kinesica.base.errors import ArgumentError, InputError
 from kinesica.base.progress import track
 from kinesica.crowd.data.datasets import Dataset
-from kinesica.crowd.evaluation.report import Report
+from kinesica.crowd.evaluation.report import Evaluation, Report, refuse_readout
 from kinesica.crowd.fitting.strategies import Joint
-from kinesica.crowd.model.forecaster import Forecaster
+from kinesica.crowd.model.gp import PedestrianGP
 from kinesica.crowd.model.igp import Readout
-from kinesica.crowd.model.prior import Prior
+from kinesica.crowd.model.protocol import Forecaster
 from kinesica.crowd.navigation.animation import FPS, animate
-from kinesica.crowd.navigation.baselines import InteractingGPs, SocialForceDriver, StraightLine
-from kinesica.crowd.navigation.planner import LEG, Planner, Temperament, require_positive
+from kinesica.crowd.navigation.baselines import (
+    InteractingGPs,
+    SocialForceDriver,
+    StraightLine,
+    VelocityObstacleDriver,
+    VelocityObstacles,
+)
+from kinesica.crowd.navigation.planner import LARGEST, LEG, Planner, Temperament
 from kinesica.crowd.navigation.replay import Driver, Episode, trips
 from kinesica.crowd.simulation.social_force import SocialForce
 
@@ -27,11 +34,23 @@ NOTICE = 2  # frames for which someone must have been in view for a collision to
 
 
 @dataclass(frozen=True)
-class Navigation:
-    """Drives the same `episodes` with each method, from the same detections and within one limit.
+class Navigation(Evaluation):
+    """Drives the same episodes with each method, from the same detections and within one limit.
 
-    An episode is a person's trip of at least `shortest` metres that starts clear of the others.
-    `planner`, `social_force` and `igp` hold each method's own settings.
+    An episode puts the robot in the place of one person, whose trip starts clear of the others.
+
+    Args:
+        split: The part of the data to drive in: "test" or "validation".
+        episodes: The most to drive.
+        shortest: The least distance from a trip's start to its goal, in metres.
+        radius: The robot's, in metres.
+        person_radius: Everyone else's.
+        max_speed: Every method's, in m/s.
+        tolerance: The distance from the goal that counts as arrived.
+        planner: The settings of the planner, which the forecaster drives.
+        velocity_obstacles: Those of that baseline.
+        social_force: Those of that baseline.
+        igp: Those of the paper's planner, whose GP is fitted to the training data.
     """
 
     split: str = "test"
@@ -42,30 +61,38 @@ class Navigation:
     max_speed: float = 1.5
     tolerance: float = 0.3
     planner: Temperament = field(default_factory=Temperament)
+    velocity_obstacles: VelocityObstacles = field(default_factory=VelocityObstacles)
     social_force: SocialForce = field(kw_only=True)
     igp: Readout = field(kw_only=True)
+    needs_metres = True
 
     def __post_init__(self) -> None:
-        whole(self.episodes, "evaluation.episodes")
-        sizes = "shortest", "radius", "person_radius", "max_speed", "tolerance"
-        require_positive(**{f"evaluation.{name}": getattr(self, name) for name in sizes})
+        super().__post_init__()
+        whole_number(self.episodes, "episodes", most=1_000_000)
+        real_number(self.shortest, "shortest", above=0)
+        for name in ("radius", "person_radius", "max_speed", "tolerance"):
+            real_number(getattr(self, name), name, above=0, most=LARGEST)
 
-    def __call__(
-        self, model: Forecaster, dataset: Dataset, readout: Readout | None = None, seed: int = 0
-    ) -> Report:
-        if dataset.unit != "m":
-            raise InputError("evaluation=navigation works in metres: set unit=m.")
-        episodes = list(islice(self.episodes_of(dataset), self.episodes))
-        if not episodes:
-            raise InputError(
-                f"Nobody walks {self.shortest} m from a clear start: lower evaluation.shortest."
+    def check(self, model: Forecaster, dataset: Dataset, readout: Readout | None = None) -> None:
+        super().check(model, dataset, readout)
+        refuse_readout(readout, "The planner")
+        if not dataset.train:
+            raise InputError("The data set has no training scenes to fit the IGP baseline on.")
+        if next(self.episodes_of(dataset), None) is None:
+            raise ArgumentError(
+                "shortest", f"is too long: nobody walks {self.shortest:g} m from a clear start."
             )
+
+    def _score(
+        self, model: Forecaster, dataset: Dataset, readout: Readout | None, seed: int
+    ) -> Report:
+        episodes = list(islice(self.episodes_of(dataset), self.episodes))
         # The paper's GP has a mean of zero, so it is fitted, and used, near the origin.
         centred = [replace(s, position=s.position - s.position.mean(axis=0)) for s in dataset.train]
-        papers_gp = Joint().fit(Forecaster(Prior()), centred)
+        papers_gp = Joint().fit(PedestrianGP(), centred)
         runs = []
         for number, episode in enumerate(track(episodes, "Driving")):
-            drivers = self._drivers(model, papers_gp, episode.goal, seed + number)
+            drivers = self._drivers(model, papers_gp, episode.goal, (seed + number) % LARGEST_SEED)
             paths = {
                 name: episode.drive(driver, self.tolerance) for name, driver in drivers.items()
             }
@@ -77,12 +104,12 @@ class Navigation:
                 [self.score(e, run[name]) for e, run in zip(episodes, runs, strict=True)]
             )
             prefix = "navigation/" if name == "planner" else f"navigation/{name}/"
-            metrics |= scores.mean().dropna().add_prefix(prefix).to_dict()
+            metrics |= scores.mean().add_prefix(prefix).to_dict()
         return Report(metrics, animations={"navigation": self._animation(episodes, runs)})
 
     def episodes_of(self, dataset: Dataset) -> Iterator[Episode]:
         """The episodes in a fixed random order, so that every run and seed meets the same ones."""
-        candidates = trips(dataset.scenes(self.split), self.shortest)
+        candidates = trips(self.scenes(dataset), self.shortest)
         for index in np.random.default_rng(0).permutation(len(candidates)):
             scene, person = candidates[index]
             episode = Episode.of(scene, person, self.max_speed)
@@ -114,7 +141,7 @@ class Navigation:
         return episode.distances(path) - self.radius - self.person_radius
 
     def _drivers(
-        self, model: Forecaster, papers_gp: Forecaster, goal: ndarray, seed: int
+        self, model: Forecaster, papers_gp: PedestrianGP, goal: ndarray, seed: int
     ) -> dict[str, Driver]:
         planner = Planner(
             model,
@@ -128,9 +155,12 @@ class Navigation:
         )
         return {
             "planner": planner,
-            "straight_line": StraightLine(goal, self.max_speed),
+            "velocity_obstacles": VelocityObstacleDriver(
+                self.velocity_obstacles, goal, self.max_speed, self.radius + self.person_radius
+            ),
             "social_force": SocialForceDriver(self.social_force, goal, self.max_speed),
             "igp": InteractingGPs(papers_gp, self.igp, goal, self.max_speed, seed),
+            "straight_line": StraightLine(goal, self.max_speed),
         }
 
     def _animation(
@@ -142,5 +172,4 @@ class Navigation:
             for episode, run in zip(episodes, runs, strict=True)
         ]
         index = int(np.argmax(hits))
-        paths = {name: path for name, path in runs[index].items() if name != "recorded"}
-        return animate(episodes[index], paths, self.radius, self.person_radius), FPS
+        return animate(episodes[index], runs[index], self.radius, self.person_radius), FPS

@@ -8,28 +8,43 @@ import numpy as np
 import torch
 from matplotlib.figure import Figure
 
-from kinesica.base.errors import InputError
+from kinesica.base.arguments import real_number, whole_number
+from kinesica.base.errors import ArgumentError
 from kinesica.crowd.data.datasets import Dataset
 from kinesica.crowd.data.windows import cut_windows
-from kinesica.crowd.evaluation.entropy import entropy
-from kinesica.crowd.evaluation.report import Report
-from kinesica.crowd.model.forecaster import Forecaster
+from kinesica.crowd.evaluation.report import Evaluation, Report, refuse_readout
+from kinesica.crowd.metrics.entropy import entropy
 from kinesica.crowd.model.igp import Readout
+from kinesica.crowd.model.protocol import Forecaster
+from kinesica.crowd.simulation.timeline import require_moves
 
 
 @dataclass(frozen=True)
-class NoisyTruth:
-    """Scores the truth plus Gaussian noise of variance σ², whose entropy is ln(2πeσ²)."""
+class NoisyTruth(Evaluation):
+    """Scores the truth plus Gaussian noise of variance σ², whose entropy is ln(2πeσ²).
 
-    variances: Sequence[float]
+    Args:
+        variances: Each σ² to try, in the data's unit squared.
+        repeats: How many times noise is drawn for each step.
+    """
+
+    variances: Sequence[float] = (0.1, 0.3, 1, 3, 10, 30, 100)
     repeats: int = 20
 
     def __post_init__(self) -> None:
-        if min(self.variances, default=0) <= 0 or self.repeats < 1:
-            raise InputError("evaluation.variances and evaluation.repeats must be positive.")
+        whole_number(self.repeats, "repeats", most=10_000)
+        if np.ndim(self.variances) != 1 or not len(self.variances):
+            raise ArgumentError("variances", f"must be a list of numbers, not {self.variances!r}.")
+        for variance in self.variances:
+            real_number(variance, "variances", above=0)
 
-    def __call__(
-        self, model: Forecaster, dataset: Dataset, readout: Readout | None = None, seed: int = 0
+    def check(self, model: Forecaster, dataset: Dataset, readout: Readout | None = None) -> None:
+        super().check(model, dataset, readout)
+        refuse_readout(readout, "The check with known noise")
+        require_moves(dataset.test)
+
+    def _score(
+        self, model: Forecaster, dataset: Dataset, readout: Readout | None, seed: int
     ) -> Report:
         cases = cut_windows(dataset.test, dataset.dt, observed=1, horizon=1)
         truth = torch.from_numpy(cases.future[cases.complete, 0]).repeat(self.repeats, 1)

@@ -1,5 +1,6 @@
 """An episode as a film: one panel for each way of driving, in the same crowd."""
 
+import math
 from collections.abc import Mapping
 
 import numpy as np
@@ -12,15 +13,11 @@ from kinesica.crowd.navigation.replay import Episode
 FPS = 10
 _LONGEST = 20.0  # seconds shown
 _PANEL, _ZOOM = 300, 2  # pixels; frames are drawn larger and shrunk, which smooths their edges
+_COLUMNS = 3
+_GOAL_RING = 0.3  # metres
 _MARGIN = 1.5  # metres around the paths
-_GROUND, _INK, _FAINT, _PERSON, _ROBOT, _HIT = (
-    "#faf8f4",
-    "#33373d",
-    "#d8d4cc",
-    "#9aa3ad",
-    "#1f6fb2",
-    "#d6402b",
-)
+_GROUND, _INK, _FAINT = "#faf8f4", "#33373d", "#d8d4cc"
+_PERSON, _ROBOT, _HIT = "#9aa3ad", "#1f6fb2", "#d6402b"
 
 
 def animate(
@@ -38,11 +35,11 @@ def animate(
         _Panel(name, path, episode, corner, _PANEL * _ZOOM / span, (radius, person_radius))
         for name, path in paths.items()
     ]
-    frames = []
+    frames, size = [], (_COLUMNS * _PANEL, math.ceil(len(panels) / _COLUMNS) * _PANEL)
     for step in steps:
-        frame = Image.new("RGB", (2 * _PANEL, -(-len(panels) // 2) * _PANEL), _GROUND)
+        frame = Image.new("RGB", size, _GROUND)
         for index, panel in enumerate(panels):
-            frame.paste(panel.draw(step), (index % 2 * _PANEL, index // 2 * _PANEL))
+            frame.paste(panel.draw(step), (index % _COLUMNS * _PANEL, index // _COLUMNS * _PANEL))
         frames.append(frame)
     return frames + frames[-1:] * FPS
 
@@ -68,7 +65,7 @@ class _Panel:
         image = Image.new("RGB", (_PANEL * _ZOOM,) * 2, _GROUND)
         pen, own = ImageDraw.Draw(image), min(step, len(self.path) - 1)
         pen.line(self._pixels(self.episode.walked), _FAINT, 2 * _ZOOM)
-        pen.circle(self._pixels(self.episode.goal)[0], 0.3 * self.scale, None, _INK, _ZOOM)
+        pen.circle(self._pixels(self.episode.goal)[0], _GOAL_RING * self.scale, None, _INK, _ZOOM)
         touched = self.touched[int(np.ceil(own))]
         for person, hit in zip(_between(self.episode.crowd, own), touched, strict=True):
             if not np.isnan(person[0]):

@@ -1,4 +1,4 @@
-"""Other ways to drive a robot: a straight line, social force and the paper's IGP."""
+"""Other ways to drive a robot: straight, by velocity obstacles, social force or the paper's IGP."""
 
 import math
 from dataclasses import dataclass
@@ -8,86 +8,141 @@ import numpy as np
 import torch
 from numpy import ndarray
 
-from kinesica.crowd.model.forecaster import Forecaster
+from kinesica.base.arguments import real_number
+from kinesica.crowd.metrics.displacement import closest_approach
+from kinesica.crowd.model.gp import PedestrianGP
 from kinesica.crowd.model.igp import Readout
 from kinesica.crowd.navigation.live import Detections, LiveForecaster
-from kinesica.crowd.navigation.planner import LEG, limited
-from kinesica.crowd.simulation.baselines import latest_state
+from kinesica.crowd.navigation.planner import LEG, Agent, limited
+from kinesica.crowd.navigation.terrain import lengths
+from kinesica.crowd.simulation.simulators import HORIZON
 from kinesica.crowd.simulation.social_force import SocialForce, towards
 
-_IGP_HORIZON = 12  # steps
+_HEADINGS = np.linspace(0, 2 * np.pi, 48, endpoint=False)
+# The velocities that a velocity-obstacle driver chooses from, as shares of its top speed.
+_CANDIDATES = np.kron(np.linspace(0, 1, 6)[:, None], np.c_[np.cos(_HEADINGS), np.sin(_HEADINGS)])
 
 
-class Command(NamedTuple):
+class Steering(NamedTuple):
+    """A driver's answer: the `velocity` (2,) to hold until the next frame."""
+
     velocity: ndarray
 
 
-@dataclass
 class StraightLine:
-    """Drives at the goal, whoever is in the way."""
+    """Drives at the `goal` at `max_speed`, whoever is in the way."""
 
-    goal: ndarray
-    max_speed: float
-
-    def observe(self, time: float, position: ndarray, people: Detections) -> None:
-        """It looks at nobody."""
-
-    def step(self, time: float, position: ndarray, people: Detections) -> Command:
-        return Command(towards(self.goal, position, self.max_speed, LEG))
-
-
-class SocialForceDriver:
-    """Moves as a social-force walker would, among people who want to keep their velocity."""
-
-    def __init__(self, forces: SocialForce, goal: ndarray, max_speed: float) -> None:
-        self.forces, self.goal, self.max_speed = forces, goal, max_speed
-        self._velocity = np.zeros(2)
+    def __init__(self, goal: ndarray, max_speed: float) -> None:
+        self.goal, self.max_speed = goal, max_speed
         self._before: Detections = {}
 
     def observe(self, time: float, position: ndarray, people: Detections) -> None:
         self._before = people
 
-    def step(self, time: float, position: ndarray, people: Detections) -> Command:
-        history = [[self._before.get(id_, point), point] for id_, point in people.items()]
-        places, velocities = latest_state(np.reshape(history, (-1, 2, 2)), LEG)
+    def step(self, time: float, position: ndarray, people: Detections) -> Steering:
+        steps = [[self._before.get(id_, point), point] for id_, point in people.items()]
+        before, places = np.reshape(steps, (-1, 2, 2)).swapaxes(0, 1)
         self.observe(time, position, people)
-        desired = np.vstack([towards(self.goal, position, self.max_speed, LEG), velocities])
-        moved, _ = self.forces.step(
-            np.vstack([position, places]), np.vstack([self._velocity, velocities]), desired, LEG
+        preferred = towards(self.goal, position, self.max_speed, LEG)
+        return Steering(self._avoid(preferred, position, places, (places - before) / LEG))
+
+    def _avoid(
+        self, preferred: ndarray, position: ndarray, places: ndarray, velocities: ndarray
+    ) -> ndarray:
+        """The velocity to take, among people at `places` with `velocities`, both (people, 2)."""
+        return preferred
+
+
+@dataclass(frozen=True)
+class VelocityObstacles:
+    """The velocities that would bring a robot too near to someone who keeps their own.
+
+    Args:
+        margin: The metres to keep free between the bodies.
+        horizon: The seconds for which to keep them free.
+        caution: The change of velocity, in m/s, that a metre less of intrusion is worth.
+    """
+
+    margin: float = 0.2
+    horizon: float = 1.5
+    caution: float = 10.0
+
+    def __post_init__(self) -> None:
+        real_number(self.margin, "margin", least=0)
+        real_number(self.horizon, "horizon", above=0)
+        real_number(self.caution, "caution", above=0)
+
+
+class VelocityObstacleDriver(StraightLine):
+    """Takes the velocity of least change from the straight line and least depth in `obstacles`.
+
+    `contact` is the distance between centres at which the robot touches someone.
+    """
+
+    def __init__(
+        self, obstacles: VelocityObstacles, goal: ndarray, max_speed: float, contact: float
+    ) -> None:
+        super().__init__(goal, max_speed)
+        self.obstacles, self.contact = obstacles, contact
+
+    def _avoid(
+        self, preferred: ndarray, position: ndarray, places: ndarray, velocities: ndarray
+    ) -> ndarray:
+        candidates, offsets = (
+            np.vstack([preferred, self.max_speed * _CANDIDATES]),
+            places - position,
         )
+        later = offsets + self.obstacles.horizon * (velocities - candidates[:, None])
+        depth = self.contact + self.obstacles.margin - closest_approach(offsets, later)
+        cost = lengths(candidates - preferred) + self.obstacles.caution * depth.clip(0).sum(axis=1)
+        return candidates[cost.argmin()]
+
+
+class SocialForceDriver(StraightLine):
+    """Moves as a walker under `forces` would, among people who want to keep their velocity."""
+
+    def __init__(self, forces: SocialForce, goal: ndarray, max_speed: float) -> None:
+        super().__init__(goal, max_speed)
+        self.forces, self._velocity = forces, np.zeros(2)
+
+    def _avoid(
+        self, preferred: ndarray, position: ndarray, places: ndarray, velocities: ndarray
+    ) -> ndarray:
+        state = np.vstack([position, places]), np.vstack([self._velocity, velocities])
+        moved, _ = self.forces.step(*state, np.vstack([preferred, velocities]), LEG)
         self._velocity = limited((moved[0] - position) / LEG, self.max_speed)
-        return Command(self._velocity)
+        return self._velocity
 
 
 class InteractingGPs:
-    """Trautman and Krause's planner: the robot's part of the read-out of joint samples.
+    """Trautman and Krause's planner: the robot's part of the `readout` of joint samples from `gp`.
 
     The robot's GP is told the goal, and when it would get there at top speed.
     """
 
     def __init__(
-        self, model: Forecaster, readout: Readout, goal: ndarray, max_speed: float, seed: int
+        self, gp: PedestrianGP, readout: Readout, goal: ndarray, max_speed: float, seed: int
     ) -> None:
-        self.readout, self.goal, self.max_speed = readout, goal, max_speed
-        self._crowd, self._random = LiveForecaster(model), np.random.default_rng(seed)
+        self.gp, self.readout, self.goal, self.max_speed = gp, readout, goal, max_speed
+        self._crowd, self._rng = LiveForecaster(gp), np.random.default_rng(seed)
 
     def observe(self, time: float, position: ndarray, people: Detections) -> None:
-        self._crowd.observe(time, {self: position, **people})
+        self._crowd.observe(time, {Agent.ROBOT: position, **people})
 
-    def step(self, time: float, position: ndarray, people: Detections) -> Command:
+    def step(self, time: float, position: ndarray, people: Detections) -> Steering:
         self.observe(time, position, people)
         history, times = self._crowd.history()
-        robot = np.array([id_ is self for id_ in self._crowd.ids])
+        robot = np.array([id_ is Agent.ROBOT for id_ in self._crowd.ids])
         arrival = max(float(np.linalg.norm(self.goal - position)) / self.max_speed, LEG)
-        forecast = self._crowd.model.forecast(
+        forecast = self.gp.forecast(
             history - position,  # the prior's mean is zero
             LEG,
-            min(math.ceil(arrival / LEG), _IGP_HORIZON),
+            min(math.ceil(arrival / LEG), HORIZON),
             times=times,
             goals=np.where(robot[:, None], self.goal - position, np.nan),
             goal_times=np.where(robot, arrival, np.nan),
-            seed=int(self._random.integers(2**31)),
+            seed=int(self._rng.integers(2**31)),
         )
         paths = forecast.sample(self.readout.samples)
         plan = self.readout(paths, generator=torch.Generator().manual_seed(forecast.seed))
-        return Command(limited(plan[robot.argmax(), 0].numpy() / LEG, self.max_speed))
+        return Steering(limited(plan[robot.argmax(), 0].numpy() / LEG, self.max_speed))

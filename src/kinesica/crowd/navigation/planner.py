@@ -1,55 +1,86 @@
 """Planning as inference: the robot is one more agent, and its plan is its likeliest path."""
 
+import copy
 import math
 from collections.abc import Iterable
 from dataclasses import dataclass
-from numbers import Real
+from enum import Enum
 
 import numpy as np
 from numpy import ndarray
 from numpy.typing import ArrayLike
 
-from kinesica.base.errors import InputError
-from kinesica.crowd.model.forecaster import Forecaster
+from kinesica.base.arguments import random_seed, real_number, whole_number
+from kinesica.base.errors import ArgumentError
 from kinesica.crowd.model.history import as_array
+from kinesica.crowd.model.protocol import Forecaster, evenly_spaced
+from kinesica.crowd.model.seconds import Moment
 from kinesica.crowd.navigation.live import Detections, LiveForecaster
-from kinesica.crowd.navigation.risk import Risk
+from kinesica.crowd.navigation.risk import Marginals, Risk
 from kinesica.crowd.navigation.sampler import anneal, mode
 from kinesica.crowd.navigation.terrain import OpenGround, WalledGround, lengths, wall_points
 
 LEG = 0.4  # seconds for which a plan holds each velocity
+LARGEST = 100.0  # metres or m/s; a larger robot, person or speed was meant in another unit
 _WALKING = 1.0  # m/s
+_MOST_CHECKS = 8  # points of a leg at which contact is looked for
+_SHORTEST_PERIOD = 0.05  # seconds; plans made closer together are charged for jolts as these are
 _WALL_COST = 1e5  # nats for each metre by which a path cuts into an obstacle
-_ROBOT = object()  # the robot's id among the people's
+
+
+class Agent(Enum):
+    """The robot's id among the people's. An enum's member survives copying and pickling."""
+
+    ROBOT = "robot"
 
 
 @dataclass(frozen=True)
 class Temperament:
-    """How the planner weighs haste against risk, and how hard it searches."""
+    """How the planner weighs haste against risk, and how hard it searches.
 
-    caution: float = 300.0  # nats for each second of expected contact
-    haste: float = 4.0  # nats for each second of delay
-    steadiness: float = 1.0  # nats for changing velocity by the top speed within a second
-    foresight: float = 1.5  # seconds; a contact this far off counts 1/e, as plans change until then
-    blur: float = 0.05  # metres of doubt about every position, on top of the forecast's
-    agility: float = 0.6  # the prior's spread of velocity, as a share of the top speed
-    persistence: float = 1.0  # seconds for which a swerve tends to last
-    legs: int = 8  # of 0.4 s each
+    Args:
+        caution: The cost, in nats, of a second of expected contact.
+        haste: That of a second of delay.
+        steadiness: That of changing velocity by the top speed within a second.
+        foresight: Seconds. A contact this far off counts 1/e, as plans can change until then.
+        blur: Metres of doubt about every position, on top of the forecast's.
+        agility: The prior's standard deviation of velocity, as a share of the top speed.
+        persistence: The seconds for which a swerve tends to last.
+        legs: How many legs of 0.4 s a plan has.
+        particles: How many paths are sampled.
+        stages: How many times they are reweighted and moved.
+    """
+
+    caution: float = 300.0
+    haste: float = 4.0
+    steadiness: float = 1.0
+    foresight: float = 1.5
+    blur: float = 0.05
+    agility: float = 0.6
+    persistence: float = 1.0
+    legs: int = 8
     particles: int = 128
     stages: int = 8
 
     def __post_init__(self) -> None:
-        require_positive(**vars(self))
-        if not all(isinstance(n, int) for n in (self.legs, self.particles, self.stages)):
-            raise InputError("legs, particles and stages must be whole numbers.")
+        whole_number(self.legs, "legs", most=100)
+        whole_number(self.particles, "particles", least=8, most=4096)
+        whole_number(self.stages, "stages", most=1000)
+        for name, value in vars(self).items():
+            real_number(value, name, above=0)
 
 
 @dataclass(frozen=True)
 class Plan:
-    """Drive at `velocity` (2,) now, to follow `path` (steps, 2) at `times` (steps,).
+    """What the robot should do.
 
-    `risk` (steps,) is the expected number of people touched at each point of the path, and
-    `effective_size` the least effective number of particles while it was inferred.
+    Attributes:
+        velocity: (2,), what to drive at until the next step.
+        path: (steps, 2), where that is meant to lead.
+        times: (steps,), the seconds from now to each point of the path.
+        risk: (steps,), the expected number of people touched at each.
+        arrived: Whether the robot is within the tolerance of its goal.
+        effective_size: The fewest effective particles at any stage of the inference.
     """
 
     velocity: ndarray
@@ -66,8 +97,18 @@ class Planner:
         p(robot, people) ∝ p(robot | goal) · p(people | everyone's past) · ψ(robot, people)
 
     The people are integrated out in closed form, so only the robot's path is sampled, and a larger
-    crowd adds no noise to the weights. The robot has arrived within `tolerance` of the `goal`.
-    Each of the `obstacles` is a point (2,) or a wall through points (n, 2).
+    crowd adds no noise to the weights.
+
+    Args:
+        model: Any forecaster.
+        goal: The (x, y) to drive to.
+        radius: The robot's.
+        max_speed: The robot's, in m/s.
+        obstacles: Each a point (2,), or a wall through points (n, 2).
+        person_radius: Everyone else's.
+        tolerance: The distance from the goal that counts as arrived.
+        temperament: How it weighs haste against risk. By default `Temperament()`.
+        seed: Fixes the sampled paths.
     """
 
     def __init__(
@@ -83,45 +124,58 @@ class Planner:
         temperament: Temperament | None = None,
         seed: int = 0,
     ) -> None:
-        require_positive(
-            radius=radius, max_speed=max_speed, person_radius=person_radius, tolerance=tolerance
-        )
+        self.radius = real_number(radius, "radius", above=0, most=LARGEST)
+        self.max_speed = real_number(max_speed, "max_speed", above=0, most=LARGEST)
+        self.person_radius = real_number(person_radius, "person_radius", above=0, most=LARGEST)
+        self.tolerance = real_number(tolerance, "tolerance", above=0)
+        if not isinstance(temperament, Temperament | None):
+            raise ArgumentError("temperament", f"must be a Temperament, not {temperament!r}.")
+        self.temperament = temperament or Temperament()
         self._crowd, self._walls = LiveForecaster(model), wall_points(obstacles)
-        if model.unit != "m":
-            raise InputError(f"The planner needs a model in metres, not {model.unit}: set unit=m.")
-        self.radius, self.max_speed, self.person_radius = radius, max_speed, person_radius
-        self.tolerance, self.temperament = tolerance, temperament or Temperament()
         self._velocity, self._planned_at = np.zeros(2), -math.inf
-        self._random = np.random.default_rng(seed)
+        self._rng = np.random.default_rng(random_seed(seed))
         # Contact is looked for often enough that no walker slips through between two points.
-        self._checks = min(math.ceil(LEG * (max_speed + _WALKING) / (radius + person_radius)), 8)
+        needed = LEG * (max_speed + _WALKING) / (radius + person_radius)
+        self._checks = min(math.ceil(needed), _MOST_CHECKS)
         self._times = LEG / self._checks * np.arange(1, self._checks * self.temperament.legs + 1)
         self.head_for(goal)
 
+    def __copy__(self) -> "Planner":
+        """A copy with its own view of the crowd and its own random numbers. It shares the model."""
+        twin = object.__new__(type(self))
+        vars(twin).update(vars(self), _crowd=copy.copy(self._crowd), _rng=copy.deepcopy(self._rng))
+        return twin
+
     def head_for(self, goal: ArrayLike) -> None:
-        """Change the goal, and keep what is known of the crowd."""
+        """Change the `goal` (x, y), and keep what is known of the crowd."""
         goal, walls = _point(goal, "goal"), self._walls
         self._ground = WalledGround(goal, walls, self.radius) if len(walls) else OpenGround(goal)
 
-    def observe(self, time: float, position: ArrayLike, people: Detections) -> None:
-        """Take in a frame without planning: the robot's `position`, and the `people` by id."""
+    def observe(self, time: Moment, position: ArrayLike, people: Detections) -> None:
+        """Take in a frame without planning. The arguments are those of `step`."""
+        robot = {Agent.ROBOT: _point(position, "position")}
         self._crowd.observe(time, people)
-        self._crowd.observe(time, {_ROBOT: _point(position, "position")})
+        self._crowd.observe(time, robot)
 
-    def step(self, time: float, position: ArrayLike, people: Detections) -> Plan:
-        """Take in a frame and plan from it. Call this at least every 0.4 s."""
+    def step(self, time: Moment, position: ArrayLike, people: Detections) -> Plan:
+        """Take in a frame and plan from it. Call this at least every 0.4 s.
+
+        Args:
+            time: Seconds, a timedelta or a datetime. It must never fall.
+            position: The robot's (x, y).
+            people: Each id's (x, y).
+        """
         self.observe(time, position, people)
-        start, search = _point(position, "position"), self.temperament
-        elapsed, self._planned_at = max(time - self._planned_at, 0.05), time
-        forecast = self._crowd.forecast(self._times[0].item(), len(self._times))
-        people_only = np.array([id_ is not _ROBOT for id_ in self._crowd.ids])
-        contact = self.radius + self.person_radius
+        start, search, now = _point(position, "position"), self.temperament, self._crowd.now
+        elapsed, self._planned_at = max(now - self._planned_at, _SHORTEST_PERIOD), now
+        people_only = np.array([id_ is not Agent.ROBOT for id_ in self._crowd.ids])
+        contact, forecast = self.radius + self.person_radius, self._forecast()
         risk = Risk.around(start, forecast, people_only, contact, self.max_speed, search.blur)
 
         def cost(swerves: ndarray) -> ndarray:
             return self._cost(start, self._drive(start, swerves), risk, elapsed)
 
-        population = anneal(cost, search.particles, 2 * search.legs, search.stages, self._random)
+        population = anneal(cost, search.particles, 2 * search.legs, search.stages, self._rng)
         path = self._drive(start, mode(cost, population)[None])
         self._velocity = path[0, 0] / self._times[0]
         arrived = bool(np.linalg.norm(self._ground.goal - start) <= self.tolerance)
@@ -133,6 +187,18 @@ class Planner:
             arrived,
             population.effective_size,
         )
+
+    def _forecast(self) -> Marginals:
+        """Everyone's position at each time of a plan.
+
+        Without `times`, a forecaster would get its history at those short intervals too. So it is
+        asked at its own step, and the result is interpolated.
+        """
+        crowd, step = self._crowd, self._crowd.forecaster.step
+        if "times" in crowd.forecaster.options:
+            return Marginals.of(crowd.forecast(self._times[0].item(), len(self._times)))
+        forecast = crowd.forecast(step, math.ceil(round(self._times[-1] / step, 6)))
+        return Marginals.of(forecast).at(self._times, evenly_spaced(*crowd.history(), 1)[:, 0])
 
     def _drive(self, start: ndarray, swerves: ndarray) -> ndarray:
         """The prior: paths (n, steps, 2) from `start`, for standard normal `swerves` (n, 2 legs).
@@ -175,12 +241,5 @@ def limited(velocities: ndarray, max_speed: float) -> ndarray:
 def _point(value: ArrayLike, name: str) -> ndarray:
     point = as_array(value, name, (2,)).numpy()
     if np.isnan(point).any():
-        raise InputError(f"{name} must be two numbers, not NaN.")
+        raise ArgumentError(name, "must be two numbers, not NaN.")
     return point
-
-
-def require_positive(**settings: float) -> None:
-    """Refuse the first of `settings` that is not a finite number above zero."""
-    for name, value in settings.items():
-        if not (isinstance(value, float | Real) and 0 < value < math.inf):
-            raise InputError(f"{name} must be a number above zero, not {value!r}.")

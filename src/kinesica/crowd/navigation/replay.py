@@ -8,9 +8,10 @@ from typing import Any, Protocol
 import numpy as np
 from numpy import ndarray
 
+from kinesica.crowd.data.resample import resample
 from kinesica.crowd.data.scene import Scene
 from kinesica.crowd.data.windows import windows_at
-from kinesica.crowd.evaluation.scores import closest_approach
+from kinesica.crowd.metrics.displacement import closest_approach
 from kinesica.crowd.navigation.live import Detections
 from kinesica.crowd.navigation.planner import LEG
 
@@ -54,7 +55,8 @@ class Episode:
         following[windows.window[others], column] = windows.future[others, 0]
         crowd = np.where(np.isnan(following[:-1]), seen[1:], following[:-1])[_WARM_UP - 1 :]
         own = LEG * np.arange(math.ceil(time[-1] / LEG - 1e-3) + 1)
-        return cls(np.column_stack([np.interp(own, time, axis) for axis in track.T]), seen, crowd)
+        walked = resample(time, track, 0, len(time) - 1, own.clip(max=time[-1])).points
+        return cls(walked, seen, crowd)
 
     @property
     def goal(self) -> ndarray:

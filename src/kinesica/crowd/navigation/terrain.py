@@ -18,6 +18,7 @@ _LONGEST = 20_000.0  # metres of wall in all
 _CELL = 0.1  # metres; larger where the map would have more than _MOST_CELLS
 _MOST_CELLS = 500_000
 _BORDER = 3.0  # metres of map beyond the outermost obstacle
+# Half of a cell's 16 moves, a knight's among them, which keep a way within 3% of the straight line.
 _MOVES = [(0, 1), (1, 0), (1, 1), (1, -1), (1, 2), (1, -2), (2, 1), (2, -1)]
 
 
@@ -48,7 +49,7 @@ class WalledGround(OpenGround):
         self._shape = np.ceil((high - self._low) / self._cell).astype(int)
         centres = self._low + self._cell * np.indices(self._shape).reshape(2, -1).T
         self._room = self._clearance(centres, border)
-        # No move may jump a wall, however small the robot.
+        # No move may jump a wall, however small the robot: half the longest is under 1.2 cells.
         free = (self._room > max(radius, 1.2 * self._cell)).reshape(self._shape)
         nearest = ndimage.distance_transform_edt(~free, return_distances=False, return_indices=True)
         nearest_free = np.ravel_multi_index(tuple(nearest), free.shape).ravel()
@@ -62,13 +63,14 @@ class WalledGround(OpenGround):
         leg, rest = self._waypoints.take(cells, axis=0) - points, self._rest[cells]
         if (cut_off := np.isinf(rest)).all():
             raise InputError("The obstacles leave no way to the goal that the robot fits through.")
-        rest[cut_off] = 0  # beyond a wall, which its intrusion rules out
+        rest[cut_off] = 0  # such a point lies beyond a wall, so `intrusion` rules its path out
         return leg * (1 + rest / np.maximum(lengths(leg), 1e-9))[..., None]
 
     def intrusion(self, start: ndarray, paths: ndarray) -> ndarray:
         # A straight stride between two points this clear of a wall is itself a radius clear.
         needed = np.hypot(self._radius, lengths(np.diff(paths, axis=1, prepend=0)) / 2)
         points, depth = start + paths, np.zeros_like(needed)
+        # A point is at most 0.71 cells, half a diagonal, from where its cell's room was measured.
         near = self._room[self._cells(points)] < needed + 0.71 * self._cell
         depth[near] = needed[near] - self._clearance(points[near], needed.max())
         return depth.clip(min=0).sum(axis=1)
@@ -90,6 +92,8 @@ def lengths(vectors: ndarray) -> ndarray:
 
 def wall_points(obstacles: Iterable[ArrayLike]) -> ndarray:
     """(points, 2) Close points along `obstacles`, each a point (2,) or a line through (n, 2)."""
+    if not isinstance(obstacles, Iterable):
+        raise InputError(f"obstacles must be a list of points and walls, not {obstacles!r}.")
     lines = [
         as_array(line, "an obstacle", (2,), ("n", 2)).numpy().reshape(-1, 2) for line in obstacles
     ]

@@ -4,6 +4,7 @@ Each takes two scenes with the same rows, and is zero when they agree. `cell` is
 which flow and density are measured; the others have no use for it.
 """
 
+import logging
 from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
@@ -11,11 +12,13 @@ import pandas as pd
 from numpy import ndarray
 from scipy.spatial.distance import pdist
 
-from kinesica.base.errors import unknown
+from kinesica.base.arguments import one_of, real_number
 from kinesica.crowd.data.scene import Scene
 from kinesica.crowd.simulation.simulators import Simulator
 from kinesica.crowd.simulation.social_force import close_pairs
 from kinesica.crowd.simulation.timeline import Timeline
+
+log = logging.getLogger(__name__)
 
 CELL_STRIDES = 2.5  # the default cell, in the recording's mean steps: about a metre
 
@@ -96,10 +99,33 @@ def similarity(
     metrics: Sequence[str] = METRICS,
     cell: float | None = None,
 ) -> dict[str, float]:
-    """The named `metrics` of `simulator` on `scene`. One that the scene cannot give is NaN."""
-    for name in set(metrics) - set(METRICS):
-        raise unknown("metric", name, METRICS)
-    timeline, scores = Timeline.of(scene), {}
+    """Compare a simulated crowd with the recorded one.
+
+    Args:
+        simulator: Moves a crowd on by one step.
+        scene: The recording. It is thinned to steps of about 0.4 s.
+        metrics: The names of those to compute.
+        cell: The length over which flow and density are measured. By default 2.5 mean steps.
+
+    Returns:
+        Each metric's value, by name. One that the scene is too sparse for is NaN, with a warning.
+    """
+    metrics = [
+        one_of(n, "metrics", METRICS) for n in ([metrics] if isinstance(metrics, str) else metrics)
+    ]
+    if cell is not None:
+        real_number(cell, "cell", above=0)
+    scores = differences(simulator, Timeline.of(scene), metrics, cell)
+    if undefined := [name for name, score in scores.items() if np.isnan(score)]:
+        log.warning("The scene is too sparse for %s: NaN is given.", ", ".join(undefined))
+    return scores
+
+
+def differences(
+    simulator: Simulator, timeline: Timeline, metrics: Sequence[str], cell: float | None = None
+) -> dict[str, float]:
+    """`similarity` without its checks and its warning, for a caller that pools many scenes."""
+    scores = {}
     if PROGRESSIVE in metrics:
         scores[PROGRESSIVE] = _mean(np.hypot(*timeline.errors(simulator).T))
     if rest := [name for name in metrics if name != PROGRESSIVE]:

@@ -5,12 +5,16 @@ from dataclasses import dataclass
 import numpy as np
 from numpy import ndarray
 
-from kinesica.base.errors import InputError
+from kinesica.base.arguments import random_seed, real_number, whole_number
 from kinesica.crowd.data.datasets import Dataset, split_people
 from kinesica.crowd.data.scene import STANDARD_STEP, Scene
 from kinesica.crowd.simulation.social_force import SocialForce, towards
 
 DOORS = np.array([[0, 3], [0, 9], [8, 12], [16, 9], [16, 3], [8, 0]], dtype=float)  # metres
+DOOR_SPREAD = 0.5  # metres: the standard deviation of starts and goals around a door
+DOOR_REACH = 1.0  # metres from the goal at which a person leaves
+SPEED, SPEED_LIMITS = (1.35, 0.2), (0.8, 1.9)  # m/s: mean and standard deviation; least and most
+COMPANY_SLOWING = 0.08  # m/s for each companion
 PARTY_SIZES = {1: 0.55, 2: 0.33, 3: 0.12}  # and the share of parties that have each
 SHOULDER_GAP = 0.75  # metres between companions
 COHESION = 1.0  # per second: how quickly companions regain their places
@@ -32,16 +36,22 @@ class _Walkers:
 
 
 def simulated_dataset(people: int, arrivals: float, seed: int) -> Dataset:
-    """A simulated crowd, split into training, validation and test by order of arrival."""
+    """A crowd from `simulate_crowd`, split into training, validation and test by arrival."""
     return split_people([simulate_crowd(people, arrivals, seed)])
 
 
 def simulate_crowd(people: int = 200, arrivals: float = 1.0, seed: int = 0) -> Scene:
-    """A social-force crowd of `people`, of whom `arrivals` enter a second on average."""
-    if not (people >= 1 and arrivals >= 0.01):
-        raise InputError(f"people={people} must be at least 1, and arrivals={arrivals} 0.01.")
-    random, dt, forces = np.random.default_rng(seed), STANDARD_STEP, SocialForce()
-    walkers = _draw_walkers(people, arrivals, random)
+    """Simulate a crowd by the social force model.
+
+    Args:
+        people: How many cross the square in all.
+        arrivals: How many enter a second, on average.
+        seed: Fixes the crowd.
+    """
+    whole_number(people, "people", most=1_000_000)
+    real_number(arrivals, "arrivals", least=0.01)
+    rng, dt, forces = np.random.default_rng(random_seed(seed)), STANDARD_STEP, SocialForce()
+    walkers = _draw_walkers(people, arrivals, rng)
     position = walkers.start.copy()
     velocity = towards(walkers.goal, position, walkers.speed, dt)
     drift, memory = np.zeros((people, 2)), np.exp(-dt / WANDER_TIME)
@@ -49,26 +59,26 @@ def simulate_crowd(people: int = 200, arrivals: float = 1.0, seed: int = 0) -> S
     while not left.all():
         here = np.flatnonzero((walkers.entry <= frame) & ~left)
         rows.append(np.column_stack([here, np.full(len(here), frame * dt), position[here]]))
-        left[here] = np.linalg.norm(walkers.goal[here] - position[here], axis=1) < 1.0
+        left[here] = np.linalg.norm(walkers.goal[here] - position[here], axis=1) < DOOR_REACH
         parties = np.unique(walkers.party[here])
-        kicks = random.normal(0, WANDER * np.sqrt(1 - memory**2), (len(parties), 2))
+        kicks = rng.normal(0, WANDER * np.sqrt(1 - memory**2), (len(parties), 2))
         drift[parties] = memory * drift[parties] + kicks
         desired = _desired(walkers, here, position[here]) + drift[walkers.party[here]]
         position[here], velocity[here] = forces.step(position[here], velocity[here], desired, dt)
         frame += 1
     table = np.concatenate(rows)
-    seen = random.normal(table[:, 2:], ANNOTATION_NOISE)
+    seen = rng.normal(table[:, 2:], ANNOTATION_NOISE)
     return Scene.from_rows(table[:, 0], table[:, 1], seen, "simulated", destinations=DOORS)
 
 
-def _draw_walkers(people: int, arrivals: float, random: np.random.Generator) -> _Walkers:
-    sizes = random.choice(list(PARTY_SIZES), people, p=list(PARTY_SIZES.values()))
+def _draw_walkers(people: int, arrivals: float, rng: np.random.Generator) -> _Walkers:
+    sizes = rng.choice(list(PARTY_SIZES), people, p=list(PARTY_SIZES.values()))
     party = np.repeat(np.arange(people), sizes)[:people]
-    entry = np.cumsum(random.exponential(sizes / arrivals)) / STANDARD_STEP
-    door = random.integers(len(DOORS), size=people)
-    other_door = (door + random.integers(2, len(DOORS) - 1, size=people)) % len(DOORS)
-    start, goal = random.normal(DOORS[[door, other_door]], 0.5)
-    speed = random.normal(1.35, 0.2, people).clip(0.8, 1.9) - 0.08 * (sizes - 1)
+    entry = np.cumsum(rng.exponential(sizes / arrivals)) / STANDARD_STEP
+    door = rng.integers(len(DOORS), size=people)
+    other_door = (door + rng.integers(2, len(DOORS) - 1, size=people)) % len(DOORS)
+    start, goal = rng.normal(DOORS[[door, other_door]], DOOR_SPREAD)
+    speed = rng.normal(*SPEED, people).clip(*SPEED_LIMITS) - COMPANY_SLOWING * (sizes - 1)
 
     forward = towards(goal, start, 1.0, 1.0)[party]
     rank = np.arange(people) - np.searchsorted(party, party) - (np.bincount(party)[party] - 1) / 2

@@ -7,7 +7,7 @@ import numpy as np
 from numpy import ndarray
 from scipy.spatial import KDTree
 
-from kinesica.base.errors import InputError
+from kinesica.base.arguments import real_number
 
 LONGEST_STEP = 0.2  # seconds; the forces are too stiff for longer Euler steps
 REACH = 4.0  # metres; nobody further away is felt
@@ -20,17 +20,26 @@ class SocialForce:
 
     A walker at offset d from another, whose offset will be e after `anticipation`, is pushed down
     the slope of strength · falloff · exp(-b / falloff), where b = ½ √((|d| + |e|)² - |d - e|²).
+
+    Args:
+        relaxation: Seconds to take up the desired velocity.
+        strength: The push at contact, in m/s².
+        falloff: Metres over which the push falls to 1/e.
+        anticipation: Seconds by which people look ahead.
+        rear_weight: How much someone behind counts, against someone ahead.
     """
 
-    relaxation: float = 0.5  # seconds to take up the desired velocity
-    strength: float = 1.5  # m/s²
-    falloff: float = 0.35  # metres
-    anticipation: float = 1.5  # seconds
-    rear_weight: float = 0.3  # how much someone behind counts, against someone ahead
+    relaxation: float = 0.5
+    strength: float = 1.5
+    falloff: float = 0.35
+    anticipation: float = 1.5
+    rear_weight: float = 0.3
 
     def __post_init__(self) -> None:
-        if not (self.relaxation > 0 and self.falloff > 0):
-            raise InputError(f"{self}: relaxation and falloff must be above zero.")
+        for name in ("relaxation", "falloff"):
+            real_number(getattr(self, name), name, above=0)
+        for name in ("strength", "anticipation", "rear_weight"):
+            real_number(getattr(self, name), name, least=0)
 
     def step(
         self,
@@ -88,9 +97,9 @@ def towards(goals: ndarray, positions: ndarray, speed: ndarray | float, dt: floa
 
 def close_pairs(points: ndarray, radius: float, groups: ndarray | int = 0) -> ndarray:
     """(2, pairs) The indices of all `points` (n, 2) in one group and within `radius`, each once."""
-    # Each group gets a floor of its own, out of reach of the next, so one tree serves them all.
-    floors = np.broadcast_to(2.0 * radius * groups, len(points))
-    tree = KDTree(np.column_stack([points, floors]), balanced_tree=False)
+    # A third coordinate puts the groups out of each other's reach, so one tree serves them all.
+    heights = np.broadcast_to(2.0 * radius * groups, len(points))
+    tree = KDTree(np.column_stack([points, heights]), balanced_tree=False)
     return tree.query_pairs(radius, output_type="ndarray").T
 
 

@@ -1,6 +1,6 @@
 """A recording, arranged so that a simulator can be shown other positions than the recorded ones."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import pairwise
 
@@ -10,25 +10,35 @@ from numpy import ndarray
 from kinesica.base.errors import InputError
 from kinesica.crowd.data.datasets import Dataset
 from kinesica.crowd.data.scene import STANDARD_STEP, Scene
-from kinesica.crowd.data.windows import Windows, cut_windows, thin
-from kinesica.crowd.evaluation.one_step import OBSERVED, within
+from kinesica.crowd.data.windows import UNBROKEN, Windows, cut_windows, thin
 from kinesica.crowd.model.history import as_array
-from kinesica.crowd.simulation.simulators import Simulator
+from kinesica.crowd.simulation.simulators import OBSERVED, Simulator
+
+Spans = Sequence[tuple[float, float]]  # each [start, stop) in seconds
+ALWAYS = ((-np.inf, np.inf),)
+_FEWEST_MOVES = 3  # for the errors' covariance in two dimensions
 
 
 class Timeline:
-    """The `cases` of one scene, a row for each person at each step, linked through their points.
+    """The rows of one scene's windows, one for each person at each step, linked through time.
 
-    Point r is where row r's person is next, and point rows + r is where they are at row r if no
-    row leads there. `recorded` (points, 2) holds them all. `trails` (rows, steps) names the points
-    of each row's history, with -1 for what came before the person's first row or last gap.
+    Every position that a simulator may replace is a point, numbered as follows: point r is where
+    row r's person is one step later, and point rows + r is where that person is at row r itself,
+    which is used only if no earlier row leads there.
+
+    Attributes:
+        cases: The windows, each with one step of future.
+        recorded: (points, 2), the points as they were recorded.
+        moving: (rows,), whether the row's person is seen both now and one step later.
+        trails: (rows, steps), the points that make up each row's history, with -1 for the steps
+            before the person's first row or last gap.
     """
 
     def __init__(self, cases: Windows) -> None:
         self.cases, rows = cases, len(cases)
         self.recorded = np.concatenate([cases.future[:, 0], cases.history[:, -1]])
         self.moving = np.isfinite(self.recorded).reshape(2, rows, 2).all(axis=(0, 2))
-        if self.moving.sum() < 3:
+        if self.moving.sum() < _FEWEST_MOVES:
             raise InputError("The tracks are too short to judge a simulator on.")
         order = np.lexsort((cases.now, cases.person))
         linked = (np.diff(cases.person[order]) == 0) & self.moving[order[:-1]]
@@ -55,7 +65,7 @@ class Timeline:
 
     @property
     def stride(self) -> float:
-        """The mean length of a step: a yardstick in the data's own unit."""
+        """The mean length of a recorded step, in the data's own unit."""
         now, later = self.recorded.reshape(2, -1, 2)[::-1, self.moving]
         return float(np.linalg.norm(later - now, axis=-1).mean())
 
@@ -84,7 +94,8 @@ class Timeline:
         result = result.reshape(worlds, len(rows), 2)
         if np.isnan(result[:, self.moving[rows]]).any():
             raise InputError(
-                "The simulator gave NaN: a history is NaN before a person's first step."
+                "The simulator gave NaN. A history is NaN before a person's first step, and so are "
+                "goals that are not revealed."
             )
         return result
 
@@ -114,11 +125,30 @@ class Timeline:
 
 
 def timelines(dataset: Dataset, split: str) -> list[Timeline]:
-    """One for each of the test's sequences where the data set has any, or else for each scene."""
-    scenes = [
-        cut_windows([scene], dataset.dt, OBSERVED, horizon=1) for scene in dataset.scenes(split)
+    """One for each of the sequences in a `split` of `dataset`, or else for each of its scenes."""
+    parts = [cut_windows([scene], dataset.dt, OBSERVED, 1) for scene in dataset.scenes(split)]
+    if sequences := sequences_of(dataset, split):
+        (cases,) = parts
+        parts = [cases.select(rows) for rows in within(cases.now, sequences)]
+    return [Timeline(cases) for cases in parts]
+
+
+def sequences_of(dataset: Dataset, split: str) -> Spans:
+    """The spans of time that are scored apart. Only the test data has any."""
+    return dataset.sequences if split == "test" else ()
+
+
+def within(times: ndarray, spans: Spans) -> ndarray:
+    """(spans, times) Whether each time is in each span."""
+    start, stop = np.transpose(spans)[..., None]
+    return (start <= times) & (times < stop)
+
+
+def require_moves(scenes: Sequence[Scene], spans: Spans = ALWAYS) -> None:
+    """Refuse `scenes` if one of `spans` holds too few steps for their errors to have an entropy."""
+    starts = [
+        scene.time[:-1][(np.diff(scene.person) == 0) & (np.diff(scene.time) < UNBROKEN * scene.dt)]
+        for scene in scenes
     ]
-    if split == "test" and dataset.sequences:
-        (cases,) = scenes
-        scenes = [cases.select(rows) for rows in within(cases.now, dataset.sequences)]
-    return [Timeline(cases) for cases in scenes]
+    if within(np.concatenate(starts), spans).sum(axis=1).min() < _FEWEST_MOVES:
+        raise InputError(f"{scenes[0].name}: the tracks are too short to have an entropy.")

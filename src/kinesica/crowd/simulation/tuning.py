@@ -8,7 +8,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from kinesica.base.errors import InputError, unknown
+from kinesica.base.arguments import real_number
+from kinesica.base.errors import ArgumentError, unknown
 
 Settings = TypeVar("Settings", bound=Any)
 Search = Callable[[Callable[[Tensor], float], Tensor, int], Tensor]
@@ -26,14 +27,7 @@ def tune(
 
     The search sees logarithms, so a step is the same factor whatever a parameter's unit.
     """
-    names = [field.name for field in fields(settings)]
-    for name, span in ranges.items():
-        if name not in names:
-            raise unknown("parameter", name, names)
-        if not (np.shape(span) == (2,) and 0 < span[0] <= getattr(settings, name) <= span[1]):
-            raise InputError(
-                f"{name} needs a range [low, high], above zero, around {getattr(settings, name)}."
-            )
+    check_ranges(settings, ranges)
     low, high = torch.tensor(list(ranges.values()), dtype=torch.float64).T.log()
 
     def at(point: Tensor) -> Settings:
@@ -44,3 +38,17 @@ def tune(
 
     start = torch.tensor([getattr(settings, name) for name in ranges], dtype=torch.float64).log()
     return at(search(lambda point: loss(at(point)), start, seed))
+
+
+def check_ranges(settings: Any, ranges: Mapping[str, Sequence[float]]) -> None:
+    """Refuse `ranges` unless each names a field of `settings` and holds its present value."""
+    names = [field.name for field in fields(settings) if field.type in (float, "float")]
+    if not ranges:
+        raise ArgumentError("ranges", f"must name at least one of {', '.join(names)}.")
+    for name, span in ranges.items():
+        if name not in names:
+            raise unknown("parameter", name, names)
+        if np.shape(span) != (2,):
+            raise ArgumentError("ranges", f"must give {name} as [low, high], not {span!r}.")
+        real_number(span[0], f"The low end of {name}", above=0, most=getattr(settings, name))
+        real_number(span[1], f"The high end of {name}", least=getattr(settings, name))

@@ -2,7 +2,7 @@
 
 Put a track's goal first and its points after it. Whatever is known at any moment is then a leading
 block, so one Cholesky factor L serves all moments: with w = L⁻¹y, the path after point k is
-L[:, :k] w[:k] + L[:, k:] ε.
+L[:, :k] w[:k] + L[:, k:] ε, with y and the path measured from the prior's mean.
 """
 
 from __future__ import annotations
@@ -14,51 +14,62 @@ import torch
 from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 
-from kinesica.base.errors import InputError
+from kinesica.base.errors import ArgumentError
 from kinesica.crowd.data.scene import Scene
-from kinesica.crowd.fitting.tracks import LONGEST, like_lengths
-from kinesica.crowd.model.forecaster import Forecaster
+from kinesica.crowd.model.batches import LONGEST, like_lengths
+from kinesica.crowd.model.gp import PedestrianGP
 from kinesica.crowd.model.igp import Readout
 
 _ROWS = 250  # sampled at a time
 
 
-@dataclass(frozen=True, eq=False)
-class Replay:
-    """For each person, both (2, points, points) and indexed [axis, j, k]:
+def track_lengths(scene: Scene) -> list[int]:
+    """The number of points in each track, if all are short enough to factorise whole."""
+    lengths = np.diff(scene.offsets).tolist()
+    if max(lengths) > LONGEST:
+        raise ArgumentError(
+            "absolute_clock",
+            f"needs tracks of up to {LONGEST} points, and {scene.name} has longer.",
+        )
+    return lengths
 
-    means: the expected point j, given the points up to k.
-    roots: how point j depends on the noise that enters at point k.
+
+@dataclass(frozen=True, eq=False)
+class Prefixes:
+    """A GP's posterior after every prefix of every track in a scene.
+
+    Attributes:
+        scene: The tracks.
+        means: For each person (2, points, points): at [axis, j, k], the expected point j given the
+            points up to k.
+        choleskys: Likewise: how point j depends on the noise that enters at point k.
     """
 
     scene: Scene
     means: list[Tensor]
-    roots: list[Tensor]
+    choleskys: list[Tensor]
 
     @classmethod
     @torch.no_grad()
-    def of(cls, model: Forecaster, scene: Scene, goals: bool) -> Replay:
-        lengths = np.diff(scene.offsets).tolist()
-        if max(lengths) > LONGEST:
-            raise InputError(
-                f"{scene.name}: a track has over {LONGEST} points; set "
-                "evaluation.absolute_clock=false"
-            )
-        table = np.column_stack([scene.time / model.step, scene.position])
-        tracks = model.prior.log_hyperparameters.new_tensor(table).split(lengths)
-        means, roots = {}, {}
+    def of(cls, gp: PedestrianGP, scene: Scene, goals: bool) -> Prefixes:
+        """With `goals`, each track's last point is known from the start."""
+        lengths = track_lengths(scene)
+        table = np.column_stack([scene.time / gp.step, scene.position])
+        tracks = gp.likelihood.noise.new_tensor(table).split(lengths)
+        means, factors = {}, {}
         for people in like_lengths(lengths):
             points = pad_sequence([tracks[person] for person in people], True, torch.nan)
             last = torch.stack([tracks[person][-1:] for person in people])
             points = torch.cat([last if goals else last * torch.nan, points], 1)
-            root = model.prior.root(points[..., 0])
-            values = points[..., 1:].nan_to_num().mT[..., None]
-            white = torch.linalg.solve_triangular(root, values, upper=False)
-            mean, root = (root * white.mT).cumsum(-1).cpu(), root.float().cpu()
+            prior, factor = gp.marginal(points[..., 0])
+            values = (points[..., 1:].nan_to_num().mT - prior)[..., None]
+            white = torch.linalg.solve_triangular(factor, values, upper=False)
+            mean = (factor * white.mT).cumsum(-1).add_(prior[..., None]).cpu()
+            factor = factor.float().cpu()
             for index, person in enumerate(people):
-                own = slice(1, lengths[person] + 1)
-                means[person], roots[person] = mean[index, :, own, own], root[index, :, own, own]
-        return cls(scene, *([found[p] for p in range(len(lengths))] for found in (means, roots)))
+                own = index, slice(None), *[slice(1, lengths[person] + 1)] * 2
+                means[person], factors[person] = mean[own], factor[own]
+        return cls(scene, *([found[p] for p in range(len(lengths))] for found in (means, factors)))
 
     def next_means(self) -> Tensor:
         """(rows, 2) The expected position at the row after each; NaN at a track's end."""
@@ -88,8 +99,10 @@ class Replay:
     def _sample(
         self, rows: np.ndarray, draws: int, generator: torch.Generator
     ) -> tuple[Tensor, np.ndarray, np.ndarray]:
-        """Points (2, n, draws) of the paths from `rows` on, with their first and own rows (n,).
+        """Sample each path from one of `rows` to the end of its track.
 
+        Returns the points (2, n, draws) of all paths, and for each point the scene's row that its
+        path starts from (n,) and the row that it predicts (n,).
         A person's paths from different rows share their noise, decorrelated by random signs.
         """
         people, offsets = self.scene.person[rows], self.scene.offsets
@@ -101,15 +114,13 @@ class Replay:
         points = torch.empty(2, len(origin), draws)
         edges = [0, *ends[np.diff(people, append=-1) != 0]]
         for person, first, stop in zip(np.unique(people), edges[:-1], edges[1:], strict=True):
-            k, j, root = now[first:stop], later[first:stop], self.roots[person]
-            unknown = root.shape[-1] - int(k[0])
+            k, j, cholesky = now[first:stop], later[first:stop], self.choleskys[person]
+            unknown = cholesky.shape[-1] - int(k[0])
             signs = 2 * torch.randint(2, (2, unknown, unknown), generator=generator) - 1
-            loads = root[:, j, -unknown:] * signs.triu(1)[:, k - k[0]]
+            loads = cholesky[:, j, -unknown:] * signs.triu(1)[:, k - k[0]]
             noise = torch.randn(2, unknown, draws, generator=generator)
-            loads[..., 0], noise[:, 0] = (
-                self.means[person][:, j, k],
-                1,
-            )  # a free column adds the mean
+            # The first column is zero, as that point is known, so it can carry the mean.
+            loads[..., 0], noise[:, 0] = self.means[person][:, j, k], 1
             for axis in range(2):
                 torch.mm(loads[axis], noise[axis], out=points[axis, first:stop])
         return points, origin, target

@@ -4,11 +4,11 @@ import torch
 
 from kinesica import InputError
 from kinesica.crowd.data.scene import Scene
-from kinesica.crowd.evaluation.entropy import entropy
-from kinesica.crowd.simulation.baselines import constant_velocity
+from kinesica.crowd.metrics.entropy import entropy
+from kinesica.crowd.metrics.full_entropy import Smoother, full_entropy
+from kinesica.crowd.simulation.baselines import ConstantVelocity
 from kinesica.crowd.simulation.simulated import simulate_crowd
 from kinesica.crowd.simulation.simulators import SocialForceSimulator
-from kinesica.crowd.simulation.smoother import Smoother, full_entropy
 from kinesica.crowd.simulation.timeline import Timeline
 
 DT = 0.4
@@ -22,7 +22,7 @@ def spiral(crowd):
 
 
 def coast(crowd):
-    return constant_velocity(crowd.history, crowd.dt, 1)[:, 0]
+    return ConstantVelocity().forecast(crowd.history, crowd.dt, 1)[:, 0]
 
 
 def observed(transition, covariance, noise, people, steps):
@@ -118,7 +118,7 @@ def test_it_tends_to_algorithm_1_as_the_noise_vanishes():
 @pytest.mark.parametrize(
     ("simulator", "noise", "cause"),
     [
-        (spiral, 0, "above zero"),
+        (spiral, 0, "above 0"),
         (3, 0.1, "function"),
         (lambda crowd: crowd.history, 0.1, "shape"),
         (lambda crowd: crowd.history[:, -2], 0.1, "NaN"),

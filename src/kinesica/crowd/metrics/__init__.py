@@ -1,0 +1,1 @@
+"""Plain functions that score forecasts and simulations against recordings."""
