@@ -44,6 +44,33 @@ def test_everyone_at_the_last_time_is_forecast_as_the_library_would(cli):
     assert Image.open("out.png").width > 500
 
 
+def test_whoever_the_live_forecaster_keeps_is_forecast_and_the_rest_are_counted(cli):
+    time = np.arange(101) / 25
+    missed = {"ann": 0, "bob": 1, "cyd": 25, "dee": 26, "eve": 50}  # frames at the end
+    table = pd.concat(
+        pd.DataFrame({"id": id_, "time": time, "x": 1.3 * time, "y": 9.0 * lane})[: 101 - frames]
+        for lane, (id_, frames) in enumerate(missed.items())
+    )
+    live = kinesica.LiveForecaster(kinesica.load("pedestrians"))
+    for now, frame in table.groupby("time"):
+        live.observe(now, {row.id: (row.x, row.y) for row in frame.itertuples()})
+    result = forecast(cli, table, "samples=0")
+    assert list(result.id.unique()) == live.ids == ["ann", "bob", "cyd"]
+    np.testing.assert_allclose(
+        result[["x", "y"]], live.forecast().path.flatten(0, 1), rtol=0, atol=1e-3
+    )
+    assert best(result, "cyd")[0] == pytest.approx([4.4, 1.3 * 4.4, 18], abs=0.15)
+    assert "Left out: 2 " in cli("forecast", "input=in.csv", "output=out.csv").out
+    assert forecast(cli, table, "patience=2").id.nunique() == 5
+
+
+def test_nobody_is_too_old_before_their_next_sighting_is_due(cli):
+    table = tracks(fps=0.5, seconds=8).query("id != 'gone'")
+    assert (
+        forecast(cli, table.assign(time=table.time + 1.5 * (table.id == "ann"))).id.nunique() == 2
+    )
+
+
 def test_frame_rate_epoch_and_map_origin_make_no_difference(cli):
     plain = best(forecast(cli, tracks(), "samples=0"))
     table = tracks(fps=30, start=1.7e9)
@@ -78,11 +105,38 @@ def test_random_samples_follow_the_seed(cli):
     assert not first.equals(other)
 
 
-def test_trajnet_scenes_get_trajnet_forecasts(cli):
+@pytest.mark.parametrize(("output", "paths"), [("out.ndjson", 21), ("collision_test.ndjson", 1)])
+def test_trajnet_scenes_get_trajnet_forecasts(cli, output, paths):
     write_trajnet(kinesica.read_scene(tracks(seconds=8).query("id == 'ann'")), "in.ndjson")
-    assert cli("forecast", "input=in.ndjson", "output=out.ndjson", "samples=2").status == 0
-    rows = [json.loads(line).get("track") for line in Path("out.ndjson").read_text().splitlines()]
-    assert [row["f"] for row in rows if row] == [*range(9, 21)] * 3
+    assert cli("forecast", "input=in.ndjson", f"output={output}").status == 0
+    rows = [json.loads(line).get("track") for line in Path(output).read_text().splitlines()]
+    assert [row["f"] for row in rows if row] == [*range(9, 21)] * paths
+
+
+@pytest.mark.parametrize(
+    "setting",
+    ["horizon=6", "dt=0.2", "scale=0.5", "fps=5", "labels=[a]", "metres=false", "picture=a.png"],
+)
+def test_trajnet_fixes_all_but_the_samples(cli, setting):
+    write_trajnet(kinesica.read_scene(tracks(seconds=8)), "in.ndjson")
+    outcome = cli("forecast", "input=in.ndjson", "output=out.ndjson", setting)
+    assert f"{setting.partition('=')[0]} has no effect" in outcome.err
+    assert not Path("out.ndjson").exists()
+
+
+def test_a_picture_never_replaces_the_scenes_image(cli):
+    Path("annotations.txt").write_text('3 10 30 30 50 12 0 0 0 "Pedestrian"\n')
+    Image.new("RGB", (99, 99)).save("reference.jpg")
+    arguments = "input=annotations.txt", "scale=0.05", "output=out.csv", "picture=reference.jpg"
+    assert "also an input" in cli("forecast", *arguments).err
+    assert Image.open("reference.jpg").size == (99, 99)
+
+
+def test_the_papers_gp_takes_no_destinations(cli):
+    kinesica.PedestrianGP("matern").save("gp.safetensors")
+    assert len(forecast(cli, tracks(), "model=gp.safetensors", "samples=0")) == 2 * 12
+    arguments = "input=in.csv", "output=out.csv", "model=gp.safetensors", "destinations=[[0,3]]"
+    assert "destinations has no effect" in cli("forecast", *arguments).err
 
 
 @pytest.mark.parametrize(
@@ -93,6 +147,14 @@ def test_trajnet_scenes_get_trajnet_forecasts(cli):
         ("picture=out.doc", ".png"),
         ("horizon=0", "horizon"),
         ("dt=-1.0", "dt"),
+        ("dt=1e9", "dt"),
+        ("seed=None", "seed"),
+        ("seed=-1", "seed"),
+        ("patience=-1", "patience"),
+        ("labels=[pedestrian]", "labels has no effect"),
+        ("fps=25", "fps has no effect"),
+        ("random=true samples=0", "random has no effect"),
+        ("+sample=3", "sample has no effect"),
         ("goals={gone:[0,0]}", "gone"),
         ("goals={ann:[1]}", "goals"),
         ("goals=3", "goals"),
@@ -105,7 +167,7 @@ def test_a_refusal_is_one_line_and_touches_no_file(cli, override, cause):
     tracks().to_csv("in.csv", index=False)
     Path("out.csv").write_text("earlier")
     before = {path: path.read_bytes() for path in Path().iterdir()}
-    outcome = cli("forecast", "input=in.csv", "output=out.csv", override)
+    outcome = cli("forecast", "input=in.csv", "output=out.csv", *override.split())
     assert (outcome.status, outcome.err.count("\n")) == (1, 1)
     assert cause in outcome.err
     assert {path: path.read_bytes() for path in Path().iterdir()} == before

@@ -213,6 +213,33 @@ def test_bad_settings_are_named(read, options):
         read(CLEAN, **options)
 
 
+IDLE = {
+    "classes in a table": (saved(label="car"), {"labels": ["pedestrian"]}),
+    "a frame rate beside seconds": (CLEAN, {"fps": 25}),
+    "a frame rate beside a unit": (SAME["milliseconds in the header"], {"fps": 25}),
+    "a frame rate beside an epoch": (CLOCKS["epoch milliseconds"][0], {"fps": 25}),
+    "a frame rate beside timestamps": (CLOCKS["ISO"][0], {"fps": 25}),
+    "a date beside seconds": (saved(day="2024-05-31"), {"columns": {"date": "day"}}),
+    "no columns": (CLEAN, {"columns": []}),
+}
+
+
+@pytest.mark.parametrize(("text", "options"), IDLE.values(), ids=IDLE)
+def test_a_setting_that_would_have_no_effect_is_refused(read, text, options):
+    with pytest.raises(InputError, match=f"^{next(iter(options))} "):
+        read(text, **options)
+
+
+def test_a_frame_rate_may_repeat_what_the_clock_shows(read):
+    assert_clean(read(CLOCKS["epoch milliseconds"][0], fps=1000), EPOCH)
+    assert_clean(read(CLEAN, fps=1))
+
+
+def test_a_pandas_frame_has_no_format():
+    with pytest.raises(InputError, match="format has no effect"):
+        read_scene(FRAME, format="obsmat")
+
+
 def test_pandas_frames():
     assert_clean(read_scene(FRAME))
     assert_clean(read_scene(FRAME.astype({"id": float}).set_index(["id", "time"])))

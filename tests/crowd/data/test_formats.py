@@ -1,4 +1,3 @@
-import json
 import resource
 import subprocess
 import sys
@@ -10,12 +9,13 @@ import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from PIL import Image
 
 from kinesica.base.errors import InputError
 from kinesica.crowd.data.checks import MAX_ROWS
-from kinesica.crowd.data.export import write_trajnet, write_trajnet_forecasts
-from kinesica.crowd.data.formats.text import MAX_BYTES
-from kinesica.crowd.data.read import read_scene
+from kinesica.crowd.data.export import write_trajnet
+from kinesica.crowd.data.formats.text import MAX_BYTES, TextFile
+from kinesica.crowd.data.read import FORMATS, read_scene
 from kinesica.crowd.data.scene import Scene
 from kinesica.crowd.data.windows import cut_windows
 
@@ -73,11 +73,85 @@ def test_an_ewap_folder_brings_its_homography_and_destinations(tmp_path):
     assert scene.destinations.tolist() == [[5, 6]]
 
 
+PIXELS = np.c_[np.linspace(500, 700, 11), np.linspace(100, 500, 11)]  # (column, row) of 720 x 576
+CONVENTIONS = {
+    "row first": PIXELS[:, ::-1],
+    "column first": PIXELS,
+    "from the centre, upwards": (PIXELS - [360, 288]) * [1, -1],
+}
+
+
+def filmed(folder, pixels):
+    """An obsmat folder whose H.txt takes `pixels` to the tracks."""
+    x, y = (0.01 * pixels + 7).T
+    np.savetxt(
+        folder / "obsmat.txt", np.c_[10 * np.arange(11), x**0, x, 0 * x, y, np.zeros((11, 3))]
+    )
+    (folder / "H.txt").write_text("0.01 0 7\n0 0.01 7\n0 0 1\n")
+    (folder / "destinations.txt").write_text("5 6\n")
+    Image.new("RGB", (720, 576)).save(folder / "reference.png")
+    return folder
+
+
+@pytest.mark.parametrize("pixels", CONVENTIONS.values(), ids=CONVENTIONS)
+@pytest.mark.parametrize("scale", [None, 2])
+def test_a_homography_is_read_so_that_the_tracks_fall_on_the_image(tmp_path, pixels, scale):
+    scene = read_scene(filmed(tmp_path, pixels), scale=scale)
+    np.testing.assert_allclose(scene.to_pixels(scene.position), PIXELS)
+    assert scene.image == tmp_path / "reference.png"
+    assert (scene.destinations / (scale or 1)).tolist() == [[5, 6]]
+
+
+def test_an_image_that_the_tracks_miss_is_not_used(tmp_path, caplog):
+    assert read_scene(filmed(tmp_path, PIXELS + 900)).image is None
+    assert "do not fall on it" in caplog.text
+    assert read_scene(filmed(tmp_path, PIXELS), homography=np.diag([2, 2, 1])).image is None
+    (tmp_path / "reference.png").write_text("damaged")
+    assert read_scene(tmp_path).image is None
+
+    (drone := tmp_path / "annotations.txt").write_text(SAMPLES["stanford_drone"][0])
+    for width, used in (99, True), (9, False):
+        Image.new("RGB", (width, 99)).save(tmp_path / "reference.jpg")
+        assert bool(read_scene(drone, scale=0.05).image) == used
+
+
+def test_zaras_tracks_begin_at_the_pixel_that_was_annotated(data):
+    if not (data / "ucy").exists():
+        pytest.skip("UCY is not among the data")
+    scene = read_scene(data / "ucy/zara01")
+    np.testing.assert_allclose(scene.to_pixels(scene.position[0]), [639, 411], atol=0.01)
+    assert scene.image is not None
+
+
+SETTINGS = {
+    "fps": 20,
+    "scale": 0.04,
+    "homography": np.diag([0.04, 0.04, 1]),
+    "degrees": True,
+    "columns": {"x": "y", "y": "x"},
+    "labels": ["Biker"],
+}
+
+
+@pytest.mark.parametrize("setting", SETTINGS)
+@pytest.mark.parametrize("name", SAMPLES)
+def test_every_setting_changes_the_scene_or_is_refused(file, name, setting):
+    text, options = SAMPLES[name]
+    file.write_text(text)
+    form = next(form for form, reader in FORMATS.items() if reader.recognises(TextFile.open(file)))
+    plain = read_scene(file, format=form, **options).to_frame()
+    with suppress(InputError):
+        scene = read_scene(file, format=form, **options | {setting: SETTINGS[setting]})
+        assert not scene.to_frame().equals(plain)
+
+
 def test_other_road_users_can_be_chosen(file):
     file.write_text(SAMPLES["stanford_drone"][0])
     assert read_scene(file, scale=0.05, labels=["biker"]).ids.tolist() == ["4"]
     with pytest.raises(InputError, match="Biker, Pedestrian"):
         read_scene(file, scale=0.05, labels=["Bus"])
+    with pytest.raises(InputError, match=r"labels names 'Bikre'.*Biker, Pedestrian"):
+        read_scene(file, scale=0.05, labels=["Pedestrian", "Bikre"])
 
 
 @pytest.mark.parametrize(
@@ -151,29 +225,6 @@ def test_trajnet_round_trip(file, scene):
     write_trajnet(scene, file)
     pd.testing.assert_frame_equal(read_scene(file).to_frame(), scene.to_frame())
     assert file.read_text().count('"scene"') == 2 * len(scene.ids)
-
-
-def test_trajnet_forecasts_continue_each_scene_from_its_ninth_step(tmp_path):
-    steps = np.tile(np.arange(21), 2)
-    scene = Scene.from_rows(
-        [5] * 21 + ["b"] * 21, 0.4 * steps, np.c_[0.5 * steps, [0] * 21 + [1] * 21]
-    )
-    write_trajnet(scene, source := tmp_path / "in.ndjson")
-
-    def stand_still(people, dt, horizon):
-        assert (people.ids, dt, horizon) == (["5", "b"], 0.4, 12)
-        assert (~np.isnan(people.history)).sum() == 2 * 9 * 2
-        return np.broadcast_to(people.history[:, -1:], (3, 2, 12, 2))
-
-    write_trajnet_forecasts(source, output := tmp_path / "out.ndjson", stand_still)
-    records = [json.loads(line) for line in output.read_text().splitlines()]
-    rows = pd.DataFrame([record["track"] for record in records[2:]])
-    assert [record["scene"]["p"] for record in records[:2]] == [5, "b"]
-    assert set(rows["x"]) == {4.0}
-    assert set(rows["f"]) == set(range(9, 21))
-    assert rows[rows["scene_id"] == 0]["p"].value_counts().to_dict() == {5: 36, "b": 12}
-    with pytest.raises(InputError, match="also an input"):
-        write_trajnet_forecasts(source, source, stand_still)
 
 
 def test_files_past_the_limits_are_refused_under_a_cap_on_memory_and_time(tmp_path):

@@ -14,7 +14,7 @@ OBSERVED, HORIZON = 9, 12  # steps
 
 # TrajNet++'s thresholds, in metres, degrees and steps.
 _STATIC = 1.0  # from a scene's first point to its last
-_LINEAR = 0.5  # from the last point to a constant-velocity forecast of it
+_LINEAR = 0.5  # from the last point to where the observed steps' least-squares line ends
 _NEAR, _CONE = 5.0, 15  # a neighbour is ahead within this distance and angle of the heading
 _BESIDE = 45  # and beside within this angle of a right angle
 _GROUP_MEAN, _GROUP_DEVIATION = 0.8, 0.2  # of the distance to a companion
@@ -34,42 +34,44 @@ def tagged_scenes(
         people, agent = np.unique(person[rows], return_inverse=True)
         paths = np.full((len(people), length), np.nan, complex)
         paths[agent, frame[rows] - start] = places[rows]
-        for primary in np.flatnonzero(~np.isnan(paths).any(axis=1)):
-            yield people[primary], start, _tag(paths[primary], np.delete(paths, primary, axis=0))
+        primaries = np.flatnonzero(~np.isnan(paths).any(axis=1))
+        for primary, tag in zip(people[primaries], _tags(paths, primaries), strict=True):
+            yield primary, start, tag
 
 
-def _tag(path: ndarray, others: ndarray) -> list:
-    """The tag of `path` (steps,) among `others` (neighbours, steps), which are NaN where unseen."""
-    if abs(path[-1] - path[0]) < _STATIC:
-        return [1, []]
-    if abs(path[-1] - _line_end(path[:OBSERVED])) < _LINEAR:
-        return [2, []]
-    distance = abs(others - path)
-    near = distance[:, OBSERVED:] < _NEAR
-    bearing = _angle((others - path)[:, OBSERVED:], _heading(path))
-    course = _angle(_heading(others), _heading(path))
+def _tags(paths: ndarray, primaries: ndarray) -> Iterator[list]:
+    """The tag of each of the rows `primaries` of `paths` (people, steps), NaN where unseen."""
+    own, steps = paths[primaries], np.arange(OBSERVED) - (OBSERVED - 1) / 2
+    past = own[:, :OBSERVED]
+    line_end = past.mean(axis=1) + (steps[-1] + HORIZON) * (past @ steps) / (steps @ steps)
+    static, linear = abs(own[:, -1] - own[:, 0]) < _STATIC, abs(own[:, -1] - line_end) < _LINEAR
+    ahead, *kinds = _interactions(paths, primaries[~static & ~linear])
+    for index, primary in enumerate(primaries.tolist()):
+        found = [kind for kind, people in enumerate(kinds, start=1) if primary in people]
+        if static[index] or linear[index]:
+            yield [1 if static[index] else 2, []]
+        else:
+            yield [3, found or [4]] if found or primary in ahead else [4, []]
+
+
+def _interactions(paths: ndarray, primaries: ndarray) -> list[set[int]]:
+    """Those of `primaries` who have someone ahead, who follow, who avoid, and who are in groups."""
+    distance = abs(paths - paths[primaries, None])
+    near = distance[..., OBSERVED:] < _NEAR
+    index, other = np.nonzero(near.any(axis=-1))  # from here on, a row for each near pair
+    own, near, distance = primaries[index], near[index, other], distance[index, other]
+    heading = paths[:, OBSERVED:] - paths[:, OBSERVED - _HEADING_STEPS : -_HEADING_STEPS]
+    bearing = _angle(paths[other, OBSERVED:] - paths[own, OBSERVED:], heading[own])
+    course = _angle(heading[other], heading[own])
     ahead, beside = near & (bearing <= _CONE), near & (abs(bearing - 90) <= _BESIDE)
     steady = (distance.mean(axis=1) < _GROUP_MEAN) & (distance.std(axis=1) < _GROUP_DEVIATION)
-    kinds = {
-        1: (ahead & (course <= _CONE)).sum(axis=1) >= _FOLLOWING_STEPS,
-        2: ahead & (course >= 180 - _CONE),
-        3: steady & beside.any(axis=1),
-    }
-    found = [kind for kind, holds in kinds.items() if holds.any()]
-    return [3, found or [4]] if found or ahead.any() else [4, []]
-
-
-def _line_end(past: ndarray) -> complex:
-    """Where the least-squares line through `past` is after the horizon."""
-    steps = np.arange(OBSERVED) - (OBSERVED - 1) / 2
-    return past.mean() + (steps[-1] + HORIZON) * (steps @ past) / (steps @ steps)
-
-
-def _heading(paths: ndarray) -> ndarray:
-    """(..., HORIZON) The recent displacement at each step of the horizon."""
-    return paths[..., OBSERVED:] - paths[..., OBSERVED - _HEADING_STEPS : -_HEADING_STEPS]
+    following = (ahead & (course <= _CONE)).sum(axis=1) >= _FOLLOWING_STEPS
+    avoiding = (ahead & (course >= 180 - _CONE)).any(axis=1)
+    pairs = ahead.any(axis=1), following, avoiding, steady & beside.any(axis=1)
+    return [set(own[holds].tolist()) for holds in pairs]
 
 
 def _angle(vector: ndarray, reference: ndarray) -> ndarray:
-    """Degrees between two directions, from 0 to 180."""
-    return abs(np.angle(vector * reference.conj(), deg=True))
+    """Degrees between two directions, from 0 to 180. NaN if either has no length."""
+    turn = vector * reference.conj()
+    return np.where(turn == 0, np.nan, abs(np.angle(turn, deg=True)))
