@@ -16,13 +16,14 @@ from benchmarks.harness import Race, case
 from kinesica.commands.conf import read_conf
 from kinesica.crowd.data.datasets import Dataset, ewap
 from kinesica.crowd.data.read import read_scene
-from kinesica.crowd.evaluation.entropy import Entropy, entropy
+from kinesica.crowd.evaluation.entropy import Entropy
 from kinesica.crowd.fitting.optimizers import Scoring
-from kinesica.crowd.fitting.strategies import Joint
+from kinesica.crowd.fitting.strategies import Fitting, Joint
 from kinesica.crowd.fitting.tracks import Tracks
-from kinesica.crowd.model.forecaster import Forecaster
+from kinesica.crowd.fitting.traft_space import TraftSpace
+from kinesica.crowd.metrics.entropy import entropy, one_step_errors
+from kinesica.crowd.model.gp import PedestrianGP
 from kinesica.crowd.model.igp import Readout
-from kinesica.crowd.model.prior import Prior
 
 START = np.array([2.0, 2.0, -5.0, 0.0])  # from which L-BFGS finds the paper's values
 POWERS = np.array([1, 2, -2, 2])
@@ -83,11 +84,17 @@ def gpytorch_fit(times, values, steps):
 
 def per_agent(data, loop, against, every, check=None):
     scenes = in_pixels(data)
-    tracks = Tracks.of(scenes, "matern")
-    some = tracks.paths[::every]
+    tracks = Tracks.of(scenes)
+    some, bounds = tracks.paths[::every], TraftSpace(PedestrianGP(), tracks).bounds
+
+    def ours():
+        model, fresh = PedestrianGP(), Tracks.of(scenes)
+        space = TraftSpace(model, fresh)
+        return Fitting(model, fresh, space, (), Scoring(), torch.Generator()).each(fresh.paths)
+
     return Race(
-        ours=lambda: Tracks.of(scenes, "matern").fit_each(Scoring()),
-        baseline=lambda: [loop(axis, tracks) for path in some for axis in path.T],
+        ours=ours,
+        baseline=lambda: [loop(axis, bounds) for path in some for axis in path.T],
         against=f"{against} (timed on every {every}th person)",
         must=50,
         baseline_scale=len(tracks.paths) / len(some),
@@ -98,20 +105,22 @@ def per_agent(data, loop, against, every, check=None):
 @case("Per-agent fits, all of EWAP's ETH scene")
 def per_agent_against_sklearn(data, scratch):
     def no_worse(fitted, theirs, paths):
-        prior, total = Prior(), 0.0
-        for prior.log_hyperparameters, path in zip(fitted, paths, strict=True):
-            total += prior.log_likelihood(torch.arange(1.0, len(path) + 1), path).sum().item()
+        model, total = PedestrianGP(), 0.0
+        for model.log_hyperparameters, path in zip(fitted, paths, strict=True):
+            mean, cholesky = model.marginal(torch.arange(1.0, len(path) + 1))
+            normal = torch.distributions.MultivariateNormal(mean, scale_tril=cholesky)
+            total += normal.log_prob(path.T).sum().item()
         assert total >= sum(theirs), (total, sum(theirs))
 
-    def loop(axis, tracks):
-        return sklearn_fit(axis.numpy(), torch.stack(tracks.bounds).numpy())
+    def loop(axis, bounds):
+        return sklearn_fit(axis.numpy(), torch.stack(bounds).numpy())
 
     return per_agent(data, loop, "a scikit-learn loop", 4, no_worse)
 
 
 @case("Per-agent fits, against GPyTorch")
 def per_agent_against_gpytorch(data, scratch):
-    def loop(axis, tracks):
+    def loop(axis, bounds):
         gpytorch_fit(torch.arange(1.0, len(axis) + 1).double()[:, None], axis, steps=50)
 
     return per_agent(data, loop, "a GPyTorch loop", 60)
@@ -123,10 +132,10 @@ def joint(data, scratch):
     scene = scene.select_people(
         np.isin(scene.ids.astype(int), range(174, 226)) & (scene.ids != "216")
     )
-    paths = Tracks.of([scene], "matern").paths
+    paths = Tracks.of([scene]).paths
     times = torch.cat([200 * index + torch.arange(len(path)) for index, path in enumerate(paths)])
     return Race(
-        ours=lambda: Joint().fit(Forecaster(Prior()), [scene]),
+        ours=lambda: Joint().fit(PedestrianGP(), [scene]),
         baseline=lambda: gpytorch_fit(times.double()[:, None], torch.cat(paths)[:, 0], steps=20),
         against=f"one dense GPyTorch GP on {len(times)} points, 20 L-BFGS steps (one axis timed)",
         must=100,
@@ -162,9 +171,12 @@ def sequences(data, refit):
     published = read_conf("crowd/strategy/published")
     theta = np.array(published["table"][published["column"]])
     dataset = ewap(*(settings[key] for key in ("scene", "fps", "sequences", "ignore"))).in_pixels()
-    model, readout, protocol = Forecaster(Prior()), Readout(h=11), Entropy(True, True)
-    model.prior.log_hyperparameters = theta
-    (scene,), now = dataset.test, protocol.errors(model, dataset.test, dataset.sequences).now
+    model, readout, protocol = PedestrianGP(), Readout(h=11), Entropy(True, True)
+    model.log_hyperparameters, model.unit = theta, "px"
+    (scene,), now = (
+        dataset.test,
+        one_step_errors(protocol.simulator(model, None, 0), dataset.test, dataset.sequences).now,
+    )
     frames = np.unique(now)[::40]
 
     def loop():
@@ -174,7 +186,9 @@ def sequences(data, refit):
         return entropy(torch.tensor(np.concatenate(errors))).item()
 
     def agree(ours, theirs):
-        errors, when = protocol.errors(model, [scene], dataset.sequences, readout, protocol.repeats)
+        errors, when = one_step_errors(
+            protocol.simulator(model, readout, 0), [scene], dataset.sequences, protocol.repeats
+        )
         assert abs(entropy(errors[:, np.isin(when, frames)].flatten(0, 1)) - theirs) < 0.1
 
     return Race(

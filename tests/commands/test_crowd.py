@@ -89,11 +89,11 @@ def test_the_optimizer_group_chooses_what_climbs(crowd):
         ("model=gp interaction=none", "model=mixture"),
         ("optimizer=lbfgs", "optimizer=adamw"),
         ("strategy=published", "no homography"),
-        ("strategy=joint unit=ft", "m or px"),
+        ("strategy=joint unit=ft", "m, px"),
         ("strategy=joint optimizer.steps=many", "steps"),
         ("strategy=stochastic strategy.cycles=0", "cycles"),
         ("strategy=joint interaction=resampling interaction.readout.h=wide", "h="),
-        ("strategy=joint evaluation.split=train", "test or validation"),
+        ("strategy=joint evaluation.split=train", "test, validation"),
     ],
 )
 def test_what_cannot_work_is_refused_in_one_line(cli, overrides, message):

@@ -10,4 +10,4 @@ paper:
   goals: true
   absolute_clock: true
   repeats: 20  # the paper had 5; more estimate the same number with less noise
-  train_on: ${oc.select:paper.agents,null}  # the mixture trains on people in no sequence
+  train_on: ${paper.agents}  # the mixture trains on people in no sequence

@@ -1,3 +1,2 @@
-# SciPy's L-BFGS-B, one track at a time, for the paper's GP
+# SciPy's L-BFGS-B, one track at a time, for model=gp
 _target_: kinesica.crowd.fitting.optimizers.LBFGS
-steps: 200

@@ -1,4 +1,4 @@
-# The paper's GP: the mean of every person's own fit
+# One GP: the mean of every person's own fit
 defaults:
   - /paper_gp
   - _self_

@@ -1,4 +1,4 @@
-# The paper's GP, fitted to all tracks together
+# One GP, fitted to all tracks together
 defaults:
   - /paper_gp
   - _self_

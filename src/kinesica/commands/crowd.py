@@ -1,79 +1,73 @@
 """`kinesica crowd`: fit a pedestrian model, evaluate it and draw its forecasts."""
 
-from omegaconf import DictConfig
-from torch.linalg import LinAlgError
+from typing import Any
 
-from kinesica.base.errors import InputError
+from omegaconf import DictConfig
+
+from kinesica.base.files import checksum
 from kinesica.commands.composition import build
+from kinesica.commands.crowd_settings import build_model, settle
+from kinesica.commands.training import refuse_trainer, trainer_arguments
 from kinesica.crowd.data.datasets import Dataset
-from kinesica.crowd.evaluation.entropy import Entropy
 from kinesica.crowd.evaluation.picture import forecast_pictures
-from kinesica.crowd.evaluation.report import Evaluation, Report
-from kinesica.crowd.fitting.optimizers import Optimizer
-from kinesica.crowd.model.forecaster import Forecaster
-from kinesica.crowd.model.igp import Readout
+from kinesica.crowd.evaluation.report import Evaluation
+from kinesica.crowd.fitting.strategies import Strategy
+from kinesica.crowd.model.mixture_forecaster import MixtureForecaster
+from kinesica.crowd.model.trainable import TrainableForecaster
+from kinesica.loading import load, model_path
 from kinesica.runs.run import Run
 
+__all__ = ["main", "read_data", "saved_model", "settle"]
 
-def main(config: DictConfig, run: Run) -> dict[str, float]:
-    model: Forecaster = build(config.model).to(config.device)
-    strategy, optimizer = build(config.strategy), build(config.optimizer)
-    readout = build(config.interaction.readout)
-    evaluation: Evaluation = build(config.evaluation)
-    _check_pairing(config, model, optimizer)
+
+def saved_model(path: str) -> Any:
+    """The crowd model at `path`: a run folder, a model file, or "pedestrians"."""
+    return load(path, kind="crowd")
+
+
+def read_data(config: DictConfig) -> tuple[Dataset, dict[str, str]]:
+    """The data set, and the checksums of what is scored and of all that the result depends on."""
     dataset: Dataset = build(config.dataset)
     dataset = dataset.in_pixels() if config.unit == "px" else dataset
-    run.record_data(dataset.checksum(), dataset.unit)
+    inputs = dataset.inputs_checksum()
+    if config.model._target_ == f"{__name__}.{saved_model.__name__}":
+        inputs += checksum(model_path(config.model.path))
+    return dataset, {"checksum": dataset.checksum(), "unit": dataset.unit, "inputs": inputs}
 
-    model.unit = dataset.unit
-    model = strategy.fit(
-        model,
-        dataset.train,
-        dataset.validation,
-        optimizer=optimizer,
-        seed=config.seed,
-        checkpoint=run.checkpoint_path,
-        log=run.scalar,
-    )
-    model.save(run.model_path)
 
-    try:
-        report = _judge(config, evaluation, model, dataset, readout)
-    except LinAlgError as error:
-        raise InputError(
-            "The model's covariance is singular on these tracks: give it more noise (d), or set "
-            "evaluation.absolute_clock=false."
-        ) from error
-    for name, figure in report.figures.items():
+def main(config: DictConfig, dataset: Dataset, run: Run) -> dict[str, float]:
+    """Fit the model if the config has a strategy, save it, and return its metrics."""
+    model, strategy = build_model(config), build(config.strategy)
+    evaluation, one_step = build(config.evaluation), build(config.one_step)
+    readout = build(config.interaction.readout)
+    ours = isinstance(model, TrainableForecaster)
+    if ours:
+        model.to(config.device)
+        model.unit = model.unit if model.trained else dataset.unit
+    for protocol in (evaluation, one_step):
+        if isinstance(protocol, Evaluation):
+            protocol.check(model, dataset, readout)
+    options = _fitting_options(model, strategy, config, run)
+    if strategy is not None:
+        model = strategy.fit(model, dataset.train, dataset.validation, **options)
+    if ours:
+        run.save_model(model)
+
+    report = evaluation(model, dataset, readout, config.seed)
+    metrics = report.metrics
+    if "entropy" not in metrics:  # which every run reports, beside pictures of forecasts
+        metrics = one_step(model, dataset, readout, config.seed).metrics | metrics
+    pictures = forecast_pictures(model, dataset, one_step, readout, config.seed)
+    for name, figure in (pictures | report.figures).items():
         run.figure(name, figure)
     for name, (frames, fps) in report.animations.items():
         run.animation(name, frames, fps)
-    return report.metrics
+    return metrics
 
 
-def _judge(
-    config: DictConfig,
-    evaluation: Evaluation,
-    model: Forecaster,
-    dataset: Dataset,
-    readout: Readout | None,
-) -> Report:
-    """The evaluation's report, with what every run has: an entropy and pictures of forecasts."""
-    report = evaluation(model, dataset, readout, config.seed)
-    one_step = evaluation if isinstance(evaluation, Entropy) else build(config.one_step)
-    metrics = report.metrics
-    if "entropy" not in metrics:
-        metrics = one_step(model, dataset, readout, config.seed).metrics | metrics
-    pictures = forecast_pictures(model, dataset, one_step, readout, config.seed)
-    return Report(metrics, pictures | report.figures, report.animations)
-
-
-def _check_pairing(config: DictConfig, model: Forecaster, optimizer: object) -> None:
-    if config.unit not in ("m", "px"):
-        raise InputError(f"unit={config.unit}: choose m or px.")
-    if model.network is None and config.interaction.get("neighbours"):
-        raise InputError("interaction=learned needs model=mixture and strategy=mixture.")
-    if model.network is not None and isinstance(optimizer, Optimizer):
-        raise InputError(
-            "model=mixture needs strategy=mixture and a torch optimizer, such as optimizer=adamw."
-        )
+def _fitting_options(model: Any, strategy: Any, config: DictConfig, run: Run) -> dict[str, Any]:
+    options = {"optimizer": build(config.optimizer), "seed": config.seed}
+    if strategy is not None and isinstance(model, MixtureForecaster):
+        return options | trainer_arguments(config, run)
+    refuse_trainer(config)
+    return options | {"logger": run.logger} if isinstance(strategy, Strategy) else options

@@ -1,4 +1,5 @@
 from functools import partial
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -10,14 +11,15 @@ from sklearn.gaussian_process.kernels import RBF, ConstantKernel, DotProduct, Ma
 
 from kinesica.base.errors import InputError
 from kinesica.crowd.data.scene import Scene
-from kinesica.crowd.evaluation.entropy import entropy
-from kinesica.crowd.evaluation.one_step import OneStep
-from kinesica.crowd.fitting.likelihood import Likelihood
 from kinesica.crowd.fitting.optimizers import LBFGS, Descent, Scoring
 from kinesica.crowd.fitting.strategies import Bagged, BestSingle, Fixed, Joint, Single, Stochastic
 from kinesica.crowd.fitting.tracks import Tracks
-from kinesica.crowd.model.forecaster import Forecaster
-from kinesica.crowd.model.prior import Prior
+from kinesica.crowd.fitting.traft_likelihood import Covariance, TraftLikelihood
+from kinesica.crowd.fitting.traft_space import TraftSpace
+from kinesica.crowd.metrics.entropy import entropy, one_step_errors
+from kinesica.crowd.model.gp import PedestrianGP
+from kinesica.crowd.model.kernels import TraftKernel
+from kinesica.crowd.simulation.simulators import ModelSimulator
 
 TRUTH = np.array([2.0, 0.0, 0.0, -3.0])
 CURVES = {"matern": partial(Matern, nu=2.5), "squared_exponential": RBF}
@@ -42,7 +44,7 @@ def drawn(people, seed=0):
 
 
 def fit(strategy, train, **settings):
-    return strategy.fit(Forecaster(Prior()), [train], **settings).prior.log_hyperparameters
+    return strategy.fit(PedestrianGP(), [train], **settings).log_hyperparameters
 
 
 @given(
@@ -60,10 +62,11 @@ def test_likelihood_and_gradient_match_scikit_learn(kernel, lengths, seed):
         values.append(value)
         gradients.append(gradient[[1, 0, 2, 3]] * POWERS)
     tracks, theta = [torch.tensor(track) for track in tracks], torch.tensor(theta)
-    each = Likelihood.separate(kernel, tracks).score(theta.expand(2 * len(tracks), 4))
+    covariance = Covariance(TraftKernel(kernel).double())
+    each = TraftLikelihood.separate(covariance, tracks).score(theta.expand(2 * len(tracks), 4))
     np.testing.assert_allclose(each.value[1::2], values, rtol=1e-6)
     np.testing.assert_allclose(each.gradient[1::2], gradients, rtol=1e-5, atol=1e-5)
-    pooled = Likelihood.pooled(kernel, tracks).score(theta.expand(2, 4))
+    pooled = TraftLikelihood.pooled(covariance, tracks).score(theta.expand(2, 4))
     for total, parts in zip(pooled, each, strict=True):
         torch.testing.assert_close(total[1], parts[1::2].sum(0))
 
@@ -77,10 +80,12 @@ def test_every_optimizer_recovers_the_generating_prior(optimizer):
 
 
 def test_scoring_climbs_as_high_as_lbfgs_on_each_track():
-    tracks = Tracks.of([drawn(8)], "matern")
-    likelihood = Likelihood.separate("matern", tracks.paths)
+    tracks = Tracks.of([drawn(8)])
+    space = TraftSpace(PedestrianGP(), tracks)
+    likelihood = space.separate(tracks.paths)
     scoring, lbfgs = (
-        likelihood.score(tracks.fit_each(o).view(-1, 4)).value for o in (Scoring(), LBFGS())
+        likelihood.score(o.maximize(likelihood, space.start(likelihood), space.bounds)[-1]).value
+        for o in (Scoring(), LBFGS())
     )
     assert (scoring > lbfgs - 0.1).all()
 
@@ -103,8 +108,8 @@ def test_best_single_is_the_best_on_validation():
     train, validation = drawn(5), drawn(6, seed=1)
 
     def score(strategy):
-        model = strategy.fit(Forecaster(Prior()), [train], [validation])
-        return entropy(OneStep().errors(model, [validation]).values[0]).item()
+        model = strategy.fit(PedestrianGP(), [train], [validation])
+        return entropy(one_step_errors(ModelSimulator(model), [validation]).values[0]).item()
 
     singles = [score(Single(agent)) for agent in train.ids]
     assert score(BestSingle()) == pytest.approx(min(singles), abs=1e-4)
@@ -116,24 +121,28 @@ def test_flawless_tracks_do_not_degenerate(strategy):
     step = np.tile(np.arange(10), 3)
     speed = np.repeat([0.5, 0.4, 0], 10)
     lines = Scene.from_rows(speed, 0.4 * step, np.c_[speed * step, 0 * step])
-    model = strategy.fit(Forecaster(Prior()), [lines])
-    assert entropy(OneStep(True, True).errors(model, [drawn(3)]).values[0]).isfinite()
+    model = strategy.fit(PedestrianGP(), [lines])
+    assert entropy(
+        one_step_errors(ModelSimulator(model, goals=True, absolute_clock=True), [drawn(3)]).values[
+            0
+        ]
+    ).isfinite()
 
 
 def test_tracks_are_cut_at_gaps_and_into_bounded_pieces():
     time = 0.4 * np.r_[0:6, 9:11, 20:470]
-    tracks = Tracks.of([Scene.from_rows(0 * time, time, np.c_[time, time])], "matern")
+    tracks = Tracks.of([Scene.from_rows(0 * time, time, np.c_[time, time])])
     assert [len(path) for path in tracks.paths] == [6, 150, 150, 150]
     np.testing.assert_allclose(torch.cat(tracks.paths)[:, 0], np.delete(time, [6, 7]))
 
 
 def test_curves_end_at_the_result():
-    curves = {}
+    rows = []
     theta = fit(
-        Joint(), drawn(20), log=lambda tag, value, _: curves.setdefault(tag, []).append(value)
+        Joint(), drawn(20), logger=SimpleNamespace(log_metrics=lambda row, _: rows.append(row))
     )
-    assert curves["train/log_likelihood"][-1] > curves["train/log_likelihood"][0]
-    assert curves["hyperparameters/d_noise/axis_1"][-1] == pytest.approx(theta[1, 3])
+    assert rows[-1]["train/log_likelihood"] > rows[0]["train/log_likelihood"]
+    assert rows[-1]["hyperparameters/d_noise/axis_1"] == pytest.approx(theta[1, 3])
 
 
 def test_refusals():

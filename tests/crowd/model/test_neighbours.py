@@ -4,7 +4,7 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from kinesica.crowd.evaluation.scores import collisions
+from kinesica.crowd.metrics.displacement import collisions
 from kinesica.crowd.model.neighbours import avoid_collisions, nearest
 
 

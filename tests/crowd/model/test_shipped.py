@@ -7,7 +7,7 @@ import pytest
 
 import kinesica
 from kinesica.crowd.data.windows import cut_windows
-from kinesica.crowd.simulation.baselines import constant_velocity
+from kinesica.crowd.simulation.baselines import ConstantVelocity
 
 
 def test_it_is_under_a_megabyte():
@@ -22,7 +22,7 @@ def test_it_beats_constant_velocity_on_a_noisy_tracker(shipped, noise):
         np.linalg.norm(np.asarray(path) - windows.future, axis=-1)[windows.complete].mean()
         for path in (
             shipped.forecast(history, groups=windows.window).path,
-            constant_velocity(history, 0.4, 12),
+            ConstantVelocity().forecast(history, 0.4, 12),
         )
     )
     assert ours < 0.9 * straight

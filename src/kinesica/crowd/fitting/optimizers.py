@@ -1,109 +1,121 @@
-"""What maximises the likelihood of the paper's GP, within bounds that keep it from degenerating."""
+"""The optimizers that maximise a GP's likelihood, within bounds."""
 
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from kinesica.base.errors import whole
-from kinesica.crowd.fitting.likelihood import Likelihood, Score
+from kinesica.base.arguments import real_number, whole_number
+from kinesica.crowd.fitting.search import Bounds, Likelihood, Score
 
-
-class Bounds(NamedTuple):
-    """The least and the greatest (a, b, c, d), each (4,)."""
-
-    low: Tensor
-    high: Tensor
+# Levenberg-Marquardt's damping, in nats for each squared unit of θ.
+_FIRST_DAMPING, _DAMPING_AFTER_FAILURE, _LEAST_DAMPING = 0.1, 0.2, 1e-6
+_DAMPING_FACTOR = 4  # by which it falls after a good step, and rises after a poor one
+_GOOD_SHARE = 0.25  # of the predicted gain, which a good step achieves
 
 
 class Optimizer(ABC):
-    """Climbs many independent likelihoods at once."""
+    """Maximises many independent likelihoods at once, in at most `steps` steps."""
 
-    steps: int  # the most
+    steps: int
 
     def __post_init__(self) -> None:
-        whole(self.steps, "optimizer.steps")
+        whole_number(self.steps, "steps")
 
     @abstractmethod
-    def climb(
+    def maximize(
         self, likelihood: Likelihood, start: Tensor, bounds: Bounds, steps: int | None = None
     ) -> list[Tensor]:
-        """The iterates (problems, 4) from `start` to the result. `steps` stops it early."""
+        """The iterates (problems, size) from `start` to the result. `steps` stops it early."""
 
 
 @dataclass(frozen=True)
 class Scoring(Optimizer):
-    """Fisher scoring with Levenberg-Marquardt damping. Each problem drops out as it converges."""
+    """Fisher scoring with Levenberg-Marquardt damping. Each problem drops out as it converges.
+
+    Args:
+        steps: the most steps.
+        tolerance: a problem has converged once a step is predicted to gain fewer nats than this.
+    """
 
     steps: int = 50
-    tolerance: float = 5e-3  # nats still to gain
+    tolerance: float = 5e-3
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        real_number(self.tolerance, "tolerance", least=0)
 
     @torch.inference_mode()
-    def climb(
+    def maximize(
         self, likelihood: Likelihood, start: Tensor, bounds: Bounds, steps: int | None = None
     ) -> list[Tensor]:
         iterates, score = [start], likelihood.score(start)
         active = torch.arange(len(start), device=start.device)
-        damping = torch.full_like(score.value, 0.1)
+        damping = torch.full_like(score.value, _FIRST_DAMPING)
         for _ in range(steps or self.steps):
             theta = iterates[-1][active]
-            trial, promise = self._propose(theta, score, damping, bounds)
-            going = promise > self.tolerance
+            trial, gain = scoring_step(theta, score, damping, bounds)
+            going = gain > self.tolerance
             if not going.any():
                 break
             active, trial, damping = active[going], trial[going], damping[going]
             old, new = Score(*(part[going] for part in score)), likelihood[active].score(trial)
-            share = (new.value - old.value) / promise[going]
+            share = (new.value - old.value) / gain[going]
             better = share > 0
             for kept, found in zip(old, new, strict=True):
                 kept[better] = found[better]
             score = old
-            damping = torch.where(share > 0.25, damping / 4, (damping * 4).clamp(min=0.2))
+            raised = (damping * _DAMPING_FACTOR).clamp(min=_DAMPING_AFTER_FAILURE)
+            damping = torch.where(share > _GOOD_SHARE, damping / _DAMPING_FACTOR, raised)
             iterates.append(iterates[-1].index_put((active[better],), trial[better]))
         return iterates
 
-    def _propose(
-        self, theta: Tensor, score: Score, damping: Tensor, bounds: Bounds
-    ) -> tuple[Tensor, Tensor]:
-        """The damped step's end and the gain it promises. A bound holds whatever presses on it."""
-        free = torch.where(score.gradient > 0, theta < bounds.high, theta > bounds.low)
-        curvature = score.information * (free[:, :, None] & free[:, None])
-        curvature = curvature + (damping[:, None] + 1e-6).expand(-1, 4).diag_embed()
-        step = torch.linalg.solve(curvature, score.gradient * free)
-        return (theta + step).clamp(*bounds), 0.5 * (step * score.gradient).sum(-1)
+
+def scoring_step(
+    theta: Tensor, score: Score, damping: Tensor, bounds: Bounds
+) -> tuple[Tensor, Tensor]:
+    """Where a damped step ends, and its predicted gain. What presses on a bound is held there."""
+    free = torch.where(score.gradient > 0, theta < bounds.high, theta > bounds.low)
+    curvature = score.information * (free[:, :, None] & free[:, None])
+    curvature = curvature + (damping[:, None] + _LEAST_DAMPING).expand_as(theta).diag_embed()
+    step = torch.linalg.solve_ex(curvature, score.gradient * free).result
+    return (theta + step).clamp(*bounds), 0.5 * (step * score.gradient).sum(-1)
 
 
 @dataclass(frozen=True)
 class LBFGS(Optimizer):
-    """SciPy's L-BFGS-B, one problem at a time."""
+    """SciPy's L-BFGS-B, one problem at a time.
+
+    Args:
+        steps: the most iterations.
+    """
 
     steps: int = 200
 
-    def climb(
+    def maximize(
         self, likelihood: Likelihood, start: Tensor, bounds: Bounds, steps: int | None = None
     ) -> list[Tensor]:
         runs = [
-            self._climb_one(likelihood[index : index + 1], theta, bounds, steps or self.steps)
-            for index, theta in enumerate(start)
+            self._maximize_one(likelihood[index], theta, bounds, steps or self.steps)
+            for index, theta in zip(torch.arange(len(start))[:, None], start, strict=True)
         ]
         length = max(map(len, runs))
         padded = np.stack([run + run[-1:] * (length - len(run)) for run in runs], axis=1)
         return list(start.new_tensor(padded))
 
-    def _climb_one(
+    def _maximize_one(
         self, likelihood: Likelihood, start: Tensor, bounds: Bounds, steps: int
     ) -> list[np.ndarray]:
         from scipy.optimize import minimize
 
         def loss(theta: np.ndarray) -> tuple[float, np.ndarray]:
-            score = likelihood.score(start.new_tensor(theta)[None])
-            return min(-score.value.item(), 1e30), -score.gradient[0].cpu().numpy()
+            value, gradient = likelihood.slope(start.new_tensor(theta)[None])
+            return min(-value.item(), 1e30), -gradient[0].cpu().numpy()  # SciPy cannot take inf
 
         iterates = [start.cpu().numpy()]
         box, limit = torch.stack(bounds, 1).tolist(), {"maxiter": steps}
@@ -113,21 +125,26 @@ class LBFGS(Optimizer):
 
 @dataclass(frozen=True)
 class Descent(Optimizer):
-    """Any torch optimiser. It moves an offset from the start, so weight decay pulls toward that."""
+    """Any torch optimiser. It moves an offset from the start, so weight decay pulls toward that.
+
+    Args:
+        make: gives the optimiser for a list of parameters.
+        steps: the number of steps.
+    """
 
     make: Callable[..., torch.optim.Optimizer]
     steps: int = 500
 
-    def climb(
+    def maximize(
         self, likelihood: Likelihood, start: Tensor, bounds: Bounds, steps: int | None = None
     ) -> list[Tensor]:
         offset = torch.zeros_like(start, requires_grad=True)
-        optimizer, iterates = self.make([offset]), [start]
+        optimizer, iterates, points = self.make([offset]), [start], likelihood.points
 
         def loss() -> float:
-            score = likelihood.score((start + offset.detach()).clamp(*bounds))
-            offset.grad = -score.gradient.contiguous() / likelihood.counts.sum(1)[:, None]
-            return -(score.value / likelihood.counts.sum(1)).sum().item()
+            value, gradient = likelihood.slope((start + offset.detach()).clamp(*bounds))
+            offset.grad = -gradient.contiguous() / points[:, None]
+            return -(value / points).sum().item()
 
         for _ in range(steps or self.steps):
             optimizer.step(loss)

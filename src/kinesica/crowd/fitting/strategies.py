@@ -2,138 +2,200 @@
 
 from __future__ import annotations
 
+import logging
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
-from pathlib import Path
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import torch
 from torch import Tensor
 
-from kinesica.base.errors import InputError, whole
-from kinesica.base.progress import Log, track
+from kinesica.base.arguments import flag, one_of, random_seed, real_number, whole_number
+from kinesica.base.errors import ArgumentError, InputError
+from kinesica.base.progress import track
 from kinesica.crowd.data.scene import Scene
-from kinesica.crowd.evaluation.entropy import entropy
-from kinesica.crowd.evaluation.one_step import OneStep
-from kinesica.crowd.fitting.optimizers import Descent, Optimizer, Scoring
+from kinesica.crowd.fitting.marginal import KernelSpace
+from kinesica.crowd.fitting.optimizers import Descent, Optimizer, Scoring, scoring_step
+from kinesica.crowd.fitting.search import SearchSpace
 from kinesica.crowd.fitting.tracks import Tracks
-from kinesica.crowd.model.forecaster import Forecaster
+from kinesica.crowd.fitting.traft_space import TraftSpace
+from kinesica.crowd.metrics.entropy import entropy, one_step_errors
+from kinesica.crowd.model.batches import like_lengths
 from kinesica.crowd.model.gp import PedestrianGP
+from kinesica.crowd.simulation.simulators import ModelSimulator
 
-_CYCLE = 200  # tracks in a cycle of the stochastic strategy, at most
-_NAMES = ("a_lengthscale", "b_amplitude", "c_inverse_slope", "d_noise")
+if TYPE_CHECKING:
+    from pytorch_lightning.loggers import Logger
+
+_CYCLE = 200  # the most tracks in a cycle of the stochastic strategy
+_HALVING_VISIT = 3  # at which the stochastic strategy keeps half of a move
+_VALIDATION_PEOPLE = 100  # enough to rank candidates by
+_LARGEST_LOG = 20  # of a fixed hyperparameter
+_UNCONVERGED = 0.01  # nats for each point, still to gain, at which a fit is reported
+_CURVE_POINTS, _CURVE_TRACKS = 40, 500  # the most of each behind a logged curve
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
-class Job:
-    """What a strategy has to work with."""
+class Fitting:
+    """What a strategy works with. Hyperparameters are points θ of the model's search `space`."""
 
-    model: Forecaster
+    model: PedestrianGP
     tracks: Tracks
+    space: SearchSpace
     validation: Sequence[Scene]
     optimizer: Optimizer
     generator: torch.Generator
 
-    def draw(self, most: int) -> list[int]:
-        """The indices of up to so many tracks, in random order."""
-        return torch.randperm(len(self.tracks.paths), generator=self.generator)[:most].tolist()
+    def draw(self, most: int) -> list[Tensor]:
+        """Up to `most` of the tracks, in random order."""
+        order = torch.randperm(len(self.tracks.paths), generator=self.generator)
+        return [self.tracks.paths[index] for index in order[:most].tolist()]
+
+    def together(self, paths: Sequence[Tensor]) -> list[Tensor]:
+        """The optimizer's iterates, up to the θ that is likeliest for all `paths` together."""
+        likelihood, bounds = self.space.pooled(paths), self.space.bounds
+        iterates = self.optimizer.maximize(likelihood, self.space.start(likelihood), bounds)
+        if len(iterates) > self.optimizer.steps:
+            score = likelihood.score(iterates[-1])
+            gain = scoring_step(iterates[-1], score, torch.ones_like(score.value), bounds)[1].sum()
+            if gain > _UNCONVERGED * likelihood.points.sum():
+                log.warning("The fit ran out of steps about %.0f nats short of its peak.", gain)
+        return iterates
+
+    def each(self, paths: Sequence[Tensor]) -> Tensor:
+        """The likeliest θ for each of `paths` alone, as (paths, *θ's shape)."""
+        shape = self.space.current().shape
+        fitted = paths[0].new_empty(len(paths), *shape)
+        for batch in like_lengths([len(path) for path in paths]):
+            likelihood = self.space.separate([paths[index] for index in batch])
+            start = self.space.start(likelihood)
+            iterates = self.optimizer.maximize(likelihood, start, self.space.bounds)
+            fitted[batch] = iterates[-1].reshape(-1, *shape)
+        return fitted
 
 
 class Strategy(ABC):
-    """Fits the paper's GP. A new strategy only has to give its `estimates`."""
+    """Fits a `PedestrianGP` with any kernel. A new strategy only has to give its `estimates`."""
+
+    learns: ClassVar[bool] = True  # whether the result depends on the tracks
 
     def fit(
         self,
-        model: Forecaster,
-        train: Sequence[Scene],
-        validation: Sequence[Scene] = (),
+        model: PedestrianGP,
+        train: Scene | Sequence[Scene],
+        validation: Scene | Sequence[Scene] = (),
         optimizer: Optimizer | Callable[..., torch.optim.Optimizer] | None = None,
         seed: int = 0,
-        checkpoint: Path | None = None,
-        log: Log | None = None,
-    ) -> Forecaster:
-        """Set `model`'s hyperparameters. These fits take seconds, so they write no `checkpoint`."""
-        if not isinstance(model, PedestrianGP):
-            raise InputError(
-                "The paper's strategies fit the paper's GP: use model=gp, or strategy=mixture."
-            )
-        tracks = Tracks.of(train, model.prior.covar_module.name, model.prior.log_hyperparameters.device)
-        model.step = tracks.step
+        *,
+        logger: Logger | None = None,
+    ) -> PedestrianGP:
+        """Fit `model` in place, and return it in evaluation mode.
+
+        Args:
+            model: the GP. All its parameters move but those that are frozen, and priors count.
+            train: the scenes whose tracks it is fitted to.
+            validation: scenes on which to choose among fits, for a strategy that does.
+            optimizer: `Scoring()` by default, `LBFGS()`, or a function that gives a torch
+                optimiser for a list of parameters.
+            seed: fixes the choice and order of tracks, for a strategy that draws them.
+            logger: a Lightning logger, for the curves of the likelihood and the hyperparameters.
+        """
+        if not isinstance(model, PedestrianGP) or len(model.covar_module.batch_shape) > 1:
+            strategy, found = type(self).__name__, type(model).__name__
+            raise InputError(f"{strategy} fits one PedestrianGP, and cannot fit this {found}.")
+        train, validation = _scenes(train, "train"), _scenes(validation, "validation")
+        if not train:
+            raise ArgumentError("train", "holds no scene.")
+        tracks = Tracks.of(train, model.likelihood.noise.device)
+        space = (TraftSpace if model.is_trafts else KernelSpace)(model, tracks)
+        optimizer = Descent(optimizer) if callable(optimizer) else optimizer or Scoring()
+        generator = torch.Generator().manual_seed(random_seed(seed))
+        model.step, model.trained, model.fingerprints = tracks.step, False, {}
         model.record_training_data(train)
-        climber = Descent(optimizer) if callable(optimizer) else optimizer or Scoring()
-        job = Job(model, tracks, validation, climber, torch.Generator().manual_seed(seed))
-        estimates = list(self.estimates(job))
-        model.prior.log_hyperparameters = estimates[-1]
-        if log is not None:
-            _log_curves(estimates, tracks, log)
-        return model
+        fitting = Fitting(model, tracks, space, validation, optimizer, generator)
+        estimates = list(self.estimates(fitting))
+        if logger is not None:
+            _log_curves(estimates, fitting, logger)
+        space.assign(estimates[-1])
+        if not self.learns:
+            model.fingerprints = {}
+        return model.train().eval()  # a change of mode drops GPyTorch's cached posterior
 
     @abstractmethod
-    def estimates(self, job: Job) -> Iterable[Tensor]:
-        """Ever better hyperparameters (2, 4). The last is the result."""
+    def estimates(self, fitting: Fitting) -> Iterable[Tensor]:
+        """Ever better θ, of which the last is the result. For Traft's model, θ is (2, 4)."""
 
 
 @dataclass(frozen=True)
 class Single(Strategy):
-    """The likeliest for one `agent`; by default, for whoever has the longest track."""
+    """Maximises the likelihood of one person's track.
+
+    Args:
+        agent: an id among the training people; by default, whoever has the longest track.
+    """
 
     agent: str | int | None = None
 
-    def estimates(self, job: Job) -> Iterable[Tensor]:
-        tracks = job.tracks
-        longest = max(range(len(tracks.ids)), key=lambda index: len(tracks.paths[index]))
-        agent = tracks.ids[longest] if self.agent is None else str(self.agent)
-        own = [index for index, id_ in enumerate(tracks.ids) if id_ == agent]
-        if not own:
-            known = ", ".join(list(dict.fromkeys(tracks.ids))[:8])
-            raise InputError(
-                f"strategy.agent={agent} is not among the training people: {known}, ..."
-            )
-        return tracks.fit(tracks.together(own), job.optimizer)
+    def estimates(self, fitting: Fitting) -> Iterable[Tensor]:
+        owned = list(zip(fitting.tracks.ids, fitting.tracks.paths, strict=True))
+        longest, _ = max(owned, key=lambda pair: len(pair[1]))
+        agent = longest if self.agent is None else str(self.agent)
+        if agent not in fitting.tracks.ids:
+            known = ", ".join(list(dict.fromkeys(fitting.tracks.ids))[:8])
+            raise ArgumentError("agent", f"{agent} is not among the training people: {known}, ...")
+        return fitting.together([path for id_, path in owned if id_ == agent])
 
 
 class Joint(Strategy):
-    """The likeliest for all tracks together, each an independent draw from the prior."""
+    """Maximises the likelihood of all tracks, each an independent draw from the GP."""
 
-    def estimates(self, job: Job) -> Iterable[Tensor]:
-        tracks = job.tracks
-        return tracks.fit(tracks.together(range(len(tracks.paths))), job.optimizer)
+    def estimates(self, fitting: Fitting) -> Iterable[Tensor]:
+        return fitting.together(fitting.tracks.paths)
 
 
 class Bagged(Strategy):
-    """The mean of the logs of every track's own likeliest."""
+    """Fits every track alone, and averages the logs of the hyperparameters."""
 
-    def estimates(self, job: Job) -> Iterable[Tensor]:
-        for count, total in enumerate(job.tracks.fit_each(job.optimizer).cumsum(0), start=1):
+    def estimates(self, fitting: Fitting) -> Iterable[Tensor]:
+        for count, total in enumerate(fitting.each(fitting.tracks.paths).cumsum(0), start=1):
             yield total / count
 
 
 @dataclass(frozen=True)
 class Stochastic(Strategy):
-    """A few `steps` on each track in turn, from where the last one ended, in cycles.
+    """Takes a few steps on each track in turn, from where the last one ended.
 
-    Left at that, the result is whatever the last track wanted. So a shrinking share of each move
-    is kept, which makes the cycles converge, as it does stochastic gradient descent.
+    If every move were kept whole, the last track would decide the result. So a shrinking share of
+    each move is kept, which makes the cycles converge, as it does stochastic gradient descent.
+
+    Args:
+        steps: of the optimizer, on one track.
+        cycles: the most passes through all tracks, or through 200 that are drawn anew.
+        tolerance: a cycle that moves no log hyperparameter further than this ends the fit.
     """
 
     steps: int = 3
     cycles: int = 20
-    tolerance: float = 0.02  # the largest change of a log in a cycle that counts as converged
+    tolerance: float = 0.02
 
     def __post_init__(self) -> None:
-        whole(self.steps, "strategy.steps")
-        whole(self.cycles, "strategy.cycles")
+        whole_number(self.steps, "steps")
+        whole_number(self.cycles, "cycles")
+        real_number(self.tolerance, "tolerance", least=0)
 
-    def estimates(self, job: Job) -> Iterable[Tensor]:
-        tracks = job.tracks
-        theta, visits = tracks.fit(tracks.together([0]), job.optimizer)[-1], 0
+    def estimates(self, fitting: Fitting) -> Iterable[Tensor]:
+        space, maximize = fitting.space, fitting.optimizer.maximize
+        theta, visits = fitting.each(fitting.tracks.paths[:1])[0], 0
         for _ in track(range(self.cycles), "Cycling through the tracks"):
             before = theta
-            for index in job.draw(_CYCLE):
-                own = tracks.together([index])
-                moved = job.optimizer.climb(own, theta, tracks.bounds, self.steps)[-1]
-                theta, visits = theta.lerp(moved, 3 / (3 + visits)), visits + 1
+            for path in fitting.draw(_CYCLE):
+                moved = maximize(space.separate([path]), theta, space.bounds, self.steps)[-1]
+                theta = theta.lerp(moved, _HALVING_VISIT / (_HALVING_VISIT + visits))
+                visits += 1
                 yield theta
             if (theta - before).abs().max() < self.tolerance:
                 return
@@ -141,24 +203,35 @@ class Stochastic(Strategy):
 
 @dataclass(frozen=True)
 class BestSingle(Strategy):
-    """Of up to so many `candidates` tracks' own fits, the one of least entropy on validation."""
+    """Fits tracks alone, and keeps the fit with the least entropy on the validation scenes.
+
+    Args:
+        candidates: the most tracks to try.
+        goals: whether validation reveals each track's last point and its time.
+        absolute_clock: whether validation runs on the scene's clock; otherwise now is 0.
+    """
 
     candidates: int = 100
     goals: bool = False
     absolute_clock: bool = False
 
-    def estimates(self, job: Job) -> Iterable[Tensor]:
-        if not job.validation:
-            raise InputError("best_single needs validation scenes.")
-        drawn = job.draw(whole(self.candidates, "strategy.candidates"))
-        paths = [job.tracks.paths[index] for index in drawn]
-        protocol = OneStep(self.goals, self.absolute_clock)
-        people = 100 // len(job.validation) + 1  # plenty to rank the candidates by
-        scenes = [scene.select(scene.person < people) for scene in job.validation]
+    def __post_init__(self) -> None:
+        whole_number(self.candidates, "candidates")
+        flag(self.goals, "goals")
+        flag(self.absolute_clock, "absolute_clock")
+
+    def estimates(self, fitting: Fitting) -> Iterable[Tensor]:
+        if not fitting.validation:
+            raise InputError("BestSingle chooses on validation scenes, and there are none.")
+        people = _VALIDATION_PEOPLE // len(fitting.validation) + 1
+        scenes = [scene.select(scene.person < people) for scene in fitting.validation]
         best, least = None, torch.inf
-        for theta in track(replace(job.tracks, paths=paths).fit_each(job.optimizer), "Validating"):
-            job.model.prior.log_hyperparameters = theta
-            score = entropy(protocol.errors(job.model, scenes).values[0]).item()
+        for theta in track(fitting.each(fitting.draw(self.candidates)), "Validating"):
+            fitting.space.assign(theta)
+            model = ModelSimulator(
+                fitting.model, goals=self.goals, absolute_clock=self.absolute_clock
+            )
+            score = entropy(one_step_errors(model, scenes).values[0]).item()
             if best is None or score < least:
                 best, least = theta, score
             yield best
@@ -166,40 +239,61 @@ class BestSingle(Strategy):
 
 @dataclass(frozen=True)
 class Fixed(Strategy):
-    """No fitting: the given (a, b, c, d), for both axes or for each."""
+    """Fits nothing, and sets the hyperparameters of Traft's kernel.
 
+    Args:
+        hyperparameters: the logs [a, b, c, d] for both axes, or one such list for each axis.
+    """
+
+    learns = False
     hyperparameters: Sequence[float] | Sequence[Sequence[float]]
 
-    def estimates(self, job: Job) -> Iterable[Tensor]:
+    def estimates(self, fitting: Fitting) -> Iterable[Tensor]:
+        shape = fitting.model.log_hyperparameters.shape
         with suppress(TypeError, ValueError, RuntimeError):
-            theta = job.tracks.paths[0].new_tensor(self.hyperparameters).expand(2, 4)
-            if (theta.abs() <= 20).all():
-                return [theta]
-        raise InputError("strategy.hyperparameters are the logs [a,b,c,d], or two such lists.")
+            logs = torch.as_tensor(self.hyperparameters, dtype=torch.float64).expand(shape)
+            if (logs.abs() <= _LARGEST_LOG).all():
+                fitting.model.log_hyperparameters = logs
+                return [fitting.space.current()]
+        raise ArgumentError("hyperparameters", "are the logs [a,b,c,d], or two such lists.")
 
 
 @dataclass(frozen=True)
 class Published(Strategy):
-    """No fitting: the hyperparameters behind one `column` of the paper's `table`."""
+    """Fits nothing, and sets hyperparameters that the paper published.
 
+    Args:
+        column: which of them, as a key of `table`.
+        table: the [a, b, c, d] of each axis, by column of the paper's Table 1.
+        unit: the unit of length that they are in.
+    """
+
+    learns = False
     column: str | int
     table: Mapping[str, Sequence[Sequence[float]]]
     unit: str = "px"
 
-    def estimates(self, job: Job) -> Iterable[Tensor]:
-        if job.model.unit != self.unit:
-            raise InputError(f"The published hyperparameters need unit={self.unit}.")
-        if str(self.column) not in self.table:
-            raise InputError(f"strategy.column={self.column}: choose from {', '.join(self.table)}.")
-        return [job.tracks.paths[0].new_tensor(self.table[str(self.column)])]
+    def estimates(self, fitting: Fitting) -> Iterable[Tensor]:
+        if fitting.model.unit != self.unit:
+            raise InputError(f"The published hyperparameters need tracks in {self.unit}.")
+        return Fixed(self.table[one_of(str(self.column), "column", self.table)]).estimates(fitting)
 
 
-def _log_curves(estimates: list[Tensor], tracks: Tracks, log: Log, points: int = 40) -> None:
-    """The training tracks' log likelihood a point, and the hyperparameters, along the way."""
-    pooled = tracks.together(range(0, len(tracks.paths), len(tracks.paths) // 500 + 1))
-    for step in sorted({round(i * (len(estimates) - 1) / points) for i in range(points + 1)}):
-        value = pooled.score(estimates[step]).value.sum() / pooled.counts[0].sum()
-        log("train/log_likelihood", value.item(), step)
-        for axis, values in enumerate(estimates[step].tolist()):
-            for name, number in zip(_NAMES, values, strict=True):
-                log(f"hyperparameters/{name}/axis_{axis}", number, step)
+def _scenes(given: Any, name: str) -> list[Scene]:
+    scenes = list(given) if isinstance(given, Iterable) else [given]
+    if not all(isinstance(scene, Scene) for scene in scenes):
+        raise ArgumentError(name, "must be a Scene or a list of them, such as a data set's part.")
+    return scenes
+
+
+def _log_curves(estimates: list[Tensor], fitting: Fitting, logger: Logger) -> None:
+    """The training tracks' log likelihood for each position, and θ, along the way."""
+    paths = fitting.tracks.paths[:: len(fitting.tracks.paths) // _CURVE_TRACKS + 1]
+    likelihood, positions = fitting.space.pooled(paths), sum(map(len, paths))
+    for step in (
+        torch.linspace(0, len(estimates) - 1, _CURVE_POINTS).round().int().unique().tolist()
+    ):
+        theta = zip(fitting.space.names, estimates[step].flatten().tolist(), strict=True)
+        value = likelihood.slope(estimates[step])[0].sum().item() / positions
+        curves = {f"hyperparameters/{name}": number for name, number in theta}
+        logger.log_metrics({"train/log_likelihood": value, **curves}, step)

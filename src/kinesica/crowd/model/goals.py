@@ -109,6 +109,3 @@ def _observe(mixture: GaussianMixture, targets: Tensor, tolerance: Tensor) -> tu
     white = (targets.nan_to_num() - mixture.means[..., 0]) * known / deviation
     evidence = (normal_log_density(white, deviation) * known).sum(-1)
     return evidence, mixture.means[..., 1:] + link * (white * own / deviation)[..., None]
-
-
-arrive = condition_on_goal  # TEMPORARY

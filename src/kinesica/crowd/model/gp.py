@@ -18,7 +18,13 @@ from kinesica.crowd.model.architecture import describe
 from kinesica.crowd.model.forecast import Forecast
 from kinesica.crowd.model.goals import with_goals
 from kinesica.crowd.model.inputs import ModelInputs
-from kinesica.crowd.model.kernels import EXPONENTS, TraftKernel, checked_kernel, log_scale
+from kinesica.crowd.model.kernels import (
+    EXPONENTS,
+    TraftKernel,
+    checked_kernel,
+    is_log_scale,
+    log_scale,
+)
 from kinesica.crowd.model.mixture import GaussianMixture, Prediction
 from kinesica.crowd.model.query import MOST_TICKS, Query
 from kinesica.crowd.model.seconds import Duration
@@ -52,7 +58,6 @@ class PedestrianGP(gpytorch.models.ExactGP, TrainableForecaster):
     """
 
     memory = 8
-    network = None  # TEMPORARY
 
     def __init__(self, kernel: Kernel | str = "matern") -> None:
         kernel = checked_kernel(kernel)
@@ -81,6 +86,18 @@ class PedestrianGP(gpytorch.models.ExactGP, TrainableForecaster):
         return self
 
     @property
+    def is_trafts(self) -> bool:
+        """Whether this is the paper's model with nothing added, constrained or frozen."""
+        if type(self.covar_module) is not TraftKernel or self.covar_module.batch_shape != (2,):
+            return False
+        free = [
+            raw.requires_grad and is_log_scale(constraint) and raw.numel() == 2
+            for _, raw, constraint in self.named_parameters_and_constraints()
+        ]
+        zero_mean = isinstance(self.mean_module, ZeroMean)
+        return free == [True] * len(EXPONENTS) and zero_mean and not any(self.named_priors())
+
+    @property
     def log_hyperparameters(self) -> Tensor:
         """The (a, b, c) of a `TraftKernel` and d, the log of the noise's standard deviation.
 
@@ -103,6 +120,8 @@ class PedestrianGP(gpytorch.models.ExactGP, TrainableForecaster):
     def _traft_parameters(self) -> list[Tensor]:
         if not isinstance(self.covar_module, TraftKernel):
             raise InputError("Only Traft's kernel has the hyperparameters (a, b, c, d).")
+        if not all(is_log_scale(constraint) for _, constraint in self.named_constraints()):
+            raise InputError("With constraints of your own, set each parameter by its name.")
         return [*self.covar_module.raw_parameters, self.likelihood.raw_noise]
 
     def marginal(self, times: Tensor) -> tuple[Tensor, Tensor]:
@@ -123,10 +142,9 @@ class PedestrianGP(gpytorch.models.ExactGP, TrainableForecaster):
                 "The GP's covariance is singular at these times: give it more noise, or use a "
                 "clock that is nearer to zero."
             )
-        return (self.mean_module(ticks) * real).expand(cholesky.shape[:-1]), cholesky
-
-    def root(self, times: Tensor) -> Tensor:  # TEMPORARY
-        return self.marginal(times)[1]
+        # A `ZeroMean` would import SymPy to broadcast its zeros, which slows every start.
+        mean = 0.0 if isinstance(self.mean_module, ZeroMean) else self.mean_module(ticks)
+        return (mean * real.double()).expand(cholesky.shape[:-1]), cholesky
 
     def posterior(self, inputs: ModelInputs, ticks: Tensor) -> GaussianMixture:
         """Each agent's positions at `ticks` (agents, horizon), given that agent's past.
@@ -170,16 +188,13 @@ class PedestrianGP(gpytorch.models.ExactGP, TrainableForecaster):
         groups: ArrayLike | None = None,
         goals: ArrayLike | None = None,
         goal_times: ArrayLike | None = None,
-        destinations: ArrayLike | None = None,  # TEMPORARY
         seed: int | None = 0,
     ) -> Forecast:
         """Forecast everyone in `history`, each alone and from their whole past.
 
-        The arguments are those of `MixtureForecaster.forecast`, but `destinations` are refused.
+        The arguments are those of `MixtureForecaster.forecast`, except for `destinations`.
         Numbers in `times` are the GP's own clock; otherwise now is its time 0.
         """
-        if destinations is not None:
-            raise ArgumentError("destinations", "need a mixture: one GP cannot weigh them.")
         query = Query.checked(history, dt, horizon, times, groups, goals, goal_times, self.step)
         if (query.history.times.abs() > MOST_TICKS).any():
             limit = f"{MOST_TICKS * self.step:g} s"

@@ -25,6 +25,11 @@ EXPONENTS = (1.0, 2.0, -2.0, 2.0)
 log_scale = partial(Positive, transform=torch.exp, inv_transform=torch.log)
 
 
+def is_log_scale(constraint: object) -> bool:
+    """Whether `constraint` is one that `log_scale` makes, so that its raw values are logs."""
+    return isinstance(constraint, Positive) and constraint._transform is torch.exp
+
+
 class _OwnBatchShape(Kernel):
     """GPyTorch broadcasts a kernel's batch shape with its parts', and imports SymPy to do it."""
 

@@ -48,10 +48,6 @@ class GaussianMixture:
         log_weights, means, scales, cholesky = (part.float() for part in parts)
         return GaussianMixture(log_weights, means, scales, cholesky, self.grid)
 
-    @property
-    def roots(self) -> Tensor:  # TEMPORARY
-        return self.cholesky
-
     @cached_property
     def mean(self) -> Tensor:
         """The expected path (agents, 2, horizon)."""
@@ -117,6 +113,3 @@ class Prediction:
             self.log_shares[agents],
             None if self.destinations is None else self.destinations[agents],
         )
-
-
-Mixture = GaussianMixture  # TEMPORARY

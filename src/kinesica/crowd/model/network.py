@@ -11,7 +11,6 @@ from kinesica.crowd.model.inputs import ModelInputs
 from kinesica.crowd.model.neighbours import nearest
 
 NEIGHBOUR_RADIUS = 20.0  # how far a walker heeds others, in strides
-SIGHT = NEIGHBOUR_RADIUS  # TEMPORARY
 _KNOTS = (1 / 12, 3 / 12, 6 / 12, 9 / 12, 1.0)  # where outputs are given, as shares of the reach
 _SOCIAL_FEATURES, _SOCIAL_WIDTH, _SOCIAL_HEADS = 14, 32, 4
 
@@ -106,8 +105,6 @@ class Network(nn.Module):
             present[..., None, None], current[others] - drift[:, None], past[:, None]
         )
         return ModelInputs.agent_centric(past, observed, lag, goals, seen, present, stride)
-
-    view = inputs  # TEMPORARY
 
     def forward(self, inputs: ModelInputs, ticks: Tensor) -> NetworkOutput:
         """NetworkOutput for the `ticks` (agents or 1, horizon) after each agent was last seen."""

@@ -36,9 +36,13 @@ class TrainableForecaster(nn.Module):
 
     def record_training_data(self, scenes: Sequence[Scene]) -> None:
         """Take the unit of `scenes`, and add their fingerprints to any from earlier training."""
-        units = {getattr(scene, "unit", self.unit) for scene in scenes}
+        units = {scene.unit for scene in scenes}
         if len(units) != 1:
             raise InputError("Training needs at least one scene, and all scenes in one unit.")
+        if self.trained and units != {self.unit}:
+            raise InputError(
+                f"The model was trained in {self.unit}, and cannot go on in another unit."
+            )
         (self.unit,), self.trained = units, True
         self.fingerprints = self.fingerprints | fingerprints_of(scenes)
 

@@ -1,0 +1,2 @@
+# A baseline: constant velocity, with samples that are turned at random
+_target_: kinesica.crowd.simulation.baselines.SampledConstantVelocity
