@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -14,7 +15,7 @@ from kinesica.base.errors import InputError
 from kinesica.base.files import PathLike, atomic_write, refuse_overwrite
 from kinesica.crowd.data.checks import LONGEST_STEP
 from kinesica.crowd.data.formats import trajnet
-from kinesica.crowd.data.formats.text import TextFile
+from kinesica.crowd.data.formats.text import HEAD, TextFile
 from kinesica.crowd.data.present import Present
 from kinesica.crowd.data.scene import STANDARD_STEP, Scene, id_text
 from kinesica.crowd.data.trajnet_tags import HORIZON, OBSERVED, tagged_scenes
@@ -23,7 +24,9 @@ from kinesica.crowd.data.windows import cut_windows, thin
 # (the people, dt, horizon) -> (paths, agents, horizon, 2), the best path first
 Predictor = Callable[[Present, float, int], ndarray]
 
-FORECAST_COLUMNS = ["id", "sample", "time", "x", "y"]
+_COLUMNS = ["id", "sample", "time", "x", "y"]
+# A forecast's header, a row of a TrajNet++ forecast, or the header of a comparison of runs.
+_EXPORT = rf'^{",".join(_COLUMNS)}\s*$|"prediction_number": \d| interval,[^,]+ count,[^,]+ rank'
 
 
 def forecast_table(ids: list[str], times: ndarray, paths: ndarray) -> pd.DataFrame:
@@ -31,18 +34,15 @@ def forecast_table(ids: list[str], times: ndarray, paths: ndarray) -> pd.DataFra
     points = paths.swapaxes(0, 1).round(9)  # a tenth of a millimetre, even in degrees
     agent, sample, step = np.indices(points.shape[:3]).reshape(3, -1)
     columns = np.array(ids, object)[agent], sample, times.round(6)[step], *points.reshape(-1, 2).T
-    return pd.DataFrame(dict(zip(FORECAST_COLUMNS, columns, strict=True)))
+    return pd.DataFrame(dict(zip(_COLUMNS, columns, strict=True)))
 
 
 def is_export(path: Path) -> bool:
     """Whether the file's content shows it to be a forecast, or a table of results."""
     with path.open("rb") as file:
-        first = next((line for line in file if not line.startswith(b'{"scene"')), b"").strip()
-    return (
-        first == ",".join(FORECAST_COLUMNS).encode()
-        or re.search(rb'"prediction_number": \d| interval,[^,]+ count,[^,]+ rank', first)
-        is not None
-    )
+        lines = iter(partial(file.readline, HEAD), b"")
+        first = next((line for line in lines if not line.startswith(b'{"scene"')), b"")
+    return re.search(_EXPORT.encode(), first) is not None
 
 
 def write_trajnet(scene: Scene, path: PathLike, dt: float = STANDARD_STEP) -> None:

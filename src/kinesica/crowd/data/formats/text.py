@@ -22,7 +22,7 @@ from kinesica.crowd.data.checks import MAX_ROWS
 MAX_BYTES = 4 * 2**30
 MAX_CELLS = 10 * MAX_ROWS
 WHITESPACE = r"\s+"
-_HEAD = 2**16  # characters in which a format and its header must show
+HEAD = 2**16  # characters in which a format and its header must show
 
 
 @dataclass(frozen=True)
@@ -38,13 +38,13 @@ class TextFile:
         if path.stat().st_size > MAX_BYTES:
             raise InputError(f"{path}: over the limit of {MAX_BYTES >> 30} GB; split the recording")
         with _reading(path) as text:
-            head = text.read(_HEAD)
+            head = text.read(HEAD)
         if _longer_than(path, MAX_ROWS):
             raise InputError(f"{path}: over the limit of {MAX_ROWS:,} rows; split the recording")
         if "\0" in head:
             raise InputError(f"{path}: not UTF-8 text; save it as 'CSV UTF-8'")
         lines = head.split("\n")
-        return cls(path, lines[:-1] if len(head) == _HEAD else lines)
+        return cls(path, lines[:-1] if len(head) == HEAD else lines)
 
     @cached_property
     def comments(self) -> str:
