@@ -4,7 +4,7 @@ scene: seq_eth
 fps: 15  # annotated every 6 frames, which are 0.4 s
 ignore: [171, 216]  # left out by the paper
 # People to train on, such as 194-224 or 194+197; null: those who are in no sequence
-train_on: ${oc.select:paper.train_on,null}
+train_on: ${paper.train_on}
 sequences:  # half-open frame ranges
   - [2112, 2395]
   - [3648, 3769]
