@@ -79,11 +79,17 @@ class Augmentation:
         The agent is the first of the people, and is at the origin. The others swirl about it, the
         more the further away they are.
         """
-        linear = _rotations(2 * torch.pi * rng.uniform()) * (self.zoom * rng.normal(1, 1)).exp()
-        linear[:, 1] *= 1 - 2.0 * rng.chance(0.5)
+        angle, scale = 2 * torch.pi * rng.uniform(1, 1), (self.zoom * rng.normal(1, 1)).exp()
+        mirror = 1 - 2.0 * rng.chance(0.5)[..., None]
         remote = (2 * tracks[:, :, -1].square().sum(-1) / NEIGHBOUR_RADIUS**2).clamp_max(1)
-        swirls = _rotations(self.swirl * remote * rng.normal(tracks.shape[1]))
-        return tracks @ (swirls @ linear[:, None]), future @ linear
+        swirl = (self.swirl * remote * rng.normal(tracks.shape[1]))[..., None]
+
+        def moved(points: Tensor, angle: Tensor) -> Tensor:
+            x, y = points.unbind(-1)
+            y, cos, sin = y * mirror, scale * angle.cos(), scale * angle.sin()
+            return torch.stack([x * cos - y * sin, x * sin + y * cos], -1)
+
+        return moved(tracks, angle + swirl * mirror), moved(future[:, None], angle)[:, 0]
 
     def noise_levels(self, rng: BatchRng) -> Tensor:
         """Each example's standard deviation (n, 1, 1): 0, or log-uniform up to `noise`."""
@@ -103,9 +109,3 @@ class Augmentation:
         hidden = torch.where(kind < LATE_SHARE, late, hidden) & rng.chance(self.gappy)
         # Half the time everyone has the gaps, as from a camera; else only the agent has.
         return hidden[:, None] & (own | rng.chance(0.5))[..., None]
-
-
-def _rotations(angles: Tensor) -> Tensor:
-    """Matrices (..., 2, 2) that rotate row vectors by `angles` (...)."""
-    cos, sin = angles.cos(), angles.sin()
-    return torch.stack([cos, sin, -sin, cos], -1).unflatten(-1, (2, 2))

@@ -85,12 +85,13 @@ class Examples:
         others, memory = self.others[rows], self.past.shape[1]
         own = others == rows[:, None]
         present = ~own[:, 1:] & ~rng.chance(augmentation.alone)
-        tracks = self.past[others] + self.offsets[rows, :, None]
+        tracks = self.past.index_select(0, others.flatten()).unflatten(0, others.shape)
+        tracks += self.offsets[rows, :, None]
         tracks, future = augmentation.move(tracks, self.future[rows], rng)
 
         noise = augmentation.noise_levels(rng)
         tracks = tracks + noise[..., None] * rng.normal(*tracks.shape[1:])
-        tracks[augmentation.gaps(own, memory, rng)] = torch.nan
+        tracks.masked_fill_(augmentation.gaps(own, memory, rng)[..., None], torch.nan)
         noisy = future + noise * rng.normal(*future.shape[1:])
         goals = torch.nn.functional.pad(noisy[:, goal_step], (0, 1), value=goal_step + 1.0)
         goals = goals.masked_fill(~rng.chance(augmentation.told) | goals[:, :1].isnan(), torch.nan)
@@ -121,14 +122,14 @@ def _columns(windows: Windows, network: Network, balance: float, start: int) -> 
 
 def _inputs(tracks: Tensor, goals: Tensor, present: Tensor) -> ModelInputs:
     """What is seen by the first of each example's `tracks` (examples, people, memory, 2)."""
-    examples, people, memory, _ = tracks.shape
-    ticks = torch.arange(1.0 - memory, 1.0, device=tracks.device).expand(examples * people, -1)
-    filled = recent_past(tracks.flatten(0, 1), ticks, memory)
-    past, observed, lag = (part.unflatten(0, (examples, people)) for part in filled)
+    examples, _, memory, _ = tracks.shape
+    observed = ~tracks[..., 0].isnan()
+    gappy = (~observed.all(-1)).nonzero(as_tuple=True)
+    ticks = torch.arange(1.0 - memory, 1.0, device=tracks.device).expand(len(gappy[0]), -1)
+    past = tracks.index_put(gappy, recent_past(tracks[gappy], ticks, memory)[0])
     others = torch.where(present[..., None, None], past[:, 1:], past[:, :1])
-    return ModelInputs.agent_centric(
-        past[:, 0], observed[:, 0], lag[:, 0], goals, others, present, 1.0
-    )
+    now = tracks.new_zeros(examples)  # the last step is never hidden
+    return ModelInputs.agent_centric(past[:, 0], observed[:, 0], now, goals, others, present, 1.0)
 
 
 def _backwards(scene: Scene) -> Scene:
