@@ -1,8 +1,8 @@
 # Tune the potential or social force by a simpler metric on validation data; report the test entropy
 _target_: kinesica.crowd.evaluation.simulation.AutomaticTuning
-goals: ${oc.select:paper.goals,false}
-absolute_clock: ${oc.select:paper.absolute_clock,false}
-repeats: ${oc.select:paper.repeats,5}
+goals: ${paper.goals}
+absolute_clock: ${paper.absolute_clock}
+repeats: ${paper.repeats}
 search:
   _target_: kinesica.preference.minimise.minimise
   _partial_: true

@@ -17,6 +17,8 @@ from kinesica.crowd.data.scene import Scene
 
 _COLOURS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#d55e00", "#56b4e9", "#7f3fbf", "#8c6d31")
 _INK = "#222222"
+_OUTLIERS = 0.03  # the share of sampled points on each side that may fall outside the picture
+_MOST_DOTS = 20_000  # of the scene's other tracks
 
 
 def draw_forecast(
@@ -27,9 +29,15 @@ def draw_forecast(
     scene: Scene | None = None,
     title: str = "",
 ) -> Figure:
-    """Possible `paths` (n, agents, horizon, 2), over the scene's image or its other tracks.
+    """Draw a forecast. NaN is left out everywhere.
 
-    `history`, `best` and `truth` are (agents, steps, 2). NaN is left out everywhere.
+    Args:
+        history: (agents, steps, 2), what was seen.
+        paths: (n, agents, horizon, 2), what may happen.
+        best: (agents, horizon, 2), the best single paths.
+        truth: (agents, steps, 2), what did happen.
+        scene: Gives the background: its photo, or else its other tracks.
+        title: Stands above the picture.
     """
     figure = Figure(figsize=(8, 6.2), layout="constrained")
     axes = figure.subplots()
@@ -56,13 +64,15 @@ def draw_forecast(
         strokes = LineCollection(list(lines.reshape(-1, *lines.shape[-2:])), **style)
         axes.add_collection(strokes, autolim=False)
         # A few wild samples must not shrink everything else.
-        margin = 0.03 if points is samples else 0
+        margin = _OUTLIERS if points is samples else 0
         if len(shown := lines[~np.isnan(lines[..., 0])]):
             axes.update_datalim(np.quantile(shown, [margin, 1 - margin], axis=0))
         keys.append(_key(label, style))
     axes.scatter(
         now[:, 0], now[:, 1], c=colours, s=32, edgecolors="white", linewidths=0.8, zorder=3
     )
+    if axes.images:
+        _frame_photo(axes)
     axes.set_title(title, loc="left", fontsize=11, parse_math=False)
     figure.legend(handles=keys, loc="outside lower center", ncols=len(keys), frameon=False)
     return figure
@@ -78,16 +88,30 @@ def _draw_scene(axes: Axes, scene: Scene | None) -> Callable[[np.ndarray], np.nd
                 f"{scene.image}: not a readable image; replace or remove it"
             ) from error
         axes.imshow(still, alpha=0.5)
-        axes.set_autoscale_on(False)
         axes.set_axis_off()
         return scene.to_pixels
     if scene is not None:
-        walked = scene.position[:: len(scene) // 20_000 + 1]
+        walked = scene.position[:: len(scene) // _MOST_DOTS + 1]
         axes.plot(*walked.T, ".", color="0.87", markersize=1.5, zorder=0)
-    axes.set(xlabel="x (m)", ylabel="y (m)")
+    unit = "m" if scene is None else scene.unit
+    axes.set(xlabel=f"x ({unit})", ylabel=f"y ({unit})")
     axes.set_aspect("equal", adjustable="datalim")
     axes.spines[["top", "right"]].set_visible(False)
     return np.asarray
+
+
+def _frame_photo(axes: Axes) -> None:
+    """Show the photo and the paths that leave it, up to one photo's size on each side.
+
+    Beyond that lies the horizon, where perspective sends points arbitrarily far.
+    """
+    left, right, bottom, top = axes.images[0].get_extent()
+    photo = np.array([[left, top], [right, bottom]])
+    size = photo[1] - photo[0]
+    wanted = axes.dataLim.get_points()
+    padding = 0.03 * size * np.sign(wanted - photo)
+    (left, top), (right, bottom) = np.clip(wanted + padding, photo[0] - size, photo[1] + size)
+    axes.set(xlim=(left, right), ylim=(bottom, top))
 
 
 def _key(label: str, style: dict) -> Line2D:

@@ -1,20 +1,15 @@
+import math
+from dataclasses import replace
+from datetime import timedelta
+
 import numpy as np
 import pytest
-import torch
-from hypothesis import given
-from hypothesis import strategies as st
 from scipy.stats import gaussian_kde
 
 import kinesica
 from kinesica.crowd.data.datasets import Dataset, benchmark_fold, split_people
 from kinesica.crowd.data.scene import Scene
 from kinesica.crowd.evaluation.displacement import Displacement
-from kinesica.crowd.metrics.displacement import collisions, jointly_best, kde_nll, sampled_misses
-
-
-@pytest.fixture(scope="module")
-def model():
-    return kinesica.load("pedestrians")
 
 
 def dataset_of(tracks, apart=0.0):
@@ -23,37 +18,6 @@ def dataset_of(tracks, apart=0.0):
     return Dataset(
         [], [], [Scene.from_rows(person, 0.4 * step + apart * person, tracks.reshape(-1, 2))]
     )
-
-
-@given(st.integers(0, 2**31), st.sampled_from([0.01, 1.0]), st.sampled_from([0.5, 2.0, 50.0]))
-def test_kde_nll_equals_scipys(seed, thinness, distance):
-    random = np.random.default_rng(seed)
-    shape = np.diag([1, thinness]) @ np.linalg.qr(random.normal(size=(2, 2))).Q
-    misses = (random.standard_t(4, (3, 300, 2)) + distance * random.normal(size=(3, 1, 2))) @ shape
-    expected = -np.mean([max(gaussian_kde(step.T).logpdf([0, 0])[0], -20) for step in misses])
-    found = kde_nll(torch.tensor(misses).float().permute(2, 0, 1)[:, None])
-    assert found.item() == pytest.approx(expected, abs=1e-3)
-
-
-def test_stepwise_draws_score_as_whole_sampled_paths_do(model):
-    walk = np.outer(np.arange(12), [0.3, 0.4])[None]
-    forecast, truth = model.forecast(walk[:, :8], horizon=4), walk[:, 8:] + 0.02
-    samples = forecast.sample(20000)[:, 0].numpy()
-    expected = -np.mean([gaussian_kde(samples[:, t].T).logpdf(truth[0, t]) for t in range(4)])
-    (misses,) = sampled_misses(forecast, truth, 20000, seed=0)
-    assert kde_nll(misses).item() == pytest.approx(expected, abs=0.06)
-
-
-def test_a_group_shares_its_best_path():
-    errors = np.array([[1.0, 5, 2], [2, 2, 3]])[..., None]
-    assert jointly_best(errors, np.array([0, 0, 1]))[:, 0].tolist() == [2, 2, 2]
-
-
-def test_people_who_pass_through_each_other_between_steps_collide():
-    paths = np.array(
-        [[[0, 0], [1, 0]], [[1, 0.1], [0, 0.1]], [[1, 0.4], [0, 0.4]], [[0, 0], [1, 0]]]
-    )
-    assert collisions(paths, np.array([0, 0, 0, 1]), 0.2).tolist() == [True, True, False, False]
 
 
 def test_errors_of_someone_who_stops_dead(model):
@@ -91,8 +55,126 @@ def test_tracks_that_are_too_short_are_refused(model):
         Displacement()(model, dataset_of(np.outer(np.arange(19), [0.5, 0])[None]))
 
 
-def test_the_benchmarks_own_figures(data, model):
-    metrics = Displacement(kde_samples=0)(model, benchmark_fold("eth")).metrics
-    assert metrics["cases"] == 364
-    assert metrics["constant_velocity/ade"] == pytest.approx(1.075, abs=1e-3)
-    assert metrics["constant_velocity/fde"] == pytest.approx(2.282, abs=1e-3)
+def gappy_scene(seed):
+    """Wanderers who come and go, and are now and then unseen. Also each one's point by frame."""
+    rng, tracks = np.random.default_rng(seed), []
+    for start in rng.integers(20, size=5):
+        points = rng.normal(0.3, 0.1, (35, 2)).cumsum(axis=0)
+        tracks.append({start + k: point for k, point in enumerate(points) if rng.random() > 0.02})
+    rows = [(id_, 0.4 * k, point) for id_, track in enumerate(tracks) for k, point in track.items()]
+    return Scene.from_rows(*map(np.array, zip(*rows, strict=True))), tracks
+
+
+def test_evaluate_and_a_run_both_equal_brute_force(straight):
+    (one, first), (other, second), errors = gappy_scene(0), gappy_scene(1), []
+    for track in first + second:
+        for now in track:
+            if all(now + k in track for k in range(-7, 13)):
+                step = track[now] - track[now - 1]
+                errors.append(
+                    [math.dist(track[now] + k * step, track[now + k]) for k in range(1, 13)]
+                )
+    expected = {"ade": np.mean(errors), "fde": np.mean(errors, axis=0)[-1], "cases": len(errors)}
+    table = kinesica.evaluate({"mine": straight}, [one, other])
+    metrics = Displacement()(straight, Dataset([], [], [one, other])).metrics
+    assert list(table.columns) == ["ade", "fde", "collision_rate", "cases"]
+    assert table.loc["mine", list(expected)].to_dict() == pytest.approx(expected)
+    assert {name: metrics[name] for name in table} == pytest.approx(table.loc["mine"].to_dict())
+    assert metrics["constant_velocity/ade"] == pytest.approx(expected["ade"])
+
+
+def test_samples_are_scored_as_far_as_they_go(model, straight, caplog):
+    class Scattered:
+        def __init__(self, samples):
+            self.offsets = np.random.default_rng(0).normal(size=(samples, 1, 1, 2))
+
+        def forecast(self, history, dt, horizon):
+            return straight.forecast(history, dt, horizon) + self.offsets
+
+    scene, many = dataset_of(np.outer(np.arange(20), [0.5, 0])[None]).test[0], Scattered(50)
+    models = {"path": straight, "few": Scattered(19), "many": many, "ours": model}
+    table, offsets = kinesica.evaluate(models, scene, kde_samples=50), many.offsets[:, 0, 0]
+    assert table.ade["many"] == pytest.approx(np.linalg.norm(offsets.mean(axis=0)))
+    assert table.min_fde["many"] == pytest.approx(np.linalg.norm(offsets[:20], axis=1).min())
+    assert table.kde_nll["many"] == pytest.approx(-gaussian_kde(offsets.T).logpdf([0, 0])[0])
+    assert table.min_ade.isna().tolist() == [True, True, False, False]
+    assert table["coverage/90"].isna().tolist() == [True, True, True, False]
+    assert "Left out for few: min_ade and min_fde need 20 samples" in caplog.text
+    assert "Left out for many: coverage needs a Forecast." in caplog.text
+    assert "for ours" not in caplog.text
+
+
+def test_a_plain_class_that_returns_a_forecast_gets_every_metric(model):
+    class Wrapper:
+        def forecast(self, history, dt, horizon):
+            return model.forecast(history, dt, horizon)
+
+    scene = dataset_of(np.arange(23)[:, None] * [[[0.5, 0]], [[0.4, 0.1]]]).test[0]
+    table = kinesica.evaluate({"ours": model, "wrapped": Wrapper()}, scene, kde_samples=50)
+    assert not table.isna().any(axis=None)
+    np.testing.assert_allclose(*table[["ade", "fde", "min_ade"]].to_numpy(), atol=1e-4)
+
+
+def test_a_fast_recording_is_scored_in_steps_of_dt(straight):
+    time = np.arange(101) / 10
+    scene = Scene.from_rows(0 * time, time, np.c_[time**2 / 20, 0 * time])
+    for dt, step in ((None, 0.4), (timedelta(milliseconds=200), 0.2)):
+        table = kinesica.evaluate({"mine": straight}, scene, dt=dt, horizon=1)
+        assert table.fde["mine"] == pytest.approx(0.1 * step**2)  # the acceleration times dt²
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"dt": 1e9},
+        {"seed": None},
+        {"horizon": 0},
+        {"horizn": 3},
+        {"split": "validation"},
+        {"scenes": "tracks.csv"},
+        {"forecasters": [None]},
+    ],
+)
+def test_evaluate_names_a_bad_argument(straight, settings):
+    usual = {"forecasters": {"mine": straight}, "scenes": gappy_scene(0)[0]}
+    with pytest.raises(kinesica.InputError, match=next(iter(settings))):
+        kinesica.evaluate(**usual | settings)
+
+
+def test_evaluate_refuses_pixels(straight):
+    with pytest.raises(kinesica.InputError, match="in m, not in px"):
+        kinesica.evaluate({"mine": straight}, replace(gappy_scene(0)[0], unit="px"))
+
+
+@pytest.mark.parametrize(
+    ("fold", "cases", "ade", "fde"),
+    [
+        ("eth", 364, 1.08, 2.28),
+        ("hotel", 1197, 0.32, 0.61),
+        ("univ", 24334, 0.52, 1.17),
+        ("zara1", 2356, 0.43, 0.95),
+        ("zara2", 5910, 0.32, 0.72),
+    ],
+)
+def test_constant_velocity_gets_the_benchmarks_known_figures(data, straight, fold, cases, ade, fde):
+    scenes = [
+        kinesica.read_scene(file) for file in (data / "eth_ucy" / fold / "test").glob("*.txt")
+    ]
+    table = kinesica.evaluate({"mine": straight}, scenes)
+    assert table.loc["mine", ["cases", "ade", "fde"]].round(2).tolist() == [cases, ade, fde]
+
+
+def test_a_run_gets_those_figures_too(data, straight):
+    metrics = Displacement()(straight, benchmark_fold("eth")).metrics
+    for prefix in ("", "constant_velocity/"):
+        assert metrics[prefix + "ade"] == pytest.approx(1.075, abs=1e-3)
+        assert metrics[prefix + "fde"] == pytest.approx(2.282, abs=1e-3)
+
+
+def test_evaluate_says_when_a_model_was_trained_on_the_scene(caplog):
+    seen, unseen = gappy_scene(0)[0], gappy_scene(1)[0]
+    gp = kinesica.Joint().fit(kinesica.PedestrianGP(), [seen])
+    kinesica.evaluate({"gp": gp}, unseen, kde_samples=0)
+    assert not caplog.text
+    kinesica.evaluate({"gp": gp}, replace(seen, name="renamed"), kde_samples=0)
+    assert "was trained on people in renamed (about 100%)" in caplog.text

@@ -6,7 +6,11 @@ import kinesica
 from kinesica.commands.conf import read_conf
 from kinesica.crowd.data.datasets import Dataset, split_people
 from kinesica.crowd.data.scene import Scene
-from kinesica.crowd.navigation.baselines import StraightLine
+from kinesica.crowd.navigation.baselines import (
+    StraightLine,
+    VelocityObstacleDriver,
+    VelocityObstacles,
+)
 from kinesica.crowd.navigation.replay import Episode
 
 NAVIGATION = instantiate(read_conf("crowd/evaluation/navigation"))
@@ -81,6 +85,15 @@ def test_the_planner_arrives_untouched_where_a_straight_line_collides():
     assert metrics["igp/arrivals"] == metrics["social_force/arrivals"] == 1
     frames, _ = report.animations["navigation"]
     assert frames[0].tobytes() != frames[10].tobytes()
+
+
+def test_velocity_obstacles_keep_their_margin_and_no_more():
+    oncoming = (TIME, np.column_stack([7 - TIME, 0.1 + 0 * TIME]))
+    episode = Episode.of(scene_of(WALKER, oncoming), 0, max_speed=1.5)
+    driver = VelocityObstacleDriver(VelocityObstacles(0.3, 2, 100), episode.goal, 1.5, contact=0.5)
+    score = NAVIGATION.score(episode, episode.drive(driver, 0.3))
+    assert score["arrivals"] == 1
+    assert 0.29 < score["clearance"] < 0.35
 
 
 def test_runs_use_the_planner_that_the_library_gives():

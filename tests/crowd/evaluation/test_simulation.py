@@ -16,11 +16,6 @@ RANGES = {"potential": {"h": [0.05, 5]}, "social_force": {"relaxation": [0.1, 10
 
 
 @pytest.fixture(scope="module")
-def model():
-    return kinesica.load("pedestrians")
-
-
-@pytest.fixture(scope="module")
 def dataset():
     return split_people([kinesica.simulate_crowd(20, arrivals=5)])
 
@@ -73,3 +68,20 @@ def test_a_users_simulator_takes_the_models_place(model, dataset):
     evaluation = Similarity(goals=True, simulator=kinesica.SocialForceSimulator())
     metrics = evaluation(model, dataset).metrics
     assert metrics["similarity/path_length"] == metrics["social_force/path_length"] > 0
+
+
+def test_a_simulator_sees_no_goals_when_they_are_switched_off(model, dataset):
+    def path_length(goals, simulator_uses_them):
+        simulator = kinesica.SocialForceSimulator(goals=simulator_uses_them)
+        return Similarity(goals, simulator=simulator)(model, dataset).metrics[
+            "similarity/path_length"
+        ]
+
+    assert path_length(False, True) == path_length(True, False) != path_length(None, True)
+
+
+def test_social_force_is_told_the_goals_only_if_the_forecaster_is(model, straight, dataset):
+    def baseline(goals, forecaster):
+        return Similarity(goals)(forecaster, dataset).metrics["social_force/absolute_difference"]
+
+    assert baseline(None, straight) == baseline(False, straight) > baseline(None, model)

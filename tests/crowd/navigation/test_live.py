@@ -1,8 +1,12 @@
+import copy
 import pickle
+from datetime import datetime, timedelta
 
 import numpy as np
+import pandas as pd
 import pytest
 
+import kinesica
 from kinesica import InputError, LiveForecaster
 
 
@@ -60,7 +64,15 @@ def test_memory_is_bounded_whatever_the_rate_and_turnover(model):
 
 @pytest.mark.parametrize(
     ("time", "detections"),
-    [(0.5, {}), (np.nan, {}), (2, [(0, 0)]), (2, {"a": (1, 2, 3)}), (2, {"a": (np.inf, 0)})],
+    [
+        (0.5, {}),
+        (np.nan, {}),
+        (None, {}),
+        (datetime(2024, 1, 15), {}),
+        (2, [(0, 0)]),
+        (2, {"a": (1, 2, 3)}),
+        (2, {"a": (np.inf, 0)}),
+    ],
 )
 def test_a_bad_frame_is_refused_and_changes_nothing(model, time, detections):
     live = LiveForecaster(model)
@@ -68,3 +80,57 @@ def test_a_bad_frame_is_refused_and_changes_nothing(model, time, detections):
     with pytest.raises(InputError):
         live.observe(time, detections)
     assert (live.now, live.ids) == (1.0, ["ann"])
+
+
+@pytest.mark.parametrize(
+    "clock",
+    [
+        lambda ms: timedelta(milliseconds=ms),
+        lambda ms: np.timedelta64(ms * 10**6, "ns"),
+        lambda ms: datetime(2024, 1, 15) + timedelta(milliseconds=ms),
+        lambda ms: np.datetime64("2024-01-15") + np.timedelta64(ms, "ms"),
+        lambda ms: pd.Timestamp("2024-01-15", tz="Europe/Zurich") + pd.Timedelta(ms, "ms"),
+    ],
+)
+def test_datetimes_and_timedeltas_act_as_seconds(model, clock):
+    plain, live = LiveForecaster(model), LiveForecaster(model, patience=timedelta(seconds=1))
+    for ms in range(0, 3000, 250):
+        people = {"ann": walker(ms / 1000)} | ({"gone": (0, 5)} if ms < 1600 else {})
+        plain.observe(ms / 1000, people)
+        live.observe(clock(ms), people)
+    assert live.ids == ["ann"]
+    found = live.forecast(timedelta(milliseconds=400)).path
+    np.testing.assert_allclose(found, plain.forecast().path, atol=1e-4)
+
+
+def test_a_plain_forecaster_runs_live_on_an_uneven_clock():
+    live = LiveForecaster(kinesica.ConstantVelocity())
+    assert live.forecast().path.shape == (0, 12, 2)
+    for time in (0.0, 0.13, 0.5, 1.1):
+        live.observe(time, {"ann": walker(time)})
+    live.observe(1.3, {"new": (7, 7)})
+    expected = [[walker(1.8), walker(2.3)], [(7, 7), (7, 7)]]
+    np.testing.assert_allclose(live.forecast(0.5, 2).path, expected)
+    with pytest.raises(InputError, match="takes no goals"):
+        live.forecast(goals={"ann": (9, 9)})
+
+
+def test_a_model_runs_only_on_detections_in_its_own_unit(model):
+    in_pixels = copy.deepcopy(model)
+    in_pixels.unit = "px"
+    assert LiveForecaster(in_pixels, unit="px").model is in_pixels
+    for wrong, unit in ((in_pixels, "m"), (model, "px")):
+        with pytest.raises(InputError, match=f"these positions are in {unit}"):
+            LiveForecaster(wrong, unit=unit)
+    with pytest.raises(InputError, match="works in px"):
+        kinesica.Planner(in_pixels, (1, 1))
+
+
+@pytest.mark.parametrize(
+    "settings", [{"dt": 1e9}, {"dt": None}, {"horizon": 10**9}, {"goals": [(1, 2)]}]
+)
+def test_a_bad_request_is_refused_by_name(settings):
+    live = LiveForecaster(kinesica.SocialForceForecaster())
+    live.observe(0, {"ann": (0, 0)})
+    with pytest.raises(InputError, match=f"^{next(iter(settings))} must"):
+        live.forecast(**settings)

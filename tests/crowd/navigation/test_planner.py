@@ -1,12 +1,18 @@
+import copy
+import pickle
+from datetime import datetime, timedelta
 from itertools import pairwise
 
 import numpy as np
 import pytest
+import torch
 from scipy.spatial.distance import cdist
 
+import kinesica
 from kinesica import InputError, Planner
 from kinesica.crowd.metrics.displacement import closest_approach
 from kinesica.crowd.model.igp import Readout
+from kinesica.crowd.model.protocol import Samples
 from kinesica.crowd.navigation.risk import Marginals, Risk
 from kinesica.crowd.navigation.sampler import anneal, mode
 
@@ -32,7 +38,9 @@ def test_an_empty_floor_is_crossed_in_a_straight_line_at_top_speed(model):
 
 
 @pytest.mark.parametrize("period", [0.1, 0.4])
-def test_it_passes_someone_who_walks_straight_at_it(model, period):
+@pytest.mark.parametrize("baseline", [None, "ConstantVelocity", "SampledConstantVelocity"])
+def test_it_passes_someone_who_walks_straight_at_it(model, baseline, period):
+    model = getattr(kinesica, baseline)() if baseline else model
     path = drive(Planner(model, (6, 0)), lambda t: {"ann": (6 - 1.3 * t, 0)}, period=period)
     offsets = path - np.outer(6 - 1.3 * period * np.arange(len(path)), [1, 0])
     assert closest_approach(offsets[:-1], offsets[1:]).min() > 0.5
@@ -112,6 +120,10 @@ def test_risk_is_near_the_share_of_sampled_people_who_are_touched(model):
         {"goal": (1, 2, 3)},
         {"goal": (np.nan, 0)},
         {"radius": 0},
+        {"radius": 1e9},
+        {"seed": None},
+        {"temperament": {"caution": 1}},
+        {"obstacles": None},
         {"model": "pedestrians"},
         {"max_speed": "1"},
         {"obstacles": [(1, 2, 3)]},
@@ -120,3 +132,58 @@ def test_risk_is_near_the_share_of_sampled_people_who_are_touched(model):
 def test_bad_settings_are_refused(model, settings):
     with pytest.raises(InputError, match=next(iter(settings))[:-1]):
         Planner(**{"model": model, "goal": (1, 1), **settings})
+
+
+@pytest.mark.parametrize(
+    "duplicate", [copy.copy, copy.deepcopy, lambda x: pickle.loads(pickle.dumps(x))]
+)
+def test_a_copy_plans_exactly_as_the_original_and_leaves_it_alone(model, duplicate):
+    def plans(planner, times):
+        return [planner.step(t, (t, 0), {"ann": (5 - t, 0.1)}).path for t in times]
+
+    original, untouched = Planner(model, (8, 0)), Planner(model, (8, 0))
+    expected = plans(untouched, [0, 0.4, 0.8, 1.2])[2:]
+    plans(original, [0, 0.4])
+    np.testing.assert_array_equal(plans(duplicate(original), [0.8, 1.2]), expected)
+    np.testing.assert_array_equal(plans(original, [0.8, 1.2]), expected)
+
+
+def test_a_deep_copy_knows_people_whose_ids_are_objects(model):
+    ann, live = object(), kinesica.LiveForecaster(model)
+    live.observe(0, {ann: (0, 0)})
+    twin = copy.deepcopy(live)
+    twin.observe(0.4, {ann: (0.5, 0)})
+    assert twin.ids == [ann]
+
+
+def test_datetimes_give_the_plan_that_seconds_give(model):
+    def plan(clock):
+        planner = Planner(model, (8, 0))
+        return [planner.step(clock(t), (t, 0), {"ann": (5 - t, 0.1)}) for t in (0, 0.25)][-1].path
+
+    dated = plan(lambda time: datetime(2024, 1, 15) + timedelta(seconds=time))
+    np.testing.assert_array_equal(dated, plan(float))
+
+
+def test_a_plain_forecaster_is_asked_at_its_own_step_and_interpolated():
+    class Steady:
+        def forecast(self, history, dt, horizon):
+            assert (history.shape[1], dt, horizon) == (8, 0.4, 8)
+            return kinesica.ConstantVelocity().forecast(history, dt, horizon)
+
+    planner = Planner(Steady(), (8, 0))
+    plan = [planner.step(t, (0, 0), {"ann": (5 - t, 2)}) for t in (0, 0.4)][-1]
+    ann = planner._forecast().means[0, 0]
+    np.testing.assert_allclose(ann, np.c_[4.6 - plan.times, 2 + 0 * plan.times], atol=1e-9)
+
+
+def test_samples_count_with_their_mean_and_covariance():
+    paths = np.random.default_rng(0).normal(size=(500, 1, 1, 2)) @ [[1, 0.5], [0, 2]]
+    found = Marginals.of(Samples(torch.tensor(paths), torch.ones(1)))
+    np.testing.assert_allclose(found.means[0, 0, 0], paths.mean(axis=0)[0, 0])
+    np.testing.assert_allclose(found.covariances[0, 0, 0], np.cov(paths[:, 0, 0].T, bias=True))
+
+
+def test_too_few_particles_to_search_with_are_refused():
+    with pytest.raises(InputError, match="particles must be a whole number from 8"):
+        kinesica.Temperament(particles=7)

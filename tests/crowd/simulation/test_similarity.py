@@ -1,6 +1,9 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
+import kinesica
 from kinesica import InputError
 from kinesica.crowd.data.scene import Scene
 from kinesica.crowd.simulation.baselines import ConstantVelocity
@@ -96,3 +99,18 @@ def test_a_simulator_that_is_right_scores_zero_once_it_has_a_velocity():
 def test_an_unknown_metric_is_refused():
     with pytest.raises(InputError, match="vorticity"):
         score("vortex", SLOW, lanes([0], [1]))
+
+
+def test_a_metric_that_is_nan_is_announced(caplog):
+    assert np.isnan(score("inter_pedestrian_distance", SLOW, lanes([0], [1])))
+    assert "too sparse for inter_pedestrian_distance" in caplog.text
+
+
+def test_simulators_in_metres_are_refused_on_pixels():
+    scene = replace(lanes([0], [1]), unit="px")
+    for simulator in (
+        kinesica.SocialForceSimulator(),
+        kinesica.ModelSimulator(kinesica.load("pedestrians")),
+    ):
+        with pytest.raises(InputError, match="works in m, but these positions are in px"):
+            similarity(simulator, scene)

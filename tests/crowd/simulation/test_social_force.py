@@ -5,7 +5,11 @@ from hypothesis import strategies as st
 from scipy.spatial.distance import pdist, squareform
 
 from kinesica.crowd.data.windows import cut_windows
-from kinesica.crowd.simulation.baselines import ConstantVelocity, latest_state
+from kinesica.crowd.simulation.baselines import (
+    ConstantVelocity,
+    SampledConstantVelocity,
+    latest_state,
+)
 from kinesica.crowd.simulation.simulated import DOORS, simulate_crowd
 from kinesica.crowd.simulation.social_force import SocialForce, close_pairs
 
@@ -68,3 +72,10 @@ def test_the_simulated_crowd_is_seeded_and_walks_from_door_to_door_in_company():
     one, other = close_pairs(windows.history[:, 0], 1.0, windows.window)
     later = np.linalg.norm(windows.future[one, -1] - windows.future[other, -1], axis=-1)
     assert np.nanmedian(later) < 1.0
+
+
+def test_sampled_headings_keep_the_speed_and_have_the_given_spread():
+    history = np.array([[[1.0, 1], [1, 1.5]]])
+    x, y = (SampledConstantVelocity(4000, 10).forecast(history, 0.4, 2)[:, 0, 1] - [1, 1.5]).T
+    np.testing.assert_allclose(np.hypot(x, y), 1)
+    assert np.degrees(np.arctan2(x, y)).std() == pytest.approx(10, rel=0.05)

@@ -67,7 +67,7 @@ def full_entropy(
     whole_number(rounds, "rounds")
     real_number(tolerance, "tolerance", least=0)
     random_seed(seed)
-    smoother = Smoother(simulator, Timeline.of(scene), noise, velocity, lag)
+    smoother = Smoother(simulator, Timeline.of(scene, simulator), noise, velocity, lag)
     covariance, score = smoother.first_guess(), math.inf
     for done in range(1, rounds + 1):  # noqa: B007
         # The same random numbers in every round make EM a fixed map, which can converge.

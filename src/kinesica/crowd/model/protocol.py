@@ -2,9 +2,11 @@
 
 import inspect
 import logging
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
+from numbers import Real
 from typing import Any, Protocol
 
 import numpy as np
@@ -33,8 +35,8 @@ _LONGEST_STEP = 3600.0  # seconds; a longer one was meant in another unit
 class Forecaster(Protocol):
     """Anything with this one method can be scored, run live and drive the planner.
 
-    A forecaster gets more by naming more in its signature: `times` brings the sightings as they
-    were made, with NaN for gaps; `groups` brings many crowds in one call; `goals` with
+    It gets more by naming further arguments, each with a default. `times` brings the sightings as
+    they were made, with NaN for gaps; `groups` brings many crowds in one call; `goals` with
     `goal_times`, `destinations` and `seed` bring those. `MixtureForecaster.forecast` defines each.
 
     It may also state its `unit` of length, which is then enforced, and that it reads `memory`
@@ -108,12 +110,12 @@ class CheckedForecaster:
             signature.bind("history", "dt", "horizon")
         except (AttributeError, TypeError):
             raise InputError(
-                "model must be an object with the method forecast(history, dt, horizon), such as "
-                f"kinesica.load('pedestrians'), not {model!r}."
+                "model must be an object that can be called as model.forecast(history, dt, "
+                f"horizon), such as kinesica.load('pedestrians'); this {self.name} is not."
             ) from None
         self.options = frozenset(list(signature.parameters)[3:])
-        self.step: float = getattr(model, "step", STANDARD_STEP)
-        self.memory: int = getattr(model, "memory", STANDARD_MEMORY)
+        self.step = _stated(model, "step", STANDARD_STEP)
+        self.memory = math.ceil(_stated(model, "memory", STANDARD_MEMORY))
         self.steps = max(steps or self.memory, 2)
 
     def require(self, *options: str) -> None:
@@ -182,6 +184,12 @@ class CheckedForecaster:
         if paths.isnan().any() or not len(paths):
             raise InputError(f"{name} must give every agent a position at every step, without NaN.")
         return Samples(paths, ahead)
+
+
+def _stated(model: Forecaster, name: str, default: float) -> float:
+    """A model's attribute, if it is a positive number: its `step` could be a method instead."""
+    value = getattr(model, name, None)
+    return float(value) if isinstance(value, Real) and float(value) > 0 else default
 
 
 def time_step(dt: Duration) -> float:

@@ -82,7 +82,3 @@ def latest_state(history: ndarray, dt: float) -> tuple[ndarray, ndarray]:
     """Position and velocity now, from the last two sightings in `history` (agents, steps, 2)."""
     before, now = evenly_spaced(history, None, steps=2).swapaxes(0, 1)
     return now, (now - before) / dt
-
-
-def constant_velocity(history: ndarray, dt: float, horizon: int) -> ndarray:
-    return ConstantVelocity().forecast(history, dt, horizon)

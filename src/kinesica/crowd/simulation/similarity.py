@@ -115,7 +115,7 @@ def similarity(
     ]
     if cell is not None:
         real_number(cell, "cell", above=0)
-    scores = differences(simulator, Timeline.of(scene), metrics, cell)
+    scores = differences(simulator, Timeline.of(scene, simulator), metrics, cell)
     if undefined := [name for name, score in scores.items() if np.isnan(score)]:
         log.warning("The scene is too sparse for %s: NaN is given.", ", ".join(undefined))
     return scores

@@ -109,7 +109,8 @@ class SocialForceSimulator:
 
     Args:
         forces: The model's constants.
-        goals: Whether people want to reach their goals on time, or else to keep their velocity.
+        goals: Whether people want to reach their goals on time, where those are revealed.
+            Otherwise they want to keep their velocity.
     """
 
     forces: SocialForce = field(default_factory=SocialForce)
@@ -123,5 +124,5 @@ class SocialForceSimulator:
             raise InputError(f"Social force works in m, but these positions are in {crowd.unit}.")
         position, velocity = latest_state(crowd.history, crowd.dt)
         on_time = (crowd.goal - position) / np.maximum(crowd.goal_time, crowd.dt)[:, None]
-        desired = on_time if self.goals else velocity
+        desired = np.where(self.goals & np.isfinite(on_time), on_time, velocity)
         return self.forces.step(position, velocity, desired, crowd.dt, crowd.window)[0]

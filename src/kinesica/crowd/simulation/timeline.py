@@ -12,7 +12,7 @@ from kinesica.crowd.data.datasets import Dataset
 from kinesica.crowd.data.scene import STANDARD_STEP, Scene
 from kinesica.crowd.data.windows import UNBROKEN, Windows, cut_windows, thin
 from kinesica.crowd.model.history import as_array
-from kinesica.crowd.simulation.simulators import OBSERVED, Simulator
+from kinesica.crowd.simulation.simulators import OBSERVED, ModelSimulator, Simulator
 
 Spans = Sequence[tuple[float, float]]  # each [start, stop) in seconds
 ALWAYS = ((-np.inf, np.inf),)
@@ -52,14 +52,16 @@ class Timeline:
             self.trails[known, :-1] = self.trails[before[known], 1:]
 
     @classmethod
-    def of(cls, scene: "Scene | Timeline") -> "Timeline":
-        """A whole scene, thinned to steps of about 0.4 s."""
+    def of(cls, scene: "Scene | Timeline", simulator: Simulator | None = None) -> "Timeline":
+        """A whole scene, in steps of about 0.4 s. Warns if `simulator` was trained on it."""
         if isinstance(scene, Timeline):
             return scene
         if not isinstance(scene, Scene):
             raise InputError(
                 f"scene must be a Scene, from read_scene, not a {type(scene).__name__}."
             )
+        if isinstance(simulator, ModelSimulator):
+            simulator.forecaster.warn_if_trained_on([scene])
         scene = thin(scene, STANDARD_STEP)
         return cls(cut_windows([scene], scene.dt, OBSERVED, horizon=1))
 

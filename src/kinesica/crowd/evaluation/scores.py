@@ -1,3 +1,0 @@
-"""To be removed once nothing imports it."""
-
-from kinesica.crowd.metrics.displacement import collisions  # noqa: F401
