@@ -69,20 +69,13 @@ class Dataset:
 
     def inputs_checksum(self) -> str:
         """Identifies all that reaches a model or a metric, whatever the files are called."""
-        parts = self.train, self.validation, self.test
-        scenes = [scene for part in parts for scene in part]
-        arrays = [
-            array
-            for s in scenes
-            for array in (s.person, s.time, s.position, s.homography, s.destinations)
-        ]
-        layout = {
-            "ids": [[scene.ids.tolist() for scene in part] for part in parts],
-            "shapes": [np.shape(array) for array in arrays],
-            "settings": [self.dt, self.unit, np.ravel(self.sequences).tolist()],
-        }
-        header = np.frombuffer(json.dumps(layout).encode(), np.uint8)
-        return checksum(header, *(array for array in arrays if array is not None))
+        layout, arrays = [self.dt, self.unit, np.ravel(self.sequences).tolist()], []
+        for index, part in enumerate((self.train, self.validation, self.test)):
+            for s in part:
+                held = s.person, s.time, s.position, s.homography, s.destinations
+                layout += [index, s.ids.tolist(), [a if a is None else np.shape(a) for a in held]]
+                arrays += [np.asarray(array) for array in held if array is not None]
+        return checksum(np.frombuffer(json.dumps(layout).encode(), np.uint8), *arrays)
 
 
 def split_people(
@@ -237,5 +230,5 @@ def _named(scene: Scene, ranges: str) -> np.ndarray:
         bounds = [[int(end) for end in part.split("-", 1)] for part in ranges.split("+")]
         named = np.array([(ends[0] <= numbers) & (numbers <= ends[-1]) for ends in bounds])
         if named.any(axis=1).all():
-            return named.any(axis=0)
+            return np.logical_or.reduce(named)
     raise ArgumentError("train_on", f"must name people, as 199, 194-224 or 194+197, not {ranges}.")

@@ -80,23 +80,17 @@ def read_scene(
 def read_scenes(sources: Sequence[PathLike | pd.DataFrame], options: ReadOptions) -> list[Scene]:
     """A scene from each of `sources`. Each of `options` must have an effect on at least one."""
     found = [_read(source, options) for source in sources]
-    found = [(name, in_metres_and_seconds(rows, options, name)) for name, rows in found]
+    found = [(name, _in_metres_and_seconds(rows, options, name)) for name, rows in found]
     options.check_used(found[0][0] if len(found) == 1 else f"this set of {len(found)} files")
-    return [
-        Scene.from_rows(
-            rows.ids,
-            rows.clock,
-            rows.position,
-            name,
-            homography=rows.homography,
-            image=rows.image,
-            destinations=rows.destinations,
-        )
-        for name, rows in found
-    ]
+    return [_scene(rows, name) for name, rows in found]
 
 
-def in_metres_and_seconds(rows: Rows, options: ReadOptions, name: str) -> Rows:
+def _scene(rows: Rows, name: str) -> Scene:
+    surroundings = {key: getattr(rows, key) for key in ("homography", "image", "destinations")}
+    return Scene.from_rows(rows.ids, rows.clock, rows.position, name, **surroundings)
+
+
+def _in_metres_and_seconds(rows: Rows, options: ReadOptions, name: str) -> Rows:
     """A reader's `rows`, converted as `options` say, or else as the file `name` does."""
     rate = 1.0 if rows.in_seconds else options.use("fps") or rows.fps
     if rate is None and len(rows.clock):
@@ -148,9 +142,10 @@ def _in_metres(rows: Rows, options: ReadOptions, name: str) -> Rows:
 def _scaled(rows: Rows, scale: float) -> Rows:
     if scale == 1:
         return rows
+    zoom = np.diag([scale, scale, 1.0])
     return replace(
         rows,
         position=scale * rows.position,
-        homography=None if rows.homography is None else [[scale], [scale], [1]] * rows.homography,
+        homography=None if rows.homography is None else zoom @ rows.homography,
         destinations=None if rows.destinations is None else scale * rows.destinations,
     )
