@@ -10,17 +10,17 @@ import pandas as pd
 import torch
 
 import kinesica
-from kinesica.gesture.data.prosody import FPS, LOUDNESS, read_prosody
-from kinesica.gesture.evaluation.metrics import correlations
-from kinesica.gesture.taste.performance import rate, spread
+from kinesica.gesture.data.prosody import FEATURES, FPS, LOUDNESS, read_prosody
+from kinesica.gesture.metrics.statistics import circular_correlations, rate, spread
 
 MINUTE, MINUTES, SEEDS = 60 * FPS, 10, 8
+LOOPS = slice(3 * FPS, 30 * FPS)  # the lags at which repetition is looked for
 
 
 @torch.no_grad()
 def endurance(run: str, minute: torch.Tensor) -> dict[str, float]:
     generator, prosody = kinesica.load(run), minute.repeat(MINUTES, 1)
-    body, space = generator.body, generator.space
+    body, space = generator.body, generator.model.space
     rotations = generator(prosody.expand(SEEDS, -1, -1))
     wrists = torch.stack([body.positions(take)[:, body.wrists] for take in rotations])
     first, last = wrists[:, :MINUTE], wrists[:, -MINUTE:]
@@ -34,11 +34,11 @@ def endurance(run: str, minute: torch.Tensor) -> dict[str, float]:
     spoken = prosody[1:, LOUDNESS].unfold(0, 10 * FPS, FPS).mean(-1) > 0.3
     scores["slowest 10 s"] = stretches[:, spoken].min() / stretches.mean()
     heights = wrists[..., 1].mT.flatten(0, 1)
-    scores["loop"] = max(correlations(row, row)[3 * FPS : 30 * FPS].max() for row in heights)
+    scores["loop"] = max(circular_correlations(row, row)[LOOPS].max() for row in heights)
     poses = space.encode(rotations)
     beyond = torch.maximum(poses - space.highest, space.lowest - poses) * space.scale
     scores["past range (°)"] = beyond.max().relu().rad2deg()
-    silent = body.positions(generator(torch.zeros(SEEDS, 10 * FPS, 2)))[:, :, body.wrists]
+    silent = body.positions(generator(torch.zeros(SEEDS, 10 * FPS, FEATURES)))[:, :, body.wrists]
     scores["speed in silence"] = rate(silent).mean() / stretches.mean()
     return {name: float(score) for name, score in scores.items()}
 

@@ -17,17 +17,20 @@ from torch import Tensor, nn
 
 import kinesica
 from kinesica.base.progress import track
+from kinesica.gesture.metrics.performance import Performance
+from kinesica.gesture.metrics.statistics import rate, spread
+from kinesica.gesture.model.context import windows
 from kinesica.gesture.model.generator import Generator
-from kinesica.gesture.taste import judges
-from kinesica.gesture.taste.clips import Clips
-from kinesica.gesture.taste.performance import Performance, rate, spread
-from kinesica.gesture.taste.stage import Stage
+from kinesica.gesture.model.kinds import row_rngs
+from kinesica.gesture.tuning import judges
+from kinesica.gesture.tuning.clips import Clips
+from kinesica.gesture.tuning.objectives import WeightObjective, top_layer
+from kinesica.gesture.tuning.rollouts import ClipRollouts
 from kinesica.preference.dbgd import DBGD
 from kinesica.preference.duel import Tuner
 from kinesica.preference.reward import RewardTuner
 from kinesica.preference.simulate import verdict
-from kinesica.rating.arenas import WeightArena
-from kinesica.rating.speech import Speech
+from kinesica.rating.speech import SpeechClips
 
 TASTES = [
     *(judges.energetic, judges.smooth, judges.expansive, judges.right_handed, judges.composed),
@@ -51,15 +54,14 @@ class Method:
 class Bench:
     """One seed's speech, and the untuned model's performances of its held-out part."""
 
-    def __init__(self, generator: Generator, speech: Speech, seed: int) -> None:
+    def __init__(self, generator: Generator, speech: SpeechClips, seed: int) -> None:
         self.generator, self.seed = generator, seed
-        self.voting = Stage(generator, speech.clips[: speech.voting], seed)
-        self.unheard = Clips(
-            speech.clips[speech.voting :].prosody.repeat(2, 1, 1)
-        )  # two takes each
-        self.test = Stage(generator, self.unheard, seed + 100)
+        self.voting = ClipRollouts(generator, speech.clips[: speech.voting], seed)
+        # Two takes of each clip.
+        self.unheard = Clips(speech.clips[speech.voting :].prosody.repeat(2, 1, 1))
+        self.test = ClipRollouts(generator, self.unheard, seed + 100)
         self.untuned = self.test.perform()
-        self.other_take = Stage(generator, self.unheard, seed + 200).perform()
+        self.other_take = ClipRollouts(generator, self.unheard, seed + 200).perform()
 
     def reward(self) -> Method:
         clips = len(self.voting.clips)
@@ -69,43 +71,43 @@ class Bench:
         return self._controls(DBGD, explore, exploit)
 
     def dbgd_on_weights(self, explore: float, exploit: float) -> Method:
-        top, clips = self.generator.network.top, self.voting.clips
-        step = WeightArena(self.generator, TASTES[0], clips[:8], self.seed).step_for(explore)
-        tuner = partial(DBGD, top, step, step * exploit / explore, self.seed)
-        held_out = WeightArena(self.generator, TASTES[0], self.unheard, self.seed + 100)
+        top, clips = top_layer(self.generator), self.voting.clips
+        step = WeightObjective(self.generator, TASTES[0], clips[:8], self.seed).step_for(explore)
+        tuner = partial(DBGD, top, step, step * exploit / explore, seed=self.seed)
+        held_out = WeightObjective(self.generator, TASTES[0], self.unheard, self.seed + 100)
         return Method(tuner, self._perform_with_weights, held_out.perform)
 
     def _controls(self, kind: type, *settings: object) -> Method:
-        tuner = partial(kind, self.generator.controls, *settings, self.seed)
+        tuner = partial(kind, self.generator.controls, *settings, seed=self.seed)
         return Method(tuner, self.voting.perform, lambda values: self.test.perform(values[None]))
 
     def _perform_with_weights(self, candidates: Tensor, clip: int) -> Performance:
         """All candidates' rollouts as one batch, which is ten times quicker than one by one."""
-        shapes = {name: p.shape for name, p in self.generator.network.top.named_parameters()}
+        shapes = {name: p.shape for name, p in top_layer(self.generator).named_parameters()}
         pieces = candidates.split([shape.numel() for shape in shapes.values()], 1)
         weights = {
-            f"generator.network.top.{name}": piece.unflatten(1, shape).contiguous()
+            f"model.network.top.{name}": piece.unflatten(1, shape).contiguous()
             for (name, shape), piece in zip(shapes.items(), pieces, strict=True)
         }
         clips = self.voting.clips[clip : clip + 1]
-        run = partial(torch.func.functional_call, Rollout(self.generator))
-        turns = torch.vmap(run, in_dims=(0, None))(weights, (clips.prosody, self.seed + clip))
-        rotations = self.generator.rotations(turns[:, 0, clips.lead_in :])
+        run = partial(torch.func.functional_call, Performer(self.generator.model))
+        rotvecs = torch.vmap(run, in_dims=(0, None))(weights, (clips.prosody, self.seed + clip))
+        rotations = self.generator.body.from_rotvecs(rotvecs[:, 0, clips.lead_in :])
         return Performance(self.generator.body, rotations, clips.prosody[:, clips.lead_in :])
 
     def run(self, method: Method, marks: tuple[int, ...], flip: float = FLIP) -> pd.DataFrame:
         """Tune for every taste side by side, and score each at the `marks`."""
-        chance = random.Random(self.seed)
+        rng = random.Random(self.seed)
         tuners = [method.tuner() for _ in TASTES]
         rows = []
         for done in track(range(1, marks[-1] + 1), f"Seed {self.seed}"):
-            clip = chance.randrange(len(self.voting.clips))
+            clip = rng.randrange(len(self.voting.clips))
             duels = [tuner.ask(clip) for tuner in tuners]
             sides = torch.stack([side for duel in duels for side in (duel.first, duel.second)])
             shown = method.perform(sides, clip)
             for index, (judge, tuner, duel) in enumerate(zip(TASTES, tuners, duels, strict=True)):
                 losses = judge(shown).view(-1, 2)[index].tolist()
-                tuner.tell(duel, verdict(*losses, flip, chance))
+                tuner.tell(duel, verdict(*losses, flip, rng))
                 if done in marks:
                     scores = self.score(judge, method.held_out(tuner.best()))
                     rows.append({"taste": judge.__name__, "duels": done, **scores})
@@ -124,13 +126,15 @@ class Bench:
         }
 
 
-class Rollout(nn.Module):
-    def __init__(self, generator: Generator) -> None:
+class Performer(nn.Module):
+    """A motion model's rollout as a `forward`, which is what `functional_call` can run."""
+
+    def __init__(self, model: nn.Module) -> None:
         super().__init__()
-        self.generator = generator
+        self.model = model
 
     def forward(self, prosody: Tensor, seed: int) -> Tensor:
-        return self.generator.perform(prosody, seed)
+        return self.model.start(row_rngs(seed, len(prosody)))(windows(prosody))
 
 
 def at_best_steps(benches: list[Bench], method: Callable[..., Method], grid: tuple) -> pd.DataFrame:
@@ -181,7 +185,7 @@ def main() -> None:
     options = parser.parse_args()
     torch.set_num_threads(1)
     torch.set_grad_enabled(False)
-    generator, speech = kinesica.load(options.model, "gesture"), Speech(options.speech, 5.0)
+    generator, speech = kinesica.load(options.model, "gesture"), SpeechClips(options.speech, 5.0)
     benches = [Bench(generator, speech, seed) for seed in range(options.seeds)]
 
     results = {"reward": pd.concat(bench.run(bench.reward(), FEW) for bench in benches)}

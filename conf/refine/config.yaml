@@ -4,8 +4,8 @@ study: ???  # the folder for the votes and the tuned model; name it again to res
 port: 8765  # 0 picks a free one
 host: 127.0.0.1  # any other address, such as 0.0.0.0, is served only under a secret link
 votes: 40  # for each rater
-blind: 12  # duels in each rater's closing blind test, if there is that much unheard speech
 check_every: 15  # votes between attention checks; 0 for none
-seconds: 5.0  # in a clip, from 4 to 8
-tuner: reward  # or dbgd, which moves the same controls at every win, however weak the evidence
+seconds: null  # in a clip, from 4 to 8; null is 5
 seed: 0  # fixes the clips' order, the duels and their sides
+tuner: null  # not in a ranking: reward, as null is, or dbgd, which moves the controls at every win
+blind: null  # not in a ranking: duels in each rater's closing blind test; null is 12

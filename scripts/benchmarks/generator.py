@@ -10,7 +10,7 @@ from benchmarks.harness import Race, case, command
 from kinesica.commands.conf import read_conf
 from kinesica.gesture.data.audio import read_audio
 from kinesica.gesture.data.body import find_body
-from kinesica.gesture.data.formats import read_motion
+from kinesica.gesture.data.motion import read_motion
 from kinesica.gesture.model.generator import Generator
 
 TAKE = "zeggs_speech/067_Speech_2"

@@ -8,7 +8,7 @@ from hydra.utils import instantiate
 from benchmarks.harness import Race, case, command, import_torch
 from kinesica.commands.conf import read_conf
 from kinesica.gesture.data.body import find_body
-from kinesica.gesture.data.formats import read_motion
+from kinesica.gesture.data.motion import read_motion
 from kinesica.gesture.data.prosody import read_prosody
 from kinesica.gesture.data.synthetic import synthetic_take
 from kinesica.gesture.model.generator import Generator

@@ -5,56 +5,51 @@ import random
 from pathlib import Path
 
 import torch
+from hydra.utils import instantiate
 
 from benchmarks.harness import Race, case
 from kinesica import Study
 from kinesica.commands.conf import read_conf
 from kinesica.gesture.data.dataset import Dataset, read_dataset
+from kinesica.gesture.metrics.performance import Performance
 from kinesica.gesture.model.generator import Generator
-from kinesica.gesture.model.hfcrbm import Architecture
-from kinesica.gesture.taste import judges
-from kinesica.gesture.taste.performance import Performance
+from kinesica.gesture.tuning import judges
+from kinesica.gesture.tuning.methods import WeightTuning
 from kinesica.preference.dbgd import DBGD
 from kinesica.preference.duel import adopt
 from kinesica.preference.simulate import simulate_duels
-from kinesica.rating.simulation import DbgdTuning
 from kinesica.rating.web.access import Access
 from kinesica.rating.web.app import create_app
 from kinesica.rating.web.schedule import Schedule
 
 
-def _configured(option: str) -> dict:
-    settings = read_conf(f"gesture/{option}")
-    return {key: value for key, value in settings.items() if key != "_target_"}
-
-
 def _generator(data: Path, model: str) -> tuple[Generator, Dataset]:
     dataset = read_dataset(data / "zeggs_speech")
     torch.manual_seed(0)
-    generator = Generator(dataset.body, Architecture(**_configured(f"model/{model}")))
-    generator.space.fit(dataset.body.rotations(dataset.train[0].motion), dataset.body.rest)
+    generator = Generator(dataset.body, instantiate(read_conf(f"gesture/model/{model}")))
+    generator.model.space.fit(dataset.body.rotations(dataset.train[0].motion), dataset.body.rest)
     return generator, dataset
 
 
 def _duels(data: Path, model: str) -> Race:
     generator, dataset = _generator(data, model)
-    tuning = DbgdTuning(1000, 10, 114, 0.0, True, explore_degrees=2.5, exploit_degrees=2.5)
-    arena = tuning.contest(generator, judges.paper, dataset, seed=0).arena
-    body, clips, player = dataset.body, arena.clips, copy.deepcopy(generator)
+    _, (objective, *_) = WeightTuning(DBGD).plan(generator, judges.paper, dataset, seed=0)()
+    body, clips, player = dataset.body, objective.clips, copy.deepcopy(generator)
 
     def metric(candidate: torch.Tensor) -> float:
-        adopt(player.network.top, candidate)
+        adopt(player.model.network.top, candidate)
         total = 0.0
         for prosody, human in zip(clips.prosody, clips.human, strict=True):
-            rotations = body.rotations(player.animate(prosody))
-            total += float(judges.paper(Performance(body, rotations, prosody, human)))
+            rotations = body.rotations(player.animate(prosody)[clips.lead_in :])
+            heard = prosody[clips.lead_in :]
+            total += float(judges.paper(Performance(body, rotations, heard, human)))
         return total
 
     def ours() -> None:
-        list(simulate_duels(DBGD(arena.module, 1, 1), arena.loss, 50))
+        list(simulate_duels(DBGD(objective.module, 1, 1), objective.loss, 50))
 
     def clip_by_clip() -> None:
-        tuner = DBGD(arena.module, 1, 1)
+        tuner = DBGD(objective.module, 1, 1)
         for _ in range(4):
             duel = tuner.ask()
             tuner.tell(duel, "first" if metric(duel.first) < metric(duel.second) else "second")

@@ -6,12 +6,13 @@ import pytest
 import torch
 from torch import nn
 
-from kinesica.preference.callback import Contest, TuneByDuels
+from kinesica.preference.callback import TuneByDuels
 from kinesica.preference.dbgd import DBGD
 
 
 @dataclass
 class Target:
+    module: nn.Module
     place: float
     trials: int = 1
 
@@ -22,10 +23,15 @@ class Target:
 def fit(validation, first_process=True, **options):
     """On a line, DBGD walks to 1 in steps of a quarter."""
     module, curves = nn.ParameterList([torch.zeros(1)]), defaultdict(list)
-    contest = Contest(module, DBGD(module, 0.25, 0.25), Target(1), Target(validation), Target(3))
-    callback = TuneByDuels(lambda: contest, 30, lambda tag, y, _: curves[tag].append(y), **options)
-    trainer = SimpleNamespace(is_global_zero=first_process, callback_metrics={})
-    callback.on_fit_end(trainer, None)
+    prepared = DBGD(module, 0.25, 0.25), [Target(module, place) for place in (1, validation, 3)]
+
+    def log_metrics(metrics, step):
+        for tag, value in metrics.items():
+            curves[tag].append(value)
+
+    loggers = [SimpleNamespace(log_metrics=log_metrics)]
+    trainer = SimpleNamespace(is_global_zero=first_process, callback_metrics={}, loggers=loggers)
+    TuneByDuels(lambda: prepared, 30, **options).on_fit_end(trainer, None)
     metrics = {
         name.removeprefix("duel_metric/"): float(v) for name, v in trainer.callback_metrics.items()
     }

@@ -7,7 +7,7 @@ from torch import nn
 
 from kinesica.base.errors import InputError
 from kinesica.preference.dbgd import DBGD
-from kinesica.preference.duel import adopt, candidate_of, trying
+from kinesica.preference.duel import adopt, candidate_of
 from kinesica.preference.simulate import simulate_duels
 
 OPTIMUM = torch.tensor([1.0, -2.0, 0.5, 1.5])
@@ -63,20 +63,8 @@ def test_a_standing_winner_is_measured_once():
     assert len(measured) == 51
 
 
-def test_trying_a_candidate_is_undone_after_an_error():
-    module = origin()
-
-    def fail():
-        with trying(module, OPTIMUM):
-            raise KeyError(module(torch.ones(3)).item())
-
-    with pytest.raises(KeyError, match=r"1\.0"):
-        fail()
-    assert not candidate_of(module).any()
-
-
 def test_bad_arguments_are_refused():
-    with pytest.raises(InputError, match="positive"):
+    with pytest.raises(InputError, match="explore must be a number above 0"):
         DBGD(origin(), explore=0, exploit=1)
     tuner = DBGD(origin(), 1, 1)
     with pytest.raises(InputError, match="'left'"):
@@ -86,3 +74,19 @@ def test_bad_arguments_are_refused():
 def test_needs_no_lightning():
     code = "import sys, kinesica.preference.dbgd; sys.exit('pytorch_lightning' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
+
+
+def test_adapting_steps_go_on_where_fixed_ones_stall():
+    def final(**options):
+        tuner = DBGD(origin(), explore=2.0, exploit=2.0, **options)
+        list(simulate_duels(tuner, distance, 400))
+        return distance(tuner.best(), 0)
+
+    assert final(adapt=True) < 0.01 * final()
+
+
+def test_adapting_steps_never_exceed_the_given_ones():
+    tuner = DBGD(origin(), explore=0.5, exploit=0.5, adapt=True)
+    for _ in range(10):
+        tuner.tell(duel := tuner.ask(), "second")
+    assert (duel.second - duel.first).norm() == pytest.approx(0.5)

@@ -5,7 +5,8 @@ import torch
 from torch import nn
 
 from kinesica.base.errors import InputError
-from kinesica.preference.posterior import ANSWERS, Posterior, Tastes
+from kinesica.preference.duel import ANSWERS
+from kinesica.preference.posterior import Posterior, Tastes
 from kinesica.preference.reward import RewardTuner
 from kinesica.preference.simulate import simulate_duels
 

@@ -24,15 +24,14 @@ def dataset(speech):
 def make_generator(dataset):
     """Small generators with random weights, large enough to move like a person."""
 
-    def make(seed=0):
+    def make(seed=0, paced=True):
         torch.manual_seed(seed)
-        sizes = {"hidden": 12, "factors": 8, "features": 4, "order": 2, "noise": 8}
-        generator = Generator(
-            dataset.body, Architecture(**sizes, feedback=True, paced=True, rests=True)
+        generator = Generator(dataset.body, Architecture(12, 8, 4, noise=8, paced=paced))
+        generator.model.space.fit(
+            dataset.body.rotations(dataset.train[0].motion), dataset.body.rest
         )
-        generator.space.fit(dataset.body.rotations(dataset.train[0].motion), dataset.body.rest)
         with torch.no_grad():
-            for weights in generator.network.parameters():
+            for weights in generator.model.network.parameters():
                 weights.normal_(std=0.4)
         return generator
 

@@ -10,6 +10,7 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 
 import kinesica
 from kinesica import InputError, Ranking, Study
+from kinesica.base.outputs import MANIFEST, write_output
 from kinesica.gesture.data.audio import Audio, read_audio
 from kinesica.gesture.model.controls import NAMES
 
@@ -146,11 +147,14 @@ def test_raters_share_duels_and_an_inattentive_one_is_left_out(open_study, gener
 
 def test_a_study_resumes_only_as_it_began(open_study, make_generator, speech, one_file, tmp_path):
     open_study(tuner="dbgd")
+    unpaced = make_generator(paced=False)
     for change, message in [
         ({"seed": 1}, "seed=0"),
         ({"tuner": "reward"}, "tuner=dbgd"),
         ({"generator": make_generator(1)}, "other models"),
+        ({"generator": unpaced}, "other model settings"),
         ({"speech": speech}, "other speech"),
+        ({"seed": 1, "seconds": 6}, "seed=0 and seconds=5.0"),
     ]:
         with pytest.raises(InputError, match=message):
             open_study(**{"tuner": "dbgd", **change})
@@ -182,11 +186,11 @@ def test_a_damaged_or_newer_study_is_refused_and_left_alone(open_study, damage, 
     study = open_study(tuner="dbgd")
     study.tell(study.ask(), "first")
     study.close()
-    damage(study.ledger.path)
-    damaged = study.ledger.path.read_bytes()
+    damage(study.store.path)
+    damaged = study.store.path.read_bytes()
     with pytest.raises(InputError, match=message):
         open_study(tuner="dbgd")
-    assert study.ledger.path.read_bytes() == damaged
+    assert study.store.path.read_bytes() == damaged
 
 
 def test_a_folder_with_a_model_is_not_taken_over(open_study, generator, tmp_path):
@@ -205,9 +209,10 @@ def test_unusable_arguments_are_refused_before_anything_is_written(open_study, o
         ({"speech": [3]}, "list of paths"),
         ({"speech": tmp_path / "missing"}, "no such file"),
         ({"generator": "run"}, "kinesica.load"),
-        ({"tuner": "rewards"}, "Did you mean 'reward'"),
-        ({"seconds": 20}, "4 to 8"),
+        ({"tuner": "rewards"}, "one of reward, dbgd"),
+        ({"seconds": 20}, "at least 4 and up to 8"),
         ({"seed": -1}, "seed"),
+        ({"seed": None}, "seed"),
     ]:
         with pytest.raises(InputError, match=message):
             open_study(**options)
@@ -224,3 +229,54 @@ def test_ranking_orders_models_by_their_votes(make_generator, one_file, tmp_path
     assert list(table.model) == ["high", "middle", "low"]
     assert list(table.votes) == [8, 8, 8]
     assert table.low[0] > table.high[2]
+
+
+@pytest.mark.parametrize("listed", [True, False], ids=["new", "0.1.0"])
+@pytest.mark.parametrize("name", ["votes.csv", "model.safetensors"])
+def test_a_file_that_the_user_put_there_is_never_replaced(open_study, make_generator, name, listed):
+    study = open_study(tuner="dbgd")
+    study.tell(study.ask(), "first")
+    file = study.save().with_name(name)
+    if not listed:
+        file.with_name(MANIFEST).unlink()
+    if name == "votes.csv":
+        file.write_text(file.read_text() + "ann,vote,tie,,True,2020,1,a.wav,0,5,a,b\n")
+    else:
+        make_generator(1).save(file)
+    theirs = file.read_bytes()
+    for attempt in (lambda: open_study(tuner="dbgd"), study.save):
+        with pytest.raises(InputError, match=f"{name} would be overwritten"):
+            attempt()
+    assert file.read_bytes() == theirs
+
+
+def test_a_new_ranking_keeps_off_the_users_table(generator, one_file, tmp_path):
+    (tmp_path / "ranking.csv").write_text("mine")
+    with pytest.raises(InputError, match=r"would overwrite .*ranking\.csv"):
+        Ranking({"a": generator, "b": generator}, one_file, tmp_path)
+
+
+def test_a_study_keeps_out_of_a_run_in_progress(open_study, tmp_path):
+    study = open_study(tuner="dbgd")
+    (study.folder / "checkpoint.ckpt").touch()
+    for attempt in (lambda: open_study(tuner="dbgd"), study.save):
+        with pytest.raises(InputError, match="a run's folder"):
+            attempt()
+
+
+def test_a_runs_preview_is_not_taken_for_speech(open_study, one_file, tmp_path):
+    with write_output(tmp_path / "speech" / "run" / "gestures.wav") as temporary:
+        read_audio(one_file, 0, 6).save(temporary)
+    own = shutil.copy(one_file, tmp_path / "speech")
+    assert list(map(str, open_study(speech=tmp_path / "speech", tuner="dbgd").speech.files)) == [
+        own
+    ]
+
+
+@pytest.mark.parametrize("setting", ["tuner=reward", "tuner=dbgd", "blind=12"])
+def test_a_ranking_refuses_the_settings_of_tuning(cli, generator, one_file, setting):
+    generator.save("a")
+    generator.save("b")
+    ran = cli("refine", "model=[a,b]", f"input={one_file}", "study=s", "host=nowhere", setting)
+    assert ran.status == 1
+    assert f"{setting.split('=')[0]}= is for tuning one model" in ran.err

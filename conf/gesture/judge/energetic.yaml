@@ -1,3 +1,3 @@
 # Simulated: likes energy in the arms
-_target_: kinesica.gesture.taste.judges.energetic
+_target_: kinesica.gesture.tuning.judges.energetic
 _partial_: true

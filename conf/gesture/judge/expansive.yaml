@@ -1,3 +1,3 @@
 # Simulated: likes high, wide hands
-_target_: kinesica.gesture.taste.judges.expansive
+_target_: kinesica.gesture.tuning.judges.expansive
 _partial_: true

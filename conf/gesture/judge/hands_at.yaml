@@ -1,4 +1,3 @@
 # Simulated: likes the hands at one height, and no higher
-_target_: kinesica.gesture.taste.judges.hands_at
+_target_: kinesica.gesture.tuning.judges.hands_at
 _partial_: true
-height: 0.25  # metres above the pelvis

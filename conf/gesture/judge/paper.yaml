@@ -1,3 +1,3 @@
 # Simulated: the paper's metric, how the motion follows pitch and loudness compared with the speaker
-_target_: kinesica.gesture.taste.judges.paper
+_target_: kinesica.gesture.tuning.judges.paper
 _partial_: true

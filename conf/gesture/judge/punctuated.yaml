@@ -1,3 +1,3 @@
 # Simulated: likes strokes and holds
-_target_: kinesica.gesture.taste.judges.punctuated
+_target_: kinesica.gesture.tuning.judges.punctuated
 _partial_: true

@@ -1,3 +1,3 @@
 # Simulated: likes little acceleration for the distance covered
-_target_: kinesica.gesture.taste.judges.smooth
+_target_: kinesica.gesture.tuning.judges.smooth
 _partial_: true

@@ -1,3 +1,3 @@
 # Simulated: likes the hands to stop with the voice
-_target_: kinesica.gesture.taste.judges.still_in_pauses
+_target_: kinesica.gesture.tuning.judges.still_in_pauses
 _partial_: true

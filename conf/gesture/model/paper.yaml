@@ -8,3 +8,4 @@ feedback: false
 noise: 0
 paced: false
 rests: false
+warm_up: 90

@@ -1,5 +1,4 @@
 # No duels: keep the model as it was trained
-_target_: kinesica.rating.simulation.no_tuning
 # The keys that every tuner has, so that a sweep over tuners may set them.
 duels: null
 clips: null

@@ -5,18 +5,15 @@ only which of them won, so a person, a metric or a callback can drive it.
 """
 
 import random
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Literal, Protocol, get_args
 
 import torch
 from torch import Tensor, nn
-from torch.nn.utils import parameters_to_vector, vector_to_parameters
-
-from kinesica.base.errors import InputError
+from torch.nn.utils import parameters_to_vector
 
 Answer = Literal["first", "second", "tie"]
+ANSWERS: tuple[Answer, ...] = get_args(Answer)
 SCORES: dict[Answer, float] = {"first": 1.0, "tie": 0.5, "second": 0.0}
 """What the first side earns from each answer."""
 
@@ -31,6 +28,8 @@ class Duel:
 
 
 class Tuner(Protocol):
+    """Proposes duels, and learns from their answers."""
+
     def ask(self, trial: int = 0) -> Duel:
         """Propose a comparison on `trial`. It depends only on the seed and the answers so far."""
 
@@ -41,12 +40,6 @@ class Tuner(Protocol):
         """The candidate that the answers so far favour. The module itself is never changed."""
 
 
-def check_answer(answer: object) -> None:
-    """Refuse anything but the three answers."""
-    if answer not in get_args(Answer):
-        raise InputError(f"an answer is 'first', 'second' or 'tie', not {answer!r}")
-
-
 def opposite(answer: Answer) -> Answer:
     """The same verdict with the sides exchanged."""
     if answer == "tie":
@@ -54,7 +47,7 @@ def opposite(answer: Answer) -> Answer:
     return "second" if answer == "first" else "first"
 
 
-def seeded(*numbers: int) -> torch.Generator:
+def seeded_rng(*numbers: int) -> torch.Generator:
     """A source of random numbers that depends on all of `numbers`, and on nothing else."""
     return torch.Generator().manual_seed(random.Random(repr(numbers)).getrandbits(63))
 
@@ -65,21 +58,9 @@ def candidate_of(module: nn.Module) -> Tensor:
 
 
 def adopt(module: nn.Module, candidate: Tensor) -> None:
-    """Copy `candidate` into the module's parameters."""
+    """Copy `candidate`, a vector such as a tuner's `best()`, into the parameters of `module`."""
     parameters = list(module.parameters())
     pieces = candidate.split([parameter.numel() for parameter in parameters])
     with torch.no_grad():
         for parameter, piece in zip(parameters, pieces, strict=True):
             parameter.copy_(piece.view_as(parameter))
-
-
-@contextmanager
-def trying(module: nn.Module, candidate: Tensor) -> Iterator[None]:
-    """Let the module run with `candidate` inside the block. Nothing is copied."""
-    own = [parameter.data for parameter in module.parameters()]
-    vector_to_parameters(candidate, module.parameters())
-    try:
-        yield
-    finally:
-        for parameter, data in zip(module.parameters(), own, strict=True):
-            parameter.data = data

@@ -11,21 +11,22 @@ Qualities are standardised: 0 is the untuned level and 1 is a clearly visible ch
 
 import math
 from dataclasses import dataclass
-from typing import get_args
 
 import torch
 from torch import Tensor
 from torch.special import ndtri
 
-from kinesica.preference.duel import Answer
+from kinesica.preference.duel import ANSWERS, Answer
 
 PARTICLES = 4096
-SWEEPS = 12
-ANSWERS = get_args(Answer)
+SWEEPS = 12  # of Metropolis moves, after each resampling
+REDRAWN_TERMS, REDRAWN_PARTS = 0.4, 0.6  # the shares of terms, and of their parts, that one moves
 LAPSES = torch.tensor([0.08, 0.08, 0.02])  # the chance of each answer being given at random
 TERM_CHANCES = torch.tensor([1.0, 0.4, 0.25, 0.15])  # that a taste has a first term, a second...
 OPEN_ENDED = 0.7  # the share of terms without an ideal in reach
-OUT_OF_REACH = 20.0
+OUT_OF_REACH = 20.0  # the ideal level that stands for "more is better"
+IDEAL_STD = 1.2  # of the ideals that are in reach
+MEDIAN_WEIGHT, LOG_WEIGHT_STD = 6, 0.8  # of a term: log odds per clearly visible change
 
 
 @dataclass(frozen=True)
@@ -40,11 +41,12 @@ class Tastes:
     @classmethod
     def from_uniform(cls, draws: Tensor, qualities: int) -> "Tastes":
         """The prior, as a map from uniform `draws` (tastes, terms, 5)."""
-        which, used, strength, level, patience = draws.clamp(1e-6, 1 - 1e-6).unbind(-1)
-        weight = (used < TERM_CHANCES) * 6 * torch.exp(0.8 * ndtri(strength))
+        which, used, strength, level, tolerance = draws.clamp(1e-6, 1 - 1e-6).unbind(-1)
+        weight = (used < TERM_CHANCES) * MEDIAN_WEIGHT * torch.exp(LOG_WEIGHT_STD * ndtri(strength))
         inner = (level - OPEN_ENDED / 2) / (1 - OPEN_ENDED)
-        ideal = (1.2 * ndtri(inner.clamp(0, 1))).clamp(-OUT_OF_REACH, OUT_OF_REACH)
-        indifference = weight.sum(1) * (patience[:, 0] - 0.5).clamp(min=0) * 2
+        ideal = (IDEAL_STD * ndtri(inner.clamp(0, 1))).clamp(-OUT_OF_REACH, OUT_OF_REACH)
+        # Half of all judges never call a tie on purpose.
+        indifference = weight.sum(1) * (tolerance[:, 0] - 0.5).clamp(min=0) * 2
         return cls((which * qualities).long(), weight, ideal, indifference)
 
     def utility(self, qualities: Tensor) -> Tensor:
@@ -67,7 +69,7 @@ class Posterior:
         self.qualities = qualities
         self.log_evidence = 0.0
         """log P(the winners | some taste) - log P(the winners | coin flips)."""
-        self._random = torch.Generator().manual_seed(seed)
+        self._rng = torch.Generator().manual_seed(seed)
         self._draws = self._uniform(PARTICLES, len(TERM_CHANCES), 5)
         self._weights = torch.full((PARTICLES,), 1 / PARTICLES)
         self._duels = torch.empty(0, 2, qualities)
@@ -100,8 +102,8 @@ class Posterior:
         draws = self._draws[self._resample(PARTICLES)]
         fit = self._log_likelihood(draws)
         for _ in range(SWEEPS):
-            terms = self._uniform(*draws.shape[:2], 1) < 0.4
-            redrawn = terms & (self._uniform(*draws.shape) < 0.6)
+            terms = self._uniform(*draws.shape[:2], 1) < REDRAWN_TERMS
+            redrawn = terms & (self._uniform(*draws.shape) < REDRAWN_PARTS)
             proposal = torch.where(redrawn, self._uniform(*draws.shape), draws)
             proposed_fit = self._log_likelihood(proposal)
             accepted = self._uniform(PARTICLES).log() < proposed_fit - fit
@@ -118,4 +120,4 @@ class Posterior:
         return Tastes.from_uniform(draws, self.qualities)
 
     def _uniform(self, *shape: int) -> Tensor:
-        return torch.rand(shape, generator=self._random)
+        return torch.rand(shape, generator=self._rng)

@@ -8,18 +8,23 @@ import torch
 from torch import Tensor, nn
 from torch.special import entr
 
+from kinesica.base.arguments import one_of
 from kinesica.base.errors import InputError
-from kinesica.preference.duel import Answer, Duel, candidate_of, check_answer, seeded
+from kinesica.preference.duel import ANSWERS, Answer, Duel, candidate_of, seeded_rng
 from kinesica.preference.posterior import Posterior, Tastes
 
 Describe = Callable[[Tensor, int], Tensor]
 """The qualities (n, qualities) that candidates (n, parameters) show on a trial."""
 
 MOST_PARAMETERS = 256
-PROBED_TRIALS = 8
+PROBED_TRIALS = 8  # on which the controls' effect is measured
 TASTES = 256  # drawn from the posterior for each decision
-PAIRS = 128  # weighed in each round of choosing a duel
-DUEL_RADIUS = 1.5
+# A duel is chosen by evolution: in each round the best of the pairs have mutated children.
+PAIRS, PARENTS, ROUNDS = 128, 8, 3
+FIRST_MUTATION, LATER_MUTATION = 0.4, 0.15  # the share of the controls that are redrawn
+DUEL_RADIUS = 1.5  # the furthest that a side may be from the untuned controls
+DUEL_PENALTY = 0.002  # nats of information that a duel must gain for each unit of control moved
+L1_PENALTY, L2_PENALTY = 0.04, 0.1  # on the move to the best candidate
 SCEPTICISM = 3.0  # the prior log odds that the answers are coin flips
 # As the log evidence for a taste grows from weak to strong, the furthest that any quality may move
 # grows from timid to bold, in standard units. Coin flips rarely gather even weak evidence.
@@ -33,9 +38,17 @@ class RewardTuner:
     The module's parameters must be controls for which ±1 is a strong but acceptable change. Their
     effect on the qualities is probed once; duels are planned and the best candidate is found with
     that linear response, and answers are explained by what the two sides really showed.
+
+    Args:
+        module: Holds the controls, at their untuned values. It is never changed.
+        describe: Measures the qualities of the output.
+        trials: How many there are to ask about.
+        seed: Fixes the duels, given the answers.
     """
 
-    def __init__(self, module: nn.Module, describe: Describe, trials: int, seed: int = 0) -> None:
+    def __init__(
+        self, module: nn.Module, describe: Describe, trials: int, *, seed: int = 0
+    ) -> None:
         self._start = candidate_of(module)
         if len(self._start) > MOST_PARAMETERS:
             raise InputError(
@@ -66,16 +79,18 @@ class RewardTuner:
         """The pair whose answer would say most, found by a few rounds of mutation."""
         tastes = self._posterior.sample(TASTES)
         level = self._standardise(self._untuned(trial))
-        random = seeded(self._seed, self._answers, trial)
-        pairs = self._mutate(torch.zeros(PAIRS, 2, len(self._start)), 0.4, random)
-        for _ in range(3):
-            parents = pairs[self._worth(pairs, level, tastes).topk(PAIRS // 16).indices]
-            pairs = torch.cat([parents, self._mutate(parents.repeat(15, 1, 1), 0.15, random)])
-        first, second = self._start + pairs[self._worth(pairs, level, tastes).argmax()]
+        rng = seeded_rng(self._seed, self._answers, trial)
+        pairs = self._mutate(torch.zeros(PAIRS, 2, len(self._start)), FIRST_MUTATION, rng)
+        for _ in range(ROUNDS):
+            parents = pairs[self._information(pairs, level, tastes).topk(PARENTS).indices]
+            children = parents.repeat(PAIRS // PARENTS - 1, 1, 1)
+            pairs = torch.cat([parents, self._mutate(children, LATER_MUTATION, rng)])
+        first, second = self._start + pairs[self._information(pairs, level, tastes).argmax()]
         return Duel(first, second, trial)
 
     def tell(self, duel: Duel, answer: Answer) -> None:
-        check_answer(answer)
+        """Learn the `answer` to `duel` from the qualities that its sides showed."""
+        one_of(answer, "answer", ANSWERS)
         shown = self._describe(torch.stack([duel.first, duel.second]), duel.trial)
         self._posterior.update(self._standardise(shown), answer)
         self._answers += 1
@@ -92,6 +107,7 @@ class RewardTuner:
 
     @property
     def _boldness(self) -> float:
+        """From 0, for weak evidence of a taste, to 1 for strong evidence."""
         share = (self._posterior.log_evidence - WEAK_EVIDENCE) / (STRONG_EVIDENCE - WEAK_EVIDENCE)
         return min(max(share, 0), 1)
 
@@ -104,11 +120,12 @@ class RewardTuner:
     def _standardise(self, qualities: Tensor) -> Tensor:
         return ((qualities - self._centre) / self._scale)[..., self._movable]
 
-    def _mutate(self, pairs: Tensor, share: float, random: torch.Generator) -> Tensor:
+    def _mutate(self, pairs: Tensor, share: float, rng: torch.Generator) -> Tensor:
         """Redraw a share of the controls of `pairs` (n, 2, parameters), mostly as opposites."""
         count, _, parameters = pairs.shape
-        chosen, active = torch.rand(2, count, 1, parameters, generator=random)
-        gap, middle = torch.randn(2, count, 1, parameters, generator=random)
+        chosen, active = torch.rand(2, count, 1, parameters, generator=rng)
+        gap, middle = torch.randn(2, count, 1, parameters, generator=rng)
+        # The sides lie either way of a shared middle, and three controls in ten return to zero.
         fresh = (0.25 * middle + 0.5 * torch.cat([gap, -gap], 1)).clamp(-1, 1) * (active < 0.7)
         return (
             torch.where(chosen < share, fresh, pairs)
@@ -117,32 +134,33 @@ class RewardTuner:
             .view_as(pairs)
         )
 
-    def _worth(self, pairs: Tensor, level: Tensor, tastes: Tastes) -> Tensor:
-        """The information in each pair's answer, less a price on leaving the untuned motion.
+    def _information(self, pairs: Tensor, level: Tensor, tastes: Tastes) -> Tensor:
+        """The information in each pair's answer, less a penalty for leaving the untuned motion.
 
         I = H(E p) - E H(p), over the tastes and the chance that the judge has none.
         """
         chances = tastes.chances(*(level + pairs @ self._slopes).unbind(1))
         win, loss, tie = chances.mean(1)
         coin = torch.stack([(win + loss) / 2, (win + loss) / 2, tie])
-        trust = 0.2 + 0.8 * self._boldness  # doubt makes it worth confirming what seems known
-        doubt = entr(coin.lerp(chances.mean(1), trust)).sum(0)
+        # While the evidence is weak, a duel that would confirm the taste is informative too.
+        trust = 0.2 + 0.8 * self._boldness
+        total = entr(coin.lerp(chances.mean(1), trust)).sum(0)
         noise = entr(coin).lerp(entr(chances).mean(1), trust).sum(0)
-        return doubt - noise - 0.002 * pairs.abs().sum((1, 2))
+        return total - noise - DUEL_PENALTY * pairs.abs().sum((1, 2))
 
     def _most_promising(self, tastes: Tastes) -> Tensor:
         """Maximise a loss-averse expected gain by proximal gradient ascent.
 
-        The L1 price leaves every control that the answers do not ask for exactly where it was.
+        The L1 penalty leaves every control that the answers do not ask for exactly where it was.
         """
         before = tastes.utility(self._levels)
         strength = tastes.weight.sum(1, keepdim=True)
         move = torch.zeros(len(self._start))
-        for step in torch.linspace(0.4, 0.05, 30).tolist():
+        for step in torch.linspace(0.4, 0.05, 30).tolist():  # a falling step size
             with torch.enable_grad():
                 move.requires_grad_()
                 gain = (tastes.utility(self._levels + move @ self._slopes) - before) / strength
                 (slope,) = torch.autograd.grad(-torch.exp(-gain).mean(), move)
-            move = move.detach() + step * (slope - 0.1 * move.detach())
-            move = nn.functional.softshrink(move, step * 0.04).clamp(-1, 1)
+            move = move.detach() + step * (slope - L2_PENALTY * move.detach())
+            move = nn.functional.softshrink(move, step * L1_PENALTY).clamp(-1, 1)
         return move

@@ -1,1 +1,1 @@
-"""Studies in which people, or simulated judges, tune a gesture generator."""
+"""Studies in which people tune or rank gesture generators."""

@@ -7,38 +7,42 @@ from pathlib import Path
 
 import numpy as np
 
+from kinesica.base.arguments import real_number
 from kinesica.base.errors import InputError
 from kinesica.base.files import PathLike, checksum, require_file
 from kinesica.base.progress import track
 from kinesica.gesture.data.audio import AUDIO_SUFFIXES, Audio, read_audio
 from kinesica.gesture.data.pairing import find_files
 from kinesica.gesture.data.prosody import FPS, read_prosody
-from kinesica.gesture.taste.clips import LEAD_IN, Clips, cut, evenly, places
+from kinesica.gesture.tuning.clips import LEAD_IN, Clips, cut, spoken_places, spread_evenly
 
 SHORTEST, LONGEST = 4, 8  # seconds in a clip
+USUAL_SECONDS = 5.0
 MOST_CLIPS = 128
+PEAK = 0.7  # of a clip's sound, as a share of full scale
 
 Sources = PathLike | Iterable[PathLike]
 
 
-class Speech:
+class SpeechClips:
     """Clips of about `seconds` from audio files, or folders of them.
 
     The first `voting` clips are for votes, and the others are `unheard`.
     """
 
     def __init__(self, sources: Sources, seconds: float) -> None:
-        if not isinstance(seconds, int | float) or not SHORTEST <= seconds <= LONGEST:
-            raise InputError(f"seconds={seconds}: a clip lasts {SHORTEST} to {LONGEST} s.")
+        real_number(seconds, "seconds", least=SHORTEST, most=LONGEST)
         # Files are known by their content: a study survives their moving, and a copy of a
         # recording cannot put heard speech into the blind test.
         by_content = dict(sorted((checksum(file), file) for file in _files(sources)))
         self.files = list(by_content.values())
         recordings = [read_prosody(file) for file in track(self.files, "Reading speech")]
         self.frames = round(seconds * FPS)
-        if len(places(recordings, SHORTEST * FPS)) > 2 * len(places(recordings, self.frames)):
+        if len(spoken_places(recordings, SHORTEST * FPS)) > 2 * len(
+            spoken_places(recordings, self.frames)
+        ):
             self.frames = SHORTEST * FPS  # the recordings are mostly too short for longer clips
-        self.places = evenly(places(recordings, self.frames), MOST_CLIPS)
+        self.places = spread_evenly(spoken_places(recordings, self.frames), MOST_CLIPS)
         if not self.places:
             raise InputError(f"{sources}: no recording has {SHORTEST} s of speech in a row.")
         self.clips = Clips(cut(recordings, self.places, self.frames, LEAD_IN))
@@ -54,7 +58,7 @@ class Speech:
     def audio(self, clip: int) -> Audio:
         """A clip's sound, at a level that is comfortable however it was recorded."""
         audio = read_audio(*self.locate(clip))
-        return replace(audio, samples=audio.samples * (0.7 / np.abs(audio.samples).max()))
+        return replace(audio, samples=audio.samples * (PEAK / np.abs(audio.samples).max()))
 
 
 def _files(sources: Sources) -> list[Path]:

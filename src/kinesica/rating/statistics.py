@@ -8,7 +8,7 @@ from statistics import fmean
 
 import numpy as np
 
-from kinesica.rating.ledger import Entry
+from kinesica.rating.store import Entry
 
 Z = 1.959964  # every interval holds 95%
 ELO = 400 / math.log(10)  # points per unit of log odds
@@ -17,7 +17,7 @@ MOST_FAILED_CHECKS = 1
 
 
 @dataclass(frozen=True)
-class Estimate:
+class VoteEstimate:
     """A value, its 95% interval, and the number of votes behind it."""
 
     value: float
@@ -28,6 +28,8 @@ class Estimate:
 
 @dataclass(frozen=True)
 class Rater:
+    """One rater's record. Their votes are not `counted` if they failed too many checks."""
+
     name: str
     votes: int
     checks: int
@@ -37,17 +39,17 @@ class Rater:
     counted: bool
 
 
-def win_rate(scores: Sequence[float]) -> Estimate | None:
+def win_rate(scores: Sequence[float]) -> VoteEstimate | None:
     """The mean of wins (1), ties (½) and losses (0), with Wilson's interval."""
     if not scores:
         return None
     n, share = len(scores), fmean(scores)
     middle = (share + Z**2 / (2 * n)) / (1 + Z**2 / n)
     reach = Z * math.sqrt(share * (1 - share) / n + Z**2 / (4 * n**2)) / (1 + Z**2 / n)
-    return Estimate(share, max(middle - reach, 0), min(middle + reach, 1), n)
+    return VoteEstimate(share, max(middle - reach, 0), min(middle + reach, 1), n)
 
 
-def bradley_terry(models: int, games: Sequence[tuple[list[int], float]]) -> list[Estimate]:
+def bradley_terry(models: int, games: Sequence[tuple[list[int], float]]) -> list[VoteEstimate]:
     """Each model's Elo points above the average, from games (two models, the first's score).
 
     P(i beats j) = σ(s_i - s_j). Newton's method finds the posterior's mode, and the curvature
@@ -58,17 +60,15 @@ def bradley_terry(models: int, games: Sequence[tuple[list[int], float]]) -> list
         row[pair] = 1, -1
     outcomes = np.array([score for _, score in games])
     scores = np.zeros(models)
-    for _ in range(50):
-        chance = 1 / (1 + np.exp(-sides @ scores))
-        curvature = sides.T * chance * (1 - chance) @ sides + PRIOR_PRECISION * np.eye(models)
-        scores += np.linalg.solve(
-            curvature, sides.T @ (outcomes - chance) - PRIOR_PRECISION * scores
-        )
+    for _ in range(50):  # far more than it needs: the posterior is log-concave
+        p = 1 / (1 + np.exp(-sides @ scores))
+        curvature = sides.T * p * (1 - p) @ sides + PRIOR_PRECISION * np.eye(models)
+        scores += np.linalg.solve(curvature, sides.T @ (outcomes - p) - PRIOR_PRECISION * scores)
     centring = np.eye(models) - 1 / models
     reaches = Z * np.sqrt(np.diag(centring @ np.linalg.inv(curvature) @ centring))
     played = np.abs(sides).sum(0)
     return [
-        Estimate(score, score - reach, score + reach, round(votes))
+        VoteEstimate(score, score - reach, score + reach, round(votes))
         for score, reach, votes in np.stack([ELO * scores, ELO * reaches, played], 1).tolist()
     ]
 
@@ -86,7 +86,7 @@ def describe_raters(answers: Sequence[Entry]) -> list[Rater]:
     by_rater, by_duel = defaultdict(list), defaultdict(list)
     for entry in answers:
         by_rater[entry.rater].append(entry)
-        by_duel[entry.question.matter].append(entry)
+        by_duel[entry.question.duel_key].append(entry)
     excluded = inattentive(answers)
     raters = []
     for name, own in by_rater.items():
@@ -95,7 +95,7 @@ def describe_raters(answers: Sequence[Entry]) -> list[Rater]:
         matches = [
             1 - abs(vote.score - other.score)
             for vote in votes
-            for other in by_duel[vote.question.matter]
+            for other in by_duel[vote.question.duel_key]
             if other.rater != name
         ]
         agreement = fmean(matches) if matches else None

@@ -6,35 +6,48 @@ from pathlib import Path
 
 import torch
 
-from kinesica.base.errors import unknown
+from kinesica.base.arguments import one_of
+from kinesica.base.errors import InputError
 from kinesica.base.files import PathLike
+from kinesica.base.model_file import read_model
+from kinesica.gesture.metrics.performance import Performance
+from kinesica.gesture.metrics.qualities import in_words
 from kinesica.gesture.model.controls import NAMES
 from kinesica.gesture.model.generator import Generator
-from kinesica.gesture.taste.performance import Performance
-from kinesica.gesture.taste.qualities import in_words
-from kinesica.preference import duel as tuning
 from kinesica.preference.dbgd import DBGD
+from kinesica.preference.duel import Duel, Tuner, adopt, candidate_of
 from kinesica.preference.reward import RewardTuner
-from kinesica.rating.ledger import Entry, Question
-from kinesica.rating.poll import SOLO, Duel, Poll
-from kinesica.rating.speech import Sources
-from kinesica.rating.statistics import Estimate, win_rate
+from kinesica.rating.pairwise import DEFAULT_RATER, MotionPair, PairwiseStudy
+from kinesica.rating.speech import USUAL_SECONDS, Sources
+from kinesica.rating.statistics import VoteEstimate, win_rate
+from kinesica.rating.store import Entry, Question
 from kinesica.runs.result import MODEL_FILE
 
 TUNERS = ("reward", "dbgd")
 DBGD_STEPS = 1.0, 0.25  # to explore and to exploit, in the controls' units
-DESCRIBED_CLIPS = 12
+DESCRIBED_CLIPS = 12  # over which the change is measured, to put it in words
 SNAPSHOT_EVERY = 10  # votes
 
 
-class Study(Poll):
+class Study(PairwiseStudy):
     """Votes on short clips move a copy of `generator` toward the raters' taste.
 
         duel = study.ask();  study.tell(duel, "first");  tuned = study.best()
 
-    `speech` is audio files or folders. Every answer is stored in `folder` at once, and the same
-    arguments resume the study there. The tuner's state is always rebuilt from the stored answers.
+    Every answer is stored at once, and the same arguments resume the study. The tuner's state is
+    always rebuilt from the stored answers.
+
+    Args:
+        generator: The model to tune, of any kind. It is never changed.
+        speech: An audio file or a folder of them, or a list of either.
+        folder: Where the votes and the tuned model are kept.
+        seed: Fixes the clips' order, the duels and their sides.
+        tuner: "reward", or "dbgd", which moves the same controls at every win, however weak the
+            evidence.
+        seconds: In a clip, from 4 to 8.
     """
+
+    OUTPUT = MODEL_FILE
 
     def __init__(
         self,
@@ -43,47 +56,46 @@ class Study(Poll):
         folder: PathLike,
         seed: int = 0,
         tuner: str = "reward",
-        seconds: float = 5.0,
+        seconds: float = USUAL_SECONDS,
     ) -> None:
-        if tuner not in TUNERS:
-            raise unknown("tuner", str(tuner), TUNERS)
+        one_of(tuner, "tuner", TUNERS)
         super().__init__([generator], speech, folder, seed, seconds, tuner=tuner)
-        (self._stage,) = self.stages
-        controls = self._stage.generator.controls
-        self._untuned = tuning.candidate_of(controls)
-        self._tuner: tuning.Tuner = (
-            RewardTuner(controls, self._stage.describe, self.speech.voting, self.seed)
+        (self._rollouts,) = self.rollouts
+        controls = self._rollouts.generator.controls
+        self._untuned = candidate_of(controls)
+        self._tuner: Tuner = (
+            RewardTuner(controls, self._rollouts.describe, self.speech.voting, seed=self.seed)
             if tuner == "reward"
-            else DBGD(controls, *DBGD_STEPS, self.seed)
+            else DBGD(controls, *DBGD_STEPS, seed=self.seed)
         )
-        self._snapshots: list[tuning.Tuner] = [copy.deepcopy(self._tuner)]
-        self._told: list[Entry] = []
+        self._snapshots: list[Tuner] = [copy.deepcopy(self._tuner)]
+        self._applied: list[Entry] = []
 
     def best(self) -> Generator:
         """The tuned generator: a new one, which later votes do not change."""
-        tuned = copy.deepcopy(self._stage.generator)
-        tuning.adopt(tuned.controls, self._informed().best())
+        tuned = copy.deepcopy(self._rollouts.generator)
+        adopt(tuned.controls, self._updated_tuner().best())
         return tuned
 
     @property
     def confidence(self) -> float | None:
         """How likely it is that the votes follow a taste and not chance. DBGD cannot say."""
-        tuner = self._informed()
+        tuner = self._updated_tuner()
         return tuner.confidence if isinstance(tuner, RewardTuner) else None
 
     def learned(self) -> list[str]:
         """The noticeable differences between the tuned and the untuned motion, in plain words."""
-        both = torch.stack([self._untuned, self._informed().best()])
+        both = torch.stack([self._untuned, self._updated_tuner().best()])
         clips = range(min(self.speech.voting, DESCRIBED_CLIPS))
-        before, after = torch.stack([self._stage.describe(both, clip) for clip in clips]).mean(0)
+        before, after = torch.stack([self._rollouts.describe(both, clip) for clip in clips]).mean(0)
         return in_words(after - before)
 
-    def before_and_after(self, number: int = 0) -> Duel:
+    def before_and_after(self, number: int = 0) -> MotionPair:
         """The untuned and the tuned motion, in that order. It takes no answer."""
-        contenders = [self._untuned.tolist(), self._informed().best().tolist()]
-        return self._show("", Question("vote", self._clip(number, self.speech.voting), contenders))
+        candidates = [self._untuned.tolist(), self._updated_tuner().best().tolist()]
+        return self._show("", Question("vote", self._clip(number, self.speech.voting), candidates))
 
-    def ask_blind(self, rater: str = SOLO) -> Duel | None:
+    def ask_blind(self, rater: str = DEFAULT_RATER) -> MotionPair | None:
         """Tuned against untuned on speech that no vote used, until the rater has seen it all.
 
         A rater's test keeps to the model that it began with. It starts again if they vote again.
@@ -91,58 +103,63 @@ class Study(Poll):
         done = self.blind_answers(rater)
         if len(done) >= len(self.speech.unheard):
             return None
-        tuned = done[0].question.contenders[0] if done else self._informed().best().tolist()
+        tuned = done[0].question.contenders[0] if done else self._updated_tuner().best().tolist()
         question = Question(
             "blind", self.speech.unheard[len(done)], [tuned, self._untuned.tolist()]
         )
-        return self._pending(rater, "blind") or self._put(rater, question)
+        return self._pending(rater, "blind") or self._add_question(rater, question)
 
     def blind_answers(self, rater: str) -> list[Entry]:
         """The rater's answers in the blind test since their last vote."""
         latest = takewhile(lambda entry: entry.question.kind != "vote", self.answers(rater)[::-1])
         return [entry for entry in latest if entry.question.kind == "blind"][::-1]
 
-    def blind_test(self) -> Estimate | None:
+    def blind_test(self) -> VoteEstimate | None:
         """The share of blind duels that the tuned model won, a tie being half a win."""
         raters = dict.fromkeys(entry.rater for entry in self.counted("blind"))
         return win_rate([entry.score for rater in raters for entry in self.blind_answers(rater)])
 
-    def save(self) -> Path:
-        """Write the tuned model and the table of votes into the folder; return the model's path."""
-        super().save()
-        self.best().save(self.folder / MODEL_FILE)
-        return self.folder / MODEL_FILE
+    def _write_output(self, path: Path) -> None:
+        self.best().save(path)
 
-    def _informed(self) -> tuning.Tuner:
-        """The tuner, told of exactly the votes that count. An undo winds it back to a snapshot."""
+    def _recognises(self, output: Path) -> bool:
+        try:
+            saved = Generator.from_stored(read_model(output)).model.state_dict()
+        except (InputError, KeyError):
+            return False
+        own = self.rollouts[0].generator.model.state_dict()
+        return saved.keys() == own.keys() and all(saved[key].equal(own[key]) for key in own)
+
+    def _updated_tuner(self) -> Tuner:
+        """The tuner after exactly the votes that count. An undo replays them from a snapshot."""
         votes = self.counted()
-        while votes[: len(self._told)] != self._told:
-            kept = (len(self._told) - 1) // SNAPSHOT_EVERY
-            del self._snapshots[kept + 1 :], self._told[kept * SNAPSHOT_EVERY :]
+        while votes[: len(self._applied)] != self._applied:
+            kept = (len(self._applied) - 1) // SNAPSHOT_EVERY
+            del self._snapshots[kept + 1 :], self._applied[kept * SNAPSHOT_EVERY :]
             self._tuner = copy.deepcopy(self._snapshots[kept])
-        for vote in votes[len(self._told) :]:
+        for vote in votes[len(self._applied) :]:
             first, second = torch.tensor(vote.question.contenders)
-            self._tuner.tell(tuning.Duel(first, second, vote.question.clip), vote.verdict)
-            self._told.append(vote)
-            if len(self._told) % SNAPSHOT_EVERY == 0:
+            self._tuner.tell(Duel(first, second, vote.question.clip), vote.verdict)
+            self._applied.append(vote)
+            if len(self._applied) % SNAPSHOT_EVERY == 0:
                 self._snapshots.append(copy.deepcopy(self._tuner))
         return self._tuner
 
     def _propose(self, number: int) -> tuple[int, list[list[float]]]:
-        duel = self._informed().ask(self._clip(number, self.speech.voting))
+        duel = self._updated_tuner().ask(self._clip(number, self.speech.voting))
         return duel.trial, [duel.first.tolist(), duel.second.tolist()]
 
-    def _perform(self, contender: list[float], clip: int) -> Performance:
-        return self._stage.perform(torch.tensor([contender]), clip)
+    def _perform(self, candidate: list[float], clip: int) -> Performance:
+        return self._rollouts.perform(torch.tensor([candidate]), clip)
 
-    def _label(self, contender: list[float]) -> str:
+    def _label(self, candidate: list[float]) -> str:
         moved = (
-            f"{name}={value:+.2f}" for name, value in zip(NAMES, contender, strict=True) if value
+            f"{name}={value:+.2f}" for name, value in zip(NAMES, candidate, strict=True) if value
         )
-        return "untuned" if contender == self._untuned.tolist() else " ".join(moved)
+        return "untuned" if candidate == self._untuned.tolist() else " ".join(moved)
 
     def _curves(self) -> dict[str, float]:
-        values = self._informed().best().tolist()
+        values = self._updated_tuner().best().tolist()
         curves = {f"controls/{name}": value for name, value in zip(NAMES, values, strict=True)}
         if (confidence := self.confidence) is not None:
             curves["votes/confidence"] = confidence

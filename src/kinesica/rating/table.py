@@ -1,20 +1,27 @@
 """The votes as a table, for export."""
 
+import csv
 from collections.abc import Callable, Sequence
 from datetime import UTC, datetime
+from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
-from kinesica.rating.ledger import Entry
-from kinesica.rating.speech import Speech
+from kinesica.rating.speech import SpeechClips
 from kinesica.rating.statistics import inattentive
+from kinesica.rating.store import Entry
 
 COLUMNS = "rater kind answer expected counted time seconds speech start end first second"
 
 
+def _timestamp(seconds: float) -> str:
+    """A Unix time, as the table writes it."""
+    return datetime.fromtimestamp(seconds, UTC).isoformat(timespec="seconds")
+
+
 def vote_table(
-    answers: Sequence[Entry], speech: Speech, label: Callable[[Any], str]
+    answers: Sequence[Entry], speech: SpeechClips, label: Callable[[Any], str]
 ) -> pd.DataFrame:
     """A row for each answer. `first` is what was shown on the left, as `label` names it."""
     excluded = inattentive(answers)
@@ -23,7 +30,7 @@ def vote_table(
         assert entry.answered is not None
         question = entry.question
         file, start, end = speech.locate(question.clip)
-        time = datetime.fromtimestamp(entry.answered, UTC).isoformat(timespec="seconds")
+        time = _timestamp(entry.answered)
         rows.append(
             [
                 *(entry.rater, question.kind, entry.answer, question.expected),
@@ -32,3 +39,13 @@ def vote_table(
             ]
         )
     return pd.DataFrame(rows, columns=COLUMNS.split())
+
+
+def is_table_of(entries: Sequence[Entry], file: Path) -> bool:
+    """Whether `file` is a table of votes with no answer but those of `entries`."""
+    given = {(entry.answer, _timestamp(entry.answered)) for entry in entries if entry.answered}
+    with file.open(encoding="utf-8", errors="replace", newline="") as lines:
+        if lines.readline().split() != [COLUMNS.replace(" ", ",")]:
+            return False
+        rows = csv.DictReader(lines, COLUMNS.split())
+        return all((row["answer"], row["time"]) in given for row in rows)

@@ -144,7 +144,7 @@ def test_rigs_of_every_style(style):
 
 @pytest.mark.parametrize("text", [TRUNK + HEAD, TRUNK + LEGS + COLLARS + "*Elbow *Arm 28 0, "])
 def test_a_body_without_hands_is_refused(text):
-    with pytest.raises(InputError, match=r"Found no .*dataset\.wrists"):
+    with pytest.raises(InputError, match=r"wrists must name .*: .*no "):
         find_body([rig(text)])
 
 

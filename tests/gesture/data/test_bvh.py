@@ -205,3 +205,29 @@ def test_files_from_many_exporters_survive_a_round_trip(data, scratch):
         np.testing.assert_allclose(copy.positions(), motion.positions(), atol=1e-3)
         if not any(joint.slides for joint in motion.skeleton.joints[1:]):  # pymotion ignores those
             np.testing.assert_allclose(motion.positions(), pymotion_positions(file), atol=1e-3)
+
+
+def added_positions(path):
+    """World positions as three.js reads the file: position channels add to the OFFSET."""
+    motion = read_motion(path)
+    slides = torch.tensor([[joint.slides] for joint in motion.skeleton.joints])
+    added = motion.translations + slides * motion.skeleton.offsets
+    return replace(motion, translations=added).positions()
+
+
+@pytest.mark.parametrize("stretch", [0, 5])
+def test_adding_the_offset_and_replacing_it_give_the_same_places(read, scratch, stretch):
+    text = ARM.replace("OFFSET 0 0 0", "OFFSET 0 87 0")
+    text = text.replace("3 Xrotation Yrotation Zrotation", "3 Xrotation Yposition Zrotation")
+    motion = read(text.replace("90 0 90", f"90 {stretch} 90"))
+    motion.save(scratch / "out.bvh")
+    copy = read_motion(scratch / "out.bvh")
+    assert copy.skeleton.joints[0].offset == (0, 0, 0)
+    assert copy.skeleton.joints[1].offset == ((0, 0, 0) if stretch else (2, 0, 0))
+    np.testing.assert_allclose(copy.positions(), motion.positions(), atol=1e-5)
+    np.testing.assert_allclose(added_positions(scratch / "out.bvh"), motion.positions(), atol=1e-5)
+
+
+def test_position_channels_that_are_always_zero_keep_the_offset(read):
+    text = ARM.replace("3 Zrotation Yrotation Xrotation", "3 Xposition Yposition Zposition")
+    np.testing.assert_allclose(read(text.replace("0.25", "0")).positions(), POSITIONS, atol=1e-6)

@@ -1,11 +1,14 @@
 import shutil
 from dataclasses import replace
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
 import torch
+from safetensors import SafetensorError
 
 from kinesica.base.errors import InputError
+from kinesica.base.outputs import write_output
 from kinesica.gesture.data import take as take_module
 from kinesica.gesture.data.dataset import read_dataset, read_takes
 from kinesica.gesture.data.pairing import pair_files
@@ -104,7 +107,7 @@ def test_unequal_lengths_are_named(folder, caplog):
     assert len(read_takes(folder)[0]) == 390
     assert "Take a has 13.0 s of motion and 15.0 s of speech" in caplog.text
     replace(MOTION, fps=60).save(folder / "a.bvh")
-    with pytest.raises(InputError, match=r"a\.bvh .* 7\.5 s of motion .*dataset\.mismatch=1"):
+    with pytest.raises(InputError, match=r"mismatch .*a\.bvh .* 7\.5 s of motion .*set it to 1"):
         read_takes(folder)
     assert len(read_takes(folder, mismatch=1)[0]) == 225
 
@@ -115,7 +118,8 @@ def test_unequal_lengths_are_named(folder, caplog):
 )
 def test_another_skeleton_is_refused(folder, change, message):
     joints = tuple(replace(j, **change) if j.name == "Head" else j for j in MOTION.skeleton.joints)
-    replace(MOTION, skeleton=Skeleton(joints)).save(folder / "b.bvh")
+    translations = Skeleton(joints).offsets.expand_as(MOTION.translations)
+    replace(MOTION, skeleton=Skeleton(joints), translations=translations).save(folder / "b.bvh")
     AUDIO.save(folder / "b.wav")
     with pytest.raises(InputError, match=rf"b\.bvh has another skeleton than take a: {message}"):
         read_dataset(folder)
@@ -123,7 +127,11 @@ def test_another_skeleton_is_refused(folder, change, message):
 
 @pytest.mark.parametrize(
     ("options", "message"),
-    [({"test": 0.9}, "shares above 0"), ({"test": "x"}, "shares"), ({"test": 0.01}, "too little")],
+    [
+        ({"test": 0.9}, "nothing to train"),
+        ({"test": "x"}, "test must"),
+        ({"test": 0.01}, "too little"),
+    ],
 )
 def test_impossible_splits_are_refused(folder, options, message):
     with pytest.raises(InputError, match=message):
@@ -148,3 +156,47 @@ def test_the_synthetic_speaker_is_seeded_and_follows_the_voice():
     (take,), body = dataset.test, dataset.body
     speed = body.track(take.motion)[:, body.wrists].diff(dim=0).norm(dim=-1).mean(dim=1)
     assert np.corrcoef(speed, take.prosody[1:, LOUDNESS])[0, 1] > 0.3
+
+
+def test_our_own_outputs_are_not_data(folder):
+    for name in ("run/gestures.bvh", "run/gestures.wav", "b.bvh"):
+        with write_output(folder / name) as temporary:
+            (AUDIO if name.endswith("wav") else MOTION).save(temporary)
+    AUDIO.save(folder / "b.wav")
+    touched(folder, "old/gestures.bvh old/gestures.wav old/gestures.html old/data.sha256")
+    assert names(read_takes(folder)) == ["a"]
+    MOTION[:440].save(folder / "b.bvh")  # as if the user had edited it
+    assert names(read_takes(folder)) == ["a", "b"]
+
+
+@pytest.mark.parametrize("name", [f"take_{n}.{end}" for n in "123" for end in ("bvh", "wav")])
+def test_the_checksum_covers_every_file_of_every_split(tmp_path, name):
+    write_synthetic(tmp_path, takes=3, seconds=3, seed=0)
+    before = read_dataset(tmp_path).checksum
+    audio, motion = synthetic_take(3, seed=9)
+    (audio if name.endswith("wav") else motion).save(tmp_path / name)
+    assert read_dataset(tmp_path).checksum != before
+
+
+def test_hands_that_never_move_are_refused_before_training(folder):
+    with pytest.raises(InputError, match="hands never move"):
+        read_dataset(folder, joints=["Head"])
+    rotations = MOTION.rotations[torch.arange(len(MOTION)).clamp(max=350)]
+    replace(MOTION, rotations=rotations).save(folder / "a.bvh")
+    with pytest.raises(InputError, match=r"hands never move in .* from 12\.0 s"):
+        read_dataset(folder)
+
+
+@pytest.mark.parametrize("fault", ["unwritable", "full"])
+def test_a_cache_that_cannot_be_written_changes_nothing(tmp_path, monkeypatch, fault):
+    expected = synthetic_dataset(takes=3, seconds=3)
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
+    if fault == "unwritable":
+        (tmp_path / "cache").touch()  # stops root too, which permissions would not
+    else:
+        error = SafetensorError("No space left on device")
+        monkeypatch.setattr("safetensors.torch.save_file", Mock(side_effect=error))
+    dataset = synthetic_dataset(takes=3, seconds=3)
+    assert dataset.checksum == expected.checksum
+    assert dataset.test[0].motion.rotations.equal(expected.test[0].motion.rotations)
+    assert dataset.test[0].audio().duration == 3

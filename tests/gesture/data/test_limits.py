@@ -9,7 +9,7 @@ import pytest
 CAPPED = """
 import resource, sys
 from kinesica.base.errors import InputError
-from kinesica.gesture.data.formats import read_motion
+from kinesica.gesture.data.motion import read_motion
 from kinesica.gesture.data.prosody import read_prosody
 
 pages = int(open("/proc/self/statm").read().split()[0])

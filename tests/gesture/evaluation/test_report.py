@@ -8,8 +8,8 @@ import torch
 from kinesica.base.errors import InputError
 from kinesica.gesture.data.synthetic import synthetic_dataset
 from kinesica.gesture.evaluation.baselines import MotionMatching, Ridge
-from kinesica.gesture.evaluation.report import evaluate, evaluate_paper
-from kinesica.gesture.evaluation.yardstick import Yardstick
+from kinesica.gesture.evaluation.report import PaperEvaluation, evaluate
+from kinesica.gesture.metrics.motion import MotionMetrics
 from kinesica.gesture.model.context import windows
 
 
@@ -32,7 +32,7 @@ def test_the_human_scores_perfectly(dataset):
         assert scores[name] == pytest.approx(0, abs=1e-5)
     assert scores["coupling"] == scores["human/coupling"] > 0.3
     assert abs(scores["coupling_mismatched"]) < 0.1
-    paper = evaluate_paper(lambda prosody, seed: human, dataset, seeds=1)
+    paper = PaperEvaluation(seeds=1)(lambda prosody, seed: human, dataset)
     assert paper["gesture/paper_metric"] == 0 < paper["ridge/paper_metric"]
 
 
@@ -51,8 +51,8 @@ def test_a_copy_of_the_training_motion_is_exposed(dataset):
 
 
 def test_half_the_movement_scores_a_half(dataset):
-    yardstick = Yardstick(dataset.body, dataset.train, dataset.test)
-    scores = yardstick.score([[track / 2 for track in yardstick.human]], dataset.test)
+    metrics = MotionMetrics(dataset.body, dataset.train, dataset.test)
+    scores = metrics.score([[track / 2 for track in metrics.human]], dataset.test)
     assert [scores[name] for name in ("speed", "jerk", "spread")] == pytest.approx([0.5] * 3)
 
 
@@ -60,8 +60,8 @@ def test_ridge_matches_scikit_learn_with_the_penalty_best_on_validation(dataset)
     ridge = Ridge(dataset)
 
     def pairs(take):
-        turns = ridge.space.turns(dataset.body.rotations(take.motion))
-        return windows(take.prosody).flatten(1).double(), turns.flatten(1).double().numpy()
+        rotvecs = dataset.body.to_rotvecs(dataset.body.rotations(take.motion))
+        return windows(take.prosody).flatten(1).double(), rotvecs.flatten(1).double().numpy()
 
     (x, y), (held_x, held_y) = pairs(dataset.train[0]), pairs(dataset.validation[0])
     fits = [sklearn.linear_model.Ridge(len(x) * each).fit(x, y) for each in Ridge.PENALTIES]
@@ -86,7 +86,14 @@ def test_baselines_stand_beside_the_generator(dataset):
     assert scores["matching/novelty"] < scores["ridge/novelty"]
 
 
-@pytest.mark.parametrize("options", [{"split": "train"}, {"seeds": 0}])
+@pytest.mark.parametrize("options", [{"split": "train"}, {"seeds": 0}, {"baselines": "no"}])
 def test_bad_settings_are_refused(dataset, options):
-    with pytest.raises(InputError, match=r"evaluation\."):
+    with pytest.raises(InputError, match=f"^{next(iter(options))} must"):
         evaluate(Ridge(dataset), dataset, **options)
+
+
+def test_a_motion_that_cannot_be_scored_is_refused(dataset):
+    human = dataset.test[0].motion
+    for motion in (human[:-1], replace(human, rotations=human.rotations * torch.nan)):
+        with pytest.raises(InputError, match="600 frames of finite numbers"):
+            scores_of(motion, dataset)

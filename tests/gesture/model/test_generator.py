@@ -8,19 +8,24 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import torch
+from hydra.utils import instantiate
 from hypothesis import given
 from hypothesis import strategies as st
 
 import kinesica
 from kinesica.base.errors import InputError
+from kinesica.commands.conf import read_conf
 from kinesica.gesture.data.synthetic import synthetic_dataset
 from kinesica.gesture.model.context import REACH
 from kinesica.gesture.model.generator import Generator
 from kinesica.gesture.model.hfcrbm import Architecture
+from kinesica.gesture.model.kinds import row_rngs
 from kinesica.gesture.model.signals import Noise
 
 LIVELY = Architecture(16, 8, 4, order=2, feedback=True, noise=4, paced=True, rests=True)
-PAPER = Architecture(16, 8, 4, order=3, feedback=False, noise=0, paced=False, rests=False)
+PAPER = Architecture(
+    16, 8, 4, order=3, feedback=False, noise=0, paced=False, rests=False, warm_up=5
+)
 
 
 @pytest.fixture(scope="module")
@@ -37,11 +42,11 @@ def untrained(dataset, architecture):
     torch.manual_seed(0)
     generator = Generator(dataset.body, architecture)
     rotations = dataset.body.rotations(dataset.train[0].motion)
-    generator.space.fit(rotations, rotations[0])
+    generator.model.space.fit(rotations, rotations[0])
     with torch.no_grad():
         for parameter in (
-            *generator.network.bottom.parameters(),
-            *generator.network.top.parameters(),
+            *generator.model.network.bottom.parameters(),
+            *generator.model.network.top.parameters(),
         ):
             parameter.normal_(std=0.2)
     return generator
@@ -106,27 +111,36 @@ def test_the_body_starts_and_ends_at_rest(lively):
     speeds = wrist_speeds(lively, motion)
     assert speeds[0].max() < 0.2 * speeds[:150].mean()
     assert speeds[-60:].mean() < 0.1 * speeds[:150].mean()
-    poses = lively.space.encode(lively.body.rotations(motion))
-    assert (poses[[0, -1]] - lively.space.resting).abs().max() < 0.3
+    poses = lively.model.space.encode(lively.body.rotations(motion))
+    assert (poses[[0, -1]] - lively.model.space.resting).abs().max() < 0.3
+
+
+def test_the_papers_model_does_not_open_with_a_swing(dataset):
+    configured = instantiate(read_conf("gesture/model/paper"), hidden=16, factors=8, features=4)
+    warm, cold = (
+        wrist_speeds(generator, generator.animate(torch.zeros(30, 2))).max()
+        for generator in (untrained(dataset, a) for a in (configured, replace(PAPER, warm_up=0)))
+    )
+    assert warm < 0.01 * cold
 
 
 def test_wild_weights_stay_inside_the_joint_ranges(generator, take):
     wild = copy.deepcopy(generator)
-    wild.network.bottom.weights.data *= 30
-    turns = wild.perform(take.prosody[None])[0]
-    human = wild.space.turns(wild.body.rotations(take.motion))
-    assert (turns <= human.amax(0) + 1e-4).all()
-    assert (turns >= human.amin(0) - 1e-4).all()
+    wild.model.network.bottom.weights.data *= 30
+    rotvecs = wild.perform(take.prosody[None])[0]
+    human = wild.body.to_rotvecs(wild.body.rotations(take.motion))
+    assert (rotvecs <= human.amax(0) + 1e-4).all()
+    assert (rotvecs >= human.amin(0) - 1e-4).all()
 
 
 def test_poses_decode_to_the_rotations_that_they_came_from(lively, take):
-    rotations, space = lively.body.rotations(take.motion), lively.space
-    decoded = space.rotations(space.decode(space.encode(rotations)))
+    rotations, space = lively.body.rotations(take.motion), lively.model.space
+    decoded = lively.body.from_rotvecs(space.decode(space.encode(rotations)))
     assert (decoded * rotations).sum(-1).abs().min() > 1 - 1e-6
 
 
 def test_noise_has_unit_variance_from_its_first_frame():
-    noise = Noise(4, [(0, row) for row in range(2000)], torch.zeros(1))(2)
+    noise = Noise(4, row_rngs(0, 2000), torch.zeros(1))(2)
     torch.testing.assert_close(noise[:, 0].var(0), torch.ones(4), atol=0.1, rtol=0)
     assert noise.diff(dim=1).std() < 0.3
 
@@ -159,5 +173,5 @@ def test_bad_speech_is_refused(lively, speech):
 
 @pytest.mark.parametrize("change", [{"hidden": 0}, {"order": 1.5}, {"noise": -1}, {"rests": "no"}])
 def test_a_bad_architecture_is_refused(change):
-    with pytest.raises(InputError, match=f"model.{next(iter(change))}"):
+    with pytest.raises(InputError, match=f"^{next(iter(change))} must"):
         replace(LIVELY, **change)

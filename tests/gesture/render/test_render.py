@@ -10,10 +10,10 @@ from PIL import Image, ImageColor
 from kinesica import read_motion
 from kinesica.gesture.data.body import find_body
 from kinesica.gesture.data.synthetic import synthetic_take
+from kinesica.gesture.render.figure import pose_figure
 from kinesica.gesture.render.frames import contact_sheet, draw_frames
 from kinesica.gesture.render.mannequin import SHIRT, SKIN
 from kinesica.gesture.render.page import write_page
-from kinesica.gesture.render.scene import stage
 from kinesica.gesture.render.video import write_video
 
 AUDIO, MOTION = synthetic_take(3, seed=0)
@@ -31,7 +31,7 @@ def mismatch(first, second):
 
 def test_the_figure_passes_through_the_skeletons_joints():
     joints = BODY.track(MOTION)[:, [*BODY.shoulders, *BODY.elbows, *BODY.wrists]].numpy()
-    gaps = np.linalg.norm(joints[:, :, None] - stage(MOTION).points[:, None], axis=-1)
+    gaps = np.linalg.norm(joints[:, :, None] - pose_figure(MOTION).points[:, None], axis=-1)
     assert gaps.max(axis=0).min(axis=1).max() < 1e-5
 
 
@@ -45,7 +45,7 @@ def test_pictures_show_a_body_with_volume():
 
 def test_real_skeletons_get_a_figure_of_human_size(data):
     for file in [*data.glob("zeggs_*/*.bvh"), *data.glob("beat2/*/*.npz")]:
-        assert 0.6 < stage(read_motion(file)[:60]).points[0, :, 1].max() < 0.9
+        assert 0.6 < pose_figure(read_motion(file)[:60]).points[0, :, 1].max() < 0.9
 
 
 def test_the_player_paints_what_pillow_paints_in_step_with_the_sound(page, tmp_path):

@@ -16,9 +16,9 @@ def study(generator, one_file, tmp_path):
         yield study
 
 
-def client_of(poll, host="127.0.0.1"):
+def client_of(study, host="127.0.0.1"):
     """Calls the application directly: no socket is opened, whatever the host."""
-    return create_app(poll, SCHEDULE, Access(host, poll.ledger.secret)).test_client()
+    return create_app(study, SCHEDULE, Access(host, study.store.secret)).test_client()
 
 
 def post(client, route, **body):
@@ -92,7 +92,7 @@ def test_other_sites_and_host_names_are_refused(study):
     ]:
         assert status(headers) == 403, headers
     assert client.post("/api/next", data='{"rater": "ana"}').status_code == 415
-    assert not study.ledger.entries()
+    assert not study.store.entries()
     for host in ("localhost:8765", "127.0.0.1:8765", "[::1]:8765"):
         assert status({"Host": host, "Origin": f"http://{host}"}) == 200
 
@@ -108,7 +108,7 @@ def test_only_its_own_files_are_served(study):
 
 
 def test_off_loopback_everything_needs_the_link(study, generator, one_file):
-    client, secret = client_of(study, host="192.0.2.1"), study.ledger.secret
+    client, secret = client_of(study, host="192.0.2.1"), study.store.secret
     assert len(secret) >= 32
     assert link(Access("192.0.2.1", secret), 80) == f"http://192.0.2.1:80/{secret}/"
     for path in ("/", "/static/main.js", "/votes.csv", "/clips/0.wav", f"/{secret[:-1]}/", "/é/"):
@@ -118,7 +118,7 @@ def test_off_loopback_everything_needs_the_link(study, generator, one_file):
     with client.get(f"/{secret}/static/main.js") as response:
         assert response.status_code == 200
     with Study(generator, one_file, study.folder, tuner="dbgd") as resumed:
-        assert resumed.ledger.secret == secret
+        assert resumed.store.secret == secret
 
 
 @pytest.mark.parametrize("host", ["0.0.0.0", "::", "192.0.2.1", "localhost.other.invalid"])

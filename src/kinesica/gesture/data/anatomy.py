@@ -12,7 +12,7 @@ from itertools import combinations
 
 import numpy as np
 
-from kinesica.base.errors import InputError
+from kinesica.base.errors import ArgumentError
 from kinesica.gesture.data.skeleton import Skeleton
 
 Pair = tuple[int, int]
@@ -22,7 +22,10 @@ _WRIST = re.compile(r"hand(?!le)|wrist", re.IGNORECASE)
 _HEAD = re.compile("head", re.IGNORECASE)
 _UPPER_ARM_TO_FOREARM = 1.12
 _ARM_TO_SHOULDER_WIDTH = 1.6
-_ADVICE = "name the wrists with dataset.wrists=[LEFT,RIGHT]."
+_MIRROR_TOLERANCE = 0.2  # the share by which the bones of two mirrored limbs may differ
+_SHORTEST_LIMB = 0.4  # as a share of the longest; fingers are shorter
+_SKIPPED_JOINT = 0.15  # the misfit of each joint within an arm, or a knuckle might fit better
+_WORST_GUESS = 3  # the misfit beyond which an unnamed chain is no arm
 
 
 @dataclass(frozen=True)
@@ -46,7 +49,7 @@ def find_anatomy(
     limbs = tree.mirrored_limbs()
     named = _named_wrists(skeleton, wrists)
     if not (named or limbs):
-        raise InputError(f"Found no pair of arms in this skeleton: {_ADVICE}")
+        raise _ask_for_wrists("this skeleton has no plain pair of arms")
     ends = named or [chain[-1] for chain in tree.arms_among(limbs)]
     chest = tree.fork(*ends)
     arms = [line[line.index(chest) + 1 :] for line in map(skeleton.lineage, ends)]
@@ -105,25 +108,28 @@ class _Tree:
             for first, second in combinations(map(self.chain, longest), 2):
                 count = min(len(first), len(second), 5)
                 ours, theirs = self.bones[first[:count]], self.bones[second[:count]]
-                if count >= 3 and np.abs(ours - theirs).sum() < 0.2 * ours.sum():
+                if count >= 3 and np.abs(ours - theirs).sum() < _MIRROR_TOLERANCE * ours.sum():
                     pairs.append((first, second))
         longest_limb = max((self.reach[first[0]] for first, _ in pairs), default=0)
-        return [pair for pair in pairs if self.reach[pair[0][0]] > 0.4 * longest_limb]
+        return [pair for pair in pairs if self.reach[pair[0][0]] > _SHORTEST_LIMB * longest_limb]
 
     def arms_among(self, limbs: list[Limbs]) -> Limbs:
-        """The longest pair above the hips, where legs and skirts hang. Braids are shorter."""
+        """The longest pair that starts above the hips, which rules out legs and skirts."""
         hips = min(self.depth(first[0]) + 0.1 * self.reach[first[0]] for first, _ in limbs)
         upper = [pair for pair in limbs if self.depth(pair[0][0]) > hips]
         return max(upper or limbs, key=lambda pair: self.reach[pair[0][0]])
 
     def waist(self, chest: int, wrist: int) -> int:
-        """The pelvis of a body without legs. The root may not be it, but a mark on the floor."""
+        """The pelvis of a body without legs: the lowest joint within an arm of the chest.
+
+        The root may be only a mark on the floor.
+        """
         arm = self.depth(wrist) + self.bones[wrist] - self.depth(chest) - self.bones[chest]
         gaps = np.linalg.norm(self.positions - self.positions[chest], axis=1)
         return next(joint for joint in self.skeleton.lineage(chest) if gaps[joint] <= 1.1 * arm)
 
     def head(self, chest: int, arms: list[list[int]], up: np.ndarray) -> int:
-        """The joint named head or, failing that, the last of the neck's single file."""
+        """The joint named head or, failing that, the one at which the neck forks or ends."""
         children = self.skeleton.children
         necks = [child for child in children[chest] if child not in (arms[0][0], arms[1][0])]
         if not necks:
@@ -138,8 +144,8 @@ class _Tree:
 def _named_wrists(skeleton: Skeleton, names: Sequence[str] | None) -> list[int]:
     """The two wrists that the user, or else the skeleton's own names, point to; or none."""
     if names is not None:
-        if isinstance(names, str) or len(names) != 2:
-            raise InputError(f"A body has two wrists, not {names!r}: {_ADVICE}")
+        if not isinstance(names, list | tuple) or len(names) != 2:
+            raise _ask_for_wrists(f"a body has two wrists, not {names!r}")
         return [skeleton.index(str(name)) for name in names]
     hands = {joint for joint, name in enumerate(skeleton.names) if _WRIST.search(name)}
     lines = map(skeleton.lineage, sorted(hands))
@@ -164,13 +170,13 @@ def _arm_joints(arms: list[list[int]], positions: np.ndarray, end_at_wrist: bool
             upper / fore / _UPPER_ARM_TO_FOREARM,
             (upper + fore) / width / _ARM_TO_SHOULDER_WIDTH,
         )
-        skipped = pairs.index(joints[2]) - pairs.index(joints[0])  # else a knuckle may fit better
-        return float(np.square(np.log(ratios)) @ [2, 1]) + 0.15 * skipped
+        skipped = pairs.index(joints[2]) - pairs.index(joints[0])
+        return float(np.square(np.log(ratios)) @ [2, 1]) + _SKIPPED_JOINT * skipped
 
-    tolerance = math.inf if end_at_wrist else 3  # a guess must look like an arm
+    tolerance = math.inf if end_at_wrist else _WORST_GUESS
     options = [trio for trio in combinations(pairs, 3) if trio[2] == pairs[-1] or not end_at_wrist]
     if not options or misfit(best := min(options, key=misfit)) >= tolerance:
-        raise InputError(f"Found no shoulder, elbow and wrist on this skeleton's arms: {_ADVICE}")
+        raise _ask_for_wrists("no shoulder, elbow and wrist were found on this skeleton's arms")
     return list(best)
 
 
@@ -188,6 +194,10 @@ def _left_comes_first(
     bends = _unit(wrists - elbows) - _unit(elbows - shoulders)
     feet = [_unit(positions[leg[-1]] - positions[leg[-2]]) for leg in legs if len(leg) > 3]
     return bool(np.sum([*bends, *feet], axis=0) @ body_axes(anatomy, positions)[2] >= 0)
+
+
+def _ask_for_wrists(cause: str) -> ArgumentError:
+    return ArgumentError("wrists", f"must name the left and the right wrist: {cause}.")
 
 
 def _unit(vectors: np.ndarray) -> np.ndarray:

@@ -10,9 +10,10 @@ from typing import Self
 import numpy as np
 import soundfile
 
+from kinesica.base.arguments import real_number
 from kinesica.base.errors import InputError
 from kinesica.base.files import PathLike, atomic_write, require_file
-from kinesica.gesture.data.motion import MAX_HOURS
+from kinesica.gesture.data.motion_data import MAX_HOURS
 
 AUDIO_SUFFIXES = (".wav", ".flac", ".ogg", ".opus", ".mp3", ".aif", ".aiff")
 SAMPLE_RATES = (4000, 768_000)
@@ -22,9 +23,14 @@ _BLOCK = 1 << 19  # samples read at a time, over all channels
 
 @dataclass(frozen=True, eq=False)
 class Audio:
-    """Sound in memory."""
+    """Sound in memory.
 
-    samples: np.ndarray  # (samples,) float32, full scale at ±1
+    Args:
+        samples: One channel (samples,) of float32, with full scale at ±1.
+        rate: Samples a second.
+    """
+
+    samples: np.ndarray
     rate: int
 
     @property
@@ -50,7 +56,13 @@ class Audio:
 
 
 def read_audio(path: PathLike, start: float = 0, stop: float | None = None) -> Audio:
-    """The sound in a WAV, FLAC, OGG or MP3 file, from `start` to `stop` seconds."""
+    """The sound in a file, with its channels averaged.
+
+    Args:
+        path: A WAV, FLAC, OGG or MP3 file.
+        start: The second at which to begin.
+        stop: The second at which to end, if that is before the file does.
+    """
     with open_audio(path) as file:
         rate = file.samplerate
         first = min(round(start * rate), file.frames)
@@ -91,7 +103,7 @@ def mono_blocks(file: soundfile.SoundFile, count: int) -> Iterator[np.ndarray]:
 def check_rate(rate: float) -> None:
     """Refuse a sample rate that cannot carry speech."""
     lowest, highest = SAMPLE_RATES
-    if not lowest <= rate <= highest:
+    if not lowest <= real_number(rate, "rate") <= highest:
         raise InputError(f"a sample rate of {rate} is outside {lowest} to {highest} Hz.")
 
 

@@ -9,15 +9,16 @@ import roma
 import torch
 from torch import Tensor
 
-from kinesica.base.errors import InputError, unknown
+from kinesica.base.errors import ArgumentError, unknown
 from kinesica.gesture.data.anatomy import Anatomy, body_axes, find_anatomy
 from kinesica.gesture.data.motion import Motion
 from kinesica.gesture.data.prosody import FPS
-from kinesica.gesture.data.rotations import mean_rotation
+from kinesica.gesture.data.rotations import mean_rotation, rotvecs_between
 from kinesica.gesture.data.skeleton import Skeleton, forward_kinematics
 
 ARM_LENGTH = 0.54  # metres from shoulder to wrist in the standard adult
-_MEAN_POSE_FRAMES = 5000
+_MEAN_POSE_FRAMES = 5000  # the most that the mean pose is taken over
+_BLOCK = 8192  # frames posed at a time
 
 
 class Body:
@@ -25,14 +26,15 @@ class Body:
 
     `joints` are the skeleton's indices of the pelvis, which is held still, and of the spine, head
     and arms. Every tensor here has one row for each, and `wrists`, `elbows`, `shoulders` (left,
-    right), `chest` and `head` index those rows. Only the joints in `moving` leave the mean pose.
+    right), `chest` and `head` index those rows. Only the joints in `moving` leave the mean pose,
+    in which their rotations are `rest` (joints, 4).
     """
 
-    def __init__(self, stance: Motion, anatomy: Anatomy, moving: Sequence[int]) -> None:
-        self.stance, self.anatomy, self.moving = stance, anatomy, sorted(moving)
-        self.skeleton = stance.skeleton
+    def __init__(self, mean_pose: Motion, anatomy: Anatomy, moving: Sequence[int]) -> None:
+        self.mean_pose, self.anatomy, self.moving = mean_pose, anatomy, sorted(moving)
+        self.skeleton = mean_pose.skeleton
         self.joints = _spanned(self.skeleton, anatomy, moving)
-        self.rest = stance.rotations[0, self.joints]
+        self.rest = mean_pose.rotations[0, self.joints]
 
         row = self.joints.index
         self.chest, self.head = row(anatomy.chest), row(anatomy.head)
@@ -42,12 +44,12 @@ class Body:
         )
         self.parents = [-1, *(row(self.skeleton.parents[joint]) for joint in self.joints[1:])]
 
-        positions, orientations = (values[0, self.joints] for values in stance.pose())
+        positions, orientations = (values[0, self.joints] for values in mean_pose.pose())
         arms = positions[torch.tensor([self.shoulders, self.elbows, self.wrists])]
         self.scale = ARM_LENGTH / float(arms.diff(dim=0).norm(dim=-1).sum(dim=0).mean())
-        self.axes = torch.from_numpy(body_axes(anatomy, stance.positions()[0].numpy())).float()
+        self.axes = torch.from_numpy(body_axes(anatomy, mean_pose.positions()[0].numpy())).float()
         self._orientations = self.axes @ orientations
-        self._bones = self.scale * stance.translations[0, self.joints]
+        self._bones = self.scale * mean_pose.translations[0, self.joints]
         self._bones[0] = 0
 
     @property
@@ -62,11 +64,23 @@ class Body:
 
     def motion(self, rotations: Tensor) -> Motion:
         """The whole skeleton, with the upper body posed by `rotations` (frames, joints, 4)."""
-        whole = self.stance.rotations.repeat(len(rotations), 1, 1)
+        whole = self.mean_pose.rotations.repeat(len(rotations), 1, 1)
         rows = [self.joints.index(joint) for joint in self.moving]
         whole[:, self.moving] = rotations[:, rows].to(whole)
-        translations = self.stance.translations.expand(len(rotations), -1, -1)
+        translations = self.mean_pose.translations.expand(len(rotations), -1, -1)
         return Motion(self.skeleton, whole, translations, FPS)
+
+    def to_rotvecs(self, rotations: Tensor) -> Tensor:
+        """The rotation vectors v (..., joints, 3) for which `rotations` = `rest` exp(v).
+
+        Taken about the mean pose, they stay far from the singularity at half a revolution.
+        """
+        return rotvecs_between(self.rest.to(rotations).expand_as(rotations), rotations)
+
+    def from_rotvecs(self, rotvecs: Tensor) -> Tensor:
+        """The rotations (..., joints, 4) of `rotvecs`: the inverse of `to_rotvecs`."""
+        steps = roma.rotvec_to_unitquat(rotvecs)
+        return roma.quat_product(self.rest.to(steps).expand_as(steps), steps)
 
     def positions(self, rotations: Tensor) -> Tensor:
         """Positions (..., joints, 3) for `rotations` (..., joints, 4). Differentiable.
@@ -82,14 +96,14 @@ class Body:
 
     def track(self, motion: Motion) -> Tensor:
         """The upper body's `positions` (frames, joints, 3) in `motion`."""
-        return torch.cat([self.positions(block) for block in self.rotations(motion).split(8192)])
+        return torch.cat([self.positions(block) for block in self.rotations(motion).split(_BLOCK)])
 
     def to_dict(self) -> dict[str, Any]:
         """The body in JSON's types."""
         return {
             "skeleton": self.skeleton.to_dict(),
-            "rotations": self.stance.rotations.tolist(),
-            "translations": self.stance.translations.tolist(),
+            "rotations": self.mean_pose.rotations.tolist(),
+            "translations": self.mean_pose.translations.tolist(),
             "anatomy": asdict(self.anatomy),
             "moving": self.moving,
         }
@@ -97,8 +111,8 @@ class Body:
     @classmethod
     def from_dict(cls, stored: dict[str, Any]) -> Self:
         pose = torch.tensor(stored["rotations"]), torch.tensor(stored["translations"])
-        stance = Motion(Skeleton.from_dict(stored["skeleton"]), *pose, FPS)
-        return cls(stance, Anatomy(**stored["anatomy"]), stored["moving"])
+        mean_pose = Motion(Skeleton.from_dict(stored["skeleton"]), *pose, FPS)
+        return cls(mean_pose, Anatomy(**stored["anatomy"]), stored["moving"])
 
     def _kinematics(self, rotations: Tensor) -> tuple[Tensor, Tensor]:
         matrices = roma.unitquat_to_rotmat(rotations)
@@ -122,13 +136,13 @@ def find_body(
     rotations = mean_rotation(torch.cat([motion.rotations[::step] for motion in motions]).cpu())
     translations = torch.cat([motion.translations[::step] for motion in motions]).cpu().mean(dim=0)
     slides = torch.tensor([[joint.slides] for joint in skeleton.joints])
-    stance = Motion(
+    mean_pose = Motion(
         skeleton, rotations[None], translations.where(slides, skeleton.offsets)[None], FPS
     )
-    anatomy = find_anatomy(skeleton, stance.positions()[0].numpy(), wrists)
+    anatomy = find_anatomy(skeleton, mean_pose.positions()[0].numpy(), wrists)
     if joints is None:
-        return Body(stance, anatomy, _spanned(skeleton, anatomy, [])[1:])
-    return Body(stance, anatomy, _chosen(skeleton, anatomy, joints))
+        return Body(mean_pose, anatomy, _spanned(skeleton, anatomy, [])[1:])
+    return Body(mean_pose, anatomy, _chosen(skeleton, anatomy, joints))
 
 
 def _spanned(skeleton: Skeleton, anatomy: Anatomy, others: Sequence[int]) -> list[int]:
@@ -138,13 +152,13 @@ def _spanned(skeleton: Skeleton, anatomy: Anatomy, others: Sequence[int]) -> lis
 
 
 def _chosen(skeleton: Skeleton, anatomy: Anatomy, patterns: Sequence[str]) -> list[int]:
-    if isinstance(patterns, str) or not patterns:
-        raise InputError(f"dataset.joints is a list of names, like [Spine,Neck], not {patterns!r}.")
+    if not isinstance(patterns, list | tuple) or not patterns:
+        raise ArgumentError("joints", f"must be a list of names, not {patterns!r}.")
     movable = {joint: skeleton.names[joint] for joint in skeleton.subtree(anatomy.pelvis)[1:]}
     chosen: set[int] = set()
     for pattern in map(str, patterns):
         found = {j for j, name in movable.items() if name == pattern or fnmatchcase(name, pattern)}
         if not found:
-            raise unknown("joint in dataset.joints", pattern, movable.values())
+            raise unknown("joint", pattern, movable.values())
         chosen |= found
     return sorted(chosen)

@@ -12,16 +12,19 @@ from torch import Tensor
 
 from kinesica.base.errors import InputError
 from kinesica.gesture.data.bvh_header import MAX_LINE, Header, format_header, read_header
-from kinesica.gesture.data.motion import Motion, check_size
+from kinesica.gesture.data.motion_data import MotionData, check_size
 from kinesica.gesture.data.rotations import euler_curves, from_euler
+from kinesica.gesture.data.skeleton import Vector
 
 _BLOCK = 1 << 20  # characters converted at a time, few enough to stay in the processor's cache
 _TRIPLE = "%.6f %.6f %.6f"
+_ZERO = (0.0, 0.0, 0.0)
+_ROUNDING = 1e-5  # the share of the longest bone by which a joint may move and not count as sliding
 
 log = logging.getLogger(__name__)
 
 
-def read_bvh(path: Path) -> Motion:
+def read_bvh(path: Path) -> MotionData:
     """The motion in a BVH file, with as many frames as it really holds."""
     # Bytes that are not UTF-8 can only be in names, and are written back as they came.
     with path.open(encoding="utf-8-sig", errors="surrogateescape") as file:
@@ -34,16 +37,28 @@ def read_bvh(path: Path) -> Motion:
     rotations, translations = (torch.cat(parts) for parts in zip(*blocks, strict=True))
     if len(rotations) != header.frames:
         log.warning("%s declares %d frames and holds %d.", path, header.frames, len(rotations))
-    return Motion(header.skeleton, rotations, translations, header.fps)
+    # Some exporters give every joint position channels and leave them at zero, meaning no shift.
+    unused = ~translations.any(dim=0).any(dim=1)
+    unused[0] = False
+    translations[:, unused] = layout.offsets[unused]
+    return MotionData(header.skeleton, rotations, translations, header.fps)
 
 
-def write_bvh(motion: Motion, path: Path) -> None:
-    """Write `motion` with each joint's own axis order, as continuous curves."""
-    strays = (motion.translations != motion.skeleton.offsets).any(dim=0).any(dim=-1).tolist()
+def write_bvh(motion: MotionData, path: Path, root_offset: Vector = _ZERO) -> None:
+    """Write `motion` with each joint's own axis order, as continuous curves.
+
+    Blender replaces a joint's OFFSET by its position channels, and three.js adds the two. So the
+    root, and any joint that slides, has channels and a zero OFFSET; the others have only an OFFSET.
+    """
+    lowest, highest = motion.translations.aminmax(dim=0)
+    longest = motion.translations[0, 1:].abs().numpy().max(initial=0)
+    slides = ((highest - lowest).amax(dim=1) > _ROUNDING * longest).tolist()
+    offsets = motion.translations[0].tolist()
     joints = [
-        replace(joint, slides=joint.slides or stray)
-        for joint, stray in zip(motion.skeleton.joints, strays, strict=True)
+        replace(joint, slides=sliding, offset=_ZERO if sliding else tuple(offset))
+        for joint, sliding, offset in zip(motion.skeleton.joints, slides, offsets, strict=True)
     ]
+    joints[0] = replace(joints[0], slides=True, offset=root_offset)
     skeleton = replace(motion.skeleton, joints=tuple(joints))
     curves = []
     for index in skeleton.subtree(0):

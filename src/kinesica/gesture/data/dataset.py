@@ -9,15 +9,18 @@ from pathlib import Path
 
 import numpy as np
 
+from kinesica.base.arguments import real_number
 from kinesica.base.errors import InputError
 from kinesica.base.files import PathLike, checksum
 from kinesica.base.progress import track
 from kinesica.gesture.data.body import Body, find_body
 from kinesica.gesture.data.pairing import pair_files
 from kinesica.gesture.data.prosody import FPS, LOUDNESS
-from kinesica.gesture.data.take import Take, read_take
+from kinesica.gesture.data.take import MISMATCH, Take, read_take
 
 MIN_FRAMES = 2 * FPS  # in a take, and in each part of a split
+_SAMPLED_FRAMES, _LEAST_MOVEMENT = 1000, 1e-5  # in a take, and metres, to tell that hands move
+_BUILD_TOLERANCE = 0.3  # the share of the longest bone by which two actors' joints may differ
 
 
 @dataclass(frozen=True)
@@ -29,13 +32,24 @@ class Dataset:
     validation: list[Take]
     test: list[Take]
 
+    def __post_init__(self) -> None:
+        # Training and every metric measure the hands against the speaker's.
+        for takes in filter(None, self.splits):
+            if not any(_hands_move(self.body, take) for take in takes):
+                raise InputError(
+                    f"The hands never move in {takes[0]}: check the recording, and that the "
+                    "joints to animate include the arms."
+                )
+
+    @property
+    def splits(self) -> tuple[list[Take], list[Take], list[Take]]:
+        """`train`, `validation` and `test`."""
+        return self.train, self.validation, self.test
+
     @property
     def checksum(self) -> str:
-        """Tells apart data sets that differ in their files, split or joints."""
-        parts = [
-            [(take.checksum, take.start, len(take)) for take in takes]
-            for takes in (self.train, self.validation, self.test)
-        ]
+        """Changes with any byte of any take's files, with the split, and with the moving joints."""
+        parts = [[(t.checksum, t.start, len(t)) for t in takes] for takes in self.splits]
         return hashlib.sha256(repr([parts, self.body.moving]).encode()).hexdigest()
 
 
@@ -45,20 +59,24 @@ def read_dataset(
     test: float = 0.2,
     joints: Sequence[str] | None = None,
     wrists: Sequence[str] | None = None,
-    mismatch: float = 0.25,
+    mismatch: float = MISMATCH,
 ) -> Dataset:
-    """The takes in the folder `path`, with the shares `validation` and `test` held out.
+    """The takes in a folder, split for training, validation and testing.
 
-    `joints` and `wrists` are those of `find_body`, and `mismatch` is that of `read_take`.
+    Args:
+        path: A folder of BVH or SMPL-X .npz files, with sound files of the same names.
+        validation: The share of the takes that is held out for choosing models.
+        test: The share that is held out for the reported scores.
+        joints: The names of those to animate, with * as a wildcard. By default they are the spine,
+            head and arms.
+        wrists: The names of the left and the right one, if they cannot be found in the skeleton.
+        mismatch: The largest share by which a take's sound and motion may differ in length.
     """
-    shares = (validation, test, mismatch)
-    if not all(isinstance(share, int | float) and share > 0 for share in shares) or (
-        validation + test >= 1
-    ):
-        raise InputError(
-            "dataset.validation, dataset.test and dataset.mismatch are shares above 0, and the "
-            f"first two leave some for training: not {validation}, {test} and {mismatch}."
-        )
+    real_number(test, "test", above=0, below=1)
+    real_number(validation, "validation", above=0, below=1)
+    real_number(mismatch, "mismatch", above=0)
+    if validation + test >= 1:
+        raise InputError(f"Shares of {validation} and {test} held out leave nothing to train on.")
     takes = read_takes(Path(str(path)).expanduser().absolute(), mismatch)
     rest, tested = _hold_out(takes, test, spare=2)
     trained, validated = _hold_out(rest, validation / (1 - test), spare=1)
@@ -71,7 +89,7 @@ def read_dataset(
     return Dataset(body, trained, validated, tested)
 
 
-def read_takes(folder: Path, mismatch: float = 0.25) -> list[Take]:
+def read_takes(folder: Path, mismatch: float = MISMATCH) -> list[Take]:
     """Every take in `folder`. They must share a skeleton, and hold speech."""
     takes: list[Take] = []
     for motion_file, speech_file in track(pair_files(folder), "Reading takes"):
@@ -88,6 +106,11 @@ def read_takes(folder: Path, mismatch: float = 0.25) -> list[Take]:
     if not any(take.prosody[:, LOUDNESS].any() for take in takes):
         raise InputError(f"{folder}: no voice can be heard in any take.")
     return takes
+
+
+def _hands_move(body: Body, take: Take) -> bool:
+    wrists = body.track(take.motion[:: 1 + len(take) // _SAMPLED_FRAMES])[:, body.wrists]
+    return bool((wrists - wrists[0]).abs().max() > _LEAST_MOVEMENT)
 
 
 def _hold_out(takes: list[Take], share: float, spare: int) -> tuple[list[Take], list[Take]]:
@@ -116,7 +139,7 @@ def _skeleton_difference(take: Take, first: Take) -> str:
         if name != other:
             here, there = (repr(text) if text else "missing" for text in (name, other))
             return f"joint {place + 1} is {here} here and {there} there"
-    tolerance = 0.3 * theirs.offsets[1:].norm(dim=1).numpy().max(initial=0)
+    tolerance = _BUILD_TOLERANCE * theirs.offsets[1:].norm(dim=1).numpy().max(initial=0)
     for joint, other_joint in zip(ours.joints, theirs.joints, strict=True):
         if joint.parent != other_joint.parent:
             return f"{joint.name!r} has another parent"

@@ -8,19 +8,19 @@ from typing import NamedTuple
 from kinesica.base.errors import InputError
 from kinesica.base.files import PathLike, atomic_write, require_file
 from kinesica.gesture.data.bvh import read_bvh, write_bvh
-from kinesica.gesture.data.motion import Motion
+from kinesica.gesture.data.motion_data import MotionData
 from kinesica.gesture.data.smplx import read_npz, write_npz
 
 
-class Format(NamedTuple):
-    read: Callable[[Path], Motion]
-    write: Callable[[Motion, Path], None]
+class MotionFormat(NamedTuple):
+    read: Callable[[Path], MotionData]
+    write: Callable[[MotionData, Path], None]
 
 
-FORMATS = {".bvh": Format(read_bvh, write_bvh), ".npz": Format(read_npz, write_npz)}
+FORMATS = {".bvh": MotionFormat(read_bvh, write_bvh), ".npz": MotionFormat(read_npz, write_npz)}
 
 
-def read_motion(path: PathLike) -> Motion:
+def read_file(path: PathLike) -> MotionData:
     """The motion in a .bvh or SMPL-X .npz file, at the file's own frame rate."""
     file = require_file(path)
     read = _format(file).read
@@ -30,7 +30,7 @@ def read_motion(path: PathLike) -> Motion:
         raise InputError(f"{file}: {refusal}") from None
 
 
-def write_motion(motion: Motion, path: PathLike) -> None:
+def write_file(motion: MotionData, path: PathLike) -> None:
     """Write `motion` to a .bvh or .npz file."""
     write = _format(Path(path)).write
     rotations, translations = motion.rotations.detach().cpu(), motion.translations.detach().cpu()
@@ -40,7 +40,13 @@ def write_motion(motion: Motion, path: PathLike) -> None:
         write(replace(motion, rotations=rotations, translations=translations), temporary)
 
 
-def _format(path: Path) -> Format:
+def _format(path: Path) -> MotionFormat:
     if path.suffix.lower() not in FORMATS:
         raise InputError(f"{path}: a motion file's name ends in {' or '.join(FORMATS)}.")
     return FORMATS[path.suffix.lower()]
+
+
+def read_motion(path: PathLike) -> MotionData:  # TRANSITION
+    import importlib
+
+    return importlib.import_module("kinesica.gesture.data.motion").read_motion(path)

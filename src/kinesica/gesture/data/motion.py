@@ -1,43 +1,31 @@
 """The record that every motion file becomes, and that every generator returns."""
 
-import math
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Self
 
 import roma
 import torch
 from torch import Tensor
 
-from kinesica.base.errors import InputError
+from kinesica.base.arguments import real_number
 from kinesica.base.files import PathLike
+from kinesica.gesture.data.formats import read_file, write_file
+from kinesica.gesture.data.motion_data import MotionData, check_size
 from kinesica.gesture.data.rotations import slerp
-from kinesica.gesture.data.skeleton import Skeleton, forward_kinematics
+from kinesica.gesture.data.skeleton import forward_kinematics
 
-MAX_HOURS = 6
-MAX_POSES = 100_000_000  # frames × joints
-FRAME_RATES = (1, 2000)
 _BLOCK = 2048  # frames resampled at a time
 
 
-@dataclass(frozen=True, eq=False)
-class Motion:
-    """A skeleton's poses over time, each joint relative to its parent, in the file's own units."""
+class Motion(MotionData):
+    """A skeleton's poses over time, each joint relative to its parent, in the file's own units.
 
-    skeleton: Skeleton
-    rotations: Tensor  # (frames, joints, 4) unit quaternions, xyzw
-    translations: Tensor  # (frames, joints, 3): the joint's offset, unless it slides
-    fps: float
-
-    def __post_init__(self) -> None:
-        size = (len(self.rotations), len(self.skeleton))
-        if self.rotations.shape != (*size, 4) or self.translations.shape != (*size, 3):
-            raise InputError(
-                f"A motion needs rotations {(*size, 4)} and translations {(*size, 3)}, not "
-                f"{tuple(self.rotations.shape)} and {tuple(self.translations.shape)}."
-            )
-
-    def __len__(self) -> int:
-        return len(self.rotations)
+    Args:
+        skeleton: The joints, each after its parent.
+        rotations: Unit quaternions (frames, joints, 4), ordered xyzw.
+        translations: (frames, joints, 3). Each is the joint's offset, unless the joint slides.
+        fps: Frames a second.
+    """
 
     def __getitem__(self, frames: slice) -> Self:
         return replace(
@@ -65,7 +53,8 @@ class Motion:
         return self.pose()[0]
 
     def resample(self, fps: float) -> Self:
-        """The same motion at another frame rate, with rotations interpolated on the sphere."""
+        """The same motion at `fps` frames a second, with rotations interpolated on the sphere."""
+        real_number(fps, "fps", above=0)
         check_size(round(self.duration * fps), len(self.skeleton), fps)
         step = self.fps / fps
         if step.is_integer():
@@ -78,10 +67,8 @@ class Motion:
         )
 
     def save(self, path: PathLike) -> None:
-        """Write a .bvh or .npz file."""
-        from kinesica.gesture.data.formats import write_motion  # the formats build on this record
-
-        write_motion(self, path)
+        """Write the .bvh or .npz file `path`."""
+        write_file(self, path)
 
     def _between(self, places: Tensor) -> tuple[Tensor, Tensor]:
         before, after = places.floor().long(), places.ceil().long()
@@ -92,18 +79,6 @@ class Motion:
         )
 
 
-def check_size(frames: int, joints: int, fps: float) -> None:
-    """Refuse a frame rate that no capture has, or more motion than we promise to handle."""
-    slowest, fastest = FRAME_RATES
-    if not slowest <= fps <= fastest:
-        raise InputError(f"a frame rate of {fps:g} is outside {slowest} to {fastest} a second.")
-    if frames > most_frames(joints, fps):
-        raise InputError(
-            f"longer than the limit of {most_frames(joints, fps):,} frames for {joints} joints "
-            f"at {fps:g} fps: cut it into takes."
-        )
-
-
-def most_frames(joints: int, fps: float) -> int:
-    """The longest motion that we read."""
-    return min(MAX_POSES // joints, math.ceil(MAX_HOURS * 3600 * fps))
+def read_motion(path: PathLike) -> Motion:
+    """The motion in the .bvh or SMPL-X .npz file `path`, at the file's own frame rate."""
+    return Motion(**vars(read_file(path)))

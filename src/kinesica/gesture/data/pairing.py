@@ -7,6 +7,7 @@ from collections.abc import Collection
 from pathlib import Path
 
 from kinesica.base.errors import InputError
+from kinesica.base.outputs import is_output
 from kinesica.gesture.data.audio import AUDIO_SUFFIXES
 from kinesica.gesture.data.formats import FORMATS
 
@@ -18,7 +19,7 @@ log = logging.getLogger(__name__)
 def pair_files(folder: Path) -> list[tuple[Path, Path]]:
     """(motion, speech) files of one name, side by side or in any sub-folders, in order of path."""
     if not folder.is_dir():
-        raise InputError(f"{folder}: no such folder. Set dataset.path to a folder of takes.")
+        raise InputError(f"{folder}: no such folder.")
     motions, sounds = find_files(folder, FORMATS), find_files(folder, AUDIO_SUFFIXES)
     by_name = defaultdict(list)
     for sound in sounds:
@@ -43,23 +44,26 @@ def pair_files(folder: Path) -> list[tuple[Path, Path]]:
 
 
 def find_files(folder: Path, suffixes: Collection[str]) -> list[Path]:
-    """The files at any depth with one of `suffixes`. Links are followed, hidden files are not."""
+    """The files at any depth with one of `suffixes`. Links are followed.
+
+    Hidden files are left out, and so is whatever kinesica itself wrote, which is never data.
+    """
     files, seen = [], {folder.resolve()}
     for parent, folders, names in os.walk(folder, followlinks=True):
         visible = {Path(parent, name).resolve(): name for name in sorted(folders) if name[0] != "."}
         folders[:] = [name for target, name in visible.items() if target not in seen]
         seen.update(visible)
         files += [Path(parent, name) for name in names if name[0] != "."]
-    return sorted(file for file in files if file.suffix.lower() in suffixes)
+    return sorted(file for file in files if file.suffix.lower() in suffixes and not is_output(file))
 
 
 def _nearest(file: Path, namesakes: list[Path]) -> Path:
     """Of several files of one name, the one that shares most folders with `file`."""
 
-    def kinship(other: Path) -> tuple[int, bool]:
+    def shared_folders(other: Path) -> tuple[int, bool]:
         return len(set(file.parent.parts) & set(other.parent.parts)), other.parent == file.parent
 
-    best, *others = sorted(namesakes, key=kinship, reverse=True)
-    if others and kinship(others[0]) == kinship(best):
+    best, *others = sorted(namesakes, key=shared_folders, reverse=True)
+    if others and shared_folders(others[0]) == shared_folders(best):
         raise InputError(f"{file} could go with {best} or {others[0]}: move one of them away.")
     return best

@@ -15,15 +15,16 @@ _BAND = 4000  # Hz
 _RUMBLE = 100  # Hz; what lies below is faded out
 _LAG_RATE = 16_000  # lags a second
 _CANDIDATES = 4
+_OCTAVE_BONUS = 0.02  # of strength, for each octave of height
 
 
-class Windows(NamedTuple):
+class WindowMeasures(NamedTuple):
     decibels: np.ndarray  # (windows,) relative to full scale
     octaves: np.ndarray  # (windows, candidates) log2 of a possible pitch in Hz
     strengths: np.ndarray  # (windows, candidates) from 0, noise, to 1, exactly periodic
 
 
-def analyse(windows: np.ndarray, rate: float) -> Windows:
+def analyse(windows: np.ndarray, rate: float) -> WindowMeasures:
     """Measure `windows` (windows, samples), each `WINDOW` seconds long."""
     taper = np.hanning(windows.shape[1])
     centred = windows - windows.mean(axis=1, keepdims=True, dtype=np.float64)
@@ -32,7 +33,7 @@ def analyse(windows: np.ndarray, rate: float) -> Windows:
     spectrum *= hertz**4 / (hertz**4 + _RUMBLE**4)
     # Dividing by the taper's own autocorrelation undoes the decay that the taper causes.
     correlation = _autocorrelation(spectrum) / _autocorrelation(_power_spectrum(taper[None], rate))
-    return Windows(10 * np.log10(spectrum.sum(axis=1) + 1e-30), *_peaks(correlation))
+    return WindowMeasures(10 * np.log10(spectrum.sum(axis=1) + 1e-30), *_peaks(correlation))
 
 
 def _power_spectrum(windows: np.ndarray, rate: float) -> np.ndarray:
@@ -56,5 +57,7 @@ def _peaks(correlation: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     strengths = np.where(is_peak, at + shift * (after - before) / 4, 0).clip(0, 1)
     octaves = np.log2(_LAG_RATE / (first + np.arange(at.shape[1]) + shift))
     # Every multiple of a period is a peak too: among equals, keep the shortest.
-    best = np.argpartition(-(strengths + 0.02 * octaves), _CANDIDATES, axis=1)[:, :_CANDIDATES]
+    best = np.argpartition(-(strengths + _OCTAVE_BONUS * octaves), _CANDIDATES, axis=1)[
+        :, :_CANDIDATES
+    ]
     return np.take_along_axis(octaves, best, 1), np.take_along_axis(strengths, best, 1)

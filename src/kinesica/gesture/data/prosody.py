@@ -17,8 +17,9 @@ from kinesica.gesture.data.audio import Audio, check_rate, mono_blocks, open_aud
 from kinesica.gesture.data.pitch import WINDOW, analyse
 
 FPS = 30
-PITCH = 0  # column: octaves above the speaker's mean, fading to 0 while unvoiced
-LOUDNESS = 1  # column: 1 at the speaker's usual level, falling to 0 at `RANGE` dB below it
+FEATURES = 2  # the columns of prosody:
+PITCH = 0  # octaves above the speaker's mean, fading to 0 while unvoiced
+LOUDNESS = 1  # 1 at the speaker's usual level, falling to 0 at `RANGE` dB below it
 RANGE = 30
 
 _BATCH = 256  # windows analysed at a time
@@ -29,10 +30,16 @@ _NOISE_FRAMES = 2 * FPS
 _CONSONANT_FRAMES = FPS // 4  # how long after a vowel an unvoiced sound still counts as speech
 _MEMORY = 15 * FPS  # voiced frames over which a speaker's level and pitch are averaged
 _PITCH_FADE = 0.85  # per unvoiced frame
+_STEADY = 0.25  # octaves: the most that a voice's pitch changes in a frame
+_NOISE_MARGIN = 4  # times the quietest recent power is taken off, since noise varies above that
+_LOUDEST = 1.5
+# Periodicity that a pitch candidate gains for each octave of height, and loses for each octave
+# outside the speaker's usual one, and for each octave of a leap.
+_HEIGHT_BONUS, _UNUSUAL_COST, _LEAP_COST = 0.03, 0.15, 0.05
 
 
 class ProsodyStream:
-    """Sound in, in chunks of any size; frames (frames, 2) of pitch and loudness out."""
+    """Sound in, in chunks of any size; frames (frames, FEATURES) of pitch and loudness out."""
 
     def __init__(self, rate: float) -> None:
         check_rate(rate)
@@ -70,7 +77,7 @@ class ProsodyStream:
         self._frames += len(starts)
         used = int(self._start(np.array(self._frames)))
         self._pending, self._dropped = self._pending[used:], self._dropped + used
-        return torch.tensor(frames, dtype=torch.float32).reshape(-1, 2)
+        return torch.tensor(frames, dtype=torch.float32).reshape(-1, FEATURES)
 
     def _start(self, frames: np.ndarray) -> np.ndarray:
         """Where the windows of `frames` begin among the pending samples."""
@@ -78,13 +85,13 @@ class ProsodyStream:
 
 
 def prosody_of(audio: Audio) -> Tensor:
-    """Pitch and loudness (frames, 2) of sound in memory."""
+    """Pitch and loudness (frames, FEATURES) of sound in memory."""
     stream = ProsodyStream(audio.rate)
     return torch.cat([stream.push(audio.samples), stream.finish()])
 
 
 def read_prosody(path: PathLike) -> Tensor:
-    """Pitch and loudness (frames, 2) of a sound file, which is never in memory as a whole."""
+    """Pitch and loudness (frames, FEATURES) of a sound file, read a block at a time."""
     with open_audio(path) as file:
         stream = ProsodyStream(file.samplerate)
         return torch.cat([*map(stream.push, mono_blocks(file, file.frames)), stream.finish()])
@@ -111,31 +118,30 @@ class _Speaker:
         octave, strength = max(zip(octaves, strengths, strict=True), key=self._plausibility)
         periodic = strength > _VOICED and decibels > max(noise + _ABOVE_NOISE, _INAUDIBLE)
         # Noise is periodic now and then, but not twice running at one pitch.
-        steady = abs(octave - self.last_octave) < 0.25
+        steady = abs(octave - self.last_octave) < _STEADY
         self.last_octave = octave if periodic else math.nan
         power = 10 ** (decibels / 10)
         if periodic and steady and power > self.mean_power * 10 ** (-RANGE / 10):
             self._learn(power, octave)
-            # Doubtful frames count for less, so that a lossy copy of the sound tips none over.
+            # Doubtful frames count for less, so that lossy compression changes the pitch little.
             trust = min((strength - _VOICED) / (_CLEARLY_VOICED - _VOICED), 1)
             self.pitch += trust * (min(max(octave - self.mean_octave, -1), 1) - self.pitch)
         else:
             self.since_voiced += 1
             self.pitch = self.pitch * _PITCH_FADE if self.since_voiced < FPS else 0
-        voice = power - 4 * 10 ** (noise / 10)
+        voice = power - _NOISE_MARGIN * 10 ** (noise / 10)
         if voice <= 0 or self.since_voiced > _CONSONANT_FRAMES + FPS:
             return self.pitch, 0
         fade = min(1, 1 - (self.since_voiced - _CONSONANT_FRAMES) / FPS)
-        return self.pitch, fade * min(
-            max(1 + 10 * math.log10(voice / self.mean_power) / RANGE, 0), 1.5
-        )
+        loudness = 1 + 10 * math.log10(voice / self.mean_power) / RANGE
+        return self.pitch, fade * min(max(loudness, 0), _LOUDEST)
 
     def _plausibility(self, candidate: tuple[float, float]) -> float:
         """Periodicity, less a little for being an octave error: low, unusual or a leap."""
         octave, strength = candidate
         unusual = max(abs(octave - self.mean_octave) - 0.5, 0) * min(self.voiced_frames / FPS, 1)
         leap = 0 if math.isnan(self.last_octave) else min(abs(octave - self.last_octave), 1)
-        return strength + 0.03 * octave - 0.15 * unusual - 0.05 * leap
+        return strength + _HEIGHT_BONUS * octave - _UNUSUAL_COST * unusual - _LEAP_COST * leap
 
     def _learn(self, power: float, octave: float) -> None:
         self.voiced_frames += 1

@@ -50,7 +50,11 @@ def mean_rotation(rotations: Tensor) -> Tensor:
     return torch.where(mean[:, 3:] < 0, -mean, mean)
 
 
+def rotvecs_between(start: Tensor, end: Tensor) -> Tensor:
+    """The shortest rotation vectors v (..., 3) for which `end` = `start` exp(v)."""
+    return roma.unitquat_to_rotvec(roma.quat_product(roma.quat_conjugation(start), end))
+
+
 def slerp(start: Tensor, end: Tensor, share: Tensor) -> Tensor:
     """The rotations (..., 4) a `share` (..., 1) of the shortest way from `start` to `end`."""
-    turn = roma.unitquat_to_rotvec(roma.quat_product(roma.quat_conjugation(start), end))
-    return roma.quat_product(start, roma.rotvec_to_unitquat(share * turn))
+    return roma.quat_product(start, roma.rotvec_to_unitquat(share * rotvecs_between(start, end)))

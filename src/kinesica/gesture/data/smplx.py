@@ -16,7 +16,7 @@ import roma
 import torch
 
 from kinesica.base.errors import InputError
-from kinesica.gesture.data.motion import MAX_POSES, Motion, check_size
+from kinesica.gesture.data.motion_data import MAX_POSES, MotionData, check_size
 from kinesica.gesture.data.skeleton import Joint, Skeleton, Vector
 
 # name: (parent, offset), in the file's order. A * stands for left, then right, which is its mirror.
@@ -78,7 +78,7 @@ def generic_skeleton() -> Skeleton:
     return Skeleton(tuple(joints))
 
 
-def read_npz(path: Path) -> Motion:
+def read_npz(path: Path) -> MotionData:
     """The motion in an SMPL-X file, or in one that `write_npz` wrote for another skeleton."""
     arrays = _load(path)
     skeleton = _skeleton(arrays)
@@ -92,18 +92,21 @@ def read_npz(path: Path) -> Motion:
         translations = _frames(arrays, "translations", len(skeleton), len(poses))
     elif "trans" in arrays:
         translations[:, :1] += _frames(arrays, "trans", 1, len(poses))
-    return Motion(skeleton, roma.rotvec_to_unitquat(poses), translations, fps)
+    return MotionData(skeleton, roma.rotvec_to_unitquat(poses), translations, fps)
 
 
-def write_npz(motion: Motion, path: Path) -> None:
+def write_npz(motion: MotionData, path: Path) -> None:
     """Write `motion` in BEAT2's layout. Any skeleton but SMPL-X's goes into the file with it."""
     skeleton, generic = motion.skeleton, generic_skeleton()
+    is_smplx = sorted(skeleton.names) == sorted(generic.names)
     poses = roma.unitquat_to_rotvec(motion.rotations)
     arrays: dict[str, Any] = {
-        "trans": (motion.translations[:, 0] - skeleton.offsets[0]).numpy(),
+        "trans": (
+            motion.translations[:, 0] - (generic if is_smplx else skeleton).offsets[0]
+        ).numpy(),
         "mocap_frame_rate": int(motion.fps) if motion.fps % 1 == 0 else motion.fps,
     }
-    if sorted(skeleton.names) == sorted(generic.names):
+    if is_smplx:
         poses = poses[:, [skeleton.index(name) for name in generic.names]]  # BVH reorders joints
         arrays |= {"betas": np.zeros(300), "gender": "neutral", "model": "smplx2020"}
         arrays |= {"expressions": np.zeros((len(motion), 100), np.float32), **skeleton.notes}

@@ -2,23 +2,29 @@
 
 The hands rise for each phrase, to a place of their own choosing, beat on stressed syllables and
 sink in long pauses. The head nods and the trunk sways. The takes are written as BVH and WAV files,
-and read back like anyone's.
+and read back like anyone's. The angles and times here only have to look like a speaker.
 """
 
+import atexit
+import shutil
+import tempfile
 from pathlib import Path
 
 import numpy as np
 import torch
 
-from kinesica.base.errors import InputError
-from kinesica.base.files import PathLike, cache_folder, checksum
+from kinesica.base.arguments import real_number, whole_number
+from kinesica.base.files import PathLike, atomic_write, cache_folder, checksum
 from kinesica.gesture.data.audio import Audio
+from kinesica.gesture.data.bvh import write_bvh
 from kinesica.gesture.data.dataset import Dataset, read_dataset
 from kinesica.gesture.data.motion import Motion
 from kinesica.gesture.data.prosody import FPS
 from kinesica.gesture.data.rotations import from_euler
 from kinesica.gesture.data.skeleton import Joint, Skeleton, Vector
 from kinesica.gesture.data.synthetic_voice import Phrase, compose, speak
+
+MOST_TAKES = 1000
 
 # In centimetres, with the arms hanging; x is left, y up and z forward.
 _TRUNK: dict[str, Vector] = {
@@ -41,41 +47,51 @@ _ORDER = "ZYX"  # roll, then turn, then bend
 
 
 def synthetic_dataset(takes: int = 5, seconds: float = 30, seed: int = 0) -> Dataset:
-    """`takes` takes of `seconds` each, split like a user's folder."""
-    if not (isinstance(takes, int) and 1 <= takes <= 1000 and isinstance(seconds, int | float)):
-        raise InputError(
-            f"dataset.takes is 1 to 1000 and seconds a number, not {takes}, {seconds}."
-        )
-    if not (3 <= seconds <= 3600 and isinstance(seed, int) and seed >= 0):
-        raise InputError(f"dataset.seconds is 3 to 3600 and seed 0 or more, not {seconds}, {seed}.")
+    """The synthetic speaker's takes, split like a user's folder.
+
+    Args:
+        takes: How many there are.
+        seconds: Of each take.
+        seed: Fixes the takes. It is apart from a run's seed, so that runs share their data.
+    """
+    whole_number(takes, "takes", most=MOST_TAKES)
+    real_number(seconds, "seconds", least=3, most=3600)
+    whole_number(seed, "seed", least=0)
     code = checksum(*sorted(Path(__file__).parent.glob("synthetic*.py")))[:8]
     folder = cache_folder() / "synthetic" / f"{takes}x{seconds:g}s-seed{seed}-{code}"
-    if len(list(folder.glob("take_*"))) != 2 * takes:
+    try:
+        if len(list(folder.glob("take_*"))) != 2 * takes:
+            write_synthetic(folder, takes, seconds, seed)
+    except OSError:  # the cache is full or read-only
+        folder = Path(tempfile.mkdtemp(prefix="kinesica-"))
+        atexit.register(shutil.rmtree, folder, ignore_errors=True)
         write_synthetic(folder, takes, seconds, seed)
     return read_dataset(folder)
 
 
 def write_synthetic(folder: PathLike, takes: int, seconds: float, seed: int) -> None:
-    """Write take_1.wav, take_1.bvh and so on."""
+    """Write take_1.wav, take_1.bvh and so on, as `synthetic_dataset` describes them."""
     for number in range(1, takes + 1):
-        audio, motion = synthetic_take(seconds, seed=1000 * seed + number)
+        audio, motion = synthetic_take(seconds, seed=MOST_TAKES * seed + number)
         audio.save(Path(folder, f"take_{number}.wav"))
-        motion.save(Path(folder, f"take_{number}.bvh"))
+        with atomic_write(Path(folder, f"take_{number}.bvh")) as temporary:
+            # As mocap is exported. Runs are compared by these files' checksums, so they must stay.
+            write_bvh(motion, temporary, root_offset=_TRUNK["Hips"])
 
 
 def synthetic_take(seconds: float, seed: int) -> tuple[Audio, Motion]:
     """A stretch of speech, and the gestures that go with it."""
-    random = np.random.default_rng(seed)
-    phrases = compose(seconds, random)
+    rng = np.random.default_rng(seed)
+    phrases = compose(seconds, rng)
     times = np.arange(round(seconds * FPS)) / FPS
-    angles = _trunk_angles(phrases, times, random)
+    angles = _trunk_angles(phrases, times, rng)
     for side in _SIDES:
-        angles |= _arm_angles(side, phrases, times, random)
+        angles |= _arm_angles(side, phrases, times, rng)
     skeleton = synthetic_skeleton()
     degrees = np.stack([angles.get(name, np.zeros((3, len(times)))) for name in skeleton.names])
     rotations = from_euler(_ORDER, torch.from_numpy(degrees).float().permute(2, 0, 1))
     motion = Motion(skeleton, rotations, skeleton.offsets.expand(len(times), -1, -1), FPS)
-    return speak(phrases, seconds, random), motion
+    return speak(phrases, seconds, rng), motion
 
 
 def synthetic_skeleton() -> Skeleton:
@@ -99,12 +115,12 @@ def synthetic_skeleton() -> Skeleton:
 
 
 def _trunk_angles(
-    phrases: list[Phrase], times: np.ndarray, random: np.random.Generator
+    phrases: list[Phrase], times: np.ndarray, rng: np.random.Generator
 ) -> dict[str, np.ndarray]:
     """Roll, turn and bend (3, frames), in degrees, of the spine and head."""
     nod = _beats(phrases, times, np.ones(len(phrases)))
     lean = _held(phrases, times, np.array([phrase.energy for phrase in phrases]))
-    sway, glance = _drift(times, 0.8, random), _drift(times, 0.5, random)
+    sway, glance = _drift(times, 0.8, rng), _drift(times, 0.5, rng)
     return {
         "Spine": sway * [[1], [2], [0.5]] + np.outer([0, 0, 2], lean),
         "Chest": sway * [[0.7], [2], [0.5]] + np.outer([0, 0, 1], nod),
@@ -114,15 +130,15 @@ def _trunk_angles(
 
 
 def _arm_angles(
-    side: str, phrases: list[Phrase], times: np.ndarray, random: np.random.Generator
+    side: str, phrases: list[Phrase], times: np.ndarray, rng: np.random.Generator
 ) -> dict[str, np.ndarray]:
     """Roll, turn and bend (3, frames), in degrees, of one arm. The right hand leads."""
-    uses = random.uniform(0.7 if side == "Right" else 0.3, 1, len(phrases))
+    uses = rng.uniform(0.7 if side == "Right" else 0.3, 1, len(phrases))
     efforts = uses * [0.6 + 0.4 * phrase.energy for phrase in phrases]
     lift = _held(phrases, times, efforts)
-    spread = _held(phrases, times, efforts * random.uniform(-0.3, 1, len(phrases)))
+    spread = _held(phrases, times, efforts * rng.uniform(-0.3, 1, len(phrases)))
     beat = _beats(phrases, times, efforts)
-    wander = _drift(times, 0.2, random) * (0.1 + _held(phrases, times, efforts, sink=0.1))
+    wander = _drift(times, 0.2, rng) * (0.1 + _held(phrases, times, efforts, sink=0.1))
     still = np.zeros_like(times)
     angles = {
         "Shoulder": [3 * lift + 2 * beat, still, still],
@@ -160,10 +176,10 @@ def _beats(phrases: list[Phrase], times: np.ndarray, sizes: np.ndarray) -> np.nd
     return curve
 
 
-def _drift(times: np.ndarray, seconds: float, random: np.random.Generator) -> np.ndarray:
+def _drift(times: np.ndarray, seconds: float, rng: np.random.Generator) -> np.ndarray:
     """Three slow random curves (3, frames) of about unit size."""
     gain = np.sqrt(2 * np.sqrt(np.pi) * seconds * FPS)
-    return gain * np.array([_smooth(random.normal(size=len(times)), seconds) for _ in range(3)])
+    return gain * np.array([_smooth(rng.normal(size=len(times)), seconds) for _ in range(3)])
 
 
 def _smooth(curve: np.ndarray, seconds: float) -> np.ndarray:

@@ -33,27 +33,27 @@ class Phrase:
         return self.syllables[-1].start + self.syllables[-1].length
 
 
-def compose(seconds: float, random: np.random.Generator) -> list[Phrase]:
+def compose(seconds: float, rng: np.random.Generator) -> list[Phrase]:
     """Phrases and pauses that fill `seconds`."""
-    phrases, time = [], random.uniform(0.4, 0.8)
+    phrases, time = [], rng.uniform(0.4, 0.8)
     while time < seconds - 1:
         syllables: list[Syllable] = []
-        next_stress = random.integers(2)
-        for index in range(random.integers(6, 20)):
-            stress = random.uniform(0.5, 1) if index == next_stress else 0
-            next_stress += random.integers(2, 6) if stress else 0
-            syllables.append(Syllable(time, random.uniform(0.13, 0.2) + 0.1 * stress, stress))
-            time += syllables[-1].length + random.uniform(0.01, 0.05)
+        next_stress = rng.integers(2)
+        for index in range(rng.integers(6, 20)):
+            stress = rng.uniform(0.5, 1) if index == next_stress else 0
+            next_stress += rng.integers(2, 6) if stress else 0
+            syllables.append(Syllable(time, rng.uniform(0.13, 0.2) + 0.1 * stress, stress))
+            time += syllables[-1].length + rng.uniform(0.01, 0.05)
             if time > seconds - 0.5:
                 break
-        phrases.append(Phrase(syllables, random.uniform()))
-        time += random.uniform(0.3, 0.8) if random.uniform() < 0.6 else random.uniform(1.2, 2.5)
+        phrases.append(Phrase(syllables, rng.uniform()))
+        time += rng.uniform(0.3, 0.8) if rng.uniform() < 0.6 else rng.uniform(1.2, 2.5)
     return phrases
 
 
-def speak(phrases: list[Phrase], seconds: float, random: np.random.Generator) -> Audio:
+def speak(phrases: list[Phrase], seconds: float, rng: np.random.Generator) -> Audio:
     """The sound of `phrases` in a quiet room. Stress raises pitch and level, and both sag."""
-    samples = random.normal(0, 2e-4, round(seconds * RATE))
+    samples = rng.normal(0, 2e-4, round(seconds * RATE))
     vowels = [_vowel(formants) for formants in _FORMANTS]
     for phrase in phrases:
         for syllable in phrase.syllables:
@@ -61,9 +61,9 @@ def speak(phrases: list[Phrase], seconds: float, random: np.random.Generator) ->
             arch = np.sin(np.pi * progress).clip(min=0)
             sag = (syllable.start - phrase.start) / (phrase.end - phrase.start)
             octaves = 0.2 * phrase.energy - 0.25 * sag + 0.4 * syllable.stress * arch
-            cycles = np.cumsum(_PITCH * 2 ** (octaves + random.normal(0, 0.03))) / RATE
+            cycles = np.cumsum(_PITCH * 2 ** (octaves + rng.normal(0, 0.03))) / RATE
             decibels = -28 + 8 * phrase.energy + 9 * syllable.stress - 3 * sag
-            wave = vowels[random.integers(len(vowels))][(cycles * _TABLE).astype(int) % _TABLE]
+            wave = vowels[rng.integers(len(vowels))][(cycles * _TABLE).astype(int) % _TABLE]
             first = round(syllable.start * RATE)
             samples[first : first + len(wave)] += 10 ** (decibels / 20) * arch**0.7 * wave
     return Audio(samples.astype(np.float32), RATE)

@@ -3,6 +3,7 @@
 import hashlib
 import json
 import logging
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
@@ -12,13 +13,16 @@ import safetensors
 import safetensors.torch
 from torch import Tensor
 
-from kinesica.base.errors import InputError
+from kinesica.base.errors import ArgumentError
 from kinesica.base.files import atomic_write, cache_folder, checksum
 from kinesica.gesture.data.audio import Audio, read_audio
-from kinesica.gesture.data.formats import read_motion
-from kinesica.gesture.data.motion import Motion
+from kinesica.gesture.data.motion import Motion, read_motion
 from kinesica.gesture.data.prosody import FPS, read_prosody
 from kinesica.gesture.data.skeleton import Skeleton
+
+MISMATCH = 0.25  # the share by which a take's two files may differ in length, by default
+_QUIET_MISMATCH = 0.05  # and the share that is not worth a warning
+_CACHE_ERRORS = (OSError, safetensors.SafetensorError)
 
 log = logging.getLogger(__name__)
 
@@ -29,7 +33,7 @@ class Take:
 
     name: str
     motion: Motion
-    prosody: Tensor  # (frames, 2)
+    prosody: Tensor  # (frames, FEATURES)
     speech: Path
     checksum: str  # of both files
     start: int = 0  # the frame of the recording at which this take begins
@@ -50,7 +54,7 @@ class Take:
         return read_audio(self.speech, self.start / FPS, (self.start + len(self)) / FPS)
 
 
-def read_take(name: str, motion_file: Path, speech_file: Path, mismatch: float = 0.25) -> Take:
+def read_take(name: str, motion_file: Path, speech_file: Path, mismatch: float = MISMATCH) -> Take:
     """The take in two files that start together, cut to the shorter.
 
     Lengths that differ by more than the share `mismatch` are refused: one clock is probably wrong.
@@ -60,11 +64,12 @@ def read_take(name: str, motion_file: Path, speech_file: Path, mismatch: float =
     shorter, longer = sorted([len(motion), len(prosody)])
     lengths = f"{motion.duration:.1f} s of motion and {len(prosody) / FPS:.1f} s of speech"
     if longer - shorter > max(FPS, mismatch * longer):
-        raise InputError(
-            f"{motion_file} and {speech_file.name} hold {lengths}: check the frame rate or, "
-            "if they start together, cut the longer with dataset.mismatch=1."
+        raise ArgumentError(
+            "mismatch",
+            f"is {mismatch}, and {motion_file} and {speech_file.name} hold {lengths}: check the "
+            "frame rate or, if they start together, set it to 1 to cut the longer.",
         )
-    if longer - shorter > max(FPS, 0.05 * longer):
+    if longer - shorter > max(FPS, _QUIET_MISMATCH * longer):
         log.warning("Take %s has %s: the longer is cut at its end.", name, lengths)
     return Take(name, motion[:shorter], prosody[:shorter], speech_file, digest)
 
@@ -72,17 +77,19 @@ def read_take(name: str, motion_file: Path, speech_file: Path, mismatch: float =
 def _features(motion_file: Path, speech_file: Path, digest: str) -> tuple[Motion, Tensor]:
     """Motion and prosody, mapped from the cache so that hours of them need not fit in memory."""
     path = cache_folder() / "takes" / f"{digest[:32]}-{_reader_version()}.safetensors"
-    try:
+    with suppress(*_CACHE_ERRORS):
         return _read_cached(path)
-    except (FileNotFoundError, safetensors.SafetensorError):
-        for stale in path.parent.glob(f"{digest[:32]}-*"):
-            if stale != path:
-                stale.unlink(missing_ok=True)
-        _write_cached(read_motion(motion_file).resample(FPS), read_prosody(speech_file), path)
+    features = read_motion(motion_file).resample(FPS), read_prosody(speech_file)
+    with suppress(*_CACHE_ERRORS):  # a cache that is full or read-only costs only time and memory
+        _write_cached(*features, path)
         return _read_cached(path)
+    return features
 
 
 def _write_cached(motion: Motion, prosody: Tensor, path: Path) -> None:
+    for stale in path.parent.glob(f"{path.name.partition('-')[0]}-*"):
+        if stale != path:
+            stale.unlink(missing_ok=True)
     tensors = {
         "rotations": motion.rotations.contiguous(),
         "translations": motion.translations.contiguous(),

@@ -1,1 +1,1 @@
-"""How lifelike generated gestures are, beside the human and simple baselines."""
+"""The evaluations that a gesture run can choose, and their baselines."""

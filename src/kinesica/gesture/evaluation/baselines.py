@@ -12,7 +12,6 @@ from kinesica.gesture.data.prosody import FPS
 from kinesica.gesture.data.rotations import slerp
 from kinesica.gesture.data.take import Take
 from kinesica.gesture.model.context import sliding, windows
-from kinesica.gesture.model.poses import PoseSpace
 
 
 class Ridge:
@@ -24,7 +23,7 @@ class Ridge:
     PENALTIES = (1e-4, 1e-3, 1e-2, 1e-1, 1.0, 10.0)
 
     def __init__(self, dataset: Dataset) -> None:
-        self.body, self.space = dataset.body, PoseSpace(dataset.body.rest)
+        self.body = dataset.body
         xx, xy = self._moments(dataset.train)
         shrink = torch.diag(pad(torch.ones(len(xx) - 1), (0, 1)))
         fits = [torch.linalg.solve(xx + penalty * shrink, xy) for penalty in self.PENALTIES]
@@ -33,15 +32,15 @@ class Ridge:
 
     def __call__(self, prosody: Tensor, seed: int = 0) -> Motion:
         """The same motion for every `seed`."""
-        turns = (self._inputs(prosody) @ self.weights).float().unflatten(1, (-1, 3))
-        return self.body.motion(self.space.rotations(turns))
+        rotvecs = (self._inputs(prosody) @ self.weights).float().unflatten(1, (-1, 3))
+        return self.body.motion(self.body.from_rotvecs(rotvecs))
 
     def _moments(self, takes: Sequence[Take]) -> tuple[Tensor, Tensor]:
         """X'X / n and X'Y / n, gathered a take at a time."""
         frames, products = sum(map(len, takes)), []
         for take in takes:
             x = self._inputs(take.prosody)
-            y = self.space.turns(self.body.rotations(take.motion)).flatten(1)
+            y = self.body.to_rotvecs(self.body.rotations(take.motion)).flatten(1)
             products.append(x.T @ torch.cat([x, y], dim=1) / frames)
         total = torch.stack(products).sum(dim=0)
         return total[:, : len(total)], total[:, len(total) :]
@@ -58,8 +57,8 @@ class MotionMatching:
     weighing equally. The seed picks among the best few.
     """
 
-    PIECE, FADE, CHOICES = FPS, FPS // 3, 3
-    MOST_PIECES = 20_000
+    PIECE, FADE, CHOICES = FPS, FPS // 3, 3  # frames, frames, and the best few
+    MOST_PIECES = 20_000  # that are searched
 
     def __init__(self, dataset: Dataset) -> None:
         self.body, self.takes = dataset.body, dataset.train
@@ -89,7 +88,7 @@ class MotionMatching:
         )
         return self.body.motion(pieces[:, : self.PIECE].flatten(0, 1)[: len(prosody)])
 
-    def _choose(self, prosody: Tensor, random: torch.Generator) -> list[int]:
+    def _choose(self, prosody: Tensor, rng: torch.Generator) -> list[int]:
         sound, place = (keys.var(dim=0).sum().clamp(min=1e-9) for keys in (self.heard, self.first))
         sizes, chosen = self.heard.square().sum(dim=1), list[int]()
         for piece in pad(prosody, (0, 0, 0, -len(prosody) % self.PIECE)).split(self.PIECE):
@@ -97,7 +96,7 @@ class MotionMatching:
             if chosen:
                 cost += (self.first - self.last[chosen[-1]]).square().sum(dim=1) / place
             best = cost.topk(self.CHOICES, largest=False).indices
-            chosen.append(int(best[torch.randint(self.CHOICES, (), generator=random)]))
+            chosen.append(int(best[torch.randint(self.CHOICES, (), generator=rng)]))
         return chosen
 
 

@@ -1,85 +1,111 @@
 """A generator's scores on held-out speech, beside the mocap's and the baselines'."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 
 import torch
 from torch import Tensor
 
-from kinesica.base.errors import InputError, unknown
+from kinesica.base.arguments import flag, one_of, whole_number
+from kinesica.base.errors import InputError
 from kinesica.base.progress import track
 from kinesica.gesture.data.dataset import Dataset
 from kinesica.gesture.data.motion import Motion
 from kinesica.gesture.data.take import Take
 from kinesica.gesture.evaluation.baselines import BASELINES
-from kinesica.gesture.evaluation.yardstick import Yardstick, coupling
-from kinesica.gesture.taste.judges import paper
-from kinesica.gesture.taste.performance import Performance
+from kinesica.gesture.metrics.motion import MotionMetrics, coupling
+from kinesica.gesture.metrics.performance import Performance
+from kinesica.gesture.tuning.judges import PAPER_CLIP, paper
 
 Animate = Callable[[Tensor, int], Motion]
-"""Prosody (frames, 2) and a seed in, gestures of that length out."""
-
-PAPER_CLIP = 114  # frames: a tenth of the paper's data
+"""Prosody (frames, FEATURES) and a seed in, gestures of that length out."""
 
 
-@torch.no_grad()
+@dataclass(frozen=True)
+class Evaluation:
+    """What every evaluation of gestures is given. Call one with `animate` and the data set.
+
+    Args:
+        split: The takes that are scored: "test", or "validation" for choosing settings.
+        seeds: Performances of each take. Each is scored alone, and the scores are averaged.
+        baselines: Whether to score ridge regression and motion matching too.
+    """
+
+    split: str = "test"
+    seeds: int = 3
+    baselines: bool = True
+
+    def __post_init__(self) -> None:
+        one_of(self.split, "split", ("validation", "test"))
+        whole_number(self.seeds, "seeds")
+        flag(self.baselines, "baselines")
+
+    def _generators(self, animate: Animate, dataset: Dataset) -> Iterator[tuple[str, Animate]]:
+        baselines = {name: fit(dataset) for name, fit in BASELINES.items() if self.baselines}
+        yield from track({"gesture": animate, **baselines}.items(), "Evaluating")
+
+
+class MotionEvaluation(Evaluation):
+    """Motion statistics on held-out speech. See `evaluate`."""
+
+    @torch.no_grad()
+    def __call__(self, animate: Animate, dataset: Dataset) -> dict[str, float]:
+        takes = getattr(dataset, self.split)
+        metrics = MotionMetrics(dataset.body, dataset.train, takes)
+        scores = {}
+        for name, generator in self._generators(animate, dataset):
+            runs = (_perform(generator, takes, seed) for seed in range(self.seeds))
+            scores[name] = metrics.score([list(map(metrics.track, run)) for run in runs], takes)
+        scores["mocap"] = metrics.score([metrics.mocap], dataset.train)
+        scores["human"] = coupling(metrics.human, takes)
+        return {f"{who}/{key}": value for who, row in scores.items() for key, value in row.items()}
+
+
+class PaperEvaluation(Evaluation):
+    """Chiu and Marsella's metric, `gesture/paper_metric`, over clips of held-out speech."""
+
+    @torch.no_grad()
+    def __call__(self, animate: Animate, dataset: Dataset) -> dict[str, float]:
+        takes, body = getattr(dataset, self.split), dataset.body
+
+        def losses(motion: Motion, take: Take) -> Tensor:
+            length = min(PAPER_CLIP, len(take))
+            series = (body.rotations(motion).cpu(), take.prosody, body.rotations(take.motion))
+            clips = (each.unfold(0, length, length).movedim(-1, 1) for each in series)
+            return paper(Performance(body, *clips))
+
+        scores = {}
+        for name, generator in self._generators(animate, dataset):
+            runs = (_perform(generator, takes, seed) for seed in range(self.seeds))
+            by_take = [loss for run in runs for loss in map(losses, run, takes)]
+            scores[f"{name}/paper_metric"] = float(torch.cat(by_take).mean())
+        return scores
+
+
 def evaluate(
-    animate: Animate, dataset: Dataset, split: str = "test", seeds: int = 3, baselines: bool = True
+    animate: Animate,
+    dataset: Dataset,
+    split: str = Evaluation.split,
+    seeds: int = Evaluation.seeds,
+    baselines: bool = Evaluation.baselines,
 ) -> dict[str, float]:
-    """Motion statistics, named `gesture/METRIC`, of `animate` on the speech of `split`.
+    """Motion statistics of a generator on held-out speech, each named `gesture/METRIC`.
 
     `mocap/` is the training motion scored in the same way, `human/` is the held-out motion's own
     coupling, and each baseline's scores go under its name.
+
+    Args:
+        animate: Turns prosody and a seed into a motion of that length, as `Generator.animate` does.
+        dataset: The takes that it was trained on, and those that were held out.
+        split, seeds, baselines: As in `Evaluation`.
     """
-    takes = _held_out(dataset, split, seeds)
-    yardstick = Yardstick(dataset.body, dataset.train, takes)
-    scores = {}
-    for name, contestant in _contestants(animate, dataset, baselines):
-        runs = (_perform(contestant, takes, seed) for seed in range(seeds))
-        scores[name] = yardstick.score([list(map(yardstick.track, run)) for run in runs], takes)
-    scores["mocap"] = yardstick.score([yardstick.mocap], dataset.train)
-    scores["human"] = coupling(yardstick.human, takes)
-    return {f"{name}/{key}": value for name, row in scores.items() for key, value in row.items()}
+    return MotionEvaluation(split, seeds, baselines)(animate, dataset)
 
 
-@torch.no_grad()
-def evaluate_paper(
-    animate: Animate, dataset: Dataset, split: str = "test", seeds: int = 3, baselines: bool = True
-) -> dict[str, float]:
-    """Chiu and Marsella's metric, `gesture/paper_metric`, over clips of the speech of `split`."""
-    takes, body = _held_out(dataset, split, seeds), dataset.body
-
-    def losses(motion: Motion, take: Take) -> Tensor:
-        length = min(PAPER_CLIP, len(take))
-        series = (body.rotations(motion).cpu(), take.prosody, body.rotations(take.motion))
-        return paper(
-            Performance(body, *(x.unfold(0, length, length).movedim(-1, 1) for x in series))
-        )
-
-    scores = {}
-    for name, contestant in _contestants(animate, dataset, baselines):
-        runs = (map(losses, _perform(contestant, takes, seed), takes) for seed in range(seeds))
-        scores[f"{name}/paper_metric"] = float(torch.cat([x for run in runs for x in run]).mean())
-    return scores
-
-
-def _held_out(dataset: Dataset, split: str, seeds: int) -> list[Take]:
-    parts = {"validation": dataset.validation, "test": dataset.test}
-    if split not in parts:
-        raise unknown("evaluation.split", str(split), parts)
-    if not (isinstance(seeds, int) and seeds >= 1):
-        raise InputError(f"evaluation.seeds is a whole number from 1, not {seeds}.")
-    return parts[split]
-
-
-def _contestants(
-    animate: Animate, dataset: Dataset, baselines: bool
-) -> Iterator[tuple[str, Animate]]:
-    rivals: dict[str, Animate] = {
-        name: fit(dataset) for name, fit in BASELINES.items() if baselines
-    }
-    yield from track({"gesture": animate, **rivals}.items(), "Evaluating")
-
-
-def _perform(animate: Animate, takes: Sequence[Take], seed: int) -> Iterator[Motion]:
-    """Each take has a seed of its own, or all would share one stream of noise."""
-    return (animate(take.prosody, seed * len(takes) + index) for index, take in enumerate(takes))
+def _perform(animate: Animate, takes: list[Take], seed: int) -> Iterator[Motion]:
+    for index, take in enumerate(takes):
+        # Each take has a seed of its own, or all would share one stream of noise.
+        motion = animate(take.prosody, seed * len(takes) + index)
+        if len(motion) != len(take) or not motion.rotations.isfinite().all():
+            raise InputError(f"The motion for {take} must be {len(take)} frames of finite numbers.")
+        yield motion

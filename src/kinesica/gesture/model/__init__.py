@@ -1,1 +1,1 @@
-"""The gesture generator: two restricted Boltzmann machines, rolled out over speech."""
+"""Gesture generators: the protocol, the HFCRBM that implements it, and the taste controls."""

@@ -12,11 +12,6 @@ def sliding(frames: Tensor, width: int = WIDTH) -> Tensor:
     return frames.unfold(-2, width, 1).transpose(-1, -2)
 
 
-def padded(prosody: Tensor) -> Tensor:
-    """`prosody` (..., T, 2) between two silences of `REACH` frames."""
-    return pad(prosody, (0, 0, REACH, REACH))
-
-
 def windows(prosody: Tensor) -> Tensor:
-    """The context (..., T, WIDTH, 2) of each frame of `prosody` (..., T, 2)."""
-    return sliding(padded(prosody))
+    """The context (..., T, WIDTH, FEATURES) of each frame of `prosody` (..., T, FEATURES)."""
+    return sliding(pad(prosody, (0, 0, REACH, REACH)))  # with silence before and after

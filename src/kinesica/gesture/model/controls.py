@@ -1,7 +1,7 @@
-"""Taste controls: the generator's last stage, where each number moves one visible quality.
+"""Taste controls: numbers that each change one visible quality of any generator's output.
 
-Zero changes nothing and ±1 is a strong change that still looks human. The stage is causal, so a
-tuned generator streams like any other.
+Zero changes nothing and ±1 is a strong change that still looks human. The filters are causal, so
+a tuned generator streams like any other.
 """
 
 import torch
@@ -24,10 +24,14 @@ NAMES = (*GAINS, *DYNAMICS, *STANCES)
 
 # The share of the way to their input that the filters go in one frame.
 SLOW, QUICK, RECOVERY = 0.06, 0.45, 0.05
+# The strength of each control at 1: in log gain, or for stillness in the share of pace removed.
+ENERGY, SMOOTHNESS, STILLNESS, TIMING = 0.6, 1.3, 0.9, 0.7
+PAUSE, STRESS = 0.35, 0.7  # the loudness below which speech is a pause, and above which stressed
+LEAST_PACE = 0.05  # a body in a pause never quite freezes
 
 
 class Controls(nn.Module):
-    """One value for each of `NAMES`, applied to turns (batch, frames, joints, 3) in radians."""
+    """One value for each of `NAMES`, applied to rotation vectors (batch, frames, joints, 3)."""
 
     gains: Tensor
     directions: Tensor
@@ -39,36 +43,36 @@ class Controls(nn.Module):
         self.register_buffer("directions", stance_directions(body))
 
     def forward(
-        self, turns: Tensor, context: Tensor, state: Tensor | None = None
+        self, rotvecs: Tensor, context: Tensor, state: Tensor | None = None
     ) -> tuple[Tensor, Tensor | None]:
-        """Apply `values`. `context` is (batch, frames, WIDTH, 2); `state` continues a stream."""
-        if not self.values.any() or turns.shape[1] == 0:
-            return turns, state
-        return self.steer(self.values[None], turns, context, state)
+        """Apply `values`. `state`, from the call before, continues a stream."""
+        if not self.values.any() or rotvecs.shape[1] == 0:
+            return rotvecs, state
+        return self.steer(self.values[None], rotvecs, context, state)
 
     def steer(
-        self, values: Tensor, turns: Tensor, context: Tensor, state: Tensor | None = None
+        self, values: Tensor, rotvecs: Tensor, context: Tensor, state: Tensor | None = None
     ) -> tuple[Tensor, Tensor]:
         """Apply any `values` (batch, controls). Batch axes of length 1 broadcast."""
         gains, dynamics, stances = values.split([len(GAINS), len(DYNAMICS), len(STANCES)], -1)
         energy, smoothness, *timing = dynamics.T[..., None, None, None]
         slow, once, twice, last, offset = (
-            turns[:, 0].expand(5, -1, -1, -1) if state is None else state
+            rotvecs[:, 0].expand(5, -1, -1, -1) if state is None else state
         )
 
-        slow = _follow(turns, SLOW, slow)
-        once = _follow(turns, QUICK, once)
-        twice = _follow(once, QUICK, twice)
+        slow = _low_pass(rotvecs, SLOW, slow)
+        once = _low_pass(rotvecs, QUICK, once)
+        twice = _low_pass(once, QUICK, twice)
         # Smoothing blends toward the filtered motion. Sharpening overshoots away from it.
-        crisp = turns + torch.tanh(1.3 * smoothness) * (twice - turns)
-        lively = slow + torch.exp(0.6 * energy) * (crisp - slow)
+        crisp = rotvecs + torch.tanh(SMOOTHNESS * smoothness) * (twice - rotvecs)
+        lively = slow + torch.exp(ENERGY * energy) * (crisp - slow)
         if state is None:
             last, offset = lively[:, 0], torch.zeros_like(lively[:, 0])
 
         # Each step is scaled by the pace. The pose falls behind or runs ahead, then drifts back.
         pace = _pace(context, *timing)
         steps = lively.diff(dim=1, prepend=last[:, None])
-        offset = _recur(1 - RECOVERY * pace.clamp(max=2), (pace - 1) * steps, offset)
+        offset = _recurrence(1 - RECOVERY * pace.clamp(max=2), (pace - 1) * steps, offset)
 
         gain = torch.exp(gains @ self.gains)[:, None, :, None]
         stance = torch.einsum("bc,cjx->bjx", stances, self.directions)[:, None]
@@ -82,22 +86,24 @@ def _pace(context: Tensor, stillness: Tensor, emphasis: Tensor, anticipation: Te
     lags = torch.arange(-REACH, REACH + 1, device=loudness.device)
 
     def heard(at: float, width: float) -> Tensor:
+        """The loudness under a Gaussian window, `at` frames ahead and `width` frames wide."""
         weights = torch.softmax(-0.5 * ((lags - at) / width) ** 2, 0)
         return (loudness @ weights)[..., None, None]
 
-    pause = torch.sigmoid(10 * (0.35 - heard(0, 3)))
-    stress = torch.tanh(2 * (heard(0, 2) - 0.7))
+    # Soft switches: 0 to 1 for a pause, and -1 to 1 for stress and for a rising voice.
+    pause = torch.sigmoid(10 * (PAUSE - heard(0, 3)))
+    stress = torch.tanh(2 * (heard(0, 2) - STRESS))
     rise = torch.tanh(2 * (heard(5, 2.5) - heard(-5, 2.5)))
-    in_pauses = (1 - 0.9 * stillness * pause).clamp(min=0.05)
-    return in_pauses * torch.exp(0.7 * emphasis * stress + 0.7 * anticipation * rise)
+    in_pauses = (1 - STILLNESS * stillness * pause).clamp(min=LEAST_PACE)
+    return in_pauses * torch.exp(TIMING * emphasis * stress + TIMING * anticipation * rise)
 
 
-def _follow(series: Tensor, share: float, start: Tensor) -> Tensor:
+def _low_pass(series: Tensor, share: float, start: Tensor) -> Tensor:
     """A one-pole low-pass filter along the frames."""
-    return _recur(torch.full_like(series[..., :1, :1], 1 - share), share * series, start)
+    return _recurrence(torch.full_like(series[..., :1, :1], 1 - share), share * series, start)
 
 
-def _recur(keep: Tensor, add: Tensor, value: Tensor) -> Tensor:
+def _recurrence(keep: Tensor, add: Tensor, value: Tensor) -> Tensor:
     """y_t = keep_t y_(t-1) + add_t along the frames, from y = `value`."""
     values = []
     for kept, added in zip(keep.unbind(1), add.unbind(1), strict=True):

@@ -1,8 +1,9 @@
-"""What keeps the HFCRBM moving on speech that it has never heard. Rollouts train all of it."""
+"""Additions that keep the HFCRBM moving on new speech. Only training by rollouts learns them."""
 
 import torch
 from torch import Tensor, nn
 
+from kinesica.gesture.data.prosody import FEATURES
 from kinesica.gesture.model.context import WIDTH
 
 NOISE_GAIN = 4.0  # the noise's weights start from nothing, so they must learn faster than the rest
@@ -19,9 +20,9 @@ class Drive(nn.Module):
     def __init__(self, noise: int, hidden: int, channels: int) -> None:
         super().__init__()
         self.nudge_weights = nn.Parameter(0.05 * torch.randn(noise, 2 * hidden))
-        self.pace_weights = nn.Parameter(torch.zeros(2 * WIDTH + noise))
-        self.pace_bias = nn.Parameter(torch.tensor(-1.5))
-        self.agility_logit = nn.Parameter(torch.tensor(-0.6))
+        self.pace_weights = nn.Parameter(torch.zeros(FEATURES * WIDTH + noise))
+        self.pace_bias = nn.Parameter(torch.tensor(-1.5))  # a pace of 0.18 at first
+        self.agility_logit = nn.Parameter(torch.tensor(-0.6))  # an agility of 0.35 at first
         self.sway_weights = nn.Parameter(0.05 * torch.randn(noise // 2, channels))
 
     def nudges(self, noise: Tensor) -> Tensor:

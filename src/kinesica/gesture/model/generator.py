@@ -1,15 +1,13 @@
-"""A trained gesture model: speech in, motion out."""
+"""A gesture model of any kind, ready for use: speech in, motion out."""
 
 import os
-from collections.abc import Sequence
-from dataclasses import asdict, dataclass
-from numbers import Integral
-from typing import Self
+from dataclasses import asdict
+from typing import Any, Self
 
 import torch
 from torch import Tensor, nn
 
-from kinesica.base.errors import InputError
+from kinesica.base.errors import ArgumentError, InputError
 from kinesica.base.files import PathLike
 from kinesica.base.model_file import StoredModel, write_model
 from kinesica.gesture.data.audio import Audio
@@ -18,40 +16,43 @@ from kinesica.gesture.data.motion import Motion
 from kinesica.gesture.data.prosody import prosody_of, read_prosody
 from kinesica.gesture.model.context import windows
 from kinesica.gesture.model.controls import Controls
-from kinesica.gesture.model.hfcrbm import HFCRBM, Architecture, Past
-from kinesica.gesture.model.poses import PoseSpace
-from kinesica.gesture.model.signals import Noise, Presence
-from kinesica.gesture.model.stream import Playback, Stream
-
-Seed = int | Sequence[int]
-"""One seed for a whole batch, or one for each row."""
-
-
-@dataclass
-class State:
-    """Where a batch of rollouts stands. `Generator.advance` moves it on."""
-
-    past: Past
-    noise: Noise
-    presence: Presence
+from kinesica.gesture.model.hfcrbm import HFCRBM, Architecture
+from kinesica.gesture.model.kinds import MotionModel, Rollout, Seed, find_kind, kind_name, row_rngs
+from kinesica.gesture.model.stream import ProsodyPlayer, Stream
 
 
 class Generator(nn.Module):
-    """An HFCRBM with the body that it moves and the taste that it was tuned to.
+    """A motion model, the body that it moves, and the taste controls that adjust its output.
 
-    Training, duels, `animate` and `stream` all run through `advance`.
+    Args:
+        body: The upper body to animate, such as a data set's `body`.
+        model: A `MotionModel` of any kind for that body, or the `Architecture` of a new HFCRBM.
     """
 
-    def __init__(self, body: Body, architecture: Architecture) -> None:
+    def __init__(self, body: Body, model: MotionModel | Architecture) -> None:
         super().__init__()
+        if isinstance(model, Architecture):
+            model = HFCRBM(body, **asdict(model))
+        if not (isinstance(model, nn.Module) and all(hasattr(model, n) for n in _REQUIRED)):
+            raise ArgumentError(
+                "model", "must be an Architecture, or a torch module with `settings` and `start`."
+            )
         self.body = body
-        self.architecture = architecture
-        self.space = PoseSpace(body.rest)
-        self.network = HFCRBM(architecture, self.space.channels)
+        self.model: Any = model  # a `MotionModel` and a module, which no one type can say
         self.controls = Controls(body)
 
+    @property
+    def settings(self) -> dict[str, Any]:
+        """Whatever shapes the motion besides the tensors, in JSON's types."""
+        return {"architecture": self.model.settings, "body": self.body.to_dict()}
+
     def animate(self, speech: PathLike | Audio | Tensor, seed: int = 0) -> Motion:
-        """Gestures as long as `speech`: an audio file, audio, or prosody (frames, 2)."""
+        """Gestures that last as long as `speech`.
+
+        Args:
+            speech: An audio file, audio in memory, or prosody (frames, FEATURES).
+            seed: Fixes the take. Another seed gives another.
+        """
         if isinstance(speech, Audio):
             speech = prosody_of(speech)
         elif isinstance(speech, str | os.PathLike):
@@ -61,63 +62,87 @@ class Generator(nn.Module):
                 "Speech is a file's path, an Audio(samples, rate) or a tensor of prosody, "
                 f"not {type(speech).__name__}."
             )
-        return Playback(self, seed).push(speech, last=True)
+        return self._player(seed).push(speech, last=True)
 
     def stream(self, rate: int, seed: int = 0) -> Stream:
-        """Live gestures for mono audio that arrives in chunks, at `rate` samples a second."""
-        return Stream(self, rate, seed)
+        """Live gestures for mono audio that arrives in chunks.
+
+        Args:
+            rate: The audio's samples a second.
+            seed: Fixes the take, as in `animate`.
+        """
+        return Stream(self._player(seed), rate)
 
     def forward(self, prosody: Tensor, seed: Seed = 0) -> Tensor:
-        """The joint rotations (B, T, K, 4) for `prosody` (B, T, 2), differentiably."""
-        turns, _ = self.controls(self.perform(prosody, seed), windows(prosody))
-        return self.rotations(turns)
+        """The joint rotations (clips, frames, joints, 4) for a batch of clips, differentiably.
+
+        Args:
+            prosody: The speech, (clips, frames, FEATURES).
+            seed: One for the batch, or one for each clip.
+        """
+        rotvecs, _ = self.controls(self.perform(prosody, seed), windows(prosody))
+        return self.body.from_rotvecs(rotvecs)
 
     def perform(self, prosody: Tensor, seed: Seed = 0) -> Tensor:
-        """The turns (B, T, K, 3) for `prosody` (B, T, 2), before the taste controls."""
-        return self.space.decode(self.advance(windows(prosody), self.start(len(prosody), seed)))
-
-    def rotations(self, turns: Tensor) -> Tensor:
-        """The joint rotations (..., K, 4) that `turns` (..., K, 3) make."""
-        return self.space.rotations(turns)
-
-    def start(self, rows: int, seed: Seed) -> State:
-        """The state of `rows` bodies at rest."""
-        resting = self.space.resting
-        return State(
-            self.network.still(resting, rows),
-            Noise(self.architecture.noise, _row_seeds(seed, rows), resting),
-            Presence(rows, resting),
-        )
-
-    def advance(self, context: Tensor, state: State) -> Tensor:
-        """The poses (B, T, 3K) for the next frames' `context` (B, T, WIDTH, 2)."""
-        noise = state.noise(context.shape[1])
-        poses, state.past = self.network.roll(context, noise, state.past)
-        if self.architecture.rests:
-            resting = self.space.resting + self.network.drive.sway(noise)
-            poses = resting.lerp(poses, state.presence(context))
-        return self.space.confine(poses)
+        """Like `forward`, but the rotation vectors (clips, frames, joints, 3) before any taste."""
+        return self._start(seed, len(prosody))(windows(prosody))
 
     def save(self, path: PathLike) -> None:
-        """Write everything that `kinesica.load` needs to animate."""
-        settings = {"architecture": asdict(self.architecture), "body": self.body.to_dict()}
-        write_model(path, "gesture", settings, self.state_dict())
+        """Write everything that `kinesica.load` needs to the file `path`."""
+        settings = {"kind": kind_name(self.model), **self.settings}
+        tensors = {_stored_name(name): tensor for name, tensor in self.state_dict().items()}
+        write_model(path, "gesture", settings, tensors)
 
     @classmethod
     def from_stored(cls, stored: StoredModel) -> Self:
-        """The generator that `save` wrote."""
+        """The generator that `save` wrote. A file that names no kind holds an HFCRBM."""
         body = Body.from_dict(stored.settings["body"])
+        kind = find_kind(stored.settings.get("kind", "hfcrbm"))
         with torch.random.fork_rng(devices=[]):  # loading leaves the caller's random numbers alone
-            generator = cls(body, Architecture(**stored.settings["architecture"]))
-        generator.load_state_dict(stored.tensors)
-        return generator
+            generator = cls(body, kind(body, **stored.settings["architecture"]))
+        names = {_stored_name(name): name for name in generator.state_dict()}
+        generator.load_state_dict({names[name]: tensor for name, tensor in stored.tensors.items()})
+        return generator.eval()
+
+    def _start(self, seed: Seed, rows: int) -> Rollout:
+        return _CheckedRollout(self.model.start(row_rngs(seed, rows)), len(self.body.joints))
+
+    @torch.no_grad()
+    def _player(self, seed: int) -> ProsodyPlayer:
+        return ProsodyPlayer(self.body, self._start(seed, 1), self.controls)
+
+    # TRANSITION
+    space = property(lambda self: self.model.space)
+    network = property(lambda self: self.model.network)
+    architecture = property(lambda self: self.model.architecture)
+
+    def start(self, rows: int, seed: Seed) -> Any:
+        return self.model.start(row_rngs(seed, rows))
+
+    def advance(self, context: Tensor, state: Any) -> Tensor:
+        return state.poses(context)
 
 
-def _row_seeds(seed: Seed, rows: int) -> list[tuple[int, int]]:
-    if isinstance(seed, Sequence):
-        seeds = [(each, 0) for each in seed]
-    else:
-        seeds = [(seed, row) for row in range(rows)]
-    if len(seeds) != rows or not all(isinstance(each, Integral) and each >= 0 for each, _ in seeds):
-        raise InputError(f"A seed is a whole number from 0, or one for each row, not {seed!r}.")
-    return seeds
+State = Any
+# END TRANSITION
+_REQUIRED = ("settings", "start")
+
+
+class _CheckedRollout:
+    """Refuses a model's bad output before it can reach a file, a rater or a metric."""
+
+    def __init__(self, rollout: Rollout, joints: int) -> None:
+        self.rollout, self.joints = rollout, joints
+
+    def __call__(self, context: Tensor) -> Tensor:
+        rotvecs, shape = self.rollout(context), (*context.shape[:2], self.joints, 3)
+        if rotvecs.shape != shape:
+            raise InputError(f"The model gave {tuple(rotvecs.shape)} where {shape} is needed.")
+        if not rotvecs.isfinite().all():
+            raise InputError("The model gave rotations that are not finite: train it again.")
+        return rotvecs
+
+
+def _stored_name(name: str) -> str:
+    """A model file holds the model's tensors under their own names, beside the controls'."""
+    return name.removeprefix("model.")

@@ -1,107 +1,62 @@
-"""The hierarchy: a factored CRBM that picks codes from speech, over a CRBM that decodes them."""
+"""The built-in kind of generator: Chiu and Marsella's hierarchical factored conditional RBM."""
 
-from dataclasses import dataclass, fields
+from collections.abc import Sequence
+from dataclasses import asdict
+from typing import Any
 
-import torch
+import numpy as np
 from torch import Tensor, nn
 
-from kinesica.base.errors import InputError
-from kinesica.gesture.model.context import WIDTH
-from kinesica.gesture.model.drive import Drive
-from kinesica.gesture.model.rbm import FactoredCRBM, ReducedCRBM
+from kinesica.gesture.data.body import Body
+from kinesica.gesture.model.kinds import register_kind
+from kinesica.gesture.model.network import Architecture, Network
+from kinesica.gesture.model.poses import PoseSpace
+from kinesica.gesture.model.signals import Noise, SpeechActivity
+
+__all__ = ["HFCRBM", "Architecture", "HFCRBMRollout"]
 
 
-@dataclass(frozen=True)
-class Architecture:
-    """The sizes of both layers, and the additions that the paper's model lacks."""
-
-    hidden: int
-    """Binary units in each layer."""
-    factors: int
-    features: int
-    """What the context is reduced to before it gates the factors."""
-    order: int
-    """Past frames that each layer sees."""
-    feedback: bool
-    """Whether the top layer's code is its own past, rather than the re-encoded pose."""
-    noise: int
-    """Channels of slow noise. With 0, every seed gives the same motion."""
-    paced: bool
-    """Whether the code follows each new value like a damped spring, at the speech's pace."""
-    rests: bool
-    """Whether the body returns to a resting pose in silence."""
-
-    def __post_init__(self) -> None:
-        for field in fields(self):
-            value, least = getattr(self, field.name), int(field.name != "noise")
-            if field.type is bool and not isinstance(value, bool):
-                raise InputError(f"model.{field.name} is true or false, not {value!r}.")
-            if field.type is int and (type(value) is not int or value < least):
-                raise InputError(
-                    f"model.{field.name} is a whole number from {least}, not {value!r}."
-                )
-
-
-@dataclass(frozen=True)
-class Past:
-    """The last `order` frames: poses (B, order, channels) and codes (B, order, hidden)."""
-
-    poses: Tensor
-    codes: Tensor
-    velocity: Tensor
-    """Of the code, (B, hidden)."""
-
-
+@register_kind("hfcrbm")
 class HFCRBM(nn.Module):
-    """Chiu and Marsella's hierarchical factored conditional RBM."""
+    """A `MotionModel` that rolls the two-layer `network` out in the standardised poses of `space`.
 
-    def __init__(self, architecture: Architecture, channels: int) -> None:
+    Args:
+        body: The upper body to move.
+        **architecture: The arguments of `Architecture`.
+    """
+
+    def __init__(self, body: Body, **architecture: Any) -> None:
         super().__init__()
-        self.architecture = architecture
-        hidden, order = architecture.hidden, architecture.order
-        self.bottom = ReducedCRBM(channels, hidden, order)
-        self.top = FactoredCRBM(
-            hidden, hidden, order, architecture.factors, 2 * WIDTH, architecture.features
-        )
-        self.drive = Drive(architecture.noise, hidden, channels)
+        self.body = body
+        self.architecture = Architecture(**architecture)
+        self.settings = asdict(self.architecture)
+        self.space = PoseSpace(body)
+        self.network = Network(self.architecture, self.space.channels)
 
-    def encode(self, poses: Tensor) -> Tensor:
-        """The codes (..., T - order, hidden) of `poses` (..., T, D), less the first `order`."""
-        order = self.architecture.order
-        pasts = poses[..., :-1, :].unfold(-2, order, 1).mT
-        return self.bottom.given(pasts).hidden(poses[..., order:, :])
+    def start(self, rngs: Sequence[np.random.Generator]) -> "HFCRBMRollout":
+        """Begin one performance from the resting pose for each of `rngs`."""
+        return HFCRBMRollout(self, rngs)
 
-    def still(self, pose: Tensor, rows: int) -> Past:
-        """The past of `rows` bodies that have been holding `pose` (D,)."""
-        order = self.architecture.order
-        poses = pose.expand(rows, 2 * order, -1)
-        codes = self.encode(poses)
-        return Past(poses[:, order:], codes, torch.zeros_like(codes[:, 0]))
 
-    def roll(self, context: Tensor, noise: Tensor, past: Past) -> tuple[Tensor, Past]:
-        """The poses (B, T, D) that follow `past`, and the past that they leave.
+class HFCRBMRollout:
+    """A batch of an HFCRBM's performances in progress. Training, duels and streams all run one."""
 
-        `context` is (B, T, WIDTH, 2) and `noise` is (B, T, channels). A frame is one mean-field
-        sweep of the top layer, starting from the last code.
-        """
-        design, drive = self.architecture, self.drive
-        gates = self.top.gates(context.flatten(-2)).unbind(1)
-        nudges = drive.nudges(noise).unbind(1) if design.noise else [None] * len(gates)
-        paces, agility = drive.paces(context, noise).unbind(1), drive.agility()
-        poses, codes, velocity = past.poses, list(past.codes.unbind(1)), past.velocity
-        chosen = []
-        for gate, nudge, pace in zip(gates, nudges, paces, strict=True):
-            machine = self.top.given(torch.stack(codes[-design.order :], 1), gate, nudge)
-            code = machine.visible(machine.hidden(codes[-1]))
-            if design.paced:
-                velocity = velocity.lerp(pace * (code - codes[-1]), agility)
-                code = codes[-1] + velocity
-            chosen.append(code)
-            if not design.feedback:
-                pose = self.bottom.decode(code)
-                code = self.bottom.given(poses).hidden(pose)
-                poses = torch.cat([poses[:, 1:], pose[:, None]], 1)
-            codes.append(code)
-        last = torch.stack(codes[-design.order :], 1)
-        left = Past(poses.detach(), last.detach(), velocity.detach())
-        return self.bottom.decode(torch.stack(chosen, 1)), left
+    def __init__(self, model: HFCRBM, rngs: Sequence[np.random.Generator]) -> None:
+        self.model, resting = model, model.space.resting
+        self.past = model.network.start(resting, len(rngs))
+        self.noise = Noise(model.architecture.noise, rngs, resting)
+        self.activity = SpeechActivity(len(rngs), resting)
+
+    def __call__(self, context: Tensor) -> Tensor:
+        """The rotation vectors (B, T, K, 3) of the next frames."""
+        return self.model.space.decode(self.poses(context))
+
+    def poses(self, context: Tensor) -> Tensor:
+        """The poses (B, T, 3K) for the next frames' `context` (B, T, WIDTH, FEATURES)."""
+        space, network = self.model.space, self.model.network
+        noise = self.noise(context.shape[1])
+        poses, self.past = network.roll(context, noise, self.past)
+        if self.model.architecture.rests:
+            resting = space.resting + network.drive.sway(noise)
+            poses = resting.lerp(poses, self.activity(context))
+        return space.confine(poses)

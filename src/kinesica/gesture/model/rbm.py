@@ -1,6 +1,6 @@
 """The two conditional restricted Boltzmann machines, and the rule that trains both.
 
-Each layer, given what it is conditioned on, is an ordinary RBM: a `Machine`.
+Each layer, given what it is conditioned on, is an ordinary `RBM`.
 """
 
 from dataclasses import dataclass
@@ -11,7 +11,7 @@ from torch import Tensor, nn
 from torch.nn.functional import linear, softplus
 
 
-class Machine(Protocol):
+class RBM(Protocol):
     """An RBM with binary hidden units. Every tensor is (..., units)."""
 
     def hidden(self, visible: Tensor) -> Tensor:
@@ -24,30 +24,31 @@ class Machine(Protocol):
         """F(v) = -log Σ_h exp(-E(v, h)), of shape (...)."""
 
 
-def contrastive_divergence(
-    machine: Machine, data: Tensor, sweeps: int, random: torch.Generator
-) -> Tensor:
+Machine = RBM  # TRANSITION
+
+
+def contrastive_divergence(rbm: RBM, data: Tensor, sweeps: int, rng: torch.Generator) -> Tensor:
     """F(data) - F(reconstruction), whose gradient is the CD update.
 
     The hidden units are sampled and the visible ones take their means, which is the usual way
     to keep sampling noise out of the weights.
     """
     with torch.no_grad():
-        fantasy = data
+        sample = data
         for _ in range(sweeps):
-            chances = machine.hidden(fantasy)
-            draws = torch.rand(chances.shape, generator=random).to(chances)
-            fantasy = machine.visible((draws < chances).to(chances))
-    return (machine.free_energy(data) - machine.free_energy(fantasy)).mean()
+            probabilities = rbm.hidden(sample)
+            draws = torch.rand(probabilities.shape, generator=rng).to(probabilities)
+            sample = rbm.visible((draws < probabilities).to(probabilities))
+    return (rbm.free_energy(data) - rbm.free_energy(sample)).mean()
 
 
-def reconstruction_error(machine: Machine, data: Tensor) -> Tensor:
+def reconstruction_error(rbm: RBM, data: Tensor) -> Tensor:
     """The mean squared error of one pass up to the hidden units and back."""
-    return (machine.visible(machine.hidden(data)) - data).square().mean()
+    return (rbm.visible(rbm.hidden(data)) - data).square().mean()
 
 
-def _weights(outputs: int, inputs: int, size: float) -> nn.Parameter:
-    return nn.Parameter(size * torch.randn(outputs, inputs))
+def _weights(outputs: int, inputs: int, std: float) -> nn.Parameter:
+    return nn.Parameter(std * torch.randn(outputs, inputs))
 
 
 class ReducedCRBM(nn.Module):
@@ -65,9 +66,9 @@ class ReducedCRBM(nn.Module):
         self.visible_bias = nn.Parameter(torch.zeros(channels))
         self.hidden_bias = nn.Parameter(torch.zeros(hidden))
 
-    def given(self, past: Tensor) -> Machine:
+    def given(self, past: Tensor) -> RBM:
         """The RBM that follows the poses `past` (..., order, channels)."""
-        return _GaussianMachine(self, linear(past.flatten(-2), self.past_weights, self.hidden_bias))
+        return _GaussianRBM(self, linear(past.flatten(-2), self.past_weights, self.hidden_bias))
 
     def decode(self, codes: Tensor) -> Tensor:
         """E[x | h] = a + W h."""
@@ -75,21 +76,21 @@ class ReducedCRBM(nn.Module):
 
 
 @dataclass
-class _GaussianMachine:
+class _GaussianRBM:
     layer: ReducedCRBM
     hidden_bias: Tensor
 
     def hidden(self, visible: Tensor) -> Tensor:
-        return self._field(visible).sigmoid()
+        return self._hidden_logits(visible).sigmoid()
 
     def visible(self, hidden: Tensor) -> Tensor:
         return self.layer.decode(hidden)
 
     def free_energy(self, visible: Tensor) -> Tensor:
         distance = (visible - self.layer.visible_bias).square().sum(-1)
-        return distance / 2 - softplus(self._field(visible)).sum(-1)
+        return distance / 2 - softplus(self._hidden_logits(visible)).sum(-1)
 
-    def _field(self, visible: Tensor) -> Tensor:
+    def _hidden_logits(self, visible: Tensor) -> Tensor:
         return self.hidden_bias + linear(visible, self.layer.weights)
 
 
@@ -122,7 +123,7 @@ class FactoredCRBM(nn.Module):
 
     @torch.no_grad()
     def centre_on(self, codes: Tensor) -> None:
-        """Start as the machine whose units are independent, with the means of `codes` (n, v)."""
+        """Start as the RBM whose units are independent, with the means of `codes` (n, v)."""
         self.mean_code.copy_(codes.mean(0))
         self.visible_bias.copy_(self.mean_code.logit(1e-4))
 
@@ -130,7 +131,7 @@ class FactoredCRBM(nn.Module):
         """g (..., factors) for a flat `context`."""
         return 1 + linear(linear(context, self.context_features), self.feature_gates)
 
-    def given(self, past: Tensor, gates: Tensor, nudges: Tensor | None = None) -> Machine:
+    def given(self, past: Tensor, gates: Tensor, nudges: Tensor | None = None) -> RBM:
         """The RBM after the codes `past` (..., order, visible). `nudges` add to â and b̂."""
         factors = linear((past - self.mean_code).flatten(-2), self.past_factors)
         for_visible, for_hidden = factors.chunk(2, -1)
@@ -139,26 +140,28 @@ class FactoredCRBM(nn.Module):
         if nudges is not None:
             on_visible, on_hidden = nudges.tensor_split([len(self.visible_bias)], -1)
             visible_bias, hidden_bias = visible_bias + on_visible, hidden_bias + on_hidden
-        return _FactoredMachine(self, gates, visible_bias, hidden_bias)
+        return _FactoredRBM(self, gates, visible_bias, hidden_bias)
 
 
 @dataclass
-class _FactoredMachine:
+class _FactoredRBM:
     layer: FactoredCRBM
     gates: Tensor
     visible_bias: Tensor
     hidden_bias: Tensor
 
     def hidden(self, visible: Tensor) -> Tensor:
-        return self._field(visible).sigmoid()
+        return self._hidden_logits(visible).sigmoid()
 
     def visible(self, hidden: Tensor) -> Tensor:
         factors = self.gates * linear(hidden, self.layer.hidden_factors)
         return (self.visible_bias + factors @ self.layer.visible_factors).sigmoid()
 
     def free_energy(self, visible: Tensor) -> Tensor:
-        return -(self.visible_bias * visible).sum(-1) - softplus(self._field(visible)).sum(-1)
+        return -(self.visible_bias * visible).sum(-1) - softplus(self._hidden_logits(visible)).sum(
+            -1
+        )
 
-    def _field(self, visible: Tensor) -> Tensor:
+    def _hidden_logits(self, visible: Tensor) -> Tensor:
         factors = self.gates * linear(visible - self.layer.mean_code, self.layer.visible_factors)
         return self.hidden_bias + factors @ self.layer.hidden_factors

@@ -11,8 +11,8 @@ from kinesica.gesture.data.prosody import LOUDNESS
 
 NOISE_MEMORY = 128  # frames
 NOISE_WIDTHS = (2.5, 30.0)  # the quickest and slowest channel's smoothing, as σ in frames
-SPEAKING = 0.3  # the loudness that fully rouses the body
-HOLD = 30  # frames for which the body stays ready after the speech has left the context
+SPEAKING = 0.3  # the loudness at which the body is fully active
+HOLD = 30  # frames for which the body stays active after the speech has left the context
 EASE = 30  # frames that it takes to leave or reach the resting pose
 
 
@@ -41,9 +41,9 @@ class Noise:
     Fresh noise at every frame makes a body tremble, and none lets it freeze.
     """
 
-    def __init__(self, channels: int, seeds: Sequence[Sequence[int]], like: Tensor) -> None:
+    def __init__(self, channels: int, rngs: Sequence[np.random.Generator], like: Tensor) -> None:
         # NumPy's draws do not depend on how many are asked for at once, nor on the device.
-        self.sources = [np.random.default_rng(seed) for seed in seeds]
+        self.rngs = rngs
         self.channels = channels
         widths = torch.tensor(np.geomspace(*NOISE_WIDTHS, channels))
         lags = torch.arange(NOISE_MEMORY + 1) - NOISE_MEMORY / 2
@@ -57,11 +57,11 @@ class Noise:
         return self.smooth(self._white(frames).to(self.smooth.history))
 
     def _white(self, frames: int) -> Tensor:
-        draws = [source.standard_normal((frames, self.channels)) for source in self.sources]
+        draws = [rng.standard_normal((frames, self.channels)) for rng in self.rngs]
         return torch.from_numpy(np.stack(draws))
 
 
-class Presence:
+class SpeechActivity:
     """How far the body is from resting: 1 in speech and its pauses, 0 in a long silence."""
 
     def __init__(self, rows: int, like: Tensor) -> None:
@@ -70,7 +70,7 @@ class Presence:
         self.ease = Filter(kernel[None] / kernel.sum(), like.new_zeros(rows, EASE, 1))
 
     def __call__(self, context: Tensor) -> Tensor:
-        """The share (B, T, 1) for the next frames' `context` (B, T, width, 2)."""
+        """The share (B, T, 1) for the next frames' `context` (B, T, WIDTH, FEATURES)."""
         speaking = (context[..., LOUDNESS].amax(-1) / SPEAKING).clamp(0, 1)
         heard = torch.cat([self.heard, speaking[:, None]], -1)
         self.heard = heard[..., -HOLD:]

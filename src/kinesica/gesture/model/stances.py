@@ -4,7 +4,6 @@ import torch
 from torch import Tensor
 
 from kinesica.gesture.data.body import Body
-from kinesica.gesture.model.poses import PoseSpace
 
 ARMS, TORSO, HEAD = (1.0, 1.0, 0.0, 0.0), (0.0, 0.0, 1.0, 0.0), (0.0, 0.0, 0.0, 1.0)
 STILL = (0.0, 0.0, 0.0)
@@ -45,14 +44,14 @@ def regions(body: Body) -> Tensor:
 
 
 def stance_directions(body: Body) -> Tensor:
-    """The least turns (stances, joints, 3) from the mean pose that make each of `STANCES`.
+    """The least rotation vectors (stances, joints, 3) that make each of `STANCES`.
 
     Damped least squares: Δ = WJ'(JWJ' + λ²)⁻¹ d, with J the landmarks' Jacobian and W how easily
     each joint turns.
     """
-    step = 1e-2
-    nudges = step * torch.eye(3 * len(body.joints)).unflatten(1, (-1, 3))
-    ahead, behind = _landmarks(body, nudges), _landmarks(body, -nudges)
+    step = 1e-2  # radians, for central differences
+    probes = step * torch.eye(3 * len(body.joints)).unflatten(1, (-1, 3))
+    ahead, behind = _landmarks(body, probes), _landmarks(body, -probes)
     parts = regions(body)
     collarbones = [body.parents[shoulder] for shoulder in body.shoulders]
     parts[:2, collarbones] *= 0.1  # or the figure would move its hands by shrugging
@@ -66,8 +65,8 @@ def stance_directions(body: Body) -> Tensor:
     return torch.stack(directions).unflatten(1, (-1, 3))
 
 
-def _landmarks(body: Body, turns: Tensor) -> dict[str, Tensor]:
-    positions, orientations = body.pose(PoseSpace(body.rest).rotations(turns))
+def _landmarks(body: Body, rotvecs: Tensor) -> dict[str, Tensor]:
+    positions, orientations = body.pose(body.from_rotvecs(rotvecs))
     return {
         "left_wrist": positions[:, body.wrists[0]],
         "right_wrist": positions[:, body.wrists[1]],

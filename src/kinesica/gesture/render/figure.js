@@ -1,32 +1,32 @@
-// Paints a scene from scene.py on a canvas: new Figure(canvas, scene).draw(seconds).
+// Paints a posed figure from figure.py on a canvas: new Figure(canvas, posed).draw(seconds).
 // The canvas takes its size from the page's style. Set `yaw`, in degrees, to turn the figure.
 class Figure {
-  constructor(canvas, scene) {
-    const text = atob(scene.points);
+  constructor(canvas, posed) {
+    const text = atob(posed.points);
     const bytes = new Uint8Array(text.length);
     for (let i = 0; i < text.length; i++) bytes[i] = text.charCodeAt(i);
     this.points = new Int16Array(bytes.buffer);
     this.canvas = canvas;
-    this.scene = scene;
-    this.yaw = scene.view.yaw;
-    this.duration = scene.frames / scene.fps;
+    this.posed = posed;
+    this.yaw = posed.view.yaw;
+    this.duration = posed.frames / posed.fps;
   }
 
   draw(seconds) {
-    const { canvas, scene } = this;
+    const { canvas, posed } = this;
     const width = Math.round(canvas.clientWidth * devicePixelRatio);
     const height = Math.round(canvas.clientHeight * devicePixelRatio);
     if (width && height && (canvas.width !== width || canvas.height !== height)) {
       Object.assign(canvas, { width, height });
     }
     const context = canvas.getContext("2d");
-    context.fillStyle = scene.background;
+    context.fillStyle = posed.background;
     context.fillRect(0, 0, canvas.width, canvas.height);
 
     const seen = this.#project(seconds);
     const nearness = (part) => seen[part.anchor].near + part.bias;
-    for (const part of [...scene.parts].sort((a, b) => nearness(a) - nearness(b))) {
-      scene.coats.forEach(([growth, shift], coat) => {
+    for (const part of [...posed.parts].sort((a, b) => nearness(a) - nearness(b))) {
+      posed.coats.forEach(([growth, shift], coat) => {
         const disc = ({ x, y, zoom }, radius) =>
           [x - shift * zoom, y - shift * zoom, Math.max(radius + growth, 0) * zoom];
         context.beginPath();
@@ -41,7 +41,7 @@ class Figure {
 
   // Each point's place on the canvas, between the two nearest frames.
   #project(seconds) {
-    const { points, canvas, scene: { frames, fps, unit, view } } = this;
+    const { points, canvas, posed: { frames, fps, unit, view } } = this;
     const stride = points.length / frames;
     const place = Math.min(Math.max(seconds * fps || 0, 0), frames - 1);
     const before = Math.floor(place) * stride, after = Math.ceil(place) * stride, share = place % 1;

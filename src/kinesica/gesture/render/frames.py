@@ -6,12 +6,22 @@ from collections.abc import Iterator
 import numpy as np
 from PIL import Image, ImageDraw
 
+from kinesica.base.arguments import whole_number
 from kinesica.gesture.data.body import Body
 from kinesica.gesture.data.motion import Motion
+from kinesica.gesture.render.figure import (
+    BACKGROUND,
+    CENTRE,
+    COATS,
+    DISTANCE,
+    SPAN,
+    YAW,
+    pose_figure,
+)
 from kinesica.gesture.render.mannequin import INK, Part
-from kinesica.gesture.render.scene import BACKGROUND, CENTRE, COATS, DISTANCE, SPAN, YAW, stage
 
 _OVERSAMPLING = 2  # Pillow does not smooth edges
+_SIDE_YAW = 80  # degrees: at 90, one arm would hide the other
 
 
 def draw_frames(
@@ -23,19 +33,28 @@ def draw_frames(
 
 def each_frame(motion: Motion, size: int, body: Body | None = None) -> Iterator[Image.Image]:
     """One picture for each frame of `motion`, painted when it is asked for."""
-    scene = stage(motion, body)
-    return (_paint(scene.parts, points, size, YAW) for points in scene.points)
+    figure = pose_figure(motion, body)
+    return (_paint(figure.parts, points, size, YAW) for points in figure.points)
 
 
 def contact_sheet(
     motion: Motion, count: int = 8, size: int = 200, body: Body | None = None
 ) -> Image.Image:
-    """`count` moments of `motion` side by side: from the front, and below that from the side."""
-    scene = stage(motion, body)
+    """`count` moments of `motion` side by side: from the front, and below that from the side.
+
+    Args:
+        motion: Any humanoid's.
+        count: Moments, evenly spread from the first frame to the last.
+        size: Of each picture, in pixels.
+        body: The figure's build and mean pose. By default they are found in `motion`.
+    """
+    whole_number(count, "count")
+    whole_number(size, "size")
+    figure = pose_figure(motion, body)
     sheet = Image.new("RGB", (count * size, 2 * size))
     for column, frame in enumerate(np.linspace(0, len(motion) - 1, count).round().astype(int)):
-        for row, yaw in enumerate((YAW, 80)):
-            picture = _paint(scene.parts, scene.points[frame], size, yaw)
+        for row, yaw in enumerate((YAW, _SIDE_YAW)):
+            picture = _paint(figure.parts, figure.points[frame], size, yaw)
             sheet.paste(picture, (column * size, row * size))
         ImageDraw.Draw(sheet).text((column * size + 6, 4), f"{frame / motion.fps:.1f} s", INK[0])
     return sheet

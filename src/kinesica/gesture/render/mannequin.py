@@ -43,8 +43,8 @@ class Mannequin:
 
     def __init__(self, body: Body) -> None:
         self.body = body
-        positions, orientations = body.stance.pose()
-        self._stance = self._standard(positions, positions[:, body.anatomy.pelvis])[0].numpy()
+        positions, orientations = body.mean_pose.pose()
+        self._places = self._standard(positions, positions[:, body.anatomy.pelvis])[0].numpy()
         self._orientations = (body.axes @ orientations[0]).numpy()
         self._joints: list[int] = []
         self._offsets: list[np.ndarray] = []
@@ -60,8 +60,10 @@ class Mannequin:
         offsets = torch.tensor(np.array(self._offsets) / self.body.scale).float()[..., None]
         blocks = []
         for first in range(0, len(motion), _BLOCK):
-            positions, turns = (x.detach().cpu() for x in motion[first : first + _BLOCK].pose())
-            points = positions[:, self._joints] + (turns[:, self._joints] @ offsets)[..., 0]
+            positions, orientations = (
+                x.detach().cpu() for x in motion[first : first + _BLOCK].pose()
+            )
+            points = positions[:, self._joints] + (orientations[:, self._joints] @ offsets)[..., 0]
             blocks.append(self._standard(points, positions[:, self.body.anatomy.pelvis]))
         return torch.cat(blocks)
 
@@ -70,7 +72,7 @@ class Mannequin:
 
     def _ball(self, joint: int, radius: float, place: np.ndarray | None = None) -> Ball:
         """A ball that rides on `joint`, at the joint or at `place` in the mean pose."""
-        offset = np.zeros(3) if place is None else place - self._stance[joint]
+        offset = np.zeros(3) if place is None else place - self._places[joint]
         self._joints.append(joint)
         self._offsets.append(offset @ self._orientations[joint])
         return len(self._joints) - 1, float(radius)
@@ -83,13 +85,13 @@ class Mannequin:
 
     def _add_trunk(self) -> None:
         anatomy = self.body.anatomy
-        left, right = self._stance[list(anatomy.shoulders)]
+        left, right = self._places[list(anatomy.shoulders)]
         top, girth = (left + right) / 2, np.clip(np.linalg.norm(left - right) / 0.34, 0.85, 1.1)
         spine = [j for j in self.body.skeleton.lineage(anatomy.chest) if j >= anatomy.pelvis]
 
         def ring(height: float, half_width: float, radius: float) -> list[Ball]:
             centre = height * top
-            joint = max((j for j in spine if self._stance[j, 1] <= centre[1]), default=spine[0])
+            joint = max((j for j in spine if self._places[j, 1] <= centre[1]), default=spine[0])
             places = (centre + side * girth * half_width * LEFT for side in (1, 0, -1))
             return [self._ball(joint, girth * radius, place) for place in places]
 
@@ -113,14 +115,14 @@ class Mannequin:
         if not legs:
             places = (0.1 * side * LEFT - drop * UP for drop in (0.47, 0.88))
             return [hip, *map(self._ball, [pelvis] * 2, (0.06, 0.04), places)]
-        leg = max(legs, key=lambda joints: side * self._stance[joints, 0].mean())
+        leg = max(legs, key=lambda joints: side * self._places[joints, 0].mean())
         ends = sorted(sorted(leg, key=self._bone_length)[-2:])
         return [hip, *map(self._ball, ends, (0.06, 0.04))]
 
     def _add_head(self) -> None:
         anatomy = self.body.anatomy
-        head, collar = anatomy.head, self._stance[list(anatomy.shoulders)].mean(axis=0)
-        rise = 0.23 * UP if head == anatomy.chest else self._stance[head] + 0.07 * UP - collar
+        head, collar = anatomy.head, self._places[list(anatomy.shoulders)].mean(axis=0)
+        rise = 0.23 * UP if head == anatomy.chest else self._places[head] + 0.07 * UP - collar
         centre = collar + rise * np.clip(0.24 / np.linalg.norm(rise), 0, 1.15) + 0.015 * FORWARD
 
         def ball(radius: float, x: float, y: float, z: float) -> Ball:
@@ -145,7 +147,7 @@ class Mannequin:
         shoulder, elbow, wrist = anatomy.shoulders[side], anatomy.elbows[side], anatomy.wrists[side]
         upper = [self._ball(shoulder, 0.05), self._ball(elbow, 0.04)]
         self._part(SLEEVE, upper[0], upper, bias=_ARM_BIAS)
-        middle = self._ball(elbow, 0, self._stance[[elbow, wrist]].mean(axis=0))
+        middle = self._ball(elbow, 0, self._places[[elbow, wrist]].mean(axis=0))
         self._part(SLEEVE, middle, [upper[1], self._ball(wrist, 0.029)], bias=_ARM_BIAS)
 
     def _add_hand(self, side: int) -> None:
@@ -168,16 +170,16 @@ class Mannequin:
         if tip and any(tip):
             reach = self.body.scale * self._orientations[line[-1]] @ tip
             reach *= min(1, 0.025 / np.linalg.norm(reach))
-            balls.append(self._ball(line[-1], 0.008, self._stance[line[-1]] + reach))
+            balls.append(self._ball(line[-1], 0.008, self._places[line[-1]] + reach))
         return balls
 
     def _plain_fingers(self, side: int, ends: list[int]) -> list[list[Ball]]:
         """A relaxed hand, thumb up or forward in the mean pose, for a skeleton without fingers."""
         wrist, elbow = self.body.anatomy.wrists[side], self.body.anatomy.elbows[side]
-        along = _unit(self._stance[wrist] - self._stance[elbow])
+        along = _unit(self._places[wrist] - self._places[elbow])
         for end in ends[:1]:
             tip = self._orientations[end] @ (self.body.skeleton.joints[end].tip or np.zeros(3))
-            pointing = _unit(self._stance[end] + self.body.scale * tip - self._stance[wrist])
+            pointing = _unit(self._places[end] + self.body.scale * tip - self._places[wrist])
             along = pointing if pointing @ along > 0.5 else along
         palm = _unit(np.cross(along, UP + FORWARD))
         axes = np.stack([along, np.cross(palm, along), palm if side == 0 else -palm])
@@ -191,7 +193,7 @@ class Mannequin:
                     self._ball,
                     [wrist] * 3,
                     (0.014, 0.01, 0.008),
-                    self._stance[wrist] + shape @ axes,
+                    self._places[wrist] + shape @ axes,
                 )
             )
             for shape in shapes
@@ -199,7 +201,7 @@ class Mannequin:
 
     def _bone_length(self, joint: int) -> float:
         parent = self.body.skeleton.parents[joint]
-        return float(np.linalg.norm(self._stance[joint] - self._stance[parent]))
+        return float(np.linalg.norm(self._places[joint] - self._places[parent]))
 
 
 def _unit(vector: np.ndarray) -> np.ndarray:

@@ -5,7 +5,7 @@ from contextlib import suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from kinesica.base.errors import InputError
+from kinesica.base.errors import ArgumentError, InputError
 from kinesica.base.files import PathLike, atomic_write
 from kinesica.base.progress import track
 from kinesica.gesture.data.audio import Audio
@@ -21,7 +21,7 @@ def write_video(
 ) -> None:
     """Write a square video, `size` pixels wide, to `path`. Needs the `video` extra."""
     if size not in SIZES:
-        raise InputError(f"size={size}: give an even number from {SIZES[0]} to {SIZES[-1]}.")
+        raise ArgumentError("size", f"must be even, from {SIZES[0]} to {SIZES[-1]}, not {size!r}.")
     with atomic_write(path) as temporary, TemporaryDirectory() as folder:
         sound, log = Path(folder, "speech.wav"), Path(folder, "log")
         audio.save(sound)

@@ -10,8 +10,8 @@ from flask import Blueprint, Flask, Response, abort, request, send_file
 
 from kinesica.base.errors import InputError
 from kinesica.base.files import csv_text
-from kinesica.gesture.render.scene import scene
-from kinesica.rating.poll import Duel, Poll
+from kinesica.gesture.render.figure import figure_json
+from kinesica.rating.pairwise import MotionPair, PairwiseStudy
 from kinesica.rating.ranking import Ranking
 from kinesica.rating.study import Study
 from kinesica.rating.web.access import HEADERS, Access
@@ -20,12 +20,12 @@ from kinesica.rating.web.schedule import Schedule
 Json = dict[str, Any]
 
 
-def create_app(poll: Poll, schedule: Schedule, access: Access) -> Flask:
-    """The WSGI application that runs `poll`."""
+def create_app(study: PairwiseStudy, schedule: Schedule, access: Access) -> Flask:
+    """The WSGI application that runs `study`."""
     app = Flask(__name__, static_folder=None)
-    app.config["MAX_CONTENT_LENGTH"] = 4096
-    app.register_blueprint(_files(poll), url_prefix=access.prefix)
-    app.register_blueprint(_api(poll, schedule), url_prefix=f"{access.prefix}/api")
+    app.config["MAX_CONTENT_LENGTH"] = 4096  # bytes: a vote needs about 150
+    app.register_blueprint(_files(study), url_prefix=access.prefix)
+    app.register_blueprint(_api(study, schedule), url_prefix=f"{access.prefix}/api")
 
     @app.before_request
     def guard() -> Response | None:
@@ -49,7 +49,7 @@ def create_app(poll: Poll, schedule: Schedule, access: Access) -> Flask:
     return app
 
 
-def _files(poll: Poll) -> Blueprint:
+def _files(study: PairwiseStudy) -> Blueprint:
     routes = Blueprint("files", __name__, static_folder="static")
 
     @routes.get("/")
@@ -63,66 +63,66 @@ def _files(poll: Poll) -> Blueprint:
 
     @routes.get("/clips/<int:clip>.wav")
     def sound(clip: int) -> Response:
-        if clip >= len(poll.speech.clips):
+        if clip >= len(study.speech.clips):
             abort(404)
-        return send_file(io.BytesIO(poll.speech.audio(clip).encode()), "audio/wav")
+        return send_file(io.BytesIO(study.speech.audio(clip).encode()), "audio/wav")
 
     @routes.get("/votes.csv")
     def votes() -> Response:
-        with poll.lock:
-            return Response(csv_text(poll.votes()), mimetype="text/csv")
+        with study.lock:
+            return Response(csv_text(study.votes()), mimetype="text/csv")
 
     return routes
 
 
-def _api(poll: Poll, schedule: Schedule) -> Blueprint:
+def _api(study: PairwiseStudy, schedule: Schedule) -> Blueprint:
     """Every call is a POST of JSON, which no form on another site can send."""
     routes = Blueprint("api", __name__)
 
     def state(rater: str) -> Json:
-        step, given = schedule.step(poll, rater), poll.answers(rater)
+        step, given = schedule.step(study, rater), study.answers(rater)
         if step.duel is None:
-            poll.save()
+            study.save()
         return {
-            "duel": step.duel and _staged(step.duel),
+            "duel": step.duel and _pair_json(step.duel),
             "done": step.done,
             "total": step.total,
             "last": given[-1].id if given else None,
-            "tunes": isinstance(poll, Study),
+            "tunes": isinstance(study, Study),
         }
 
     @routes.post("/next")
     def next_duel() -> Json:
         rater = _field("rater", str)
-        with poll.lock:
+        with study.lock:
             return state(rater)
 
     @routes.post("/vote")
     def vote() -> Json:
         rater, duel, answer = (_field(name, str) for name in ("rater", "duel", "answer"))
-        with poll.lock:
-            counted = poll.awaits(duel, rater) and poll.tell(duel, answer)
+        with study.lock:
+            counted = study.awaits(duel, rater) and study.tell(duel, answer)
             return {"counted": counted, **state(rater)}
 
     @routes.post("/undo")
     def undo() -> Json:
         rater, duel = _field("rater", str), _field("duel", str)
-        with poll.lock:
+        with study.lock:
             # Naming the duel keeps a repeated request from undoing a second vote.
-            if [entry.id for entry in poll.answers(rater)[-1:]] == [duel]:
-                poll.undo(rater)
+            if [entry.id for entry in study.answers(rater)[-1:]] == [duel]:
+                study.undo(rater)
             return state(rater)
 
     @routes.post("/results")
     def results() -> Json:
         number = _field("example", int)
-        with poll.lock:
-            return _results(poll, number)
+        with study.lock:
+            return _results(study, number)
 
     @routes.post("/save")
     def save() -> Json:
-        with poll.lock:
-            return {"path": str(poll.save())}
+        with study.lock:
+            return {"path": str(study.save())}
 
     return routes
 
@@ -134,26 +134,26 @@ def _field(name: str, kind: type) -> Any:
     return body[name]
 
 
-def _staged(duel: Duel) -> Json:
+def _pair_json(duel: MotionPair) -> Json:
     return {
         "id": duel.id,
         "kind": duel.kind,
         "expected": duel.expected,
         "audio": f"clips/{duel.clip}.wav",
-        "scenes": list(map(scene, (duel.first, duel.second), duel.bodies)),
+        "figures": list(map(figure_json, (duel.first, duel.second), duel.bodies)),
     }
 
 
-def _results(poll: Poll, example: int) -> Json:
-    results: Json = {"votes": len(poll.counted()), "raters": list(map(asdict, poll.raters()))}
-    if isinstance(poll, Ranking):
-        results["ranking"] = [{"name": name, **asdict(s)} for name, s in poll.scores().items()]
-    if isinstance(poll, Study):
-        blind = poll.blind_test()
+def _results(study: PairwiseStudy, example: int) -> Json:
+    results: Json = {"votes": len(study.counted()), "raters": list(map(asdict, study.raters()))}
+    if isinstance(study, Ranking):
+        results["ranking"] = [{"name": name, **asdict(s)} for name, s in study.scores().items()]
+    if isinstance(study, Study):
+        blind = study.blind_test()
         results |= {
-            "example": _staged(poll.before_and_after(example)),
-            "learned": poll.learned(),
-            "confidence": poll.confidence,
+            "example": _pair_json(study.before_and_after(example)),
+            "learned": study.learned(),
+            "confidence": study.confidence,
             "blind": blind and asdict(blind),
         }
     return results

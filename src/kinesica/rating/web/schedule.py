@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
-from kinesica.base.errors import InputError
-from kinesica.rating.poll import Duel, Poll
+from kinesica.base.arguments import whole_number
+from kinesica.rating.pairwise import MotionPair, PairwiseStudy
 from kinesica.rating.study import Study
 
 
@@ -11,7 +11,7 @@ from kinesica.rating.study import Study
 class Step:
     """A rater's duel, or None at the end, after `done` of their `total` in this phase."""
 
-    duel: Duel | None
+    duel: MotionPair | None
     done: int
     total: int
 
@@ -25,18 +25,22 @@ class Schedule:
     check_every: int
 
     def __post_init__(self) -> None:
-        for name, least in {"votes": 1, "blind": 0, "check_every": 0}.items():
-            if getattr(self, name) < least:
-                raise InputError(f"{name}={getattr(self, name)}: give {least} or more.")
+        whole_number(self.votes, "votes")
+        whole_number(self.blind, "blind", least=0)
+        whole_number(self.check_every, "check_every", least=0)
 
-    def step(self, poll: Poll, rater: str) -> Step:
-        voted = len(poll.answers(rater, "vote"))
+    def step(self, study: PairwiseStudy, rater: str) -> Step:
+        """What `rater` is to see now."""
+        voted = len(study.answers(rater, "vote"))
         if voted < self.votes:
             owed = voted // self.check_every if self.check_every else 0
-            ask = poll.ask_check if len(poll.answers(rater, "check")) < owed else poll.ask
+            ask = study.ask_check if len(study.answers(rater, "check")) < owed else study.ask
             return Step(ask(rater), voted, self.votes)
-        if isinstance(poll, Study):
-            done, total = len(poll.blind_answers(rater)), min(self.blind, len(poll.speech.unheard))
+        if isinstance(study, Study):
+            done, total = (
+                len(study.blind_answers(rater)),
+                min(self.blind, len(study.speech.unheard)),
+            )
             if done < total:
-                return Step(poll.ask_blind(rater), done, total)
+                return Step(study.ask_blind(rater), done, total)
         return Step(None, self.votes, self.votes)

@@ -3,7 +3,7 @@ import { Player } from "./player.js";
 import { showResults } from "./results.js";
 
 const $ = (id) => document.getElementById(id);
-const player = new Player($("stage"));
+const player = new Player($("duel"));
 const answers = [...$("answers").children];
 let state = null, reviewing = false, example = 0, busy = false;
 let rater = rememberRater(new URLSearchParams(location.search).get("rater"));

@@ -23,7 +23,7 @@ export class Player {
   show(duel) {
     this.root.hidden = !duel;
     this.audio.pause();
-    this.#figures = duel?.scenes.map((scene, side) => new Figure(this.canvases[side], scene)) ?? [];
+    this.#figures = duel?.figures.map((posed, side) => new Figure(this.canvases[side], posed)) ?? [];
     this.#painted = "";
     if (!duel) return;
     this.audio.src = duel.audio;
@@ -48,7 +48,7 @@ export class Player {
     if (state === this.#painted) return;
     this.#painted = state;
     for (const figure of this.#figures) {
-      figure.yaw = figure.scene.view.yaw + this.#turn;
+      figure.yaw = figure.posed.view.yaw + this.#turn;
       figure.draw(now);
       this.timeline.value = now / figure.duration;
     }

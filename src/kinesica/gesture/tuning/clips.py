@@ -10,12 +10,12 @@ from torch.nn.functional import pad
 from kinesica.gesture.data.prosody import FPS, LOUDNESS
 
 LEAD_IN = FPS  # frames that a generator performs unseen, so that a clip opens in mid-flow
-SPOKEN = 0.2  # the least mean loudness of a clip: a person cannot judge gestures to silence
+MIN_LOUDNESS = 0.2  # a clip's mean, since a person cannot judge gestures to silence
 
 
 @dataclass(frozen=True)
 class Clips:
-    """`prosody` (clips, lead_in + frames, 2), and any recorded rotations of the frames."""
+    """`prosody` (clips, lead_in + frames, FEATURES), and any `human` rotations of the frames."""
 
     prosody: Tensor
     lead_in: int = LEAD_IN
@@ -29,13 +29,13 @@ class Clips:
         return Clips(self.prosody[clips], self.lead_in, human)
 
 
-def places(recordings: Sequence[Tensor], frames: int) -> list[tuple[int, int]]:
-    """(recording, first frame) of the spoken clips that tile each prosody (length, 2)."""
+def spoken_places(recordings: Sequence[Tensor], frames: int) -> list[tuple[int, int]]:
+    """(recording, first frame) of the spoken clips that tile the prosody of `recordings`."""
     return [
         (index, start)
         for index, prosody in enumerate(recordings)
         for start in range(0, len(prosody) - frames + 1, frames)
-        if prosody[start : start + frames, LOUDNESS].mean() >= SPOKEN
+        if prosody[start : start + frames, LOUDNESS].mean() >= MIN_LOUDNESS
     ]
 
 
@@ -47,7 +47,7 @@ def cut(
     return torch.stack([pad(piece, (0, 0, lead_in + frames - len(piece), 0)) for piece in pieces])
 
 
-def evenly(where: Sequence[tuple[int, int]], most: int) -> list[tuple[int, int]]:
+def spread_evenly(where: Sequence[tuple[int, int]], most: int) -> list[tuple[int, int]]:
     """At most `most` of the places, from first to last."""
     count = min(most, len(where))
     return [where[step * len(where) // count] for step in range(count)]

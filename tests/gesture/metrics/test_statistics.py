@@ -4,7 +4,7 @@ import torch
 from scipy.fft import dct
 from scipy.linalg import sqrtm
 
-from kinesica.gesture.evaluation import metrics
+from kinesica.gesture.metrics import statistics
 
 
 def normal(*shape, seed=0):
@@ -14,10 +14,10 @@ def normal(*shape, seed=0):
 def test_hellinger_between_gaussians_has_its_closed_form():
     reference = normal(200_000)
     expected = np.sqrt(1 - np.exp(-(0.5**2) / 8))
-    assert metrics.hellinger(normal(200_000, seed=1) + 0.5, reference) == pytest.approx(
+    assert statistics.hellinger(normal(200_000, seed=1) + 0.5, reference) == pytest.approx(
         expected, abs=0.005
     )
-    assert metrics.hellinger(reference, reference) == 0
+    assert statistics.hellinger(reference, reference) == 0
 
 
 def test_frechet_matches_the_matrix_square_root():
@@ -25,28 +25,28 @@ def test_frechet_matches_the_matrix_square_root():
     a, b = np.cov(first.T), np.cov(second.T)
     shift = (first.mean(0) - second.mean(0)).square().sum().item()
     expected = shift + np.trace(a + b - 2 * sqrtm(a @ b)).real
-    assert metrics.frechet(first, second) == pytest.approx(expected, rel=1e-6)
-    assert metrics.frechet(first[:3], first[:3]) == pytest.approx(0, abs=1e-6)
+    assert statistics.frechet(first, second) == pytest.approx(expected, rel=1e-6)
+    assert statistics.frechet(first[:3], first[:3]) == pytest.approx(0, abs=1e-6)
 
 
 def test_window_features_are_cosine_coefficients():
-    windows = metrics.windows(normal(40, 2, 3))
+    windows = statistics.motion_windows(normal(40, 2, 3))
     expected = dct(windows.numpy())[..., :5] / 60
-    np.testing.assert_allclose(metrics.cosine_features(windows), expected, atol=1e-5)
+    np.testing.assert_allclose(statistics.cosine_features(windows), expected, atol=1e-5)
 
 
 def test_correlations_match_numpy_at_every_shift():
     signal, other = normal(21), normal(21, seed=1)
     expected = [np.corrcoef(signal, other.roll(shift))[0, 1] for shift in range(21)]
-    np.testing.assert_allclose(metrics.correlations(signal, other), expected, atol=1e-6)
-    assert not metrics.correlations(torch.ones(21), other).any()
+    np.testing.assert_allclose(statistics.circular_correlations(signal, other), expected, atol=1e-6)
+    assert not statistics.circular_correlations(torch.ones(21), other).any()
 
 
 def test_a_shifted_copy_is_as_far_as_its_shift():
     track = normal(5000, 4, 3)
-    copies = metrics.windows(track[4500:4540] + torch.tensor([0.03, 0, 0.04]))
+    copies = statistics.motion_windows(track[4500:4540] + torch.tensor([0.03, 0, 0.04]))
     np.testing.assert_allclose(
-        metrics.nearest_distance(copies, metrics.windows(track)), 0.05, atol=1e-3
+        statistics.nearest_distance(copies, statistics.motion_windows(track)), 0.05, atol=1e-3
     )
 
 
@@ -56,5 +56,5 @@ def test_a_wrist_is_inside_the_trunk_only_there():
         [[[0.1, 0.2, 0], [0, 0.2, 0.1], [0.2, 0.2, 0], [0, 0.6, 0], [0, -0.1, 0]]]
     )
     np.testing.assert_allclose(
-        metrics.trunk_depth(points, shoulders), [[3 / 13, 0, 0, 0, 0]], atol=1e-6
+        statistics.trunk_depth(points, shoulders), [[3 / 13, 0, 0, 0, 0]], atol=1e-6
     )

@@ -1,21 +1,23 @@
-"""A generator performing fixed clips. The network runs once, and any controls are tried on top."""
+"""A generator performing fixed clips. The model runs once, and any controls are tried on top."""
 
 import torch
 from torch import Tensor
 
+from kinesica.gesture.metrics.performance import Performance
+from kinesica.gesture.metrics.qualities import measure_qualities
 from kinesica.gesture.model.context import windows
 from kinesica.gesture.model.generator import Generator
-from kinesica.gesture.taste.clips import Clips
-from kinesica.gesture.taste.performance import Performance
-from kinesica.gesture.taste.qualities import measure_qualities
+from kinesica.gesture.tuning.clips import Clips
 
 
-class Stage:
+class ClipRollouts:
+    """What `generator` does on each of `clips` under `seed`, with the lead-in cut off."""
+
     def __init__(self, generator: Generator, clips: Clips, seed: int = 0) -> None:
         self.generator = generator
         self.clips = clips
         with torch.no_grad():
-            self._turns = generator.perform(clips.prosody, seed)
+            self._rotvecs = generator.perform(clips.prosody, seed)
 
     def perform(self, values: Tensor | None = None, clip: int | None = None) -> Performance:
         """All clips under one row of control `values` (rows, controls), or one `clip` under many.
@@ -23,15 +25,15 @@ class Stage:
         Without `values`, the generator's own apply.
         """
         clips = slice(None) if clip is None else slice(clip, clip + 1)
-        controls, chosen = self.generator.controls, self.clips[clips]
-        turns, context = self._turns[clips], windows(chosen.prosody)
+        body, controls, chosen = self.generator.body, self.generator.controls, self.clips[clips]
+        rotvecs, context = self._rotvecs[clips], windows(chosen.prosody)
         if values is None:
-            turns, _ = controls(turns, context)
+            rotvecs, _ = controls(rotvecs, context)
         else:
-            turns, _ = controls.steer(values, turns, context)
+            rotvecs, _ = controls.steer(values, rotvecs, context)
         seen = slice(chosen.lead_in, None)
-        rotations = self.generator.rotations(turns[:, seen])
-        return Performance(self.generator.body, rotations, chosen.prosody[:, seen], chosen.human)
+        rotations = body.from_rotvecs(rotvecs[:, seen])
+        return Performance(body, rotations, chosen.prosody[:, seen], chosen.human)
 
     def describe(self, values: Tensor, clip: int) -> Tensor:
         """The qualities (rows, qualities) of one clip under each row of `values`."""

@@ -5,21 +5,27 @@ To add one, write such a function and a file in conf/gesture/judge that names it
 
 from collections.abc import Callable
 
-import roma
 import torch
 from torch import Tensor
 
+from kinesica.base.arguments import real_number
 from kinesica.base.errors import InputError
 from kinesica.gesture.data.prosody import LOUDNESS, PITCH
-from kinesica.gesture.taste.performance import Performance, correlation, rate
+from kinesica.gesture.data.rotations import rotvecs_between
+from kinesica.gesture.metrics.performance import Performance
+from kinesica.gesture.metrics.statistics import FLOOR, correlation, rate
 
 Judge = Callable[[Performance], Tensor]
+
+PAPER_CLIP = 114  # frames: a tenth of the data in Chiu and Marsella's experiment
 
 
 def paper(shown: Performance) -> Tensor:
     """Chiu and Marsella's metric, |cor(human) - cor(generated)|² / 2."""
     if shown.human is None:
-        raise InputError("judge=paper compares with the speaker's motion, and there is none here.")
+        raise InputError(
+            "The paper's metric compares with the speaker's motion, and there is none here."
+        )
     human, generated = (
         prosody_correlations(rotations, shown.prosody)
         for rotations in (shown.human, shown.rotations)
@@ -33,9 +39,7 @@ def prosody_correlations(rotations: Tensor, prosody: Tensor) -> Tensor:
     Velocity and acceleration are the norms, over all joints, of the angular ones of `rotations`
     (..., frames, joints, 4).
     """
-    before, after = rotations[..., :-1, :, :], rotations[..., 1:, :, :]
-    steps = roma.unitquat_to_rotvec(roma.quat_product(roma.quat_conjugation(before), after))
-    velocity = steps.flatten(-2)
+    velocity = rotvecs_between(rotations[..., :-1, :, :], rotations[..., 1:, :, :]).flatten(-2)
     with_pitch = correlation(prosody[..., 1:-1, PITCH], velocity.diff(dim=-2).norm(dim=-1))
     with_loudness = correlation(prosody[..., 1:, LOUDNESS], velocity.norm(dim=-1))
     return torch.stack([with_pitch, with_loudness], -1)
@@ -49,7 +53,7 @@ def energetic(shown: Performance) -> Tensor:
 
 def smooth(shown: Performance) -> Tensor:
     """Likes little acceleration for the distance that the hands cover."""
-    return rate(shown.wrists, 2).mean((1, 2)) / (rate(shown.wrists).mean((1, 2)) + 1e-3)
+    return rate(shown.wrists, 2).mean((1, 2)) / (rate(shown.wrists).mean((1, 2)) + FLOOR)
 
 
 def expansive(shown: Performance) -> Tensor:
@@ -59,7 +63,7 @@ def expansive(shown: Performance) -> Tensor:
 
 def right_handed(shown: Performance) -> Tensor:
     """Likes the right hand to cover most of the distance."""
-    distance = rate(shown.wrists).sum(1) + 1e-3
+    distance = rate(shown.wrists).sum(1) + FLOOR
     return distance[:, 0] / distance.sum(1)
 
 
@@ -71,23 +75,23 @@ def composed(shown: Performance) -> Tensor:
 
 def still_in_pauses(shown: Performance) -> Tensor:
     """Likes the hands to stop when the voice does, and to move when it is heard."""
-    speed = rate(shown.wrists).mean(2) + 1e-3
-    quiet = shown.loudness < 0.5
+    speed = rate(shown.wrists).mean(2) + FLOOR
+    quiet = shown.loudness < 0.5  # half way from silence to usual speech
     return (speed * quiet).sum(1) / speed.sum(1)
 
 
 def hands_at(shown: Performance, height: float = 0.25) -> Tensor:
     """Has an ideal: hands at `height` metres above the pelvis, and no higher."""
-    return (shown.wrists[..., 1].mean((1, 2)) - height).abs()
+    return (shown.wrists[..., 1].mean((1, 2)) - real_number(height, "height")).abs()
 
 
-# The next two were written after the reward tuner was finished, and it was not changed for them.
+# The next two are held out: the reward tuner must never be developed on them.
 
 
 def punctuated(shown: Performance) -> Tensor:
     """Likes strokes and holds: a hand speed that varies a lot about its mean."""
     speed = rate(shown.wrists).mean(2)
-    return -speed.std(1) / (speed.mean(1) + 1e-3)
+    return -speed.std(1) / (speed.mean(1) + FLOOR)
 
 
 def confiding(shown: Performance) -> Tensor:

@@ -4,13 +4,12 @@ import roma
 import torch
 
 from kinesica.gesture.data.synthetic import synthetic_dataset
+from kinesica.gesture.metrics.performance import Performance
+from kinesica.gesture.metrics.qualities import QUALITIES, in_words
 from kinesica.gesture.model.context import windows
 from kinesica.gesture.model.controls import NAMES, Controls
-from kinesica.gesture.model.poses import PoseSpace
-from kinesica.gesture.taste import judges
-from kinesica.gesture.taste.clips import cut, places
-from kinesica.gesture.taste.performance import Performance
-from kinesica.gesture.taste.qualities import QUALITIES, in_words
+from kinesica.gesture.tuning import judges
+from kinesica.gesture.tuning.clips import cut, spoken_places
 
 
 @pytest.fixture(scope="module")
@@ -20,23 +19,21 @@ def dataset():
 
 @pytest.fixture(scope="module")
 def speaker(dataset):
-    """The synthetic speaker's own turns and prosody, as a batch of one."""
+    """The synthetic speaker's own rotvecs and prosody, as a batch of one."""
     take = dataset.train[0]
-    return PoseSpace(dataset.body.rest).turns(dataset.body.rotations(take.motion))[
-        None
-    ], take.prosody[None]
+    return dataset.body.to_rotvecs(dataset.body.rotations(take.motion))[None], take.prosody[None]
 
 
 @pytest.fixture(scope="module")
 def sweep(dataset, speaker):
     """The speaker with one control at -1, 0 and 1."""
-    turns, prosody = speaker
+    rotvecs, prosody = speaker
 
     def perform(control):
         values = torch.zeros(3, len(NAMES))
         values[:, NAMES.index(control)] = torch.tensor([-1, 0, 1])
-        steered, _ = Controls(dataset.body).steer(values, turns, windows(prosody))
-        return Performance(dataset.body, PoseSpace(dataset.body.rest).rotations(steered), prosody)
+        steered, _ = Controls(dataset.body).steer(values, rotvecs, windows(prosody))
+        return Performance(dataset.body, dataset.body.from_rotvecs(steered), prosody)
 
     return perform
 
@@ -92,15 +89,15 @@ def test_a_judge_with_an_ideal_dislikes_both_extremes(sweep):
 
 
 def test_controls_in_chunks_give_what_the_whole_gives(dataset, speaker):
-    turns, context = speaker[0], windows(speaker[1])
+    rotvecs, context = speaker[0], windows(speaker[1])
     controls = Controls(dataset.body)
-    assert controls(turns, context)[0] is turns
+    assert controls(rotvecs, context)[0] is rotvecs
     controls.values.copy_(torch.linspace(-1, 1, len(NAMES)))
     state, pieces = None, []
-    for frames in torch.arange(turns.shape[1]).tensor_split([1, 1, 8, 100]):
-        piece, state = controls(turns[:, frames], context[:, frames], state)
+    for frames in torch.arange(rotvecs.shape[1]).tensor_split([1, 1, 8, 100]):
+        piece, state = controls(rotvecs[:, frames], context[:, frames], state)
         pieces.append(piece)
-    torch.testing.assert_close(torch.cat(pieces, 1), controls(turns, context)[0])
+    torch.testing.assert_close(torch.cat(pieces, 1), controls(rotvecs, context)[0])
 
 
 def test_the_papers_metric_against_numpy(dataset):
@@ -121,7 +118,7 @@ def test_the_papers_metric_against_numpy(dataset):
 
 def test_clips_skip_silence_and_lead_in_from_the_past():
     prosody = torch.tensor([1.0, 2, 0, 0, 3, 4, 5])[:, None].expand(-1, 2)
-    where = places([prosody], frames=2)
+    where = spoken_places([prosody], frames=2)
     assert cut([prosody], where, 2, lead_in=3)[..., 1].tolist() == [
         [0, 0, 0, 1, 2],
         [2, 0, 0, 3, 4],

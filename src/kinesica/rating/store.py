@@ -1,4 +1,4 @@
-"""A study's record in SQLite. Whatever a method has returned from is on the disk."""
+"""A study's duels and answers in SQLite. Each change is on the disk before its method returns."""
 
 import json
 import secrets
@@ -40,7 +40,7 @@ Kind = Literal["vote", "check", "blind"]
 
 @dataclass(frozen=True)
 class Question:
-    """Two contenders on a clip, in the order in which they were proposed."""
+    """Two candidates, its `contenders`, on a clip, in the order in which they were proposed."""
 
     kind: Kind
     clip: int
@@ -54,14 +54,14 @@ class Question:
         return self.contenders[::-1] if self.swapped else self.contenders
 
     @cached_property
-    def matter(self) -> str:
+    def duel_key(self) -> str:
         """The same for two questions that differ only in their sides."""
         return repr((self.kind, self.clip, self.contenders))
 
 
 @dataclass(frozen=True)
 class Entry:
-    """A question put to a rater. `turn` orders the answers of all raters."""
+    """A question put to a rater. `sequence` numbers the answers of all raters in order."""
 
     id: str
     rater: str
@@ -69,11 +69,12 @@ class Entry:
     asked: float
     answer: Answer | None
     answered: float | None
-    turn: int | None
+    sequence: int | None
     withdrawn: bool
 
     @property
-    def waits(self) -> bool:
+    def is_open(self) -> bool:
+        """Whether it still waits for an answer."""
         return self.answer is None and not self.withdrawn
 
     @property
@@ -84,19 +85,22 @@ class Entry:
 
     @property
     def score(self) -> float:
-        """What the contender that was proposed first earned."""
+        """What the candidate that was proposed first earned."""
         return SCORES[self.verdict]
 
 
-class Ledger:
-    """Opens the study at `path`, or starts one. An existing one must have the same `settings`."""
+class VoteStore:
+    """Opens the study at `path`, or starts one. An existing one must have the same `settings`.
+
+    A setting that an earlier kinesica did not record is not compared.
+    """
 
     def __init__(self, path: Path, settings: dict[str, Any]) -> None:
         self.path = path
         if not path.exists():
             _create(path, settings)
         self._read: tuple[object, list[Entry]] = (None, [])
-        # Threads take turns under the study's lock. Each statement commits by itself.
+        # The study's lock keeps threads apart. Each statement commits by itself.
         self._database = sqlite3.connect(
             require_file(path), isolation_level=None, check_same_thread=False
         )
@@ -121,10 +125,10 @@ class Ledger:
     def answers(self) -> list[Entry]:
         """The answers that stand, in the order given."""
         given = [entry for entry in self.entries() if entry.answer and not entry.withdrawn]
-        return sorted(given, key=lambda entry: entry.turn or 0)
+        return sorted(given, key=lambda entry: entry.sequence or 0)
 
     def add(self, rater: str, question: Question) -> str:
-        """Put a question, and return its id: a random one, which no other study's page knows."""
+        """Store a question, and return its id: a random one, which no other study's page knows."""
         key, text = secrets.token_hex(8), json.dumps(asdict(question))
         self._database.execute(
             "INSERT INTO duels (id, rater, question, crc, asked) VALUES (?, ?, ?, ?, ?)",
@@ -187,14 +191,25 @@ class Ledger:
             raise ValueError("SQLite's integrity check failed")
 
     def _check_settings(self, stored: dict[str, Any], wanted: dict[str, Any]) -> None:
-        for name, value in wanted.items():
-            if stored.get(name) != value:
-                began = stored.get(name)
-                was = f"{name}={began}" if isinstance(began, int | float | str) else f"other {name}"
-                raise InputError(
-                    f"The study in {self.path.parent} began with {was}: resume it as it began, "
-                    "or name a new folder."
-                )
+        changed = [
+            f"{name}={began}" if isinstance(began, int | float | str) else f"other {name}"
+            for name, value in wanted.items()
+            if not _agrees(began := stored.get(name, value), value)
+        ]
+        if changed:
+            raise InputError(
+                f"The study in {self.path.parent} began with {' and '.join(changed)}: resume it as "
+                "it began, or name a new folder."
+            )
+
+
+def _agrees(began: Any, now: Any) -> bool:
+    """Whether two JSON values are equal, but for keys that only one of them has."""
+    if isinstance(began, dict) and isinstance(now, dict):
+        return all(_agrees(began[key], now[key]) for key in began.keys() & now.keys())
+    if isinstance(began, list) and isinstance(now, list):
+        return len(began) == len(now) and all(map(_agrees, began, now))
+    return bool(began == now)
 
 
 def _create(path: Path, settings: dict[str, Any]) -> None:

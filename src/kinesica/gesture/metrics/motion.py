@@ -9,28 +9,33 @@ from kinesica.gesture.data.body import Body
 from kinesica.gesture.data.motion import Motion
 from kinesica.gesture.data.prosody import FPS, LOUDNESS
 from kinesica.gesture.data.take import Take
-from kinesica.gesture.evaluation import metrics
-from kinesica.gesture.taste.performance import rate, spread
+from kinesica.gesture.metrics import statistics
+from kinesica.gesture.metrics.statistics import motion_windows, rate, spread
 
 Tracks = Sequence[Tensor]
 """For each of some takes, the shoulders, elbows and wrists (frames, 6, 3)."""
 
 SHOULDERS, ARMS, WRISTS = slice(0, 2), slice(2, 6), slice(4, 6)
-_MISMATCH = 2 * FPS  # the least shift that makes speech another's
-_FRECHET_WINDOWS = 20_000
-_NOVELTY_WINDOWS = 300
+_MISMATCH = 2 * FPS  # the least shift after which speech no longer goes with the motion
+_FRECHET_WINDOWS, _NOVELTY_WINDOWS = 20_000, 300  # the most that each metric samples
 
 
-class Yardstick:
-    """The human's motion in the `held_out` takes, and the `train` takes that one might copy."""
+class MotionMetrics:
+    """Scores performances against a speaker's real motion.
+
+    Args:
+        body: The speaker's upper body.
+        train: The takes that a generator might copy from, which novelty is measured against.
+        held_out: The takes whose motion is the reference for every other metric.
+    """
 
     def __init__(self, body: Body, train: Sequence[Take], held_out: Sequence[Take]) -> None:
         self.body = body
         self.mocap = [self.track(take.motion) for take in train]
         self.human = [self.track(take.motion) for take in held_out]
-        # One unit for each cosine, so that movement counts as much as place.
-        features = metrics.cosine_features(_windows(self.mocap, _FRECHET_WINDOWS))
-        self._units = features.var(dim=0).sum(dim=0).mul(metrics.COSINES).sqrt().clamp(min=1e-6)
+        # Each order of cosine is scaled alike, so that movement counts as much as place.
+        features = statistics.cosine_features(_windows(self.mocap, _FRECHET_WINDOWS))
+        self._units = features.var(dim=0).sum(dim=0).mul(statistics.COSINES).sqrt().clamp(min=1e-6)
         self._speeds = _derivatives(self.human, 1)
         self._features = self._window_features(self.human)
         self._sizes = self._sizes_of(self.human)
@@ -43,7 +48,7 @@ class Yardstick:
     def score(self, performances: Sequence[Tracks], takes: Sequence[Take]) -> dict[str, float]:
         """Every metric, averaged over `performances` of the speech in `takes`."""
         each = [
-            self._likeness(performance) | coupling(performance, takes)
+            self._statistics(performance) | coupling(performance, takes)
             for performance in performances
         ]
         scores = {name: sum(scores[name] for scores in each) / len(each) for name in each[0]}
@@ -62,15 +67,15 @@ class Yardstick:
         shuffled = human[torch.randperm(len(human), generator=torch.Generator().manual_seed(0))]
         return float(apart / (human - shuffled).norm(dim=-1).mean())
 
-    def _likeness(self, performance: Tracks) -> dict[str, float]:
+    def _statistics(self, performance: Tracks) -> dict[str, float]:
         points = torch.cat(list(performance))
-        depths = metrics.trunk_depth(points[:, WRISTS], points[:, SHOULDERS])
+        depths = statistics.trunk_depth(points[:, WRISTS], points[:, SHOULDERS])
         scores = {
             **{
                 name: size / self._sizes[name] for name, size in self._sizes_of(performance).items()
             },
-            "hellinger": metrics.hellinger(_derivatives(performance, 1), self._speeds),
-            "frechet": metrics.frechet(self._window_features(performance), self._features),
+            "hellinger": statistics.hellinger(_derivatives(performance, 1), self._speeds),
+            "frechet": statistics.frechet(self._window_features(performance), self._features),
             "intrusion": (depths > 0).any(dim=1).float().mean(),
         }
         return {name: float(score) for name, score in scores.items()}
@@ -79,7 +84,7 @@ class Yardstick:
         """What is reported as a share of the human's."""
         queries = _windows(performance, _NOVELTY_WINDOWS)
         nearest = [
-            metrics.nearest_distance(queries, metrics.windows(t[:, ARMS])) for t in self.mocap
+            statistics.nearest_distance(queries, motion_windows(t[:, ARMS])) for t in self.mocap
         ]
         return {
             "speed": _derivatives(performance, 1).mean(),
@@ -89,7 +94,7 @@ class Yardstick:
         }
 
     def _window_features(self, performance: Tracks) -> Tensor:
-        features = metrics.cosine_features(_windows(performance, _FRECHET_WINDOWS))
+        features = statistics.cosine_features(_windows(performance, _FRECHET_WINDOWS))
         return (features / self._units).flatten(1)
 
 
@@ -100,7 +105,7 @@ def coupling(performance: Tracks, takes: Sequence[Take]) -> dict[str, float]:
     """
     speed = _derivatives(performance, 1).mean(dim=1)
     loudness = torch.cat([take.prosody[1:, LOUDNESS] for take in takes])
-    by_shift = metrics.correlations(speed, loudness)
+    by_shift = statistics.circular_correlations(speed, loudness)
     least = min(_MISMATCH, len(by_shift) // 3)
     mismatched = by_shift[least:-least]
     return {
@@ -117,4 +122,4 @@ def _derivatives(performance: Tracks, order: int) -> Tensor:
 def _windows(performance: Tracks, most: int) -> Tensor:
     """About `most` windows of the arms, evenly spread."""
     step = 1 + sum(map(len, performance)) // most
-    return torch.cat([metrics.windows(track[:, ARMS])[::step] for track in performance])
+    return torch.cat([motion_windows(track[:, ARMS])[::step] for track in performance])

@@ -1,4 +1,4 @@
-"""All that a painter needs to show a motion. `frames.py` and `figure.js` paint the same scene."""
+"""All that a painter needs to show a motion. `frames.py` and `figure.js` paint the same figure."""
 
 import base64
 from dataclasses import asdict, dataclass
@@ -18,33 +18,36 @@ YAW = 15.0  # degrees by which the figure is turned from facing us
 DISTANCE = 3.5  # metres to the camera
 # The coats of paint: metres added to each radius, and moved towards the light at the upper left.
 COATS = ((0.0035, 0.0), (0.0, 0.0), (-0.008, 0.0045))
+_STEPS = 2000  # to the metre, in the 16-bit points that a page is sent
 
 
 @dataclass(frozen=True)
-class Scene:
+class PosedFigure:
+    """A mannequin's parts, and where their points are in each frame."""
+
     parts: list[Part]
     points: np.ndarray  # (frames, points, 3) metres
     fps: float
 
 
-def stage(motion: Motion, body: Body | None = None) -> Scene:
+def pose_figure(motion: Motion, body: Body | None = None) -> PosedFigure:
     """A figure acting out `motion`. Figures to be compared should share a `body`."""
     if not len(motion):
         raise InputError("A motion without frames cannot be drawn.")
     mannequin = Mannequin(body or find_body([motion]))
-    return Scene(mannequin.parts, mannequin.points(motion).numpy(), motion.fps)
+    return PosedFigure(mannequin.parts, mannequin.points(motion).numpy(), motion.fps)
 
 
-def scene(motion: Motion, body: Body | None = None) -> dict[str, Any]:
-    """The staged `motion` in JSON's types, for `figure.js`. Points are 16-bit half millimetres."""
-    staged = stage(motion, body)
-    points = (staged.points * 2000).round().clip(-32000, 32000).astype("<i2")
+def figure_json(motion: Motion, body: Body | None = None) -> dict[str, Any]:
+    """What `pose_figure` gives, in JSON's types, for `figure.js`."""
+    figure = pose_figure(motion, body)
+    points = (figure.points * _STEPS).round().clip(-32000, 32000).astype("<i2")
     return {
-        "parts": [asdict(part) for part in staged.parts],
+        "parts": [asdict(part) for part in figure.parts],
         "points": base64.b64encode(points.tobytes()).decode(),
-        "unit": 1 / 2000,
+        "unit": 1 / _STEPS,
         "frames": len(points),
-        "fps": staged.fps,
+        "fps": figure.fps,
         "view": {"span": SPAN, "centre": CENTRE, "yaw": YAW, "distance": DISTANCE},
         "coats": COATS,
         "background": BACKGROUND,

@@ -3,24 +3,24 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from kinesica.base.errors import InputError
-from kinesica.rating.ledger import Ledger, Question
+from kinesica.rating.store import Question, VoteStore
 
 QUESTION = Question("vote", 3, [[0.5, -0.25], [0.0, 1.0]], swapped=True)
 
 
 @pytest.fixture(scope="module")
 def stored(tmp_path_factory):
-    path = tmp_path_factory.mktemp("ledger") / "study.sqlite"
-    ledger = Ledger(path, {"seed": 0})
-    ledger.answer(ledger.add("'; DROP TABLE duels; --", QUESTION), "first")
-    ledger.close()
+    path = tmp_path_factory.mktemp("store") / "study.sqlite"
+    store = VoteStore(path, {"seed": 0})
+    store.answer(store.add("'; DROP TABLE duels; --", QUESTION), "first")
+    store.close()
     return path
 
 
 def test_an_answer_is_read_back_about_the_contenders_as_proposed(stored):
-    ledger = Ledger(stored, {"seed": 0})
-    (entry,) = ledger.answers()
-    ledger.close()
+    store = VoteStore(stored, {"seed": 0})
+    (entry,) = store.answers()
+    store.close()
     assert (entry.rater, entry.question) == ("'; DROP TABLE duels; --", QUESTION)
     assert (entry.answer, entry.verdict, entry.score) == ("first", "second", 0)
 
@@ -32,8 +32,8 @@ def test_a_changed_byte_is_refused_or_changes_no_verdict(stored, data):
     copy = stored.with_name("copy.sqlite")
     copy.write_bytes(content)
     try:
-        ledger = Ledger(copy, {"seed": 0})
+        store = VoteStore(copy, {"seed": 0})
     except InputError:
         return
-    assert [(entry.question, entry.verdict) for entry in ledger.answers()] == [(QUESTION, "second")]
-    ledger.close()
+    assert [(entry.question, entry.verdict) for entry in store.answers()] == [(QUESTION, "second")]
+    store.close()

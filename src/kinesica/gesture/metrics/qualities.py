@@ -7,10 +7,12 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
-from kinesica.gesture.taste.performance import Performance, correlation, rate, spread
+from kinesica.gesture.metrics.performance import Performance
+from kinesica.gesture.metrics.statistics import FLOOR, correlation, rate, spread
 
 X, Y, Z = range(3)
 LEAD = 6  # frames by which a movement that anticipates the voice comes first
+QUIET_FOCUS = 6  # a silent frame weighs e⁶ times as much as a spoken one, in measuring pauses
 
 
 @dataclass(frozen=True)
@@ -41,6 +43,8 @@ QUALITIES: dict[str, Quality] = {}
 
 
 def quality(more: str, less: str, unit: Unit) -> Callable[[Callable[[Performance], Tensor]], None]:
+    """A decorator that adds a measure to `QUALITIES`, under the function's name."""
+
     def register(measure: Callable[[Performance], Tensor]) -> None:
         QUALITIES[measure.__name__] = Quality(more, less, unit, measure)
 
@@ -67,7 +71,7 @@ def in_words(change: Tensor, most: int = 5) -> list[str]:
 
 def _level(values: Tensor) -> Tensor:
     """The log of each clip's mean. Rates and sizes are seen in proportion, not in difference."""
-    return (values.flatten(1).mean(1) + 1e-3).log()
+    return (values.flatten(1).mean(1) + FLOOR).log()
 
 
 def _place(points: Tensor, axis: int) -> Tensor:
@@ -171,7 +175,7 @@ def chin(shown: Performance) -> Tensor:
 @quality("More movement in pauses", "Less movement in pauses", LOG_RATIO)
 def pause_movement(shown: Performance) -> Tensor:
     """Speed in the clip's quietest moments, against its speed overall."""
-    quiet, speeds = torch.softmax(-6 * shown.loudness, 1), _hand_speed(shown)
+    quiet, speeds = torch.softmax(-QUIET_FOCUS * shown.loudness, 1), _hand_speed(shown)
     return _level((quiet * speeds).sum(1, keepdim=True)) - _level(speeds)
 
 

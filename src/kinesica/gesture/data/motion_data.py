@@ -1,0 +1,51 @@
+"""What a motion file holds, as its reader and writer see it, and the limits on its size."""
+
+import math
+from dataclasses import dataclass
+
+from torch import Tensor
+
+from kinesica.base.errors import InputError
+from kinesica.gesture.data.skeleton import Skeleton
+
+MAX_HOURS = 6
+MAX_POSES = 100_000_000  # frames × joints
+FRAME_RATES = (1, 2000)
+
+
+@dataclass(frozen=True, eq=False)
+class MotionData:
+    """The fields of a `Motion`, which documents them."""
+
+    skeleton: Skeleton
+    rotations: Tensor
+    translations: Tensor
+    fps: float
+
+    def __post_init__(self) -> None:
+        size = (len(self.rotations), len(self.skeleton))
+        if self.rotations.shape != (*size, 4) or self.translations.shape != (*size, 3):
+            raise InputError(
+                f"A motion needs rotations {(*size, 4)} and translations {(*size, 3)}, not "
+                f"{tuple(self.rotations.shape)} and {tuple(self.translations.shape)}."
+            )
+
+    def __len__(self) -> int:
+        return len(self.rotations)
+
+
+def check_size(frames: int, joints: int, fps: float) -> None:
+    """Refuse a frame rate that no capture has, or more motion than we promise to handle."""
+    slowest, fastest = FRAME_RATES
+    if not slowest <= fps <= fastest:
+        raise InputError(f"a frame rate of {fps:g} is outside {slowest} to {fastest} a second.")
+    if frames > _most_frames(joints, fps):
+        raise InputError(
+            f"longer than the limit of {_most_frames(joints, fps):,} frames for {joints} joints "
+            f"at {fps:g} fps: cut it into takes."
+        )
+
+
+def _most_frames(joints: int, fps: float) -> int:
+    """The longest motion that we read."""
+    return min(MAX_POSES // joints, math.ceil(MAX_HOURS * 3600 * fps))

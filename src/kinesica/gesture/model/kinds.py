@@ -1,0 +1,95 @@
+"""What a kind of generator must provide, and the registry through which model files find theirs."""
+
+from collections.abc import Callable, Sequence
+from importlib.metadata import entry_points
+from typing import Any, Protocol, TypeVar
+
+import numpy as np
+from torch import Tensor
+
+from kinesica.base.arguments import whole_number
+from kinesica.base.errors import ArgumentError, InputError
+
+ENTRY_POINTS = "kinesica.generators"
+
+Seed = int | Sequence[int]
+"""One seed for a whole batch, or one for each row."""
+
+Rollout = Callable[[Tensor], Tensor]
+"""A batch of performances in progress.
+
+It is called with the context (rows, frames, WIDTH, FEATURES) of the next frames, and returns their
+rotation vectors (rows, frames, joints, 3), as `Body.to_rotvecs` defines them. The result must not
+depend on how the frames are divided among the calls.
+"""
+
+
+class MotionModel(Protocol):
+    """The part of a `Generator` that differs between kinds: a torch module that moves a body.
+
+    Loading calls `cls(body, **settings)` and then `load_state_dict`.
+    """
+
+    settings: dict[str, Any]
+    """The constructor's arguments after the body, in JSON's types."""
+
+    def start(self, rngs: Sequence[np.random.Generator]) -> Rollout:
+        """Begin one performance for each of `rngs`, which are its only source of randomness."""
+
+
+Kind = TypeVar("Kind", bound=type)
+_KINDS: dict[str, type] = {}
+
+
+def register_kind(name: str) -> Callable[[Kind], Kind]:
+    """A class decorator that lets a `MotionModel` be saved and loaded.
+
+    Args:
+        name: What model files call the kind. For the command line to find it, install its module
+            as an entry point of that name in the group `kinesica.generators`.
+    """
+
+    def register(kind: Kind) -> Kind:
+        taken = _KINDS.get(name, kind)
+        # A notebook defines its class anew whenever the cell is run.
+        if (taken.__module__, taken.__qualname__) != (kind.__module__, kind.__qualname__):
+            raise ArgumentError("name", f"{name!r} already belongs to {taken.__qualname__}.")
+        _KINDS[name] = kind
+        return kind
+
+    return register
+
+
+def find_kind(name: str) -> type:
+    """The class registered as `name`. Only an installed entry point is ever imported for it."""
+    if name not in _KINDS:
+        for installed in entry_points(group=ENTRY_POINTS, name=name):
+            installed.load()
+    if name not in _KINDS:
+        raise InputError(
+            f"The generator kind {name!r} is unknown: import the module that registers it, or "
+            f"install that as an entry point of {ENTRY_POINTS}."
+        )
+    return _KINDS[name]
+
+
+def kind_name(model: MotionModel) -> str:
+    """The name under which the class of `model` is registered."""
+    for name, kind in _KINDS.items():
+        if type(model) is kind:
+            return name
+    raise InputError(f"To save a {type(model).__name__}, decorate its class with register_kind.")
+
+
+def row_rngs(seed: Seed, rows: int) -> list[np.random.Generator]:
+    """An independent source of random numbers for each of `rows` performances.
+
+    A row with a seed of its own draws what a batch of one with that seed would.
+    """
+    if isinstance(seed, str) or not isinstance(seed, Sequence):
+        seeds = [(seed, row) for row in range(rows)]
+    elif len(seed) == rows:
+        seeds = [(each, 0) for each in seed]
+    else:
+        raise ArgumentError("seed", f"must be one number or {rows}, one a row, not {seed!r}.")
+    return [np.random.default_rng([whole_number(each, "seed", 0), row]) for each, row in seeds]

@@ -1,0 +1,119 @@
+"""The hierarchy: a factored CRBM that picks codes from speech, over a CRBM that decodes them."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import torch
+from torch import Tensor, nn
+
+from kinesica.base.arguments import flag, whole_number
+from kinesica.gesture.data.prosody import FEATURES
+from kinesica.gesture.model.context import WIDTH
+from kinesica.gesture.model.drive import Drive
+from kinesica.gesture.model.rbm import FactoredCRBM, ReducedCRBM
+
+MOST_UNITS = 10_000  # beyond any useful size; a slip of the keyboard must not exhaust the memory
+
+
+@dataclass(frozen=True)
+class Architecture:
+    """The sizes of an HFCRBM's two layers, and the additions that the paper's model lacks.
+
+    Args:
+        hidden: Binary units in each layer.
+        factors: The top layer's factors.
+        features: What the context is reduced to before it gates the factors.
+        order: Past frames that each layer sees.
+        feedback: Whether the top layer's code is its own past, rather than the re-encoded pose.
+        noise: Channels of slow noise. With 0, every seed gives the same motion.
+        paced: Whether the code follows each new value like a damped spring, at the speech's pace.
+        rests: Whether the body starts in a resting pose, and returns to it in silence.
+        warm_up: Frames of silence that the network runs unseen before every performance. A body
+            that does not rest needs them, or it opens with a swing away from its first pose.
+    """
+
+    hidden: int = 64
+    factors: int = 64
+    features: int = 16
+    order: int = 2
+    feedback: bool = True
+    noise: int = 16
+    paced: bool = True
+    rests: bool = True
+    warm_up: int = 0
+
+    def __post_init__(self) -> None:
+        for name in ("hidden", "factors", "features", "order"):
+            whole_number(getattr(self, name), name, most=MOST_UNITS)
+        for name in ("noise", "warm_up"):
+            whole_number(getattr(self, name), name, least=0, most=MOST_UNITS)
+        for name in ("feedback", "paced", "rests"):
+            flag(getattr(self, name), name)
+
+
+class Past(NamedTuple):
+    """The last `order` frames: poses (B, order, channels) and codes (B, order, hidden)."""
+
+    poses: Tensor
+    codes: Tensor
+    velocity: Tensor
+    """Of the code, (B, hidden)."""
+
+
+class Network(nn.Module):
+    """The two layers of an HFCRBM, and their drive, for poses of `channels` numbers."""
+
+    def __init__(self, architecture: Architecture, channels: int) -> None:
+        super().__init__()
+        self.architecture = architecture
+        hidden, order = architecture.hidden, architecture.order
+        self.bottom = ReducedCRBM(channels, hidden, order)
+        self.top = FactoredCRBM(
+            hidden, hidden, order, architecture.factors, FEATURES * WIDTH, architecture.features
+        )
+        self.drive = Drive(architecture.noise, hidden, channels)
+
+    def encode(self, poses: Tensor) -> Tensor:
+        """The codes (..., T - order, hidden) of `poses` (..., T, D), less the first `order`."""
+        order = self.architecture.order
+        pasts = poses[..., :-1, :].unfold(-2, order, 1).mT
+        return self.bottom.given(pasts).hidden(poses[..., order:, :])
+
+    def start(self, pose: Tensor, rows: int) -> Past:
+        """The past of `rows` bodies that have held `pose` (D,), and then had their warm-up."""
+        design = self.architecture
+        poses = pose.expand(1, 2 * design.order, -1)
+        codes = self.encode(poses)
+        past = Past(poses[:, design.order :], codes, torch.zeros_like(codes[:, 0]))
+        if design.warm_up:
+            silence = pose.new_zeros(1, design.warm_up, WIDTH, FEATURES)
+            _, past = self.roll(silence, pose.new_zeros(1, design.warm_up, design.noise), past)
+        return Past(*(part.expand(rows, *part.shape[1:]) for part in past))
+
+    def roll(self, context: Tensor, noise: Tensor, past: Past) -> tuple[Tensor, Past]:
+        """The poses (B, T, D) that follow `past`, and the past that they leave.
+
+        `context` is (B, T, WIDTH, FEATURES) and `noise` is (B, T, channels). A frame is one
+        mean-field sweep of the top layer, starting from the last code.
+        """
+        design, drive = self.architecture, self.drive
+        gates = self.top.gates(context.flatten(-2)).unbind(1)
+        nudges = drive.nudges(noise).unbind(1) if design.noise else [None] * len(gates)
+        paces, agility = drive.paces(context, noise).unbind(1), drive.agility()
+        poses, codes, velocity = past.poses, list(past.codes.unbind(1)), past.velocity
+        chosen = []
+        for gate, nudge, pace in zip(gates, nudges, paces, strict=True):
+            rbm = self.top.given(torch.stack(codes[-design.order :], 1), gate, nudge)
+            code = rbm.visible(rbm.hidden(codes[-1]))
+            if design.paced:
+                velocity = velocity.lerp(pace * (code - codes[-1]), agility)
+                code = codes[-1] + velocity
+            chosen.append(code)
+            if not design.feedback:
+                pose = self.bottom.decode(code)
+                code = self.bottom.given(poses).hidden(pose)
+                poses = torch.cat([poses[:, 1:], pose[:, None]], 1)
+            codes.append(code)
+        last = torch.stack(codes[-design.order :], 1)
+        left = Past(poses.detach(), last.detach(), velocity.detach())
+        return self.bottom.decode(torch.stack(chosen, 1)), left
