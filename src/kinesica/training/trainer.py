@@ -107,6 +107,8 @@ class Trainer(pl.Trainer):
             if multiprocessing.get_start_method(allow_none=True) == "loky":
                 # joblib's workers would hand their own method on to processes that do not know it.
                 multiprocessing.set_start_method("spawn", force=True)
+            # Each process would warn that its first batch happened to use every parameter.
+            os.environ.setdefault("TORCH_CPP_LOG_LEVEL", "ERROR")
             self.refusals = multiprocessing.get_context("spawn").SimpleQueue()
         try:
             with _quiet(), _plain_errors():

@@ -96,7 +96,6 @@ class MixtureTraining:
             callbacks: Lightning callbacks.
             **trainer: arguments of `kinesica.training.trainer.Trainer`, such as `checkpoint`.
         """
-        trainer.pop("log", None)  # TEMPORARY
         module, data = self.prepare(model, train, validation, optimizer, seed)
         trainer.setdefault("device", model.network.stride.device)
         best = RestoreBest("validation/loss")
