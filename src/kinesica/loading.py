@@ -30,13 +30,20 @@ def model_path(source: PathLike) -> Path:
 
 
 def load(source: PathLike, kind: str | None = None) -> Any:
-    """The `Forecaster` or `Generator` at `source`. With a `kind`, any other kind is refused."""
+    """Open a saved model: a `MixtureForecaster`, a `PedestrianGP` or a `Generator`.
+
+    Args:
+        source: a run's or a study's folder, a model file, or "pedestrians", the model that ships.
+        kind: "crowd" or "gesture", to refuse a model of the other kind.
+    """
     file = model_path(source)
     stored = read_model(file)
     if kind not in (None, stored.kind):
         raise InputError(f"{file} holds a {stored.kind} model, where a {kind} model is needed.")
     try:
         return _rebuild(stored)
+    except InputError as refusal:
+        raise InputError(f"{file}: {refusal}") from None
     except (KeyError, RuntimeError, TypeError, ValueError) as error:
         raise InputError(f"{file} does not describe a complete {stored.kind} model.") from error
 

@@ -34,7 +34,7 @@ def work(monkeypatch):
         return None, {"checksum": "test", "unit": "m", "inputs": work.data}
 
     monkeypatch.setattr(crowd, "main", main)
-    monkeypatch.setattr(crowd, "read_data", read_data, raising=False)
+    monkeypatch.setattr(crowd, "read_data", read_data)
     return work
 
 
@@ -93,7 +93,15 @@ def test_runs_never_overwrite_one_another(cli, work):
 
 
 @pytest.mark.parametrize(
-    "name", ["config.yaml", "result.json", "inputs.json", "model.safetensors", "checkpoint.ckpt"]
+    "name",
+    [
+        "config.yaml",
+        "result.json",
+        "inputs.json",
+        "model.safetensors",
+        "checkpoint.ckpt",
+        "study.sqlite",
+    ],
 )
 def test_a_run_overwrites_no_file_of_the_users(cli, work, name):
     Path("run").mkdir()

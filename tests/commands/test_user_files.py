@@ -27,7 +27,7 @@ def test_a_take_named_like_the_preview_is_kept(cli):
     takes = {file: file.read_bytes() for file in Path("speaker").iterdir()}
     outcome = cli(*GESTURE, "dataset.path=speaker", "hydra.run.dir=speaker")
     assert (outcome.status, outcome.err.count("\n")) == (1, 1)
-    assert "gestures.bvh would be overwritten" in outcome.err
+    assert "has a gestures.bvh that no run wrote" in outcome.err
     assert takes == {file: file.read_bytes() for file in Path("speaker").glob("[!.]*")}
 
 

@@ -86,8 +86,7 @@ class _Job:
         self._note(settings=flatten(values) | choices, seed=random_seed(config.seed))
         _prepare(config)
         with threadpool_limits(config.threads):
-            old = not hasattr(command, "read_data")  # TRANSITION
-            dataset, data = (None, {"inputs": ""}) if old else command.read_data(config)
+            dataset, data = command.read_data(config)
             self._note(data=data)
             if earlier := self._claim(getattr(command, "OUTPUTS", ())):
                 self.result = earlier
@@ -98,7 +97,7 @@ class _Job:
             with closing(Run(self.folder)) as run:
                 with run.output(CONFIG_FILE) as temporary:
                     OmegaConf.save(values, temporary)
-                metrics = _defined(command.main(config, *([] if old else [dataset]), run))
+                metrics = _defined(command.main(config, dataset, run))
                 run.summarise(self._chosen_settings(), metrics, read_goals().leading(metrics))
         self._save(status="finished", metrics=metrics, files=run.files)
         (self.folder / CHECKPOINT_FILE).unlink(missing_ok=True)

@@ -9,7 +9,14 @@ from typing import Any
 
 from kinesica.base.errors import InputError
 from kinesica.base.outputs import is_output, require_own, write_output
-from kinesica.runs.result import CHECKPOINT_FILE, INPUTS_FILE, MODEL_FILE, RESULT_FILE, Result
+from kinesica.runs.result import (
+    CHECKPOINT_FILE,
+    INPUTS_FILE,
+    MODEL_FILE,
+    RESULT_FILE,
+    STUDY_FILE,
+    Result,
+)
 
 _CHANGES_NAMED = 4
 
@@ -50,8 +57,10 @@ def claim(folder: Path, inputs: Inputs, outputs: Iterable[str]) -> Result | None
     of the user's: one of its usual files, or of its further `outputs`.
     """
     changes = _changes(folder, inputs)
-    if changes is None:  # Lightning writes the checkpoint, so only a run's record can vouch for it
-        require_own(folder / CHECKPOINT_FILE)
+    if changes is None:
+        for name in (STUDY_FILE, MODEL_FILE, CHECKPOINT_FILE, *outputs):
+            if (folder / name).exists():
+                raise InputError(f"{folder} has a {name} that no run wrote: choose another folder.")
     elif changes and holds_work(folder):
         raise InputError(
             f"{folder} holds a run, but {' and '.join(changes)}. It is kept as it is: choose "
@@ -71,9 +80,9 @@ def claim(folder: Path, inputs: Inputs, outputs: Iterable[str]) -> Result | None
 
 
 def holds_work(folder: Path) -> bool:
-    """Whether `folder` has a finished result, or anything that was trained."""
-    trained = any((folder / name).exists() for name in (MODEL_FILE, CHECKPOINT_FILE))
-    return trained or Result.read(folder).finished
+    """Whether `folder` has a finished result, votes, or anything that was trained."""
+    kept = (MODEL_FILE, CHECKPOINT_FILE, STUDY_FILE)
+    return any((folder / name).exists() for name in kept) or Result.read(folder).finished
 
 
 def _changes(folder: Path, inputs: Inputs) -> list[str] | None:

@@ -14,6 +14,7 @@ CONFIG_FILE = "config.yaml"
 INPUTS_FILE = "inputs.json"
 MODEL_FILE = "model.safetensors"
 RESULT_FILE = "result.json"
+STUDY_FILE = "study.sqlite"
 FORMAT_VERSION = 1
 
 

@@ -32,14 +32,10 @@ class Run:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self.checkpoint_path = folder / CHECKPOINT_FILE
-        self.model_path = folder / MODEL_FILE  # TRANSITION
         self.files: list[str] = []
         # HParams orders its columns by sub-folder, so details stay behind the headline metrics.
         self._headlines = FolderLogger(folder / "tensorboard")
         self.logger = FolderLogger(folder / "tensorboard" / "details")
-
-    def record_data(self, *_: Any, **__: Any) -> None:  # TRANSITION
-        pass
 
     @contextmanager
     def output(self, name: str) -> Iterator[Path]:
