@@ -82,7 +82,8 @@ class Network(nn.Module):
     def start(self, pose: Tensor, rows: int) -> Past:
         """The past of `rows` bodies that have held `pose` (D,), and then had their warm-up."""
         design = self.architecture
-        poses = pose.expand(1, 2 * design.order, -1)
+        # All rows have the same warm-up, so one runs it for all.
+        poses = pose.expand(1 if design.warm_up else rows, 2 * design.order, -1)
         codes = self.encode(poses)
         past = Past(poses[:, design.order :], codes, torch.zeros_like(codes[:, 0]))
         if design.warm_up:
