@@ -6,6 +6,8 @@ import sklearn.linear_model
 import torch
 
 from kinesica.base.errors import InputError
+from kinesica.gesture.data.prosody import LOUDNESS
+from kinesica.gesture.data.rotations import slerp
 from kinesica.gesture.data.synthetic import synthetic_dataset
 from kinesica.gesture.evaluation.baselines import MotionMatching, Ridge
 from kinesica.gesture.evaluation.report import PaperEvaluation, evaluate
@@ -48,6 +50,18 @@ def test_a_copy_of_the_training_motion_is_exposed(dataset):
     assert scores["novelty"] < 0.01
     assert scores["coupling"] < scores["human/coupling"] / 2
     assert scores["frechet"] == scores["mocap/frechet"]
+
+
+def test_coupling_is_cheap_to_raise_by_retiming_unrelated_motion(dataset):
+    body, loudness = dataset.body, dataset.test[0].prosody[:, LOUDNESS]
+    rotations = body.rotations(dataset.train[0].motion)
+    steps = body.positions(rotations)[:, body.wrists].diff(dim=0).norm(dim=-1).mean(1)
+    travelled = np.append(0, steps.cumsum(0))
+    wanted = travelled[-1] * (loudness.cumsum(0) / loudness.sum()).numpy()
+    frames = torch.tensor(np.interp(wanted, travelled, np.arange(len(travelled)))).float()
+    before, after = rotations[frames.floor().long()], rotations[frames.ceil().long()]
+    retimed = body.motion(slerp(before, after, frames.frac()[:, None, None]))
+    assert scores_of(retimed, dataset)["coupling"] > 0.95
 
 
 def test_half_the_movement_scores_a_half(dataset):
