@@ -42,12 +42,25 @@ def test_two_processes_train_together_and_duel_once(cli, tmp_path, monkeypatch):
     assert "duel_metric/after" in metrics
     generator = kinesica.load("run")
     assert generator.controls.values.any()
-    assert generator.network.drive.pace_weights.any()
+    assert generator.model.network.drive.pace_weights.any()
+
+
+def test_a_sweep_over_tuners_may_set_the_duels_of_the_others(cli):
+    sweep = ["-m", "tuner=none,reward", "judge=smooth", "tuner.duels=2", "tuner.clips=2"]
+    ran = cli("gesture", *BRIEF[:-1], *sweep, "recipe.rollout_epochs=0", "preview=0")
+    assert ran.status == 0, ran.err
 
 
 @pytest.mark.parametrize(
     "setting",
-    ["preview=-1", "recipe.sweeps=0", "model.order=none", "trainer.devices=0"],
+    [
+        "preview=-1",
+        "recipe.sweeps=0",
+        "model.order=none",
+        "trainer.devices=0",
+        "judge=smooth",
+        "tuner.duels=5",
+    ],
 )
 def test_a_bad_setting_is_named(cli, setting):
     ran = cli("gesture", *BRIEF, setting)

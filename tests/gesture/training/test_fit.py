@@ -8,6 +8,7 @@ import torch
 
 from kinesica.base.errors import InputError
 from kinesica.commands.conf import read_conf
+from kinesica.gesture.data.body import Body
 from kinesica.gesture.data.synthetic import synthetic_dataset
 from kinesica.gesture.evaluation.report import evaluate
 from kinesica.gesture.model.generator import Generator
@@ -51,7 +52,7 @@ class Watch(pl.Callback):
     def on_train_epoch_start(self, trainer, module):
         if trainer.current_epoch == self.kill:
             raise MemoryError
-        self.weights[trainer.current_epoch] = module.generator.network.bottom.weights.clone()
+        self.weights[trainer.current_epoch] = module.model.network.bottom.weights.clone()
 
 
 def test_training_learns_to_move_with_new_speech(dataset):
@@ -100,7 +101,7 @@ def test_an_earlier_epoch_is_kept_only_if_it_validates_clearly_better(
 
     monkeypatch.setattr(GestureModule, "validation_step", validate)
     generator = trained(dataset, callbacks=[watch := Watch()])
-    assert torch.equal(generator.network.bottom.weights, watch.weights[5]) == kept
+    assert torch.equal(generator.model.network.bottom.weights, watch.weights[5]) == kept
 
 
 def test_the_short_call_seeds_the_first_weights_too(dataset, brief):
@@ -129,6 +130,12 @@ def test_the_job_uses_the_optimizer_that_python_defaults_to():
     job = read_conf("gesture/optimizer/adam")
     assert job == {"_target_": "torch.optim.Adam", "_partial_": True, **ADAM.keywords}
     assert ADAM.func is torch.optim.Adam
+
+
+def test_a_generator_for_other_joints_is_refused(dataset):
+    other = Body(dataset.body.mean_pose, dataset.body.anatomy, dataset.body.moving[:-1])
+    with pytest.raises(InputError, match="dataset must have the joints"):
+        fit(Generator(dataset.body, SMALL), replace(dataset, body=other))
 
 
 def test_divergence_is_named(dataset):

@@ -4,8 +4,7 @@ import torch
 from scipy import stats
 
 from kinesica.gesture.data.synthetic import synthetic_dataset
-from kinesica.gesture.model.generator import Generator
-from kinesica.gesture.model.hfcrbm import Architecture
+from kinesica.gesture.model.hfcrbm import HFCRBM
 from kinesica.gesture.training.crops import Pool
 from kinesica.gesture.training.rollout_loss import REPEATS, discrepancy, rollout_loss, with_repeats
 
@@ -14,15 +13,15 @@ from kinesica.gesture.training.rollout_loss import REPEATS, discrepancy, rollout
 def score():
     """The terms of the loss for some change to the speaker's own poses."""
     dataset, random = synthetic_dataset(takes=3, seconds=20, seed=0), np.random.default_rng(0)
-    generator = Generator(dataset.body, Architecture(4, 4, 2, 1, True, 2, True, True))
+    model = HFCRBM(dataset.body)
     pool = Pool.draw(dataset.train, dataset.body, random)
-    generator.space.fit(pool.rotations, pool.rotations[0])
+    model.space.fit(pool.rotations, pool.rotations[0])
     crops = next(pool.batches(12, 48, random))
-    recorded = generator.space.encode(crops.rotations)
+    recorded = model.space.encode(crops.rotations)
 
     def terms(change, repeats=lambda poses: torch.cat([poses, poses[-REPEATS:]])):
         poses = repeats(change(recorded)).requires_grad_()
-        found = rollout_loss(generator, poses, recorded, crops.context)
+        found = rollout_loss(model, poses, recorded, crops.context)
         sum(found.values()).backward()
         assert poses.grad.isfinite().all()
         return {name: value.item() for name, value in found.items()}

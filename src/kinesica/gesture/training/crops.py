@@ -30,7 +30,7 @@ VOICE_SHIFT = 0.15  # and of the shift in pitch, in octaves
 
 
 class Crops(NamedTuple):
-    """Joint rotations (B, T, K, 4), and the window of prosody (B, T, WIDTH, 2) at each frame."""
+    """Joint rotations (B, T, K, 4), and each frame's window of prosody (B, T, WIDTH, FEATURES)."""
 
     rotations: Tensor
     context: Tensor
@@ -38,7 +38,7 @@ class Crops(NamedTuple):
 
 @dataclass(frozen=True)
 class Pool:
-    """Takes laid end to end: rotations (N, K, 4), context (N, WIDTH, 2) and each take's length."""
+    """Takes laid end to end: the rotations and context of all N frames, and each take's length."""
 
     rotations: Tensor
     context: Tensor
@@ -89,7 +89,8 @@ class Pool:
 def vary_voice(crops: Crops, rng: np.random.Generator) -> Crops:
     """`crops`, each as a slightly different voice might say it. Silence stays silent."""
     draws = torch.from_numpy(rng.standard_normal((len(crops.context), 1, 1, 3), np.float32))
-    context = crops.context * (draws[..., :2] * torch.tensor(VOICE_GAINS)).exp()
+    context = crops.context.clone()
+    context[..., [PITCH, LOUDNESS]] *= (draws[..., :2] * torch.tensor(VOICE_GAINS)).exp()
     context[..., PITCH] += VOICE_SHIFT * draws[..., 2] * crops.context[..., LOUDNESS].clamp(max=1)
     return Crops(crops.rotations, context)
 

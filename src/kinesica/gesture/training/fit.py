@@ -7,9 +7,10 @@ import pytorch_lightning as pl
 import torch
 
 from kinesica.base.arguments import random_seed
+from kinesica.base.errors import ArgumentError
 from kinesica.gesture.data.dataset import Dataset
 from kinesica.gesture.model.generator import Generator
-from kinesica.gesture.model.hfcrbm import Architecture
+from kinesica.gesture.model.hfcrbm import HFCRBM, Architecture
 from kinesica.gesture.training.crops import CropData
 from kinesica.gesture.training.module import ADAM, GestureModule
 from kinesica.gesture.training.recipe import Recipe
@@ -63,10 +64,14 @@ def fit(
         callbacks: Lightning callbacks.
         **trainer: arguments of `kinesica.training.trainer.Trainer`, such as `checkpoint`.
     """
-    recipe = recipe or Recipe()
-    data = CropData(dataset, generator.architecture, recipe, seed)
+    model, recipe = generator.model, recipe or Recipe()
+    if not isinstance(model, HFCRBM):
+        raise ArgumentError("generator", f"must hold an HFCRBM, not a {type(model).__name__}.")
+    if generator.body.moving != dataset.body.moving:
+        raise ArgumentError("dataset", "must have the joints that the generator moves.")
+    data = CropData(dataset, model.architecture, recipe, seed)
     rollouts = recipe.span("rollout")
     best = RestoreBest("validation/loss", rollouts.start + len(rollouts) // 2, TOLERANCE)
-    trainer.setdefault("device", generator.space.scale.device)
+    trainer.setdefault("device", model.space.scale.device)
     module = GestureModule(generator, data, optimizer)
     return Trainer(recipe.epochs, callbacks=[best, *callbacks], **trainer).run(module, data)

@@ -9,8 +9,10 @@ from pytorch_lightning.utilities.types import OptimizerLRScheduler
 from torch import Tensor
 from torch.optim.lr_scheduler import CosineAnnealingLR
 
-from kinesica.gesture.model.generator import Generator, State
-from kinesica.gesture.model.rbm import Machine, contrastive_divergence, reconstruction_error
+from kinesica.gesture.model.generator import Generator
+from kinesica.gesture.model.hfcrbm import HFCRBM, HFCRBMRollout
+from kinesica.gesture.model.kinds import row_rngs
+from kinesica.gesture.model.rbm import RBM, contrastive_divergence, reconstruction_error
 from kinesica.gesture.training.crops import CropData, Crops
 from kinesica.gesture.training.recipe import PHASES, Phase
 from kinesica.gesture.training.rollout_loss import rollout_loss, with_repeats
@@ -26,7 +28,7 @@ class GestureModule(pl.LightningModule):
     Each phase has an optimizer of its own, whose learning rate falls to zero along a cosine.
 
     Args:
-        generator: the model. Its pose space is fitted to `data` at once.
+        generator: one that holds an HFCRBM, whose pose space is fitted to `data` at once.
         data: the crops, to be handed to the trainer too.
         optimizer: makes each phase's optimizer.
     """
@@ -36,16 +38,21 @@ class GestureModule(pl.LightningModule):
     ) -> None:
         super().__init__()
         self.automatic_optimization = False
+        # The whole generator is a child, so that controls tuned in a DDP process come back too.
         self.generator, self.optimizer_factory = generator, optimizer
         self.recipe, self.seed, self.sample = data.recipe, data.seed, data.sample
-        data.fit_space(generator.cpu().space)
+        data.fit_space(generator.cpu().model.space)
+
+    @property
+    def model(self) -> HFCRBM:
+        return self.generator.model
 
     @property
     def phase(self) -> Phase:
         return self.recipe.phase(self.current_epoch)
 
     def configure_optimizers(self) -> OptimizerLRScheduler:
-        network = self.generator.network
+        network = self.model.network
         optimizers = [
             make_optimizer(self.optimizer_factory, part.parameters())
             for part in (network.bottom, network.top, network)
@@ -59,8 +66,8 @@ class GestureModule(pl.LightningModule):
         self.epoch_seed = int(np.random.SeedSequence(entropy).generate_state(1)[0])
         self.rng = torch.Generator().manual_seed(self.epoch_seed)
         if self.current_epoch == self.recipe.span("top").start:
-            poses = self.generator.space.encode(self.sample.rotations.to(self.device))
-            self.generator.network.top.centre_on(self.generator.network.encode(poses).flatten(0, 1))
+            poses = self.model.space.encode(self.sample.rotations.to(self.device))
+            self.model.network.top.centre_on(self.model.network.encode(poses).flatten(0, 1))
 
     def training_step(self, crops: Crops, batch_idx: int) -> Tensor:
         phase = self.phase
@@ -71,10 +78,10 @@ class GestureModule(pl.LightningModule):
             terms = self._rollout_loss(crops, self.rollouts)
             loss = terms["loss"]
         else:
-            machine, data = self._machine(crops)
-            loss = contrastive_divergence(machine, data, self.recipe.sweeps, self.rng)
+            rbm, data = self._rbm(crops)
+            loss = contrastive_divergence(rbm, data, self.recipe.sweeps, self.rng)
             with torch.no_grad():
-                terms = {"reconstruction": reconstruction_error(machine, data)}
+                terms = {"reconstruction": reconstruction_error(rbm, data)}
 
         optimizer = self.optimizers()[PHASES.index(phase)]  # type: ignore[index]
         optimizer.zero_grad()
@@ -93,14 +100,14 @@ class GestureModule(pl.LightningModule):
             loss = self._rollout_loss(crops, self._warmed_up(crops, self.seed))["loss"]
             self.log("validation/loss", loss, prog_bar=True, logger=False, batch_size=1)
         else:
-            loss = reconstruction_error(*self._machine(crops))
+            loss = reconstruction_error(*self._rbm(crops))
         self.log(f"{self.phase}/validation", loss, batch_size=1)
         return {"loss": loss}
 
-    def _machine(self, crops: Crops) -> tuple[Machine, Tensor]:
+    def _rbm(self, crops: Crops) -> tuple[RBM, Tensor]:
         """The layer in training, given each crop's past, and the last frame that it must model."""
-        network, order = self.generator.network, self.generator.architecture.order
-        poses = self.generator.space.encode(crops.rotations[:, -2 * order - 1 :])
+        network, order = self.model.network, self.model.architecture.order
+        poses = self.model.space.encode(crops.rotations[:, -2 * order - 1 :])
         if self.phase == "bottom":
             return network.bottom.given(poses[:, -order - 1 : -1]), poses[:, -1]
         codes = network.encode(poses).detach()
@@ -108,15 +115,15 @@ class GestureModule(pl.LightningModule):
         return network.top.given(codes[:, :-1], gates), codes[:, -1]
 
     @torch.no_grad()
-    def _warmed_up(self, crops: Crops, seed: int) -> State:
+    def _warmed_up(self, crops: Crops, seed: int) -> HFCRBMRollout:
         """Rollouts that have already left the resting pose."""
         context = with_repeats(crops.context)
-        rollouts = self.generator.start(len(context), seed)
-        self.generator.advance(context, rollouts)
+        rollouts = self.model.start(row_rngs(seed, len(context)))
+        rollouts.poses(context)
         return rollouts
 
-    def _rollout_loss(self, crops: Crops, rollouts: State) -> dict[str, Tensor]:
-        poses = self.generator.advance(with_repeats(crops.context), rollouts)
-        recorded = self.generator.space.encode(crops.rotations)
-        terms = rollout_loss(self.generator, poses, recorded, crops.context)
+    def _rollout_loss(self, crops: Crops, rollouts: HFCRBMRollout) -> dict[str, Tensor]:
+        poses = rollouts.poses(with_repeats(crops.context))
+        recorded = self.model.space.encode(crops.rotations)
+        terms = rollout_loss(self.model, poses, recorded, crops.context)
         return {"loss": torch.stack(list(terms.values())).sum(), **terms}

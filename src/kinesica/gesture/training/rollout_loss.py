@@ -11,10 +11,9 @@ import torch
 from torch import Tensor
 
 from kinesica.gesture.data.prosody import LOUDNESS, PITCH
-from kinesica.gesture.evaluation.metrics import trunk_depth
+from kinesica.gesture.metrics.statistics import correlation, rate, trunk_depth
 from kinesica.gesture.model.context import REACH
-from kinesica.gesture.model.generator import Generator
-from kinesica.gesture.taste.performance import correlation, rate
+from kinesica.gesture.model.hfcrbm import HFCRBM
 
 WEIGHTS = {
     "speed": 1.0,
@@ -50,9 +49,9 @@ class Movement:
     positions: Tensor
 
     @classmethod
-    def of(cls, generator: Generator, poses: Tensor) -> Self:
-        body, space = generator.body, generator.space
-        positions = body.positions(space.rotations(space.decode(poses)))
+    def of(cls, model: HFCRBM, poses: Tensor) -> Self:
+        body, space = model.body, model.space
+        positions = body.positions(body.from_rotvecs(space.decode(poses)))
         joints = [*body.wrists, *body.elbows, *body.shoulders, body.head]
         return cls(poses, positions[:, :, joints])
 
@@ -67,18 +66,18 @@ def with_repeats(context: Tensor) -> Tensor:
 
 
 def rollout_loss(
-    generator: Generator, poses: Tensor, recorded: Tensor, context: Tensor
+    model: HFCRBM, poses: Tensor, recorded: Tensor, context: Tensor
 ) -> dict[str, Tensor]:
     """Each weighted term of the loss.
 
     Args:
-        generator: whose body the poses move.
+        model: whose body the poses move.
         poses: generated for the speech `with_repeats(context)`.
         recorded: the speaker's own poses (B, T, D).
-        context: the speech that they went with, (B, T, WIDTH, 2).
+        context: the speech that they went with, (B, T, WIDTH, FEATURES).
     """
     rows = len(context)
-    generated, human = Movement.of(generator, poses[:rows]), Movement.of(generator, recorded)
+    generated, human = Movement.of(model, poses[:rows]), Movement.of(model, recorded)
     errors = _cue_correlations(generated, context) - _target_correlations(
         _cue_correlations(human, context)
     )
