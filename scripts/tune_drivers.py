@@ -16,11 +16,10 @@ NAVIGATION = Navigation(social_force=kinesica.SocialForce(), igp=Readout())
 EPISODES = 60  # of each scene
 STAGGER = 16.0  # seconds between the copies in the dense crowd
 LONGEST = 1.08  # the length ratio that a baseline may reach
-GRID = {
-    "margin": [0.15, 0.3, 0.45, 0.65],
-    "horizon": [0.5, 0.8, 1.2, 2.0],
-    "caution": [3.0, 8.0, 30.0],
-}
+GRIDS = [  # of margins, horizons and cautions; the second goes on where the first was best
+    ([0.15, 0.3, 0.45, 0.65], [0.5, 0.8, 1.2, 2.0], [3.0, 8.0, 30.0]),
+    ([0.15, 0.22, 0.3], [1.2, 2.0, 3.0], [60.0, 200.0, 1000.0]),
+]
 
 
 def overlaid(scene, copies=4):
@@ -54,7 +53,11 @@ def score(obstacles, episodes):
 
 if __name__ == "__main__":
     trips = episodes()
-    grid = [dict(zip(GRID, values, strict=True)) for values in product(*GRID.values())]
-    table = pd.DataFrame([row | score(VelocityObstacles(**row), trips) for row in grid])
+    candidates = [VelocityObstacles(*values) for grid in GRIDS for values in product(*grid)]
+    table = pd.DataFrame([vars(each) | score(each, trips) for each in candidates])
     allowed = table[(table.length_ratio < LONGEST) & (table.arrivals > 0.99)]
-    print(allowed.sort_values(["collisions", "length_ratio"]).round(3).to_string())
+    print(
+        allowed.sort_values(["collisions", "foreseeable_collisions", "length_ratio"])
+        .round(3)
+        .to_string()
+    )

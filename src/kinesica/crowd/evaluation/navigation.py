@@ -70,7 +70,8 @@ class Navigation(Evaluation):
         super().__post_init__()
         whole_number(self.episodes, "episodes", most=1_000_000)
         real_number(self.shortest, "shortest", above=0)
-        for name in ("radius", "person_radius", "max_speed", "tolerance"):
+        real_number(self.max_speed, "max_speed", least=0.01, most=LARGEST)
+        for name in ("radius", "person_radius", "tolerance"):
             real_number(getattr(self, name), name, above=0, most=LARGEST)
 
     def check(self, model: Forecaster, dataset: Dataset, readout: Readout | None = None) -> None:

@@ -57,15 +57,17 @@ class StraightLine:
 class VelocityObstacles:
     """The velocities that would bring a robot too near to someone who keeps their own.
 
+    The defaults are those that `scripts/tune_drivers.py` finds.
+
     Args:
         margin: The metres to keep free between the bodies.
         horizon: The seconds for which to keep them free.
         caution: The change of velocity, in m/s, that a metre less of intrusion is worth.
     """
 
-    margin: float = 0.2
-    horizon: float = 1.5
-    caution: float = 10.0
+    margin: float = 0.22
+    horizon: float = 3.0
+    caution: float = 200.0
 
     def __post_init__(self) -> None:
         real_number(self.margin, "margin", least=0)

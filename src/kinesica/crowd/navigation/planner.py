@@ -66,6 +66,7 @@ class Temperament:
         whole_number(self.legs, "legs", most=100)
         whole_number(self.particles, "particles", least=8, most=4096)
         whole_number(self.stages, "stages", most=1000)
+        real_number(self.blur, "blur", least=1e-4)  # less would vanish in single precision
         for name, value in vars(self).items():
             real_number(value, name, above=0)
 

@@ -45,7 +45,7 @@ class Episode:
         time, track = scene.time[rows] - scene.time[rows][0], scene.position[rows]
         needed = max(time[-1], float(np.linalg.norm(track[-1] - track[0])) / max_speed)
         frames = LEG * np.arange(-_WARM_UP, math.ceil((2 * needed + _SPARE_TIME) / LEG) + 1)
-        # A hair late, so that rounding never hides the row recorded at a frame's very time.
+        # Slightly late, so that rounding never hides the row recorded at a frame's very time.
         moments = scene.time[rows][0] + frames + 1e-3 * scene.dt
         windows = windows_at(scene, moments, LEG, observed=1, horizon=1)
         others = windows.person != person
