@@ -23,17 +23,28 @@ class Scene:
     """Tracks in metres and seconds, one row per sighting, sorted by person and then by time.
 
     Build one with `read_scene` or `Scene.from_rows`, which check it.
+
+    Attributes:
+        name: its file, or another name for messages.
+        ids: (people,) text, in order of arrival.
+        person: (rows,) indices into `ids`.
+        time: (rows,) seconds.
+        position: (rows, 2) metres.
+        homography: (3, 3), from a pixel's (column, row, 1) to metres.
+        image: a still of the site, in the homography's pixels.
+        destinations: (places, 2), where people here tend to go.
+        unit: "m"; or "px", which then stands for metres throughout.
     """
 
     name: str
-    ids: np.ndarray  # (people,) text, in order of arrival
-    person: np.ndarray  # (rows,) index into `ids`
-    time: np.ndarray  # (rows,) seconds
-    position: np.ndarray  # (rows, 2) metres
-    homography: np.ndarray | None = None  # (3, 3) from pixel (column, row, 1) to metres
-    image: Path | None = None  # a still, in the homography's pixels
-    destinations: np.ndarray | None = None  # (places, 2) metres
-    unit: str = "m"  # or "px", which then stands for metres throughout
+    ids: np.ndarray
+    person: np.ndarray
+    time: np.ndarray
+    position: np.ndarray
+    homography: np.ndarray | None = None
+    image: Path | None = None
+    destinations: np.ndarray | None = None
+    unit: str = "m"
 
     def __post_init__(self) -> None:
         for array in (self.ids, self.person, self.time, self.position):
