@@ -22,6 +22,7 @@ one_step:  # the entropy that a run reports if its evaluation has none
   repeats: 1
 paper:  # the parts of the first paper's protocol, which experiment=traft2014 turns on
   goals: false  # reveal each track's last point and its time
+  simulator_goals: null  # the same for evaluation=full_entropy; null: only to your own simulator
   absolute_clock: false  # use the scene's time; otherwise now is 0
   repeats: 5  # read-outs a step, where the interaction samples
   agents: null  # whom the paper's strategies train on

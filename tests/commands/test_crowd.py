@@ -1,4 +1,5 @@
 import json
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -80,6 +81,70 @@ def test_the_optimizer_group_chooses_what_climbs(crowd):
     assert np.ptp(scores) < 0.05
 
 
+OWN_CODE = """
+import gpytorch
+import numpy as np
+
+class Straight:
+    def forecast(self, history, dt, horizon):
+        velocity = history[:, -1] - history[:, -2]
+        return history[:, -1:] + velocity[:, None] * np.arange(1, horizon + 1)[:, None]
+
+class Own(gpytorch.kernels.RBFKernel):
+    pass
+"""
+
+
+@pytest.fixture
+def own_code(monkeypatch, cli):
+    Path("own_crowd.py").write_text(OWN_CODE)
+    monkeypatch.syspath_prepend(Path.cwd())
+    monkeypatch.delitem(sys.modules, "own_crowd", raising=False)
+
+
+def test_a_users_forecaster_gets_the_known_figures_of_constant_velocity(crowd, own_code, data):
+    Path("conf/model").mkdir(parents=True)
+    Path("conf/model/mine.yaml").write_text("_target_: own_crowd.Straight")
+    for choice in ["model._target_=own_crowd.Straight"], ["-cd", "conf", "model=mine"]:
+        metrics = crowd(*choice, "dataset=eth", "evaluation=displacement")
+        assert (metrics["ade"], metrics["fde"]) == pytest.approx((1.075, 2.282), abs=1e-3)
+    settings = json.loads(Path("run1/result.json").read_text())["settings"]
+    assert settings["strategy"] is None
+    assert not Path("run1/model.safetensors").exists()
+
+
+def test_a_saved_model_is_scored_as_it_is(crowd):
+    fitted = crowd(*SMALL, "strategy=joint", "kernel=rational_quadratic")
+    assert crowd(*SMALL, "model=saved", "model.path=run0") == fitted
+    assert crowd(*SMALL, "model=saved", "model.path=run0", "strategy=single") != fitted
+
+
+@pytest.mark.parametrize(
+    "sweep",
+    [
+        "kernel=squared_exponential,quasi_periodic",
+        "+kernel._target_=gpytorch.kernels.RQKernel,gpytorch.kernels.MaternKernel",
+    ],
+)
+def test_kernels_are_swept(cli, sweep):
+    quick = "strategy=single", "optimizer.steps=2", "hydra.sweep.dir=sweep"
+    outcome = cli("crowd", "-m", *SMALL, sweep, *quick)
+    assert outcome.status == 0, outcome.err
+    models = [kinesica.load(file) for file in Path("sweep").glob("*/model.safetensors")]
+    assert len({type(model.covar_module) for model in models}) == 2
+
+
+def test_a_kernel_that_cannot_be_saved_is_refused_before_training(cli, own_code):
+    outcome = cli("crowd", *SMALL, "+kernel._target_=own_crowd.Own", "hydra.run.dir=run")
+    assert "Own cannot be saved" in outcome.err
+    assert not Path("run/tensorboard").exists()
+
+
+def test_a_run_on_validation_data_leaves_the_test_data_alone(crowd):
+    choice = "dataset.people=30", "model=constant_velocity", "evaluation.split=validation"
+    assert crowd(*choice)["entropy"] == crowd(*choice, "evaluation=entropy")["entropy"]
+
+
 @pytest.mark.parametrize(
     ("overrides", "message"),
     [
@@ -92,7 +157,24 @@ def test_the_optimizer_group_chooses_what_climbs(crowd):
         ("strategy=joint unit=ft", "m, px"),
         ("strategy=joint optimizer.steps=many", "steps"),
         ("strategy=stochastic strategy.cycles=0", "cycles"),
-        ("strategy=joint interaction=resampling interaction.readout.h=wide", "h="),
+        ("strategy=joint interaction=resampling interaction.readout.h=wide", "readout.h must"),
+        ("strategy=joint training_steps=5", "training_steps would be ignored"),
+        ("strategy=joint trainer.devices=2", "no Lightning trainer"),
+        ("strategy=joint paper.agents=3", "paper.agents would be ignored"),
+        ("strategy=joint one_step.repeats=3", "one_step.repeats would be ignored"),
+        ("strategy=joint interaction=resampling interaction.h.px=3", "h.px would be ignored"),
+        ("strategy=joint kernel=matern model.prior.kernel=matern", "prior.kernel would be ignored"),
+        ("strategy=joint model.prior.kernel=rbf", "squared_exponential or a GPyTorch kernel"),
+        ("strategy=published optimizer=lbfgs", "optimizer would be ignored"),
+        ("strategy=fixed strategy.hyperparameters=[1,1,1,1] kernel=quasi_periodic", "Traft's"),
+        ("model=constant_velocity strategy=joint", "strategy would be ignored"),
+        ("model=constant_velocity optimizer.lr=1", "optimizer.lr would be ignored"),
+        ("model=constant_velocity kernel=matern", "kernel= would be ignored"),
+        ("model=constant_velocity interaction=learned", "needs model=mixture"),
+        ("model=constant_velocity evaluation.goals=true", "takes no goals"),
+        ("model=saved", "model.path= is required"),
+        ("model=saved model.path=pedestrians interaction=none", "reads 12 neighbours"),
+        ("model._target_=collections.Counter", "no method `forecast`"),
         ("strategy=joint evaluation.split=train", "test, validation"),
     ],
 )

@@ -8,6 +8,7 @@ defaults:
 unit: px
 paper:
   goals: true
+  simulator_goals: ${paper.goals}
   absolute_clock: true
   repeats: 20  # the paper had 5; more estimate the same number with less noise
   train_on: ${paper.agents}  # the mixture trains on people in no sequence

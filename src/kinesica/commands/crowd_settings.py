@@ -8,7 +8,7 @@ from omegaconf import DictConfig, OmegaConf, open_dict
 
 from kinesica.base.arguments import one_of
 from kinesica.base.errors import InputError
-from kinesica.commands.composition import build
+from kinesica.commands.composition import build, resolved
 from kinesica.crowd.evaluation.entropy import Entropy
 from kinesica.crowd.fitting.optimizers import Optimizer
 from kinesica.crowd.fitting.strategies import Strategy
@@ -27,6 +27,7 @@ def settle(config: DictConfig, typed: Collection[str]) -> None:
     strategy. Here a model with nothing to fit switches the strategy and the optimizer off.
     """
     one_of(config.unit, "unit", ("m", "px"))
+    resolved(config)  # refuses a missing value before anything is built
     with open_dict(config):
         _settle_model(config, typed)
         model = build_model(config)

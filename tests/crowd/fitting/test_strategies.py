@@ -84,7 +84,7 @@ def test_scoring_climbs_as_high_as_lbfgs_on_each_track():
     space = TraftSpace(PedestrianGP(), tracks)
     likelihood = space.separate(tracks.paths)
     scoring, lbfgs = (
-        likelihood.score(o.maximize(likelihood, space.start(likelihood), space.bounds)[-1]).value
+        likelihood.score(o.maximize(likelihood, *space.starts(likelihood), space.bounds)[-1]).value
         for o in (Scoring(), LBFGS())
     )
     assert (scoring > lbfgs - 0.1).all()

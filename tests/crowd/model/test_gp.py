@@ -1,13 +1,17 @@
 import numpy as np
 import pytest
 import torch
+from gpytorch.kernels import PolynomialKernel, RQKernel, ScaleKernel
+from gpytorch.means import ConstantMean
+from gpytorch.mlls import ExactMarginalLogLikelihood
+from gpytorch.models import ExactGP
 from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.gaussian_process import GaussianProcessRegressor, kernels
 
 from kinesica.base.errors import InputError
 from kinesica.crowd.model.gp import PedestrianGP
-from kinesica.crowd.model.kernels import TraftKernel
+from kinesica.crowd.model.kernels import KernelCopies, TraftKernel
 
 LOGS = np.array([[3.3, 4.5, -3.0, -0.3], [2.4, 3.1, -3.4, -0.4]])
 CURVES = {"matern": lambda scale: kernels.Matern(scale, nu=2.5), "squared_exponential": kernels.RBF}
@@ -87,3 +91,54 @@ def test_new_hyperparameters_give_a_new_forecast():
 def test_unknown_kernel_is_refused():
     with pytest.raises(InputError, match="squared_exponential"):
         PedestrianGP("rbf")
+
+
+@pytest.mark.parametrize("batch_shape", [(), (2,)])
+def test_it_is_a_gpytorch_model_whose_posterior_is_the_forecast(batch_shape):
+    kernel = ScaleKernel(RQKernel(batch_shape=torch.Size(batch_shape))) + PolynomialKernel(2)
+    gp, history = PedestrianGP(kernel), walks(1, 6) / 100
+    gp.mean_module = ConstantMean().double()
+    with torch.no_grad():
+        for parameter in gp.parameters():
+            parameter.normal_(generator=torch.Generator().manual_seed(parameter.numel()))
+    assert isinstance(gp, ExactGP)
+    assert gp.covar_module is kernel
+
+    clock, targets = torch.arange(-5.0, 4).expand(2, -1)[..., None], torch.tensor(history[0].T)
+    gp.set_train_data(clock[:, :6], targets)
+    value = ExactMarginalLogLikelihood(gp.likelihood, gp)(gp(clock[:, :6]), targets)
+    mean, cholesky = gp.marginal(clock[0, :6, 0])
+    normal = torch.distributions.MultivariateNormal(mean, scale_tril=cholesky)
+    torch.testing.assert_close(6 * value, normal.log_prob(targets))
+
+    theirs, ours = gp.likelihood(gp.eval()(clock[:, 6:])), gp.forecast(history, horizon=3)
+    torch.testing.assert_close(ours.path[0].T, theirs.mean)
+    torch.testing.assert_close(ours.covariances[0, 0].diagonal(dim1=1, dim2=2).T, theirs.variance)
+
+
+def test_trafts_kernel_serves_gpytorchs_own_prediction():
+    gp, history = prior_with(LOGS), walks(1, 6)
+    gp.set_train_data(torch.arange(-5.0, 1), torch.tensor(history[0].T))
+    theirs, ours = gp.likelihood(gp.eval()(torch.arange(1.0, 4))), gp.forecast(history, horizon=3)
+    torch.testing.assert_close(ours.path[0].T, theirs.mean)
+    torch.testing.assert_close(ours.covariances[0, 0].diagonal(dim1=1, dim2=2).T, theirs.variance)
+
+
+def test_copies_of_a_kernel_equal_gpytorchs_own_batch():
+    scales, times = torch.arange(1.0, 7).view(3, 2), torch.rand(4, 1, 1, 5, 1)
+    copies, batch = KernelCopies(RQKernel(), (3, 2)), RQKernel(batch_shape=torch.Size([3, 2]))
+    batch.lengthscale = scales[..., None, None]
+    for kernel, scale in zip(copies.kernels, scales.flatten(), strict=True):
+        kernel.lengthscale = scale
+    torch.testing.assert_close(copies(times).to_dense(), batch(times).to_dense())
+
+
+def test_the_goal_of_someone_who_stands_on_it_still_counts():
+    gp, history = prior_with(LOGS), np.full((1, 8, 2), 5.0)
+    free, held = (gp.forecast(history, goals=goals) for goals in (None, [[5.0, 5.0]]))
+    assert held.covariances[0, 0, -1].trace() < 0.9 * free.covariances[0, 0, -1].trace()
+
+
+def test_a_clock_too_far_from_zero_is_refused():
+    with pytest.raises(InputError, match="subtract a start"):
+        prior_with(LOGS).forecast(walks(1, 8), times=1.7e9 + np.arange(8))

@@ -107,6 +107,13 @@ def test_one_seed_gives_one_result_after_saving(shipped, crowd, tmp_path):
     assert not np.array_equal(readings(loaded.forecast(crowd, seed=4)), first)
 
 
+def test_no_seed_gives_new_samples_that_the_forecasts_seed_repeats(shipped, crowd):
+    first, second = (shipped.forecast(crowd, seed=None) for _ in range(2))
+    drawn = first.sample(2)
+    assert not torch.equal(drawn, second.sample(2))
+    assert torch.equal(drawn, shipped.forecast(crowd, seed=first.seed).sample(2))
+
+
 def test_lists_tensors_and_masked_arrays_are_histories(shipped, crowd):
     history = crowd.copy()
     history[0, :3] = NAN
@@ -125,6 +132,14 @@ def test_lists_tensors_and_masked_arrays_are_histories(shipped, crowd):
         ({"history": np.full((1, 8, 2), np.inf)}, "infinite"),
         ({"history": [[[0, 0]], [[0, 0], [1, 1]]]}, "array of numbers"),
         ({"dt": 0}, "dt must"),
+        ({"dt": 1e9}, "dt is in seconds"),
+        ({"dt": np.timedelta64(1)}, "dt must"),
+        ({"horizon": 10**9}, "horizon must"),
+        ({"seed": "one"}, "seed must"),
+        ({"seed": -1}, "seed must"),
+        ({"times": list("abcdefgh")}, "times must be seconds"),
+        ({"goals": np.zeros((6, 2)), "goal_times": np.full(6, 1e9)}, "goal_times count from now"),
+        ({"goals": np.zeros((6, 2)), "goal_times": np.zeros(6, "M8[s]")}, "only if times are"),
         ({"horizon": 2.5}, "horizon must"),
         ({"times": np.zeros(8)}, "times must rise"),
         ({"groups": [0, 1]}, "groups must"),

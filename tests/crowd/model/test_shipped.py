@@ -40,3 +40,11 @@ def test_someone_who_joins_a_group_is_expected_to_walk_with_it(shipped):
     history = eastward + np.array([[0.0, 0.0], [0.0, 0.7], [0.0, 1.4]])[:, None]
     history[0, :-1] = np.nan
     assert shipped.forecast(history).path[0, -1, 0] > 3
+
+
+def test_it_knows_the_recordings_that_it_was_trained_on(shipped, data, caplog):
+    folder = data / "eth_ucy"
+    known = kinesica.read_scene(folder / "eth" / "test" / "biwi_eth.txt")
+    assert shipped.trained_on(kinesica.read_scene(folder / "zara1/val/biwi_eth_val.txt")) == 0
+    kinesica.evaluate({"ours": shipped}, known)
+    assert "was trained on people in" in caplog.text

@@ -5,16 +5,22 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.cluster.vq import kmeans
 
-from kinesica.base.errors import InputError, whole
+from kinesica.base.arguments import random_seed, whole_number
+from kinesica.base.errors import InputError
 from kinesica.crowd.data.scene import Scene
 
 
 def learn_destinations(
     scenes: Scene | Sequence[Scene], count: int = 24, seed: int = 0
 ) -> np.ndarray:
-    """Up to `count` places (places, 2) where the tracks of one site end, by k-means.
+    """The places (places, 2) where the tracks of one site end, by k-means.
 
-    A track that lasts until its recording stops says nothing about that, and is left out.
+    A track that lasts until its recording stops has not ended, and is left out.
+
+    Args:
+        scenes: recordings of one site, in the same coordinates.
+        count: the most places to find.
+        seed: fixes the starts of k-means.
     """
     ends = []
     for scene in [scenes] if isinstance(scenes, Scene) else scenes:
@@ -24,5 +30,7 @@ def learn_destinations(
         raise InputError("No track ends before its recording does, so no destination is known.")
     # SciPy expands the squares of distances, which would lose them among map coordinates.
     middle = np.mean(ends, axis=0)
-    places, _ = kmeans(ends - middle, min(whole(count, "count"), len(ends)), rng=seed)
+    places, _ = kmeans(
+        ends - middle, min(whole_number(count, "count"), len(ends)), rng=random_seed(seed)
+    )
     return np.asarray(places + middle)

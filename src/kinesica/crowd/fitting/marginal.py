@@ -15,6 +15,7 @@ import torch
 from gpytorch.constraints import Interval
 from gpytorch.distributions import MultivariateNormal
 from gpytorch.means import ZeroMean
+from gpytorch.priors import UniformPrior
 from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 
@@ -25,6 +26,9 @@ from kinesica.crowd.model.gp import PedestrianGP
 from kinesica.crowd.model.mixture import normal_log_density
 
 _NUDGE = 1e-4  # of θ, for the differences that give the information
+_RADIUS = 1.0  # of a step: longer ones land on plateaus, where a term has stopped mattering
+_SECOND_GROWTH = 2.0  # of the log of every positive parameter, at the second start
+_SECOND_NOISE = 0.1  # the noise's standard deviation there, in strides
 _LARGEST_LOG = 30.0  # of a positive parameter or its inverse, which keeps products finite
 
 
@@ -37,7 +41,7 @@ class TrackMarginalLogLikelihood(gpytorch.mlls.ExactMarginalLogLikelihood):
     def forward(self, function_dist: MultivariateNormal, target: Tensor) -> Tensor:
         """The objective for a `target` (2, steps, tracks) that is NaN after each track's end."""
         white, deviation = self.innovations(function_dist, target)
-        return self._add_other_terms(normal_log_density(white, deviation).sum(), ())
+        return normal_log_density(white, deviation).sum() + self.log_prior()
 
     def innovations(self, function_dist: MultivariateNormal, target: Tensor) -> list[Tensor]:
         """Each point's standardised error given the earlier ones, and its standard deviation."""
@@ -51,14 +55,25 @@ class TrackMarginalLogLikelihood(gpytorch.mlls.ExactMarginalLogLikelihood):
 
     def log_prior(self) -> Tensor:
         """The part of the objective that does not depend on the tracks."""
-        return self._add_other_terms(self.likelihood.raw_noise.new_zeros(()), ())
+        zero = self.likelihood.raw_noise.new_zeros(())
+        try:
+            return self._add_other_terms(zero, ())
+        except ValueError:  # which torch raises outside a prior's support
+            return zero - math.inf
 
 
 class _Parameter(NamedTuple):
-    """A `raw` parameter. Its coordinates are the logs of its values if `positive` keeps them so."""
+    """A parameter's coordinates are the logs of its values if it is positive, and else raw.
+
+    Attributes:
+        raw: the parameter.
+        positive: its constraint, if that keeps it positive.
+        uniform: its prior, if that is uniform and so bounds it too.
+    """
 
     raw: Tensor
     positive: Interval | None
+    uniform: UniformPrior | None
 
     def coordinates(self) -> Tensor:
         return (self.positive.transform(self.raw).log() if self.positive else self.raw).flatten()
@@ -71,7 +86,10 @@ class _Parameter(NamedTuple):
         """(2, size), a little inside the constraint, whose own ends no raw value reaches."""
         if not self.positive:
             return self.raw.new_tensor([[-math.inf], [math.inf]]).expand(2, self.raw.numel())
-        low, high = (end.log().expand_as(self.raw).flatten() for end in self.positive)
+        low, high = self.positive
+        if self.uniform is not None:
+            low, high = low.maximum(self.uniform.low), high.minimum(self.uniform.high)
+        low, high = (end.log().expand_as(self.raw).flatten() for end in (low, high))
         return torch.stack([low + 2 * _NUDGE, high - 2 * _NUDGE]).clamp(-_LARGEST_LOG, _LARGEST_LOG)
 
 
@@ -81,14 +99,18 @@ class KernelSpace(SearchSpace):
     Positive ones are searched and averaged as logs, so a step means the same in any unit.
     """
 
+    has_grid = False
+
     def __init__(self, model: PedestrianGP, tracks: Tracks) -> None:
         self.model, self.tracks = model, tracks
         self.objective = TrackMarginalLogLikelihood(model.likelihood, model)
         self.parameters, self.names = [], []
+        uniform = {name: p for name, _, p, _, _ in model.named_priors() if type(p) is UniformPrior}
         for name, raw, limit in model.named_parameters_and_constraints():
             if raw.requires_grad:
                 positive = limit is not None and limit.enforced and (limit.lower_bound >= 0).all()
-                self.parameters.append(_Parameter(raw, limit if positive else None))
+                prior = uniform.get(name.replace(".raw_", ".") + "_prior")
+                self.parameters.append(_Parameter(raw, limit if positive else None, prior))
                 name = name.replace("raw_", "log_") if positive else name
                 self.names += [f"{name}/{index}" for index in range(raw.numel())]
         if not self.parameters:
@@ -99,19 +121,18 @@ class KernelSpace(SearchSpace):
     def bounds(self) -> Bounds:
         if isinstance(self.model.mean_module, ZeroMean):
             self.tracks.require_near_origin()
-        return Bounds(*torch.cat([parameter.limits() for parameter in self.parameters], 1))
+        return Bounds(*torch.cat([parameter.limits() for parameter in self.parameters], 1), _RADIUS)
 
     def current(self) -> Tensor:
         return torch.cat([parameter.coordinates() for parameter in self.parameters]).detach()[None]
 
     def raw_values(self, theta: Tensor) -> list[Tensor]:
         """Each raw parameter's value at `theta`."""
-        pieces = theta.flatten().split([raw.numel() for raw, _ in self.parameters])
-        return list(map(_Parameter.raw_at, self.parameters, pieces))
+        return list(map(_Parameter.raw_at, self.parameters, self._split(theta)))
 
     @torch.no_grad()
     def assign(self, theta: Tensor) -> None:
-        for (raw, _), value in zip(self.parameters, self.raw_values(theta), strict=True):
+        for (raw, *_), value in zip(self.parameters, self.raw_values(theta), strict=True):
             raw.copy_(value)
 
     def pooled(self, paths: Sequence[Tensor]) -> Likelihood:
@@ -120,14 +141,22 @@ class KernelSpace(SearchSpace):
     def separate(self, paths: Sequence[Tensor]) -> Likelihood:
         return _Problems(self, [path.T[..., None] for path in paths])
 
-    def start(self, likelihood: Likelihood) -> Tensor:
-        start = self._start.clamp(*self.bounds).expand(len(likelihood.points), -1)
-        if not likelihood.slope(start)[0].isfinite().all():
-            raise InputError(
-                "The likelihood is not finite at the kernel's initial values: start with a smaller "
-                "scale or more noise, and inside the support of every prior."
-            )
-        return start
+    def starts(self, likelihood: Likelihood) -> list[Tensor]:
+        """The model's own values, and a smoother GP with larger scales and little noise.
+
+        GPyTorch's default lengthscale is under one tick, where a path looks like noise.
+        """
+        noise = self._start.new_tensor(_SECOND_NOISE * self.tracks.stride).square().log()
+        second = []
+        for (raw, positive, _), own in zip(self.parameters, self._split(self._start), strict=True):
+            is_noise = raw is self.model.likelihood.raw_noise
+            moved = noise.expand_as(own) if is_noise else own + _SECOND_GROWTH
+            second.append(moved if positive else own)
+        points = self.bounds.clamp(torch.stack([self._start[0], torch.cat(second)]))
+        return list(points[:, None].expand(-1, len(likelihood.points), -1))
+
+    def _split(self, theta: Tensor) -> tuple[Tensor, ...]:
+        return theta.flatten().split([raw.numel() for raw, *_ in self.parameters])
 
 
 @dataclass(frozen=True)
@@ -162,7 +191,7 @@ class _Problems:
     def _slope(self, theta: Tensor, target: Tensor) -> tuple[Tensor, Tensor]:
         theta, space = theta.clone().requires_grad_(), self.space
         value = space.objective(self._prior(theta, target), target)
-        raws = [raw for raw, _ in space.parameters]
+        raws = [raw for raw, *_ in space.parameters]
         slopes = torch.autograd.grad(value, raws, materialize_grads=True)
         (gradient,) = torch.autograd.grad(space.raw_values(theta), theta, slopes)
         if value.isfinite() and gradient.isfinite().all():

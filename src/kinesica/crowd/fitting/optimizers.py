@@ -81,10 +81,14 @@ def scoring_step(
 ) -> tuple[Tensor, Tensor]:
     """Where a damped step ends, and its predicted gain. What presses on a bound is held there."""
     free = torch.where(score.gradient > 0, theta < bounds.high, theta > bounds.low)
-    curvature = score.information * (free[:, :, None] & free[:, None])
-    curvature = curvature + (damping[:, None] + _LEAST_DAMPING).expand_as(theta).diag_embed()
-    step = torch.linalg.solve_ex(curvature, score.gradient * free).result
-    return (theta + step).clamp(*bounds), 0.5 * (step * score.gradient).sum(-1)
+    information = score.information * (free[:, :, None] & free[:, None])
+    while True:
+        curvature = information + (damping[:, None] + _LEAST_DAMPING).expand_as(theta).diag_embed()
+        step = torch.linalg.solve_ex(curvature, score.gradient * free).result
+        too_long = step.abs().amax(-1) > bounds.radius
+        if not too_long.any():
+            return bounds.clamp(theta + step), 0.5 * (step * score.gradient).sum(-1)
+        damping = torch.where(too_long, (damping + _LEAST_DAMPING) * _DAMPING_FACTOR, damping)
 
 
 @dataclass(frozen=True)
@@ -117,9 +121,16 @@ class LBFGS(Optimizer):
             value, gradient = likelihood.slope(start.new_tensor(theta)[None])
             return min(-value.item(), 1e30), -gradient[0].cpu().numpy()  # SciPy cannot take inf
 
-        iterates = [start.cpu().numpy()]
-        box, limit = torch.stack(bounds, 1).tolist(), {"maxiter": steps}
-        minimize(loss, iterates[0], jac=True, bounds=box, callback=iterates.append, options=limit)
+        iterates, (low, high) = [start.cpu().numpy()], (end.cpu().numpy() for end in bounds[:2])
+        # The search keeps within the radius of its start, and starts again if it ends at that edge.
+        while len(iterates) <= steps:
+            centre, limit = iterates[-1], {"maxiter": steps + 1 - len(iterates)}
+            box = np.c_[
+                np.maximum(low, centre - bounds.radius), np.minimum(high, centre + bounds.radius)
+            ]
+            minimize(loss, centre, jac=True, bounds=box, callback=iterates.append, options=limit)
+            if not np.isclose(abs(iterates[-1] - centre), bounds.radius).any():
+                break
         return iterates
 
 
@@ -142,7 +153,7 @@ class Descent(Optimizer):
         optimizer, iterates, points = self.make([offset]), [start], likelihood.points
 
         def loss() -> float:
-            value, gradient = likelihood.slope((start + offset.detach()).clamp(*bounds))
+            value, gradient = likelihood.slope(bounds.clamp(start + offset.detach()))
             offset.grad = -gradient.contiguous() / points[:, None]
             return -(value / points).sum().item()
 

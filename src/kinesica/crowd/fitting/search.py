@@ -1,5 +1,6 @@
 """A GP's hyperparameters as a point θ, and the likelihoods that an optimizer maximises over it."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from typing import NamedTuple, Protocol, Self
@@ -8,10 +9,21 @@ from torch import Tensor
 
 
 class Bounds(NamedTuple):
-    """The least and the greatest θ, each (size,)."""
+    """Where an optimizer may go.
+
+    Attributes:
+        low: (size,), the least θ.
+        high: (size,), the greatest.
+        radius: the most that a coordinate may move in one step.
+    """
 
     low: Tensor
     high: Tensor
+    radius: float = math.inf
+
+    def clamp(self, theta: Tensor) -> Tensor:
+        """The nearest θ between `low` and `high`."""
+        return theta.clamp(self.low, self.high)
 
 
 class Score(NamedTuple):
@@ -50,9 +62,11 @@ class SearchSpace(ABC):
 
     Attributes:
         names: a name for each number in θ.
+        has_grid: whether `starts` searches the whole space, or only offers a few points.
     """
 
     names: list[str]
+    has_grid: bool
 
     @property
     @abstractmethod
@@ -76,5 +90,5 @@ class SearchSpace(ABC):
         """A problem for each of `paths` and each part, in that order."""
 
     @abstractmethod
-    def start(self, likelihood: Likelihood) -> Tensor:
-        """Where to start (problems, size) on one of this space's likelihoods."""
+    def starts(self, likelihood: Likelihood) -> list[Tensor]:
+        """The points (problems, size) to start from, on one of this space's likelihoods."""

@@ -18,7 +18,7 @@ from kinesica.base.progress import track
 from kinesica.crowd.data.scene import Scene
 from kinesica.crowd.fitting.marginal import KernelSpace
 from kinesica.crowd.fitting.optimizers import Descent, Optimizer, Scoring, scoring_step
-from kinesica.crowd.fitting.search import SearchSpace
+from kinesica.crowd.fitting.search import Likelihood, SearchSpace
 from kinesica.crowd.fitting.tracks import Tracks
 from kinesica.crowd.fitting.traft_space import TraftSpace
 from kinesica.crowd.metrics.entropy import entropy, one_step_errors
@@ -58,7 +58,7 @@ class Fitting:
     def together(self, paths: Sequence[Tensor]) -> list[Tensor]:
         """The optimizer's iterates, up to the θ that is likeliest for all `paths` together."""
         likelihood, bounds = self.space.pooled(paths), self.space.bounds
-        iterates = self.optimizer.maximize(likelihood, self.space.start(likelihood), bounds)
+        iterates = self._maximize(likelihood, self.space.starts(likelihood))
         if len(iterates) > self.optimizer.steps:
             score = likelihood.score(iterates[-1])
             gain = scoring_step(iterates[-1], score, torch.ones_like(score.value), bounds)[1].sum()
@@ -67,15 +67,34 @@ class Fitting:
         return iterates
 
     def each(self, paths: Sequence[Tensor]) -> Tensor:
-        """The likeliest θ for each of `paths` alone, as (paths, *θ's shape)."""
-        shape = self.space.current().shape
+        """The likeliest θ for each of `paths` alone, as (paths, *θ's shape).
+
+        Without a grid of starts, all set out from the joint fit. They then end near one peak, where
+        their mean makes sense, and what one track cannot determine keeps the joint value.
+        """
+        space, shape = self.space, self.space.current().shape
+        joint = None if space.has_grid else self.together(paths)[-1]
         fitted = paths[0].new_empty(len(paths), *shape)
-        for batch in like_lengths([len(path) for path in paths]):
-            likelihood = self.space.separate([paths[index] for index in batch])
-            start = self.space.start(likelihood)
-            iterates = self.optimizer.maximize(likelihood, start, self.space.bounds)
-            fitted[batch] = iterates[-1].reshape(-1, *shape)
+        for batch in track(list(like_lengths([len(path) for path in paths])), "Fitting each track"):
+            likelihood = space.separate([paths[index] for index in batch])
+            starts = space.starts(likelihood) if joint is None else [joint.repeat(len(batch), 1)]
+            fitted[batch] = self._maximize(likelihood, starts)[-1].reshape(-1, *shape)
         return fitted
+
+    def _maximize(self, likelihood: Likelihood, starts: list[Tensor]) -> list[Tensor]:
+        """The iterates (problems, size) from whichever start takes each problem highest."""
+        runs = [self.optimizer.maximize(likelihood, start, self.space.bounds) for start in starts]
+        if len(runs) == 1:
+            return runs[0]
+        values, best = torch.stack([likelihood.slope(run[-1])[0] for run in runs]).max(0)
+        if not values.isfinite().all():
+            raise InputError(
+                "The likelihood is not finite at the kernel's initial values: start with a smaller "
+                "scale or more noise, and inside the support of every prior."
+            )
+        length = max(len(runs[index]) for index in best.tolist())
+        padded = torch.stack([torch.stack((run + run[-1:] * length)[:length]) for run in runs], 1)
+        return list(padded[:, best, torch.arange(len(best))])
 
 
 class Strategy(ABC):
@@ -189,7 +208,7 @@ class Stochastic(Strategy):
 
     def estimates(self, fitting: Fitting) -> Iterable[Tensor]:
         space, maximize = fitting.space, fitting.optimizer.maximize
-        theta, visits = fitting.each(fitting.tracks.paths[:1])[0], 0
+        theta, visits = fitting.together(fitting.tracks.paths[:1])[-1], 0
         for _ in track(range(self.cycles), "Cycling through the tracks"):
             before = theta
             for path in fitting.draw(_CYCLE):

@@ -36,6 +36,8 @@ class _Grid(NamedTuple):
 class TraftSpace(SearchSpace):
     """The (a, b, c, d) of the paper's model, with each axis as a part."""
 
+    has_grid = True
+
     def __init__(self, model: PedestrianGP, tracks: Tracks) -> None:
         self.model, self.tracks, self.covariance = model, tracks, Covariance(model.covar_module)
         self.names = [f"{name}/axis_{axis}" for axis in range(2) for name in _NAMES]
@@ -66,7 +68,7 @@ class TraftSpace(SearchSpace):
     def separate(self, paths: Sequence[Tensor]) -> TraftLikelihood:
         return TraftLikelihood.separate(self.covariance, paths)
 
-    def start(self, likelihood: Any) -> Tensor:
+    def starts(self, likelihood: Any) -> list[Tensor]:
         """Each problem's likeliest point of the grid, at its best multiple."""
         grid = self._grid
         values, seen = likelihood.values[:, :_GRID_STEPS], likelihood.seen[:, :_GRID_STEPS]
@@ -79,11 +81,11 @@ class TraftSpace(SearchSpace):
         shift = (0.5 * (squares / points).log()).clamp(grid.least, grid.most)
         value = whiten.diagonal(dim1=1, dim2=2).log() @ counts - shift * points
         best = (value - 0.5 * squares * (-2 * shift).exp()).argmax(0)
-        return grid.theta[best] + shift.gather(0, best[None]).T * shift.new_tensor(_RESCALING)
+        return [grid.theta[best] + shift.gather(0, best[None]).T * shift.new_tensor(_RESCALING)]
 
     @cached_property
     def _grid(self) -> _Grid:
-        low, high = self.bounds
+        low, high, _ = self.bounds
         a, b, c = (
             low[index].lerp(high[index], torch.linspace(0, 1, count).to(low))
             for index, count in enumerate(_GRID)

@@ -1,1 +1,1 @@
-"""The crowd model: a mixture of Gaussian processes, and the forecasts that it makes."""
+"""The crowd models, one GP and a mixture of them, and the forecasts that they make."""

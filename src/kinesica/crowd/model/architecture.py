@@ -1,12 +1,14 @@
 """A GP's kernel, mean and likelihood as plain data, from which only listed classes are built."""
 
+import copy
 import json
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from typing import Any
 
 import torch
-from gpytorch import Module, constraints, kernels, likelihoods, means, priors
+from gpytorch import Module, constraints, kernels, likelihoods, means, priors, settings
 from torch import nn
 
 from kinesica.base.errors import InputError
@@ -65,7 +67,7 @@ def describe(module: Module) -> dict[str, Any]:
     Raises:
         InputError: if the module holds a class, transform or prior that a file cannot name.
     """
-    parts = dict(module.named_modules())
+    parts = dict(module.named_modules(remove_duplicate=False))
     description = _constructor(module) | {
         "constraints": {
             name.removesuffix("_constraint"): _constructor(part) | {"transform": _transform(part)}
@@ -75,10 +77,11 @@ def describe(module: Module) -> dict[str, Any]:
         "priors": {name: _constructor(prior) for name, _, prior, _, _ in module.named_priors()},
         "frozen": [name for name, value in module.named_parameters() if not value.requires_grad],
     }
-    with suppress(AttributeError, KeyError, RuntimeError, TypeError, ValueError):
+    with suppress(KeyError, RuntimeError, TypeError, ValueError):
         twin = rebuild(json.loads(json.dumps(description)))
         twin.load_state_dict(module.state_dict())
-        if all(map(torch.allclose, _prior_subjects(twin), _prior_subjects(module))):
+        ours, theirs = _behaviour(twin), _behaviour(copy.deepcopy(module).cpu().double())
+        if len(ours) == len(theirs) and all(map(partial(torch.allclose, atol=1e-6), ours, theirs)):
             return description
     raise InputError(
         f"This {type(module).__name__} cannot be saved: a model file has no place for one of its "
@@ -89,17 +92,19 @@ def describe(module: Module) -> dict[str, Any]:
 def rebuild(description: dict[str, Any]) -> Any:
     """The module that `describe` described, in float64 and with its default values."""
     module = _construct(description)
+    parts, parameters = dict(module.named_modules()), dict(module.named_parameters())
     for path, node in description["constraints"].items():
         owner, _, name = path.rpartition(".")
         constraint = _construct(node, transform=_TRANSFORMS[node["transform"]], inv_transform=None)
-        module.get_submodule(owner).register_constraint(name, constraint)
+        parts[owner].register_constraint(name, constraint)
     for path, node in description["priors"].items():
         owner, _, name = path.rpartition(".")
         subject = "constant" if name == "mean_prior" else name.removesuffix("_prior")
-        module.get_submodule(owner).get_parameter(f"raw_{subject}")  # or it is no parameter
-        module.get_submodule(owner).register_prior(name, _construct(node), subject)
+        if f"{owner}.raw_{subject}".lstrip(".") not in parameters:
+            raise KeyError(path)
+        parts[owner].register_prior(name, _construct(node), partial(_value_of, subject))
     for path in description["frozen"]:
-        module.get_parameter(path).requires_grad_(False)
+        parameters[path].requires_grad_(False)
     return module.double()
 
 
@@ -133,11 +138,15 @@ def _construct(node: dict[str, Any], **more: Any) -> Any:
         return cls(_construct(given["kernels"][0]), given["batch_shape"])
     arguments = {name: given[name] for name in _ARGUMENTS[cls]}
     if cls not in _MODULES:
-        tensors = {name: torch.tensor(v, dtype=torch.float64) for name, v in arguments.items()}
-        return cls(**tensors, **more)
+        return cls(*(torch.tensor(v, dtype=torch.float64) for v in arguments.values()), **more)
     if cls is kernels.ScaleKernel:
         arguments["base_kernel"] = _construct(given["base_kernel"])
     return cls(**arguments, batch_shape=torch.Size(given["batch_shape"]))
+
+
+def _value_of(parameter: str, module: Module) -> Any:
+    """A prior's closure. Unlike the one that GPyTorch makes from a name, it can be pickled."""
+    return getattr(module, parameter)
 
 
 def _transform(constraint: constraints.Interval) -> str:
@@ -151,6 +160,12 @@ def _transform(constraint: constraints.Interval) -> str:
     raise InputError("A constraint can be saved only with the transform softplus, sigmoid or exp.")
 
 
-def _prior_subjects(module: Module) -> list[torch.Tensor]:
-    """The values that the priors are about. A user's closure may have chosen any."""
-    return [closure(owner).double().cpu() for _, owner, _, closure, _ in module.named_priors()]
+@torch.no_grad()
+def _behaviour(module: Module) -> list[torch.Tensor]:
+    """What a rebuilt module must match: parameters, log priors and a kernel's values."""
+    values = [value for _, value in sorted(module.named_parameters())]
+    values += [prior.log_prob(value(owner)) for _, owner, prior, value, _ in module.named_priors()]
+    if isinstance(module, kernels.Kernel):
+        with settings.lazily_evaluate_kernels(False):
+            values.append(module(torch.arange(4.0, dtype=torch.float64)[:, None]).to_dense())
+    return [value.double() for value in values]

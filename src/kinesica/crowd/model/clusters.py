@@ -1,4 +1,4 @@
-"""A few paths that stand for many."""
+"""Representative paths, as the k-means of samples."""
 
 import torch
 from torch import Tensor

@@ -18,13 +18,18 @@ from kinesica.crowd.model.neighbours import avoid_collisions
 from kinesica.crowd.model.query import Query
 
 _LEVEL_SAMPLES = 99  # with the point itself, levels fall evenly on a hundred ranks
+_LEAST_SAMPLES, _SAMPLES_EACH = 400, 20  # that are clustered: in all, and for each representative
 
 
 @dataclass(frozen=True)
 class Forecast:
     """Where each agent will walk. Results are float64 tensors on the CPU, in the history's units.
 
-    `times` (horizon,) are the seconds from now to each step. The other fields are internal.
+    A model's `forecast` makes it. Index it to keep some of the agents.
+
+    Attributes:
+        times: (horizon,), the seconds from now to each step.
+        seed: fixes `sample`, `representatives` and `level`.
     """
 
     prediction: Prediction = field(repr=False)
@@ -56,7 +61,7 @@ class Forecast:
         part = replace(
             self, prediction=self.prediction[rows], frame=self.frame[rows], groups=self.groups[rows]
         )
-        vars(part)["path"] = self.path[rows]  # which gave way to those left out, too
+        vars(part)["path"] = self.path[rows]  # so it still avoids the agents left out
         return part
 
     @cached_property
@@ -98,11 +103,15 @@ class Forecast:
         return self.frame.to_world(self.mixture.mean[:, None])[:, 0]
 
     def sample(self, n: int, seed: int | None = None) -> Tensor:
-        """`n` random paths (n, agents, horizon, 2): new ones at each call that gives no `seed`."""
+        """Random paths (n, agents, horizon, 2), in which agents are independent.
+
+        Args:
+            n: how many for each agent.
+            seed: gives the same paths at each call. Without it, each call draws new ones.
+        """
         generator = self._generator if seed is None else _seeded(seed)
-        return self.frame.to_world(self.mixture.sample(whole_number(n, "n"), generator)).transpose(
-            0, 1
-        )
+        paths = self.mixture.sample(whole_number(n, "n"), generator)
+        return self.frame.to_world(paths).transpose(0, 1)
 
     def representatives(self, k: int) -> Tensor:
         """`k` paths (k, agents, horizon, 2) that cover what may happen, the likeliest first."""
@@ -113,7 +122,9 @@ class Forecast:
         if self.prediction.log_shares.shape[1] == whole_number(k, "k"):
             paths, shares = self.prediction.paths[:, 1:], self.prediction.log_shares.exp()
         else:
-            samples = self.mixture.sample(max(400, 20 * k), _seeded(self.seed))
+            samples = self.mixture.sample(
+                max(_LEAST_SAMPLES, _SAMPLES_EACH * k), _seeded(self.seed)
+            )
             paths, shares = cluster_centres(samples, k)
         shares, order = shares.double().sort(descending=True, stable=True)
         paths = paths[torch.arange(len(self))[:, None], order]

@@ -1,7 +1,7 @@
 """Conditioning a forecast on where people are going.
 
-The mixtures that come in here have one extra step before the others: the time of arrival
-at a goal, or some seconds ahead for a destination.
+Each mixture that comes in has one extra step before the others: the time of arrival at a goal, or
+some seconds ahead for a destination. It is conditioned on that step, which is then dropped.
 """
 
 import math
@@ -11,7 +11,7 @@ import torch
 from numpy.typing import ArrayLike
 from torch import Tensor
 
-from kinesica.base.errors import InputError
+from kinesica.base.errors import ArgumentError
 from kinesica.crowd.model.history import as_array
 from kinesica.crowd.model.inputs import ModelInputs
 from kinesica.crowd.model.mixture import GaussianMixture, Prediction, normal_log_density
@@ -23,7 +23,7 @@ _ELSEWHERE = 0.3  # the prior probability of heading for none of the destination
 def with_goals(
     prediction: Prediction, inputs: ModelInputs, arrived: Tensor | None = None
 ) -> Prediction:
-    """The prediction for people who reach the inputs's goals. Its shortlist no longer holds.
+    """The prediction given the goals in `inputs`, without the network's representative paths.
 
     At the steps that `arrived` (agents, horizon) marks, every mean is the goal itself.
     """
@@ -41,9 +41,9 @@ def with_destinations(
     """The prediction when people without a goal tend to head for `destinations` (places, 2)."""
     places = as_array(destinations, "destinations", ("places", 2))
     if not len(places) or places.isnan().any():
-        raise InputError("destinations must hold at least one place, and no NaN.")
+        raise ArgumentError("destinations", "must hold at least one place, and no NaN.")
     local = inputs.frame.to_local(places).permute(2, 0, 1)
-    mixture, chances = _head_for(prediction.mixture, local, inputs.arrival.isnan())
+    mixture, chances = _condition_on_destinations(prediction.mixture, local, inputs.arrival.isnan())
     shift = mixture.mean - prediction.mixture.mean[..., 1:]
     return Prediction(
         mixture, prediction.paths[..., 1:] + shift[:, None], prediction.log_shares, chances
@@ -53,7 +53,7 @@ def with_destinations(
 def condition_on_goal(mixture: GaussianMixture, goals: Tensor) -> GaussianMixture:
     """The other steps, given that the first is at `goals` (agents, 2).
 
-    An unknown goal is NaN. So must its time have been, which keeps it apart from the other steps.
+    An unknown goal is NaN. Its time must be NaN too, so that the GP took that step as padding.
     """
     evidence, means = _observe(mixture, goals[:, None], mixture.means.new_zeros(()))
     return GaussianMixture(
@@ -65,23 +65,33 @@ def condition_on_goal(mixture: GaussianMixture, goals: Tensor) -> GaussianMixtur
     )
 
 
-def _head_for(
+def _condition_on_destinations(
     mixture: GaussianMixture, places: Tensor, free: Tensor
 ) -> tuple[GaussianMixture, Tensor]:
     """The other steps, given that the first probably lies on the way to one of some places.
 
-    Agents are at the origin, see the places at `places` (places, agents, 2), and heed them if
-    `free` (agents,). Each component keeps its own pace and spread. Its weight grows with how
-    well its bearing fits a place's, against a bearing at random, and its mean bends that way.
-    Also returns the probability of each place (agents, places).
+    Each component keeps its own pace and spread. Its weight grows with how much likelier its
+    bearing is toward a place than at random, and its mean bends toward that place.
+
+    Args:
+        mixture: in each agent's frame, so that the agent is at the origin.
+        places: (places, agents, 2), in the same frames.
+        free: (agents,), who has no goal, and so may head for a place.
+
+    Returns:
+        The mixture, and the probability of each place (agents, places).
     """
     travel, ways = mixture.means[..., 0], places[:, :, None]
     distance, remoteness = travel.norm(dim=-1), ways.norm(dim=-1).clamp_min(1e-9)
-    # Near a place, the line to it says little about where one will be beyond it.
+    # The tolerance widens for an agent who will have passed the place by then.
     tolerance = _WANDER * distance * (distance / remoteness).clamp_min(1.0)
-    sharpness = distance.square() / (mixture.deviations[..., 1, 0].square() + tolerance.square())
+    concentration = distance.square() / (
+        mixture.deviations[..., 1, 0].square() + tolerance.square()
+    )
     cosine = torch.cosine_similarity(travel[None], ways, -1)
-    fits = sharpness * (cosine - 1) - torch.special.i0e(sharpness).log()  # a von Mises ratio
+    fits = (
+        concentration * (cosine - 1) - torch.special.i0e(concentration).log()
+    )  # a von Mises ratio
     fits = (fits + math.log((1 - _ELSEWHERE) / len(places))).masked_fill(~free[:, None], -torch.inf)
     fits = torch.cat([fits, torch.full_like(fits[:1], math.log(_ELSEWHERE))])
 
@@ -99,13 +109,13 @@ def _head_for(
 
 
 def _observe(mixture: GaussianMixture, targets: Tensor, tolerance: Tensor) -> tuple[Tensor, Tensor]:
-    """Each component's log evidence and later means, after a noisy look at the first step.
+    """Each component's log evidence and later means, given the first step with added noise.
 
     `targets` and the noise's deviation `tolerance` broadcast with (..., agents, components, 2).
     """
     column = mixture.scales * mixture.cholesky[..., 0][mixture.grid]
-    own, link = column[..., 0], column[..., 1:]
+    own, cross = column[..., 0], column[..., 1:]
     known, deviation = ~targets.isnan(), own.hypot(tolerance)
     white = (targets.nan_to_num() - mixture.means[..., 0]) * known / deviation
     evidence = (normal_log_density(white, deviation) * known).sum(-1)
-    return evidence, mixture.means[..., 1:] + link * (white * own / deviation)[..., None]
+    return evidence, mixture.means[..., 1:] + cross * (white * own / deviation)[..., None]

@@ -1,4 +1,4 @@
-"""What has been seen of a crowd, checked, and put on the clock that a model asks for."""
+"""The positions that a forecast starts from, checked, and resampled to a model's clock."""
 
 from dataclasses import dataclass
 from functools import partial
@@ -84,9 +84,11 @@ def recent_past(positions: Tensor, times: Tensor, steps: int) -> tuple[Tensor, T
     """Each track at `steps` whole ticks that end where it was last seen.
 
     `positions` (tracks, n, 2) are NaN where unseen, at `times` (tracks, n) in ticks. Gaps are
-    bridged by straight lines, and a track that is too short is led in at its mean velocity.
-    Returns the points (tracks, steps, 2), whether each is within half a tick of an observation
-    (tracks, steps), and the ticks from the last observation to now (tracks,).
+    bridged by straight lines, and a short track is extended backwards at its mean velocity.
+
+    Returns:
+        The points (tracks, steps, 2), whether each is within half a tick of an observation
+        (tracks, steps), and the ticks from the last observation to now (tracks,).
     """
     points, stamps = positions.cpu().numpy(), times.cpu().numpy()
     seen = ~np.isnan(points[..., 0])

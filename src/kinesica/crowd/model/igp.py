@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from numbers import Real
 
 import torch
 from torch import Tensor
 
-from kinesica.base.errors import InputError, whole
+from kinesica.base.arguments import flag, real_number, whole_number
 
-_REACH = 4.0  # in units of h; a pair further apart changes the potential by under 0.04%
+_CUTOFF = 4.0  # in units of h; a pair further apart changes the potential by under 0.04%
 _BLOCK = 2**16  # numbers worked on at a time, which stay in the processor's cache
 
 
@@ -22,30 +21,36 @@ class Readout:
 
     `paths` are (samples, ..., agents, steps, 2), NaN where an agent is absent. `groups` (agents,)
     numbers independent crowds from 0; by default all are one crowd.
+
+    Args:
+        alpha: α, the share of a sample's weight that a collision takes, from 0 to 1.
+        h: the distance that counts as close, in the paths' unit.
+        samples: how many joint samples are weighed.
+        resample: whether to average a set resampled by the weights, in place of the weighted mean.
     """
 
     alpha: float = 1.0
     h: float = 0.5
     samples: int = 100
-    resample: bool = False  # average a resampled set, where the default is the weighted mean
+    resample: bool = False
 
     def __post_init__(self) -> None:
-        whole(self.samples, "samples")
-        numbers = isinstance(self.alpha, Real) and isinstance(self.h, Real)
-        if not (numbers and 0 <= self.alpha <= 1 and self.h > 0):
-            raise InputError(f"alpha={self.alpha} must be from 0 to 1, and h={self.h} over 0.")
+        real_number(self.alpha, "alpha", least=0, most=1)
+        real_number(self.h, "h", above=0)
+        whole_number(self.samples, "samples")
+        flag(self.resample, "resample")
 
     def __call__(
         self, paths: Tensor, groups: Tensor | None = None, generator: torch.Generator | None = None
     ) -> Tensor:
-        """(..., agents, steps, 2)"""
+        """The weighted mean (..., agents, steps, 2) of `paths`. `generator` serves resampling."""
         weights = self.weights(paths, groups, generator)
         return (weights[..., None, None] * paths).sum(0)
 
     def weights(
         self, paths: Tensor, groups: Tensor | None = None, generator: torch.Generator | None = None
     ) -> Tensor:
-        """(samples, ..., agents) Each sample's share in its crowd's read-out."""
+        """Each sample's weight (samples, ..., agents), which a crowd's agents share."""
         return self.shares(self.log_potential(paths, groups), generator)[
             ..., _crowds(paths, groups)
         ]
@@ -61,7 +66,7 @@ class Readout:
         return counts.T.reshape(weights.shape) / len(weights)
 
     def log_potential(self, paths: Tensor, groups: Tensor | None = None) -> Tensor:
-        """(samples, ..., crowds) log ψ."""
+        """log ψ (samples, ..., crowds)."""
         groups = _crowds(paths, groups)
         *draws, agents, steps, _ = paths.shape
         points = paths.reshape(-1, agents * steps, 2).permute(2, 1, 0).contiguous()
@@ -80,6 +85,7 @@ class Readout:
             dx, dy = (
                 axis.index_select(0, one).sub_(axis.index_select(0, other)) for axis in (x, y)
             )
+            # The clamps keep exp clear of slow denormal numbers, and the log finite.
             closeness = dx.square_().addcmul_(dy, dy).mul_(-0.5 / self.h**2).clamp_(min=-30).exp_()
             factor = torch.rsub(closeness, 1, alpha=self.alpha).clamp_(min=1e-30)
             total.index_add_(0, crowd[one], factor.log_().nan_to_num_(0))
@@ -96,7 +102,7 @@ class Readout:
         second = first + 1 + torch.arange(len(first)) - (later.cumsum(0) - later)[first]
         first, second = pairs = present.nonzero()[order, 0][torch.stack([first, second])]
         gap = torch.maximum(low[:, first] - high[:, second], low[:, second] - high[:, first])
-        return pairs[:, ~(gap.clamp(min=0).square().sum(0) > (_REACH * self.h) ** 2)]
+        return pairs[:, ~(gap.clamp(min=0).square().sum(0) > (_CUTOFF * self.h) ** 2)]
 
 
 def _crowds(paths: Tensor, groups: Tensor | None) -> Tensor:

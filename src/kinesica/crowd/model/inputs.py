@@ -1,4 +1,4 @@
-"""The coordinates in which a model sees each agent."""
+"""What a model reads of each agent, and the coordinates that it is in."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -8,16 +8,15 @@ from torch import Tensor
 
 from kinesica.crowd.model.history import History
 
-# A movement shorter than this many strides points nowhere.
-_STILL = 1e-5
+_STILL = 1e-5  # strides; a shorter movement gives no heading
 
 
 @dataclass(frozen=True)
 class LocalFrame:
     """Each agent's `origin` (agents, 2) and `axes` (agents, 2, 2), in world coordinates.
 
-    The axes are rows, at right angles, each `length` long. Local paths have their axis before
-    their time, as the prior wants it; world paths have it last, as users do.
+    The axes are rows, at right angles, each `length` long. Local paths are (2, steps), as a
+    batch of GPs takes them; world paths are (steps, 2).
     """
 
     origin: Tensor
@@ -32,7 +31,7 @@ class LocalFrame:
 
     @classmethod
     def facing(cls, origin: Tensor, directions: Tensor, length: float) -> "LocalFrame":
-        """Frames that face the first of `directions` (agents, choices, 2) that points anywhere."""
+        """Frames that face the first of `directions` (agents, choices, 2) that is not zero."""
         east = torch.eye(1, 2, dtype=origin.dtype, device=origin.device).expand(len(origin), 1, 2)
         directions = torch.cat([directions / length, east], 1)
         sizes = directions.norm(dim=-1, keepdim=True)
@@ -58,7 +57,7 @@ class LocalFrame:
 
 @dataclass(frozen=True)
 class ModelInputs:
-    """Agents' pasts in their own frames, on the prior's clock.
+    """Agents' pasts in their own frames, on the GP's clock.
 
     Attributes:
         frame: where each agent's coordinates lie in the world.
@@ -69,7 +68,7 @@ class ModelInputs:
         goal: (agents, 2), NaN where unknown.
         arrival: (agents,), the tick at which the goal is reached, NaN where unknown.
         others: (agents, neighbours, 2, steps), the neighbours' pasts in the agent's frame.
-        present: (agents, neighbours), false for a place that no neighbour takes.
+        present: (agents, neighbours), false where there are too few neighbours.
     """
 
     frame: LocalFrame

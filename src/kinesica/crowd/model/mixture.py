@@ -7,6 +7,8 @@ from functools import cached_property
 import torch
 from torch import Tensor
 
+_MOST_BLOCKS = 64  # that an agent's draws fill: more waste fewer draws, but take more products
+
 
 def normal_log_density(white: Tensor, deviation: Tensor) -> Tensor:
     """The log density of a normal with this standard deviation, `white` deviations off its mean."""
@@ -17,7 +19,7 @@ def normal_log_density(white: Tensor, deviation: Tensor) -> Tensor:
 class GaussianMixture:
     """With probability exp(log_weights), an axis of a path is `means + scales * (cholesky @ ε)`.
 
-    Agents who were seen and are forecast at the same times share their cholesky.
+    Agents who are seen and forecast at the same times, their time grid, share a Cholesky factor.
 
     Attributes:
         log_weights: (agents, components), normalised.
@@ -67,13 +69,13 @@ class GaussianMixture:
     def sample(self, n: int, generator: torch.Generator) -> Tensor:
         """`n` random paths for each agent (agents, n, 2, horizon), in single precision.
 
-        The draws from one component share a root, so they are made in blocks, by matrix products.
+        The draws from one component share a factor, so they are made in blocks, by matrix products.
         """
         agents, components, _, horizon = self.means.shape
         chosen = torch.multinomial(self.log_weights.exp(), n, True, generator=generator)
         chosen = (chosen + components * torch.arange(agents)[:, None]).flatten()
         counts = chosen.bincount(minlength=agents * components)
-        size = -(-n // min(components**2, 64))
+        size = -(-n // min(components**2, _MOST_BLOCKS))
         blocks = -(-counts // size)
         owner = torch.repeat_interleave(blocks)
         agent, component = owner // components, owner % components
@@ -83,6 +85,7 @@ class GaussianMixture:
         scales, means = (part[agent, component, ..., None] for part in (self.scales, self.means))
         draws = torch.addcmul(means.float(), scales.float(), cholesky @ noise)
 
+        # Find each draw's place among the blocks, whose last for a component may not be full.
         unused = blocks * size - counts
         places = torch.empty_like(chosen)
         places[chosen.argsort(stable=True)] = torch.arange(len(chosen))
@@ -92,12 +95,12 @@ class GaussianMixture:
 
 @dataclass(frozen=True)
 class Prediction:
-    """A mixture, and the paths that sum it up, in each agent's own axes.
+    """A mixture, and the paths that summarise it, in each agent's own axes.
 
     Attributes:
         mixture: the distribution.
-        paths: (agents, 1 + shortlisted, 2, horizon), the best path and then representative ones.
-        log_shares: (agents, shortlisted), how likely each of the latter is to be the closest.
+        paths: (agents, 1 + representatives, 2, horizon), with the best path first.
+        log_shares: (agents, representatives), how likely each is to be the closest.
         destinations: (agents, places), the probability of heading for each, if any were given.
     """
 

@@ -5,16 +5,20 @@ from torch import Tensor
 
 # Up to this many people, comparing all pairs takes less time than importing a KD-tree.
 _FEW = 100
+_AVOIDED, _ROUNDS = (
+    4,
+    4,
+)  # the nearest paths that each one avoids, and the times that it steps aside
 
 
 def nearest(points: Tensor, groups: Tensor, count: int, radius: float) -> Tensor:
     """The `count` nearest others in each agent's group, nearest first, at each of some moments.
 
     `points` are (moments, agents, 2) and `groups` (agents,) whole numbers. Returns agents' indices
-    (moments, agents, count); an agent's own index fills the places that nobody within `radius`
-    takes.
+    (moments, agents, count); where fewer are within `radius`, the agent's own index fills in.
     """
     moments, agents, _ = points.shape
+    # A third coordinate puts the groups out of each other's reach.
     layers = (2.0 * radius * groups.to(points.dtype)).expand(moments, agents)
     points = torch.cat([points, layers[..., None]], -1)
     own = torch.arange(agents, device=points.device)[:, None]
@@ -45,7 +49,7 @@ def _query_trees(points: Tensor, count: int, radius: float) -> tuple[Tensor, Ten
     return distances, indices
 
 
-def avoid_collisions(paths: Tensor, groups: Tensor, clearance: float, rounds: int = 4) -> Tensor:
+def avoid_collisions(paths: Tensor, groups: Tensor, clearance: float) -> Tensor:
     """`paths` (agents, horizon, 2), bent so that people pass `clearance` apart.
 
     Each walker is forecast apart from the others, so two best paths can cross. Wherever they come
@@ -55,9 +59,9 @@ def avoid_collisions(paths: Tensor, groups: Tensor, clearance: float, rounds: in
     if len(points) < 2 or len(paths) < 2:
         return paths
     radius = 2 * clearance + float(points.diff(dim=0).norm(dim=-1).max())
-    others = nearest(points[:-1].lerp(points[1:], 0.5), groups, count=4, radius=radius)
+    others = nearest(points[:-1].lerp(points[1:], 0.5), groups, _AVOIDED, radius)
     legs = torch.arange(len(others))[:, None, None]
-    for _ in range(rounds):
+    for _ in range(_ROUNDS):
         start, end = (ends[:, :, None] - ends[legs, others] for ends in (points[:-1], points[1:]))
         change = end - start
         share = -(start * change).sum(-1, True) / change.square().sum(-1, True).clamp_min(1e-12)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 
-from kinesica.base.errors import InputError
+from kinesica.base.arguments import whole_number
 from kinesica.crowd.model.history import History, recent_past
 from kinesica.crowd.model.inputs import ModelInputs
 from kinesica.crowd.model.neighbours import nearest
@@ -13,10 +13,15 @@ from kinesica.crowd.model.neighbours import nearest
 NEIGHBOUR_RADIUS = 20.0  # how far a walker heeds others, in strides
 _KNOTS = (1 / 12, 3 / 12, 6 / 12, 9 / 12, 1.0)  # where outputs are given, as shares of the reach
 _SOCIAL_FEATURES, _SOCIAL_WIDTH, _SOCIAL_HEADS = 14, 32, 4
+_GOAL_FEATURES = 7
+_LEAST_MEMORY = 4  # ticks that the features read
+_PACE_FLOOR = 0.5  # strides a tick, added to the speed that scales inputs and outputs
+_OFFSET_GAIN = 0.1  # of the outputs that shift paths, so that training starts near the GPs' means
+_LARGEST_LOG_SCALE = 4  # by which the network can widen or narrow a component
 
 
 class NetworkOutput(NamedTuple):
-    """What the network says about each agent, in the agent's frame.
+    """The network's adjustments for each agent, in the agent's frame.
 
     Attributes:
         log_weights: (agents, components).
@@ -35,10 +40,15 @@ class NetworkOutput(NamedTuple):
 
 
 class Network(nn.Module):
-    """Reads `memory` ticks of a walker and of the nearest `neighbours`; advises on `reach` ticks.
+    """Reads an agent's past and neighbours, and adjusts the mixture for that agent.
 
-    Lengths are in strides, the training data's mean distance for a tick, so the same settings
-    serve metres and pixels. `clearance` is how close best paths may come to each other.
+    The arguments are those of `MixtureForecaster`.
+
+    Attributes:
+        stride: the training data's mean distance for a tick. The network sees lengths in strides,
+            so the same settings serve metres and pixels.
+        clearance: how close best paths may come to each other, in the data's unit.
+        knots: the ticks at which outputs are given; straight lines join them.
     """
 
     stride: Tensor
@@ -66,17 +76,16 @@ class Network(nn.Module):
             "depth": depth,
         }
         for name, value in self.settings.items():
-            least = {"neighbours": 0, "memory": 4}.get(name, 1)
-            if not isinstance(value, int) or value < least:
-                raise InputError(f"{name} must be a whole number from {least} up, not {value!r}.")
+            least = {"neighbours": 0, "memory": _LEAST_MEMORY}.get(name, 1)
+            self.settings[name] = whole_number(value, name, least)
         self.components, self.paths, self.neighbours = components, paths, neighbours
         self.memory, self.reach = memory, reach
         self.register_buffer("stride", torch.tensor(1.0, dtype=torch.float64))
         self.register_buffer("clearance", torch.tensor(0.0, dtype=torch.float64))
         self.register_buffer("knots", reach * torch.tensor(_KNOTS), persistent=False)
 
-        self.own = nn.Linear(5 * memory - 4, width)
-        self.purpose = nn.Linear(7, width, bias=False)
+        self.own = nn.Linear(5 * memory - 4, width)  # as many as `_own_features` gives
+        self.purpose = nn.Linear(_GOAL_FEATURES, width, bias=False)
         self.social = _Neighbourhood(width) if neighbours else None
         self.blocks = nn.ModuleList(
             nn.Sequential(
@@ -97,9 +106,8 @@ class Network(nn.Module):
         # People last seen at different times are compared where they should be by now.
         drift = (lag[:, None] * (past[:, -1] - past[:, -3]) / 2)[:, None]
         current, stride = past + drift, float(self.stride)
-        others = nearest(
-            current[None, :, -1], history.groups, self.neighbours, NEIGHBOUR_RADIUS * stride
-        )[0]
+        radius = NEIGHBOUR_RADIUS * stride
+        others = nearest(current[None, :, -1], history.groups, self.neighbours, radius)[0]
         present = others != torch.arange(len(past))[:, None]
         seen = torch.where(
             present[..., None, None], current[others] - drift[:, None], past[:, None]
@@ -107,10 +115,10 @@ class Network(nn.Module):
         return ModelInputs.agent_centric(past, observed, lag, goals, seen, present, stride)
 
     def forward(self, inputs: ModelInputs, ticks: Tensor) -> NetworkOutput:
-        """NetworkOutput for the `ticks` (agents or 1, horizon) after each agent was last seen."""
+        """The adjustments at `ticks` (agents or 1, horizon) after each agent was last seen."""
         past, ticks = inputs.past.to(self.knots), ticks.to(self.knots)
         speed = (past[..., -1] - past[..., -3]).norm(dim=-1) / 2
-        pace = speed + 0.5
+        pace = speed + _PACE_FLOOR
         hidden = self.own(_own_features(past, inputs.observed.to(past), speed, pace))
         if inputs.any_goal:
             features = _goal_features(past, inputs.goal.to(past), inputs.arrival.to(past), pace)
@@ -123,8 +131,9 @@ class Network(nn.Module):
         hidden = self.norm(hidden)
 
         basis = self._basis(ticks)
-        travel = 0.1 * ticks[:, None] * basis
-        scales = 4 * (self.scales(hidden) / 4).tanh() + pace.log()[:, None]
+        travel = _OFFSET_GAIN * ticks[:, None] * basis
+        scales = _LARGEST_LOG_SCALE * (self.scales(hidden) / _LARGEST_LOG_SCALE).tanh()
+        scales = scales + pace.log()[:, None]
         return NetworkOutput(
             self.weights(hidden).log_softmax(-1),
             _curves(self.offsets(hidden) * pace[:, None], travel),
@@ -142,7 +151,7 @@ class Network(nn.Module):
 
 
 class _Neighbourhood(nn.Module):
-    """Sums up the neighbours by attention, which may also rest on nobody."""
+    """Pools the neighbours by attention. An extra score of zero lets a head attend to nobody."""
 
     def __init__(self, width: int) -> None:
         super().__init__()
@@ -159,6 +168,7 @@ class _Neighbourhood(nn.Module):
 
     def forward(self, features: Tensor, present: Tensor) -> Tensor:
         codes = self.encode(features)
+        # The gain lets attention sharpen quickly; the shift starts each neighbour below nobody.
         scores = (4 * self.attend(codes) - 2).masked_fill(~present[..., None], -torch.inf)
         attention = nn.functional.pad(scores.mT, (0, 1)).softmax(-1)[..., :-1]
         return self.merge((attention @ torch.cat([codes, features], -1)).flatten(1))
@@ -169,8 +179,13 @@ def _curves(values: Tensor, basis: Tensor) -> Tensor:
     return (values.unflatten(-1, (-1, len(_KNOTS))) @ basis.squeeze(0)).unflatten(1, (-1, 2))
 
 
+# The constants below bring each feature to about unit size on walking crowds: a factor scales it,
+# an addend keeps a log or a quotient finite at rest, and asinh or tanh tames its tail. Lengths are
+# strides and times are ticks. Saved weights depend on every one of them.
+
+
 def _own_features(past: Tensor, observed: Tensor, speed: Tensor, pace: Tensor) -> Tensor:
-    """Velocities, accelerations on a scale that shows a tracker's noise, gaps and speed."""
+    """Velocities, accelerations, gaps, speed, and the mean acceleration, which measures noise."""
     velocity = past.diff()
     change = velocity.diff()
     return torch.cat(
@@ -186,7 +201,7 @@ def _own_features(past: Tensor, observed: Tensor, speed: Tensor, pace: Tensor) -
 
 
 def _goal_features(past: Tensor, goal: Tensor, arrival: Tensor, pace: Tensor) -> Tensor:
-    """The velocity that the goal asks for, against the present one; all zero without a goal."""
+    """The change of velocity needed to arrive on time, and that time; zero without a goal."""
     ticks = arrival[:, None].clamp_min(1.0)
     needed = goal / ticks
     changes = torch.cat(

@@ -13,7 +13,7 @@ from kinesica.crowd.model.history import History, as_array, recent_past
 from kinesica.crowd.model.seconds import Duration, as_seconds, duration
 
 MOST_TICKS = 1e5  # further from zero, rounding in a linear kernel outweighs a GP's noise
-_MOST_STEPS = 5000  # of a forecast, whose memory grows as their square
+MOST_STEPS = 5000  # of a forecast, whose memory grows as their square
 _PACE_TICKS = 3  # over which someone's pace toward a goal is measured
 
 
@@ -46,7 +46,7 @@ class Query:
         step: float,
     ) -> "Query":
         """The arguments of `MixtureForecaster.forecast`, for ticks of `step` seconds."""
-        dt, horizon = duration(dt, "dt"), whole_number(horizon, "horizon", most=_MOST_STEPS)
+        dt, horizon = duration(dt, "dt"), whole_number(horizon, "horizon", most=MOST_STEPS)
         longest = f"{MOST_TICKS * step:g} s, the longest that the model can span"
         if dt * horizon > MOST_TICKS * step:
             raise ArgumentError("dt", f"is in seconds, and {horizon} × {dt:g} is over {longest}.")
@@ -80,7 +80,8 @@ class Query:
             past, _, lag = recent_past(self.history.positions, self.history.times, _PACE_TICKS + 1)
             speed = (past[:, -1] - past[:, 0]).norm(dim=-1) / _PACE_TICKS
             speed = torch.where(speed < usual_speed / 2, usual_speed, speed)
-            walking = ((self.goals - past[:, -1]).norm(dim=-1) / speed - lag).round().clamp_min(1.0)
+            walking = ((self.goals - past[:, -1]).norm(dim=-1) / speed - lag).round()
+            walking = walking.nan_to_num(1.0).clamp(1.0, MOST_TICKS)  # where the speed is zero
             arrival = torch.where(arrival.isnan(), walking, arrival)
         known = torch.cat([self.goals, arrival[:, None]], -1)
         return torch.where(known.isfinite().all(-1, keepdim=True), known, torch.nan)
