@@ -280,3 +280,20 @@ def test_a_ranking_refuses_the_settings_of_tuning(cli, generator, one_file, sett
     ran = cli("refine", "model=[a,b]", f"input={one_file}", "study=s", "host=nowhere", setting)
     assert ran.status == 1
     assert f"{setting.split('=')[0]}= is for tuning one model" in ran.err
+
+
+def test_a_study_of_0_1_0_knows_its_files_among_newer_outputs(open_study):
+    study = open_study(tuner="dbgd")
+    study.tell(study.ask("=ana"), "first")
+    study.save().with_name(MANIFEST).unlink()
+    with write_output(study.folder / "take.bvh") as temporary:
+        temporary.touch()
+    study.tell(study.ask(), "tie")
+    open_study(tuner="dbgd").save()
+    assert list(pd.read_csv(study.folder / "votes.csv").answer) == ["first", "tie"]
+
+
+def test_clips_that_are_shorter_than_asked_are_announced(open_study, one_file, tmp_path, caplog):
+    read_audio(one_file, 0, 6).save(tmp_path / "brief.wav")
+    assert open_study(speech=tmp_path / "brief.wav", seconds=8).ask().first.duration == 4
+    assert "too short for 8" in caplog.text

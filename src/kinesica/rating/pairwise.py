@@ -6,9 +6,8 @@ import threading
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
@@ -30,9 +29,9 @@ from kinesica.rating.speech import Sources, SpeechClips
 from kinesica.rating.statistics import Rater, describe_raters, inattentive
 from kinesica.rating.store import Entry, Kind, Question, VoteStore
 from kinesica.rating.table import is_table_of, vote_table
-from kinesica.runs.result import CHECKPOINT_FILE, MODEL_FILE, Result
+from kinesica.runs.result import CHECKPOINT_FILE, MODEL_FILE, STUDY_FILE, Result
 
-STORE_FILE, VOTES_FILE = "study.sqlite", "votes.csv"
+VOTES_FILE = "votes.csv"
 DEFAULT_RATER = "you"
 LONGEST_NAME = 60
 SHARED_EVERY = 5  # one duel in so many is one that another rater has answered, to measure agreement
@@ -92,12 +91,13 @@ class PairwiseStudy(ABC):
             "seed": self.seed,
             "seconds": seconds,
         }
-        self.store = VoteStore(self.folder / STORE_FILE, identity | settings)
+        self.store = VoteStore(self.folder / STUDY_FILE, identity | settings)
         self.lock = threading.Lock()
-        with ExitStack() as on_refusal:
-            on_refusal.callback(self.store.close)
+        try:
             self._claim_outputs()
-            on_refusal.pop_all()
+        except InputError:
+            self.close()
+            raise
 
     def ask(self, rater: str = DEFAULT_RATER) -> MotionPair:
         """The rater's next duel, which stays the same until it is answered."""
@@ -206,11 +206,12 @@ class PairwiseStudy(ABC):
         Studies of 0.1.0 kept no list of their outputs, so those are known by their contents.
         """
         output, votes = self.folder / self.OUTPUT, self.folder / VOTES_FILE
-        if not (self.folder / MANIFEST).exists():
-            if output.is_file() and self._recognises(output):
-                record_output(output)
-            if votes.is_file() and is_table_of(self.store.entries(), votes):
-                record_output(votes)
+        manifest = self.folder / MANIFEST
+        listed = manifest.read_bytes().split() if manifest.is_file() else []
+        tests = {output: self._recognises, votes: partial(is_table_of, self.store.entries())}
+        for file, is_ours in tests.items():
+            if file.name.encode() not in listed and file.is_file() and is_ours(file):
+                record_output(file)
         require_own(output, votes)
 
     def _next_question(self, rater: str) -> Question:
@@ -275,7 +276,7 @@ def _study_folder(folder: PathLike, output: str) -> Path:
     if path.is_file():
         raise InputError(f"{path} is a file: a study needs a folder.")
     for file in (path / name for name in (MODEL_FILE, VOTES_FILE, output)):
-        if file.exists() and not (path / STORE_FILE).exists():
+        if file.exists() and not (path / STUDY_FILE).exists():
             raise InputError(f"A new study would overwrite {file}: name a new folder.")
     _refuse_run(path)
     return path

@@ -1,5 +1,6 @@
 """The speech of a study, cut into clips. The last quarter is kept for the blind test."""
 
+import logging
 import os
 from collections.abc import Iterable
 from dataclasses import replace
@@ -23,6 +24,8 @@ PEAK = 0.7  # of a clip's sound, as a share of full scale
 
 Sources = PathLike | Iterable[PathLike]
 
+log = logging.getLogger(__name__)
+
 
 class SpeechClips:
     """Clips of about `seconds` from audio files, or folders of them.
@@ -38,11 +41,11 @@ class SpeechClips:
         self.files = list(by_content.values())
         recordings = [read_prosody(file) for file in track(self.files, "Reading speech")]
         self.frames = round(seconds * FPS)
-        if len(spoken_places(recordings, SHORTEST * FPS)) > 2 * len(
-            spoken_places(recordings, self.frames)
-        ):
-            self.frames = SHORTEST * FPS  # the recordings are mostly too short for longer clips
-        self.places = spread_evenly(spoken_places(recordings, self.frames), MOST_CLIPS)
+        places, short = (spoken_places(recordings, n) for n in (self.frames, SHORTEST * FPS))
+        if len(short) > 2 * len(places):
+            log.warning("Clips last %d s: most recordings are too short for %g.", SHORTEST, seconds)
+            self.frames, places = SHORTEST * FPS, short
+        self.places = spread_evenly(places, MOST_CLIPS)
         if not self.places:
             raise InputError(f"{sources}: no recording has {SHORTEST} s of speech in a row.")
         self.clips = Clips(cut(recordings, self.places, self.frames, LEAD_IN))
@@ -62,11 +65,7 @@ class SpeechClips:
 
 
 def _files(sources: Sources) -> list[Path]:
-    listed = (
-        list(sources)
-        if isinstance(sources, Iterable) and not isinstance(sources, str)
-        else [sources]
-    )
+    listed = [*sources] if isinstance(sources, Iterable) and type(sources) is not str else [sources]
     if not all(isinstance(source, str | os.PathLike) for source in listed):
         raise InputError("Speech is a path, or a list of paths, to audio files or folders.")
     files: list[Path] = []

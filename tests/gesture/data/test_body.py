@@ -10,7 +10,7 @@ from kinesica import read_motion
 from kinesica.base.errors import InputError
 from kinesica.gesture.data.body import Body, find_body
 from kinesica.gesture.data.motion import Motion
-from kinesica.gesture.data.skeleton import Joint, Skeleton
+from kinesica.gesture.data.skeleton import Skeleton, SkeletonJoint
 from kinesica.gesture.data.synthetic import synthetic_take
 
 
@@ -124,7 +124,9 @@ def rig(text):
     for name, parent, x, y in map(str.split, text.split(", ")[:-1]):
         for side, sign in (("R", -1), ("L", 1)) if "*" in name else [("", 1)]:
             offset = (sign * float(x), float(y), 0)
-            joints.append(Joint(name.replace("*", side), index[parent.replace("*", side)], offset))
+            joints.append(
+                SkeletonJoint(name.replace("*", side), index[parent.replace("*", side)], offset)
+            )
             index[joints[-1].name] = len(joints) - 1
     skeleton = Skeleton(tuple(joints))
     return Motion(skeleton, torch.eye(4)[3].expand(1, len(joints), 4), skeleton.offsets[None], 30)

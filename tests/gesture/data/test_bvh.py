@@ -13,7 +13,7 @@ from scipy.spatial.transform import Rotation
 from kinesica import read_motion
 from kinesica.base.errors import InputError
 from kinesica.gesture.data.motion import Motion
-from kinesica.gesture.data.skeleton import ORDERS, Joint, Skeleton
+from kinesica.gesture.data.skeleton import ORDERS, Skeleton, SkeletonJoint
 
 ARM = """HIERARCHY
 ROOT rig:Base
@@ -164,7 +164,9 @@ def motions(draw):
     for index in range(draw(st.integers(2, 8))):
         order = draw(st.sampled_from(ORDERS))
         parent = draw(st.integers(0, index - 1)) if index else -1
-        joints.append(Joint(f"j{index}", parent, tuple(random.normal(size=3)), order, not index))
+        joints.append(
+            SkeletonJoint(f"j{index}", parent, tuple(random.normal(size=3)), order, not index)
+        )
         angles = random.uniform(-180, 180, (6, 3))
         angles[:4, 1] = [90, -90, 89.999, -90.00001]
         rotations.append(Rotation.from_euler(order, angles, degrees=True).as_quat())

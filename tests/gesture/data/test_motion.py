@@ -10,9 +10,11 @@ from kinesica import read_motion
 from kinesica.base.errors import InputError
 from kinesica.gesture.data.motion import Motion
 from kinesica.gesture.data.rotations import from_euler, mean_rotation
-from kinesica.gesture.data.skeleton import ORDERS, Joint, Skeleton, forward_kinematics
+from kinesica.gesture.data.skeleton import ORDERS, Skeleton, SkeletonJoint, forward_kinematics
 
-SKELETON = Skeleton((Joint("a", -1, (0, 0, 0), slides=True), Joint("b", 0, (1, 0, 0))))
+SKELETON = Skeleton(
+    (SkeletonJoint("a", -1, (0, 0, 0), slides=True), SkeletonJoint("b", 0, (1, 0, 0)))
+)
 
 
 def turning(rotations, fps):
@@ -50,8 +52,8 @@ def test_resampling_follows_the_sphere(fps):
 
 
 def test_forward_kinematics_has_true_gradients():
-    def positions(turns):
-        return forward_kinematics([-1, 0, 1], roma.rotvec_to_rotmat(turns), bones)[0]
+    def positions(rotvecs):
+        return forward_kinematics([-1, 0, 1], roma.rotvec_to_rotmat(rotvecs), bones)[0]
 
     bones = torch.eye(3).double()
     assert torch.autograd.gradcheck(positions, torch.ones(2, 3, 3).double().requires_grad_())

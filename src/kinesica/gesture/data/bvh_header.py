@@ -8,7 +8,7 @@ from functools import partial
 from typing import TextIO
 
 from kinesica.base.errors import InputError
-from kinesica.gesture.data.skeleton import MAX_DEPTH, MAX_JOINTS, Joint, Skeleton, Vector
+from kinesica.gesture.data.skeleton import MAX_DEPTH, MAX_JOINTS, Skeleton, SkeletonJoint, Vector
 
 MAX_LINE = 1_000_000  # characters
 _MAX_HEADER_LINES = 50 * MAX_JOINTS
@@ -31,7 +31,7 @@ def read_header(file: TextIO) -> Header:
     """Read `file` up to its first frame."""
     statements = _Statements(file)
     statements.expect("HIERARCHY")
-    joints: list[Joint] = []
+    joints: list[SkeletonJoint] = []
     channels: list[tuple[int, str]] = []
     _read_joint(statements, statements.expect("ROOT"), -1, joints, channels, depth=1)
     statements.expect("MOTION")
@@ -101,7 +101,7 @@ def _read_joint(
     statements: _Statements,
     name: str,
     parent: int,
-    joints: list[Joint],
+    joints: list[SkeletonJoint],
     channels: list[tuple[int, str]],
     depth: int,
 ) -> None:
@@ -109,7 +109,7 @@ def _read_joint(
     index = len(joints)
     if index >= MAX_JOINTS or depth > MAX_DEPTH:
         raise statements.refusal(f"over the limit of {MAX_JOINTS} joints, {MAX_DEPTH} deep")
-    joints.append(Joint(name, parent, _read_offset(statements)))
+    joints.append(SkeletonJoint(name, parent, _read_offset(statements)))
     keyword, text = statements.choose("CHANNELS", "JOINT", "End Site", "}")
     while keyword != "}":
         if keyword == "CHANNELS":

@@ -44,9 +44,3 @@ def _format(path: Path) -> MotionFormat:
     if path.suffix.lower() not in FORMATS:
         raise InputError(f"{path}: a motion file's name ends in {' or '.join(FORMATS)}.")
     return FORMATS[path.suffix.lower()]
-
-
-def read_motion(path: PathLike) -> MotionData:  # TRANSITION
-    import importlib
-
-    return importlib.import_module("kinesica.gesture.data.motion").read_motion(path)

@@ -18,7 +18,7 @@ Vector = tuple[float, ...]
 
 
 @dataclass(frozen=True)
-class Joint:
+class SkeletonJoint:
     """One joint, as its file describes it."""
 
     name: str
@@ -33,7 +33,7 @@ class Joint:
 class Skeleton:
     """Joints, each after its parent. `notes` is what a format needs back, such as a body shape."""
 
-    joints: tuple[Joint, ...]
+    joints: tuple[SkeletonJoint, ...]
     notes: dict[str, Any] = field(default_factory=dict, compare=False)
 
     def __post_init__(self) -> None:
@@ -97,7 +97,7 @@ class Skeleton:
             {key: tuple(value) if isinstance(value, list) else value for key, value in row.items()}
             for row in stored["joints"]
         )
-        return cls(tuple(Joint(**joint) for joint in joints), dict(stored["notes"]))  # type: ignore[arg-type]
+        return cls(tuple(SkeletonJoint(**joint) for joint in joints), dict(stored["notes"]))  # type: ignore[arg-type]
 
 
 def forward_kinematics(
@@ -108,9 +108,9 @@ def forward_kinematics(
     `rotations` (..., joints, 3, 3) and `translations` (..., joints, 3) are relative to the parent:
     O[j] = O[parent] R[j] and p[j] = p[parent] + O[parent] t[j].
     """
-    turns, steps = rotations.unbind(-3), translations.unbind(-2)
-    orientations, positions = [turns[0]], [steps[0].expand(turns[0].shape[:-1])]
-    for parent, turn, step in zip(parents[1:], turns[1:], steps[1:], strict=True):
+    matrices, steps = rotations.unbind(-3), translations.unbind(-2)
+    orientations, positions = [matrices[0]], [steps[0].expand(matrices[0].shape[:-1])]
+    for parent, matrix, step in zip(parents[1:], matrices[1:], steps[1:], strict=True):
         positions.append(positions[parent] + (orientations[parent] @ step[..., None])[..., 0])
-        orientations.append(orientations[parent] @ turn)
+        orientations.append(orientations[parent] @ matrix)
     return torch.stack(positions, dim=-2), torch.stack(orientations, dim=-3)

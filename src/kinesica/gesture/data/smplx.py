@@ -17,7 +17,7 @@ import torch
 
 from kinesica.base.errors import InputError
 from kinesica.gesture.data.motion_data import MAX_POSES, MotionData, check_size
-from kinesica.gesture.data.skeleton import Joint, Skeleton, Vector
+from kinesica.gesture.data.skeleton import Skeleton, SkeletonJoint, Vector
 
 # name: (parent, offset), in the file's order. A * stands for left, then right, which is its mirror.
 _BODY: dict[str, tuple[str, Vector]] = {
@@ -66,7 +66,7 @@ def generic_skeleton() -> Skeleton:
             rows.append((side, f"*_{finger}3", f"*_{finger}2", bone, bone))
     index = {name.replace("*", side): place for place, (side, name, *_) in enumerate(rows)}
     joints = (
-        Joint(
+        SkeletonJoint(
             name.replace("*", side),
             index.get(parent.replace("*", side), -1),
             _mirrored(offset, side),

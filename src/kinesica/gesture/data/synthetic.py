@@ -21,7 +21,7 @@ from kinesica.gesture.data.dataset import Dataset, read_dataset
 from kinesica.gesture.data.motion import Motion
 from kinesica.gesture.data.prosody import FPS
 from kinesica.gesture.data.rotations import from_euler
-from kinesica.gesture.data.skeleton import Joint, Skeleton, Vector
+from kinesica.gesture.data.skeleton import Skeleton, SkeletonJoint, Vector
 from kinesica.gesture.data.synthetic_voice import Phrase, compose, speak
 
 MOST_TAKES = 1000
@@ -96,7 +96,7 @@ def synthetic_take(seconds: float, seed: int) -> tuple[Audio, Motion]:
 
 def synthetic_skeleton() -> Skeleton:
     """A plain humanoid of 19 joints."""
-    joints: list[Joint] = []
+    joints: list[SkeletonJoint] = []
 
     def attach(chain: dict[str, Vector], parent: int, side: str = "") -> None:
         for name, offset in chain.items():
@@ -104,7 +104,9 @@ def synthetic_skeleton() -> Skeleton:
                 vector and (_SIDES.get(side, 1) * vector[0], *vector[1:])
                 for vector in (offset, _TIPS.get(name, ()))
             )
-            joints.append(Joint(side + name, parent, offset, _ORDER, parent < 0, tip or None))
+            joints.append(
+                SkeletonJoint(side + name, parent, offset, _ORDER, parent < 0, tip or None)
+            )
             parent = len(joints) - 1
 
     attach(_TRUNK, -1)

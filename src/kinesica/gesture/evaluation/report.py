@@ -22,7 +22,7 @@ Animate = Callable[[Tensor, int], Motion]
 
 
 @dataclass(frozen=True)
-class Evaluation:
+class GestureEvaluation:
     """What every evaluation of gestures is given. Call one with `animate` and the data set.
 
     Args:
@@ -45,7 +45,7 @@ class Evaluation:
         yield from track({"gesture": animate, **baselines}.items(), "Evaluating")
 
 
-class MotionEvaluation(Evaluation):
+class MotionEvaluation(GestureEvaluation):
     """Motion statistics on held-out speech. See `evaluate`."""
 
     @torch.no_grad()
@@ -61,7 +61,7 @@ class MotionEvaluation(Evaluation):
         return {f"{who}/{key}": value for who, row in scores.items() for key, value in row.items()}
 
 
-class PaperEvaluation(Evaluation):
+class PaperEvaluation(GestureEvaluation):
     """Chiu and Marsella's metric, `gesture/paper_metric`, over clips of held-out speech."""
 
     @torch.no_grad()
@@ -85,9 +85,9 @@ class PaperEvaluation(Evaluation):
 def evaluate(
     animate: Animate,
     dataset: Dataset,
-    split: str = Evaluation.split,
-    seeds: int = Evaluation.seeds,
-    baselines: bool = Evaluation.baselines,
+    split: str = GestureEvaluation.split,
+    seeds: int = GestureEvaluation.seeds,
+    baselines: bool = GestureEvaluation.baselines,
 ) -> dict[str, float]:
     """Motion statistics of a generator on held-out speech, each named `gesture/METRIC`.
 
@@ -97,7 +97,7 @@ def evaluate(
     Args:
         animate: Turns prosody and a seed into a motion of that length, as `Generator.animate` does.
         dataset: The takes that it was trained on, and those that were held out.
-        split, seeds, baselines: As in `Evaluation`.
+        split, seeds, baselines: As in `GestureEvaluation`.
     """
     return MotionEvaluation(split, seeds, baselines)(animate, dataset)
 

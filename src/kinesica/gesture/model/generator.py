@@ -7,7 +7,7 @@ from typing import Any, Self
 import torch
 from torch import Tensor, nn
 
-from kinesica.base.errors import ArgumentError, InputError
+from kinesica.base.errors import InputError
 from kinesica.base.files import PathLike
 from kinesica.base.model_file import StoredModel, write_model
 from kinesica.gesture.data.audio import Audio
@@ -33,10 +33,8 @@ class Generator(nn.Module):
         super().__init__()
         if isinstance(model, Architecture):
             model = HFCRBM(body, **asdict(model))
-        if not (isinstance(model, nn.Module) and all(hasattr(model, n) for n in _REQUIRED)):
-            raise ArgumentError(
-                "model", "must be an Architecture, or a torch module with `settings` and `start`."
-            )
+        if not (isinstance(model, nn.Module) and isinstance(model, MotionModel)):
+            raise InputError("A motion model is a torch module with `settings` and `start`.")
         self.body = body
         self.model: Any = model  # a `MotionModel` and a module, which no one type can say
         self.controls = Controls(body)
@@ -125,7 +123,6 @@ class Generator(nn.Module):
 
 State = Any
 # END TRANSITION
-_REQUIRED = ("settings", "start")
 
 
 class _CheckedRollout:

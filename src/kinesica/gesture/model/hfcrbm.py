@@ -9,7 +9,7 @@ from torch import Tensor, nn
 
 from kinesica.gesture.data.body import Body
 from kinesica.gesture.model.kinds import register_kind
-from kinesica.gesture.model.network import Architecture, Network
+from kinesica.gesture.model.network import Architecture, TwoLayerNetwork
 from kinesica.gesture.model.poses import PoseSpace
 from kinesica.gesture.model.signals import Noise, SpeechActivity
 
@@ -31,7 +31,7 @@ class HFCRBM(nn.Module):
         self.architecture = Architecture(**architecture)
         self.settings = asdict(self.architecture)
         self.space = PoseSpace(body)
-        self.network = Network(self.architecture, self.space.channels)
+        self.network = TwoLayerNetwork(self.architecture, self.space.channels)
 
     def start(self, rngs: Sequence[np.random.Generator]) -> "HFCRBMRollout":
         """Begin one performance from the resting pose for each of `rngs`."""

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from importlib.metadata import entry_points
-from typing import Any, Protocol, TypeVar
+from typing import Any, Protocol, TypeVar, runtime_checkable
 
 import numpy as np
 from torch import Tensor
@@ -24,6 +24,7 @@ depend on how the frames are divided among the calls.
 """
 
 
+@runtime_checkable
 class MotionModel(Protocol):
     """The part of a `Generator` that differs between kinds: a torch module that moves a body.
 

@@ -60,7 +60,7 @@ class Past(NamedTuple):
     """Of the code, (B, hidden)."""
 
 
-class Network(nn.Module):
+class TwoLayerNetwork(nn.Module):
     """The two layers of an HFCRBM, and their drive, for poses of `channels` numbers."""
 
     def __init__(self, architecture: Architecture, channels: int) -> None:

@@ -81,16 +81,16 @@ class _GaussianRBM:
     hidden_bias: Tensor
 
     def hidden(self, visible: Tensor) -> Tensor:
-        return self._hidden_logits(visible).sigmoid()
+        return self._logits(visible).sigmoid()
 
     def visible(self, hidden: Tensor) -> Tensor:
         return self.layer.decode(hidden)
 
     def free_energy(self, visible: Tensor) -> Tensor:
         distance = (visible - self.layer.visible_bias).square().sum(-1)
-        return distance / 2 - softplus(self._hidden_logits(visible)).sum(-1)
+        return distance / 2 - softplus(self._logits(visible)).sum(-1)
 
-    def _hidden_logits(self, visible: Tensor) -> Tensor:
+    def _logits(self, visible: Tensor) -> Tensor:
         return self.hidden_bias + linear(visible, self.layer.weights)
 
 
@@ -151,17 +151,15 @@ class _FactoredRBM:
     hidden_bias: Tensor
 
     def hidden(self, visible: Tensor) -> Tensor:
-        return self._hidden_logits(visible).sigmoid()
+        return self._logits(visible).sigmoid()
 
     def visible(self, hidden: Tensor) -> Tensor:
         factors = self.gates * linear(hidden, self.layer.hidden_factors)
         return (self.visible_bias + factors @ self.layer.visible_factors).sigmoid()
 
     def free_energy(self, visible: Tensor) -> Tensor:
-        return -(self.visible_bias * visible).sum(-1) - softplus(self._hidden_logits(visible)).sum(
-            -1
-        )
+        return -(self.visible_bias * visible).sum(-1) - softplus(self._logits(visible)).sum(-1)
 
-    def _hidden_logits(self, visible: Tensor) -> Tensor:
+    def _logits(self, visible: Tensor) -> Tensor:
         factors = self.gates * linear(visible - self.layer.mean_code, self.layer.visible_factors)
         return self.hidden_bias + factors @ self.layer.hidden_factors

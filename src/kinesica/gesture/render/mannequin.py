@@ -1,6 +1,7 @@
 """A figure built of tapered capsules, fitted to any humanoid skeleton.
 
-Sizes are metres of a standard adult, with x left, y up and z forward.
+Sizes are metres of a standard adult, with x left, y up and z forward. The numbers in the
+methods are the drawing itself: the radius and place of each ball.
 """
 
 from dataclasses import dataclass
