@@ -109,21 +109,6 @@ class Generator(nn.Module):
     def _player(self, seed: int) -> ProsodyPlayer:
         return ProsodyPlayer(self.body, self._start(seed, 1), self.controls)
 
-    # TRANSITION
-    space = property(lambda self: self.model.space)
-    network = property(lambda self: self.model.network)
-    architecture = property(lambda self: self.model.architecture)
-
-    def start(self, rows: int, seed: Seed) -> Any:
-        return self.model.start(row_rngs(seed, rows))
-
-    def advance(self, context: Tensor, state: Any) -> Tensor:
-        return state.poses(context)
-
-
-State = Any
-# END TRANSITION
-
 
 class _CheckedRollout:
     """Refuses a model's bad output before it can reach a file, a rater or a metric."""

@@ -40,9 +40,6 @@ class PoseSpace(nn.Module):
         self.highest.copy_(poses.amax(0))
         self.resting.copy_(self.encode(resting))
 
-    def rotations(self, rotvecs: Tensor) -> Tensor:  # TRANSITION
-        return self.body.from_rotvecs(rotvecs)
-
     def encode(self, rotations: Tensor) -> Tensor:
         """The poses of `rotations`."""
         return self.body.to_rotvecs(rotations).flatten(-2) / self.scale

@@ -24,9 +24,6 @@ class RBM(Protocol):
         """F(v) = -log Σ_h exp(-E(v, h)), of shape (...)."""
 
 
-Machine = RBM  # TRANSITION
-
-
 def contrastive_divergence(rbm: RBM, data: Tensor, sweeps: int, rng: torch.Generator) -> Tensor:
     """F(data) - F(reconstruction), whose gradient is the CD update.
 

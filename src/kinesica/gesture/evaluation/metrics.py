@@ -1,1 +1,0 @@
-from kinesica.gesture.metrics.statistics import trunk_depth  # noqa: F401 TRANSITION

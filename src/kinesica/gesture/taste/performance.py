@@ -1,1 +1,0 @@
-from kinesica.gesture.metrics.statistics import correlation, rate  # noqa: F401 TRANSITION
