@@ -63,7 +63,7 @@ def crash():
 
 def steps(losses, *callbacks, identity="", **options):
     module = Counter([float(loss) for loss in losses])
-    Trainer(len(losses), callbacks=callbacks, **options).run(module, Ones(identity))
+    Trainer(Ones(identity), len(losses), callbacks=callbacks, **options).run(module)
     return module.weight.item()
 
 
@@ -120,7 +120,7 @@ def test_a_foreign_checkpoint_is_refused_and_kept(tmp_path):
 def test_a_loss_that_is_not_finite_is_never_saved(tmp_path):
     module = Counter([1.0, torch.nan, 1.0])
     with pytest.raises(InputError, match="diverged in epoch 1"):
-        Trainer(3, checkpoint=tmp_path / "last.ckpt").run(module, Ones())
+        Trainer(Ones(), 3, checkpoint=tmp_path / "last.ckpt").run(module)
     assert module.weight == 0
     assert torch.load(tmp_path / "last.ckpt", weights_only=True)["global_step"] == 1
 

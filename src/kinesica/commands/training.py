@@ -11,7 +11,7 @@ from kinesica.runs.run import Run
 
 
 def trainer_arguments(config: DictConfig, run: Run) -> dict[str, Any]:
-    """The arguments of `kinesica.training.trainer.Trainer`, but for its epochs."""
+    """The arguments of `kinesica.training.trainer.Trainer`, but for its data and epochs."""
     callbacks = {name: each for name, each in build(config.callbacks).items() if each is not None}
     for name, callback in callbacks.items():
         if not isinstance(callback, Callback):

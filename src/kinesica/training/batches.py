@@ -9,8 +9,6 @@ import pytorch_lightning as pl
 import torch
 from torch.utils.data import DataLoader
 
-from kinesica.base.errors import InputError
-
 Batch = TypeVar("Batch")
 
 
@@ -53,13 +51,3 @@ class RandomBatches(pl.LightningDataModule, ABC, Generic[Batch]):
         yield from islice(
             self.draw(self.trainer.current_epoch, self.trainer.global_rank), len(self)
         )
-
-    def state_dict(self) -> dict[str, Any]:
-        return {"identity": self.identity, "processes": self.trainer.world_size}
-
-    def load_state_dict(self, state_dict: dict[str, Any]) -> None:
-        if state_dict != self.state_dict():
-            raise InputError(
-                f"{self.trainer.ckpt_path} comes from other data or settings: name another "
-                "checkpoint, or remove it."
-            )

@@ -12,23 +12,23 @@ from kinesica.base.errors import InputError
 
 
 class LatestCheckpoint(ModelCheckpoint):
-    """Saves every epoch in the one file `path`."""
+    """Saves every epoch in the one file `path`, with the `identity` of the training."""
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, identity: str) -> None:
         # With a top k of -1, Lightning deletes no file that an earlier checkpoint names.
         super().__init__(
             path.parent, save_top_k=-1, save_on_train_epoch_end=True, enable_version_counter=False
         )
-        self.path = str(path)
+        self.path, self.identity = str(path), identity
 
     def format_checkpoint_name(self, *_: Any, **__: Any) -> str:
         return self.path
 
-    # Lightning forgets that a run stopped early, and would train on when it is resumed.
     def on_save_checkpoint(
         self, trainer: Trainer, pl_module: LightningModule, checkpoint: dict[str, Any]
     ) -> None:
-        checkpoint["should_stop"] = trainer.should_stop
+        # Lightning forgets that a run stopped early, and would train on when it is resumed.
+        checkpoint.update(identity=self.identity, should_stop=trainer.should_stop)
 
     def on_load_checkpoint(
         self, trainer: Trainer, pl_module: LightningModule, checkpoint: dict[str, Any]

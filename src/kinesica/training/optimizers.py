@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable
 from typing import Any
 
+import torch
 from torch.optim import Optimizer
 
 from kinesica.base.errors import ArgumentError
@@ -17,3 +18,8 @@ def make_optimizer(factory: OptimizerFactory, parameters: Iterable[Any]) -> Opti
         return factory(parameters)
     except (TypeError, ValueError) as error:
         raise ArgumentError("optimizer", f"cannot be built: {error}") from error
+
+
+def describe_optimizer(factory: OptimizerFactory) -> str:
+    """The class and the settings of the optimizers that `factory` makes."""
+    return repr(make_optimizer(factory, [torch.zeros(1, 1)]))

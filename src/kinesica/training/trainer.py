@@ -26,6 +26,7 @@ from torch.multiprocessing import ProcessExitedException, ProcessRaisedException
 from kinesica.base.arguments import whole_number
 from kinesica.base.errors import ArgumentError, InputError
 from kinesica.base.files import PathLike, atomic_write
+from kinesica.training.batches import RandomBatches
 from kinesica.training.callbacks import LatestCheckpoint, RefuseDivergence
 
 _FIXED = {
@@ -47,6 +48,7 @@ class Trainer(pl.Trainer):
     """A `pytorch_lightning.Trainer` that writes only where it is asked to.
 
     Args:
+        data: the batches.
         epochs: how many epochs to train for.
         device: "cpu", "cuda" or "cuda:N".
         devices: how many CPU processes or GPUs. More than one train under DDP.
@@ -58,6 +60,7 @@ class Trainer(pl.Trainer):
 
     def __init__(
         self,
+        data: RandomBatches[Any],
         epochs: int,
         device: str | torch.device = "cpu",
         devices: int = 1,
@@ -68,10 +71,12 @@ class Trainer(pl.Trainer):
     ) -> None:
         for name in arguments.keys() & _FIXED.keys():
             raise ArgumentError(name, f"cannot be set: {_FIXED[name]}.")
-        self.checkpoint = None if checkpoint is None else Path(checkpoint).expanduser()
-        callbacks = [RefuseDivergence(), *callbacks]
-        if self.checkpoint:
-            callbacks.append(LatestCheckpoint(self.checkpoint))
+        hardware = _hardware(torch.device(device), whole_number(devices, "devices"))
+        callbacks, self.data, self.resume = [RefuseDivergence(), *callbacks], data, None
+        if checkpoint is not None:
+            path, identity = Path(checkpoint).expanduser(), f"{data.identity} {devices}"
+            callbacks.append(LatestCheckpoint(path, identity))
+            self.resume = _require_identity(path, identity) if path.exists() else None
         defaults = {
             "enable_checkpointing": any(isinstance(each, Checkpoint) for each in callbacks),
             "enable_model_summary": False,
@@ -79,7 +84,6 @@ class Trainer(pl.Trainer):
             or any(isinstance(each, ProgressBar) for each in callbacks),
             "num_sanity_val_steps": 0,
         }
-        hardware = _hardware(torch.device(device), whole_number(devices, "devices"))
         # Under Slurm, Lightning would otherwise take a sweep's job for one rank of a larger one.
         environment = LightningEnvironment()
         environment.set_global_rank(0)
@@ -94,25 +98,18 @@ class Trainer(pl.Trainer):
                 )
         except (MisconfigurationException, TypeError, ValueError) as error:
             raise _misconfigured(error) from error
+        if devices > 1:
+            self._prepare_to_spawn()
 
-    def run(self, module: pl.LightningModule, data: pl.LightningDataModule) -> dict[str, float]:
+    def run(self, module: pl.LightningModule) -> dict[str, float]:
         """Fit `module` in place, leave it on the device, and return the last value of each log.
 
         If training is refused, as it is when it diverges, `module` keeps the weights that it had.
         """
         start = copy.deepcopy(module.state_dict())
-        resume = self.checkpoint if self.checkpoint and self.checkpoint.exists() else None
-        self.threads = torch.get_num_threads()
-        if self.num_devices > 1:
-            if multiprocessing.get_start_method(allow_none=True) == "loky":
-                # joblib's workers would hand their own method on to processes that do not know it.
-                multiprocessing.set_start_method("spawn", force=True)
-            # Each process would warn that its first batch happened to use every parameter.
-            os.environ.setdefault("TORCH_CPP_LOG_LEVEL", "ERROR")
-            self.refusals = multiprocessing.get_context("spawn").SimpleQueue()
         try:
             with _quiet(), _plain_errors():
-                self.fit(module.cpu(), datamodule=data, ckpt_path=resume, weights_only=True)
+                self.fit(module.cpu(), self.data, ckpt_path=self.resume, weights_only=True)
         except InputError:
             module.load_state_dict(start)
             raise
@@ -126,6 +123,15 @@ class Trainer(pl.Trainer):
             if logged and stopping.monitor not in logged:
                 log.warning("%r was never logged, so nothing stopped early.", stopping.monitor)
         return logged
+
+    def _prepare_to_spawn(self) -> None:
+        if multiprocessing.get_start_method(allow_none=True) == "loky":
+            # joblib's workers would hand their own method on to processes that do not know it.
+            multiprocessing.set_start_method("spawn", force=True)
+        # Each process would warn that its first batch happened to use every parameter.
+        os.environ.setdefault("TORCH_CPP_LOG_LEVEL", "ERROR")
+        self.threads = torch.get_num_threads()
+        self.refusals = multiprocessing.get_context("spawn").SimpleQueue()
 
     def _fit_impl(self, *arguments: Any, **keywords: Any) -> None:
         """What each of DDP's processes runs. No public hook sees the errors that arise there."""
@@ -152,6 +158,17 @@ def _hardware(device: torch.device, count: int) -> dict[str, Any]:
         # leave some parameters unused.
         "strategy": "ddp_spawn_find_unused_parameters_true" if count > 1 else "auto",
     }
+
+
+def _require_identity(path: Path, identity: str) -> Path:
+    """`path`, once it is known to be a checkpoint of this very training."""
+    try:
+        saved = torch.load(path, map_location="cpu", weights_only=True)["identity"]
+    except Exception as error:
+        raise InputError(f"{path} is damaged, or is no checkpoint of kinesica's.") from error
+    if saved != identity:
+        raise InputError(f"{path} comes from other data or settings: name another checkpoint.")
+    return path
 
 
 def _exit_with_parent() -> None:
@@ -204,9 +221,3 @@ class _AtomicCheckpointIO(TorchCheckpointIO):
         torch.save(checkpoint, content)
         with atomic_write(path) as temporary:
             temporary.write_bytes(content.getbuffer())
-
-    def load_checkpoint(self, path: Any, *_: Any, **__: Any) -> dict[str, Any]:
-        try:
-            return torch.load(path, map_location="cpu", weights_only=True)
-        except Exception as error:
-            raise InputError(f"{path} is damaged, or is no checkpoint: remove it.") from error

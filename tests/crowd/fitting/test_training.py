@@ -88,6 +88,10 @@ def test_a_crashed_run_resumes_to_the_same_model(scenes, tmp_path):
         assert len(watch.losses) == 6
     with pytest.raises(InputError, match="other data or settings"):
         fit([circling(3, 0), scenes[1]], checkpoint=checkpoint)
+    with pytest.raises(InputError, match="other data or settings"):
+        fit(scenes, optimizer=partial(ADAM, lr=0.02), checkpoint=checkpoint)
+    with pytest.raises(InputError, match="other data or settings"):
+        fit(scenes, small(neighbours=0), checkpoint=checkpoint)
 
 
 def test_the_model_is_the_running_average_that_validated_best(scenes):

@@ -29,7 +29,7 @@ from kinesica.crowd.model.neighbours import nearest
 from kinesica.crowd.model.network import NEIGHBOUR_RADIUS
 from kinesica.training.batches import RandomBatches
 from kinesica.training.callbacks import RestoreBest, diverged
-from kinesica.training.optimizers import OptimizerFactory, make_optimizer
+from kinesica.training.optimizers import OptimizerFactory, describe_optimizer, make_optimizer
 from kinesica.training.trainer import Trainer
 
 ADAMW = partial(torch.optim.AdamW, lr=0.005, betas=(0.9, 0.98), weight_decay=0.05, fused=True)
@@ -99,7 +99,7 @@ class MixtureTraining:
         module, data = self.prepare(model, train, validation, optimizer, seed)
         trainer.setdefault("device", model.network.stride.device)
         best = RestoreBest("validation/loss")
-        Trainer(EPOCHS, callbacks=[best, *callbacks], **trainer).run(module, data)
+        Trainer(data, EPOCHS, callbacks=[best, *callbacks], **trainer).run(module)
         return model
 
     def prepare(
@@ -120,6 +120,7 @@ class MixtureTraining:
             _measure_scales(model, train)
             model.reset_parameters(random_seed(seed))
         data = MixtureData(self, model, train, validation, seed)
+        data.identity += describe_optimizer(optimizer)
         model.record_training_data(train)
         return MixtureModule(model, self.weights, optimizer), data
 

@@ -15,7 +15,7 @@ from kinesica.gesture.training.crops import CropData
 from kinesica.gesture.training.module import ADAM, GestureModule
 from kinesica.gesture.training.recipe import Recipe
 from kinesica.training.callbacks import RestoreBest
-from kinesica.training.optimizers import OptimizerFactory
+from kinesica.training.optimizers import OptimizerFactory, describe_optimizer
 from kinesica.training.trainer import Trainer
 
 # A few seconds of validation takes are a noisy guide. They overrule more training only if their
@@ -70,8 +70,9 @@ def fit(
     if generator.body.moving != dataset.body.moving:
         raise ArgumentError("dataset", "must have the joints that the generator moves.")
     data = CropData(dataset, model.architecture, recipe, seed)
+    data.identity += describe_optimizer(optimizer)
     rollouts = recipe.span("rollout")
     best = RestoreBest("validation/loss", rollouts.start + len(rollouts) // 2, TOLERANCE)
     trainer.setdefault("device", model.space.scale.device)
     module = GestureModule(generator, data, optimizer)
-    return Trainer(recipe.epochs, callbacks=[best, *callbacks], **trainer).run(module, data)
+    return Trainer(data, recipe.epochs, callbacks=[best, *callbacks], **trainer).run(module)
