@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import numpy as np
 from omegaconf import DictConfig
 
 from kinesica.base.files import checksum
@@ -31,7 +32,7 @@ def read_data(config: DictConfig) -> tuple[Dataset, dict[str, str]]:
     dataset = dataset.in_pixels() if config.unit == "px" else dataset
     inputs = dataset.inputs_checksum()
     if config.model._target_ == f"{__name__}.{saved_model.__name__}":
-        inputs += checksum(model_path(config.model.path))
+        inputs = checksum(np.frombuffer(inputs.encode(), np.uint8), model_path(config.model.path))
     return dataset, {"checksum": dataset.checksum(), "unit": dataset.unit, "inputs": inputs}
 
 
