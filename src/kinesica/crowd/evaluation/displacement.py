@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -27,13 +27,8 @@ from kinesica.crowd.metrics.displacement import (
 )
 from kinesica.crowd.model.forecast import Forecast
 from kinesica.crowd.model.igp import Readout
-from kinesica.crowd.model.protocol import (
-    MOST_STEPS,
-    CheckedForecaster,
-    Forecaster,
-    Samples,
-    time_step,
-)
+from kinesica.crowd.model.protocol import CheckedForecaster, Forecaster, Samples, time_step
+from kinesica.crowd.model.query import MOST_STEPS
 from kinesica.crowd.model.seconds import Duration
 from kinesica.crowd.simulation.baselines import (
     ConstantVelocity,
@@ -130,7 +125,7 @@ class Displacement(Evaluation):
         metrics = self.measure(model, parts, readout, seed)
         self.warn_of_missing(type(model).__name__, metrics)
 
-        blind = Displacement(**vars(self) | {"goals": "unknown", "kde_samples": 0})
+        blind = replace(self, goals="unknown", kde_samples=0)
         for name, baseline, reported in (
             ("constant_velocity", ConstantVelocity(), _PATH_METRICS),
             ("constant_velocity", SampledConstantVelocity(self.best_of), ("min_ade", "min_fde")),
@@ -211,9 +206,7 @@ def evaluate(
         raise ArgumentError("forecasters", "must map names to forecasters, as in {'mine': Mine()}.")
     scenes = list(scenes) if isinstance(scenes, Sequence) else [scenes]
     if not (scenes and all(isinstance(scene, Scene) for scene in scenes)):
-        raise ArgumentError(
-            "scenes", "must be a Scene from kinesica.read_scene, or a list of them."
-        )
+        raise ArgumentError("scenes", "must be a Scene, as read_scene gives, or a list of them.")
     allowed = [name for name in vars(Displacement()) if name != "split"]
     for name in settings.keys() - allowed:
         raise unknown("setting", name, allowed)
@@ -228,10 +221,8 @@ def evaluate(
         CheckedForecaster(model).warn_if_trained_on(scenes)
         rows[name] = finite(evaluation.measure(model, parts, None, random_seed(seed)))
         evaluation.warn_of_missing(name, rows[name])
-    columns = list(
-        dict.fromkeys(name for row in sorted(rows.values(), key=len)[::-1] for name in row)
-    )
-    return pd.DataFrame(rows.values(), list(rows), columns).astype({"cases": int})
+    table = pd.DataFrame(rows.values(), list(rows))
+    return table.drop(columns="cases").assign(cases=table["cases"].astype(int))
 
 
 def _named(pattern: str, errors: ndarray) -> Scores:

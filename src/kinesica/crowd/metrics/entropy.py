@@ -63,7 +63,7 @@ def _from_windows(
     simulator: ModelSimulator, scene: Scene, spans: Spans, repeats: int, generator: torch.Generator
 ) -> Errors:
     crowd = cut_windows([scene], scene.dt, OBSERVED, horizon=1)
-    crowd = crowd.select(within(crowd.now, spans).any(axis=0))
+    crowd = crowd.select(np.flatnonzero(within(crowd.now, spans).any(axis=0)))
     errors = torch.from_numpy(crowd.future[:, 0]) - simulator.predict(crowd, repeats, generator)
     seen = ~np.isnan(crowd.future[:, 0, 0])
     return Errors(errors[:, seen], crowd.now[seen])

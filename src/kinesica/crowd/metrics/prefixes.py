@@ -55,7 +55,7 @@ class Prefixes:
         """With `goals`, each track's last point is known from the start."""
         lengths = track_lengths(scene)
         table = np.column_stack([scene.time / gp.step, scene.position])
-        tracks = gp.likelihood.noise.new_tensor(table).split(lengths)
+        tracks = next(gp.parameters()).new_tensor(table).split(lengths)
         means, factors = {}, {}
         for people in like_lengths(lengths):
             points = pad_sequence([tracks[person] for person in people], True, torch.nan)
@@ -67,8 +67,8 @@ class Prefixes:
             mean = (factor * white.mT).cumsum(-1).add_(prior[..., None]).cpu()
             factor = factor.float().cpu()
             for index, person in enumerate(people):
-                own = index, slice(None), *[slice(1, lengths[person] + 1)] * 2
-                means[person], factors[person] = mean[own], factor[own]
+                own = slice(1, lengths[person] + 1)
+                means[person], factors[person] = (x[index, :, own, own] for x in (mean, factor))
         return cls(scene, *([found[p] for p in range(len(lengths))] for found in (means, factors)))
 
     def next_means(self) -> Tensor:

@@ -28,7 +28,6 @@ from kinesica.crowd.model.trainable import TrainableForecaster
 log = logging.getLogger(__name__)
 
 STANDARD_MEMORY = 8  # steps of history, as in the public benchmarks
-MOST_STEPS = 5000  # of a history or a forecast
 _LONGEST_STEP = 3600.0  # seconds; a longer one was meant in another unit
 
 

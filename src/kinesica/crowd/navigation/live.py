@@ -15,13 +15,8 @@ from kinesica.crowd.data.present import PATIENCE, Present, in_view
 from kinesica.crowd.data.scene import STANDARD_STEP
 from kinesica.crowd.model.forecast import Forecast
 from kinesica.crowd.model.history import as_array
-from kinesica.crowd.model.protocol import (
-    MOST_STEPS,
-    CheckedForecaster,
-    Forecaster,
-    Samples,
-    time_step,
-)
+from kinesica.crowd.model.protocol import CheckedForecaster, Forecaster, Samples, time_step
+from kinesica.crowd.model.query import MOST_STEPS
 from kinesica.crowd.model.seconds import Duration, Moment, as_seconds
 
 Detections = Mapping[Any, Any]  # each person's id, and their (x, y)
