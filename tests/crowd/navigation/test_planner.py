@@ -15,6 +15,7 @@ from kinesica.crowd.model.igp import Readout
 from kinesica.crowd.model.protocol import Samples
 from kinesica.crowd.navigation.risk import Marginals, Risk
 from kinesica.crowd.navigation.sampler import anneal, mode
+from kinesica.crowd.simulation.baselines import ConstantVelocity, SampledConstantVelocity
 
 
 def drive(planner, people=lambda time: {}, start=(0, 0), period=0.4, seconds=30):
@@ -38,10 +39,11 @@ def test_an_empty_floor_is_crossed_in_a_straight_line_at_top_speed(model):
 
 
 @pytest.mark.parametrize("period", [0.1, 0.4])
-@pytest.mark.parametrize("baseline", [None, "ConstantVelocity", "SampledConstantVelocity"])
+@pytest.mark.parametrize("baseline", [None, ConstantVelocity(), SampledConstantVelocity()])
 def test_it_passes_someone_who_walks_straight_at_it(model, baseline, period):
-    model = getattr(kinesica, baseline)() if baseline else model
-    path = drive(Planner(model, (6, 0)), lambda t: {"ann": (6 - 1.3 * t, 0)}, period=period)
+    path = drive(
+        Planner(baseline or model, (6, 0)), lambda t: {"ann": (6 - 1.3 * t, 0)}, period=period
+    )
     offsets = path - np.outer(6 - 1.3 * period * np.arange(len(path)), [1, 0])
     assert closest_approach(offsets[:-1], offsets[1:]).min() > 0.5
     assert length(path) < 6.6
@@ -169,7 +171,7 @@ def test_a_plain_forecaster_is_asked_at_its_own_step_and_interpolated():
     class Steady:
         def forecast(self, history, dt, horizon):
             assert (history.shape[1], dt, horizon) == (8, 0.4, 8)
-            return kinesica.ConstantVelocity().forecast(history, dt, horizon)
+            return ConstantVelocity().forecast(history, dt, horizon)
 
     planner = Planner(Steady(), (8, 0))
     plan = [planner.step(t, (0, 0), {"ann": (5 - t, 2)}) for t in (0, 0.4)][-1]
