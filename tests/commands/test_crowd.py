@@ -172,6 +172,7 @@ def test_a_run_on_validation_data_leaves_the_test_data_alone(crowd):
         ("model=constant_velocity kernel=matern", "kernel= would be ignored"),
         ("model=constant_velocity interaction=learned", "needs model=mixture"),
         ("model=constant_velocity evaluation.goals=true", "takes no goals"),
+        ("model.neighbours=3 interaction=none", "interaction would be ignored"),
         ("model=saved", "model.path= is required"),
         ("model=saved model.path=pedestrians interaction=none", "reads 12 neighbours"),
         ("model._target_=collections.Counter", "no method `forecast`"),

@@ -1,9 +1,9 @@
 """Which of a crowd run's settings apply to its model. Those typed in vain are refused."""
 
 from collections.abc import Collection
+from pydoc import locate
 from typing import Any
 
-from hydra.utils import get_object
 from omegaconf import DictConfig, OmegaConf, open_dict
 
 from kinesica.base.arguments import one_of
@@ -33,7 +33,7 @@ def settle(config: DictConfig, typed: Collection[str]) -> None:
         model = build_model(config)
         _settle_fitting(config, typed, model)
         _settle_interaction(config, typed, model)
-        if get_object(config.evaluation._target_) is Entropy:
+        if _is_a(config.evaluation, Entropy):
             _refuse(typed, ["one_step"], "evaluation=entropy has these settings itself")
             config.one_step = OmegaConf.to_container(config.evaluation)
         elif "split" in config.evaluation and "one_step.split" not in typed:
@@ -87,7 +87,7 @@ def _settle_fitting(config: DictConfig, typed: Collection[str], model: Any) -> N
     elif _is_a(config.strategy, Strategy):
         if not isinstance(model, PedestrianGP):
             raise InputError(f"This strategy fits no {name}: use model=gp, or strategy=mixture.")
-        if not get_object(config.strategy._target_).learns:
+        if not build(config.strategy).learns:
             _refuse(typed, ["optimizer"], "this strategy fits nothing")
             config.optimizer = None
     elif built_in and not isinstance(model, MixtureForecaster):
@@ -101,6 +101,8 @@ def _settle_interaction(config: DictConfig, typed: Collection[str], model: Any) 
     if _is_a(config.model, MixtureForecaster):
         if _among(typed, ["model.neighbours"]):
             _refuse(typed, ["interaction.neighbours"], "model.neighbours takes its place")
+            if config.model.neighbours and not any(config.interaction.values()):
+                _refuse(typed, ["interaction"], "model.neighbours takes its place")
         return
     reads = model.network.neighbours if isinstance(model, MixtureForecaster) else 0
     asked = {"interaction", "interaction.neighbours"} & {*typed}
@@ -114,7 +116,7 @@ def _settle_interaction(config: DictConfig, typed: Collection[str], model: Any) 
 
 
 def _is_a(node: DictConfig, base: type) -> bool:
-    target = get_object(node._target_)
+    target = locate(node._target_)
     return isinstance(target, type) and issubclass(target, base)
 
 

@@ -161,6 +161,17 @@ def test_default_values_serve_any_unit():
     torch.testing.assert_close(large / 300, small, rtol=0.03, atol=0.003)
 
 
+def test_a_constant_mean_is_fitted_and_serves_map_coordinates():
+    scene, fits = drawn(KERNELS["bounded"](), 20)[1], []
+    for origin in 0, 5e6:
+        gp = PedestrianGP(ScaleKernel(MaternKernel()))
+        gp.mean_module = gpytorch.means.ConstantMean()
+        Joint().fit(gp, replace(scene, position=scene.position + origin))
+        mean, cholesky = gp.marginal(CLOCK)
+        fits.append([mean - origin, cholesky])
+    torch.testing.assert_close(*fits, rtol=0.03, atol=0.02)
+
+
 def test_frozen_parameters_stay_and_priors_count():
     scene = drawn(KERNELS["sum"](), 10)[1]
     kernel = ScaleKernel(RQKernel(lengthscale_prior=LogNormalPrior(np.log(3), 0.001)))

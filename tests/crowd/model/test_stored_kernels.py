@@ -26,7 +26,7 @@ def everything():
         + kernels.ScaleKernel(product, outputscale_prior=priors.SmoothedBoxPrior(0.1, 3.0))
         + kernels.PolynomialKernel(2, offset_prior=priors.NormalPrior(0.0, 1.0))
         + kernels.LinearKernel(variance_prior=priors.HalfNormalPrior(1.0))
-        + kernels.ConstantKernel()
+        + kernels.ConstantKernel(constant_prior=priors.HorseshoePrior(0.5))
         + kernels.CosineKernel()
         + kernels.PiecewisePolynomialKernel(1)
         + kernels.SpectralMixtureKernel(2)

@@ -63,24 +63,29 @@ class TrackMarginalLogLikelihood(gpytorch.mlls.ExactMarginalLogLikelihood):
 
 
 class _Parameter(NamedTuple):
-    """A parameter's coordinates are the logs of its values if it is positive, and else raw.
+    """A parameter's coordinates are the logs of its values if it is positive, or else raw.
 
     Attributes:
         raw: the parameter.
         positive: its constraint, if that keeps it positive.
         uniform: its prior, if that is uniform and so bounds it too.
+        scale: the raw value of a coordinate of 1.
     """
 
     raw: Tensor
     positive: Interval | None
     uniform: UniformPrior | None
+    scale: float
 
     def coordinates(self) -> Tensor:
-        return (self.positive.transform(self.raw).log() if self.positive else self.raw).flatten()
+        values = self.positive.transform(self.raw).log() if self.positive else self.raw / self.scale
+        return values.flatten()
 
     def raw_at(self, coordinates: Tensor) -> Tensor:
         values = coordinates.view(self.raw.shape)
-        return self.positive.inverse_transform(values.exp()) if self.positive else values
+        return (
+            self.positive.inverse_transform(values.exp()) if self.positive else values * self.scale
+        )
 
     def limits(self) -> Tensor:
         """(2, size), a little inside the constraint, whose own ends no raw value reaches."""
@@ -102,7 +107,7 @@ class KernelSpace(SearchSpace):
     has_grid = False
 
     def __init__(self, model: PedestrianGP, tracks: Tracks) -> None:
-        self.model, self.tracks = model, tracks
+        self.model, self.tracks = model.double(), tracks
         self.objective = TrackMarginalLogLikelihood(model.likelihood, model)
         self.parameters, self.names = [], []
         uniform = {name: p for name, _, p, _, _ in model.named_priors() if type(p) is UniformPrior}
@@ -110,7 +115,8 @@ class KernelSpace(SearchSpace):
             if raw.requires_grad:
                 positive = limit is not None and limit.enforced and (limit.lower_bound >= 0).all()
                 prior = uniform.get(name.replace(".raw_", ".") + "_prior")
-                self.parameters.append(_Parameter(raw, limit if positive else None, prior))
+                scale = tracks.extent if name.startswith("mean_module") else 1.0
+                self.parameters.append(_Parameter(raw, limit if positive else None, prior, scale))
                 name = name.replace("raw_", "log_") if positive else name
                 self.names += [f"{name}/{index}" for index in range(raw.numel())]
         if not self.parameters:
@@ -121,7 +127,8 @@ class KernelSpace(SearchSpace):
     def bounds(self) -> Bounds:
         if isinstance(self.model.mean_module, ZeroMean):
             self.tracks.require_near_origin()
-        return Bounds(*torch.cat([parameter.limits() for parameter in self.parameters], 1), _RADIUS)
+        low, high = torch.cat([parameter.limits() for parameter in self.parameters], 1)
+        return Bounds(low, high, _RADIUS)
 
     def current(self) -> Tensor:
         return torch.cat([parameter.coordinates() for parameter in self.parameters]).detach()[None]
@@ -148,7 +155,7 @@ class KernelSpace(SearchSpace):
         """
         noise = self._start.new_tensor(_SECOND_NOISE * self.tracks.stride).square().log()
         second = []
-        for (raw, positive, _), own in zip(self.parameters, self._split(self._start), strict=True):
+        for (raw, positive, *_), own in zip(self.parameters, self._split(self._start), strict=True):
             is_noise = raw is self.model.likelihood.raw_noise
             moved = noise.expand_as(own) if is_noise else own + _SECOND_GROWTH
             second.append(moved if positive else own)

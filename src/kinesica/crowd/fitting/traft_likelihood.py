@@ -102,13 +102,12 @@ class Covariance(nn.Module):
 
     def at(self, theta: Tensor, steps: int) -> Terms:
         """The terms for `theta` (problems, 4) and so many `steps`."""
-        lengthscale, outputscale, variance, noise = (theta * theta.new_tensor(EXPONENTS))[
-            ..., None, None
-        ].unbind(1)
+        logs = theta * theta.new_tensor(EXPONENTS)
+        lengthscale, outputscale, variance, noise = logs[..., None, None].unbind(1)
         raw = dict(zip(self.names, (outputscale[:, 0, 0], lengthscale, variance), strict=True))
         with torch.no_grad():
-            parts = torch.func.functional_call(self, raw, steps, tie_weights=False)
-        return Terms(*parts, noise.exp())
+            stationary, linear = torch.func.functional_call(self, raw, steps, tie_weights=False)
+        return Terms(stationary, linear, noise.exp())
 
     def forward(self, steps: int) -> tuple[Tensor, Tensor]:
         if steps not in self.clocks:

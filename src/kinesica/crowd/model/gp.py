@@ -58,6 +58,12 @@ class PedestrianGP(gpytorch.models.ExactGP, TrainableForecaster):
     """
 
     memory = 8
+    # These come from GPyTorch, which has no type hints.
+    likelihood: Any
+    named_constraints: Any
+    named_parameters_and_constraints: Any
+    named_priors: Any
+    _clear_cache: Any
 
     def __init__(self, kernel: Kernel | str = "matern") -> None:
         kernel = checked_kernel(kernel)
@@ -66,7 +72,8 @@ class PedestrianGP(gpytorch.models.ExactGP, TrainableForecaster):
             raise ArgumentError("kernel", f"has the batch shape {list(shape)}: give none, or [2].")
         # Some of the paper's noise levels lie below GPyTorch's default floor.
         floor = log_scale() if isinstance(kernel, TraftKernel) else None
-        super().__init__(None, None, GaussianLikelihood(noise_constraint=floor, batch_shape=shape))
+        likelihood = GaussianLikelihood(noise_constraint=floor, batch_shape=shape)
+        gpytorch.models.ExactGP.__init__(self, None, None, likelihood)
         self.mean_module, self.covar_module = ZeroMean(), kernel
         self._last_conditional: dict[object, _Conditional] = {}
         self.double()

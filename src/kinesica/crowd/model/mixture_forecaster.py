@@ -27,9 +27,10 @@ class MixtureForecaster(TrainableForecaster):
     """A mixture of GPs in each agent's own frame, which a network weighs, shifts and scales.
 
     Args:
-        kernel: the name of a `TraftKernel`, or any GPyTorch kernel without a batch shape. Each
-            component and axis gets its own copy. It sees time in ticks, with the last observation
-            at 0, and lengths in strides: the training data's mean distance for a tick.
+        kernel: any GPyTorch kernel without a batch shape, of which each component and axis gets a
+            copy; or a `TraftKernel` or its name, which is made anew for all of them. It sees time
+            in ticks, with the last observation at 0, and lengths in strides: the training data's
+            mean distance for a tick.
         components: GPs in the mixture.
         paths: representative paths that the network gives directly.
         neighbours: how many of the nearest people it reads; 0 forecasts everyone alone.
