@@ -125,7 +125,8 @@ def test_callbacks_and_trainer_arguments_come_from_the_command_line(cli, tmp_pat
 def test_two_processes_train_in_a_sweep_and_diverge_in_one_line(tmp_path):
     sweep = ["-m", "optimizer.lr=1e30,0.005", "hydra.sweep.dir=ddp"]
     ran = apart(tmp_path, *JOBS["crowd"].split(), "trainer=ddp", *sweep)
-    header, failure = ran.stderr.splitlines()
+    launching, _, _, header, failure = ran.stderr.splitlines()
+    assert "Launching 2 jobs" in launching
     assert "1 of 2 jobs failed" in header
     assert failure.endswith("Training diverged in epoch 0: give the optimizer a lower lr.")
 

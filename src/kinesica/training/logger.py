@@ -5,14 +5,15 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from pytorch_lightning.loggers import TensorBoardLogger
-from pytorch_lightning.utilities import rank_zero_only
+from pytorch_lightning.plugins.environments import LightningEnvironment
 
 
 class FolderLogger(TensorBoardLogger):
     """Logs straight into `folder`. A failed write is an `OSError`, from the next call."""
 
     def __init__(self, folder: Path) -> None:
-        rank_zero_only.rank = 0  # a job owns its folder, whatever rank Slurm gave its process
+        # A job owns its folder, whatever rank Slurm gave its process.
+        LightningEnvironment().set_global_rank(0)
         super().__init__(folder, name="", version="", default_hp_metric=False, flush_secs=5)
 
     @property

@@ -77,7 +77,7 @@ class Trainer(pl.Trainer):
             path, identity = Path(checkpoint).expanduser(), f"{data.identity} {devices}"
             callbacks.append(LatestCheckpoint(path, identity))
             self.resume = _require_identity(path, identity) if path.exists() else None
-        defaults = {
+        defaults: dict[str, Any] = {
             "enable_checkpointing": any(isinstance(each, Checkpoint) for each in callbacks),
             "enable_model_summary": False,
             "enable_progress_bar": sys.stdout.isatty()

@@ -186,8 +186,8 @@ class MixtureModule(pl.LightningModule):
             progress = (step + 1) / (steps + 1)
             return min(progress / WARM_UP, 1 - progress)
 
-        factors = [lambda step: KERNEL_LR_FACTOR * rise_and_fall(step), rise_and_fall]
-        return [optimizer], [{"scheduler": LambdaLR(optimizer, factors), "interval": "step"}]
+        rates = LambdaLR(optimizer, [lambda n: KERNEL_LR_FACTOR * rise_and_fall(n), rise_and_fall])
+        return {"optimizer": optimizer, "lr_scheduler": {"scheduler": rates, "interval": "step"}}
 
     def configure_gradient_clipping(
         self,

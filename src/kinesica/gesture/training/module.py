@@ -89,7 +89,7 @@ class GestureModule(pl.LightningModule):
         if phase == "rollout":
             self.clip_gradients(optimizer, MAX_GRADIENT_NORM, "norm")  # type: ignore[arg-type]
         optimizer.step()
-        self.lr_schedulers()[PHASES.index(phase)].step()  # type: ignore[index,call-arg]
+        self.lr_schedulers()[PHASES.index(phase)].step()  # type: ignore[index]
 
         curves = {f"{phase}/{name}": term for name, term in terms.items()}
         self.log_dict(curves, on_step=False, on_epoch=True, batch_size=1, sync_dist=True)
