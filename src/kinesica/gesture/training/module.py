@@ -1,6 +1,8 @@
 """The LightningModule: the bottom layer, then the top, then both through rollouts."""
 
+from collections import defaultdict
 from functools import partial
+from typing import Any
 
 import numpy as np
 import pytorch_lightning as pl
@@ -65,6 +67,7 @@ class GestureModule(pl.LightningModule):
         entropy = [self.seed, self.current_epoch, self.global_rank]
         self.epoch_seed = int(np.random.SeedSequence(entropy).generate_state(1)[0])
         self.rng = torch.Generator().manual_seed(self.epoch_seed)
+        self.means: dict[str, Any] = defaultdict(float)
         if self.current_epoch == self.recipe.span("top").start:
             poses = self.model.space.encode(self.sample.rotations.to(self.device))
             self.model.network.top.centre_on(self.model.network.encode(poses).flatten(0, 1))
@@ -91,8 +94,11 @@ class GestureModule(pl.LightningModule):
         optimizer.step()
         self.lr_schedulers()[PHASES.index(phase)].step()  # type: ignore[index]
 
-        curves = {f"{phase}/{name}": term for name, term in terms.items()}
-        self.log_dict(curves, on_step=False, on_epoch=True, batch_size=1, sync_dist=True)
+        # Logging every term at every step would take 7% of the time.
+        for name, term in terms.items():
+            self.means[f"{phase}/{name}"] += term.detach() / self.recipe.batches
+        if self.trainer.is_last_batch:
+            self.log_dict(self.means, on_step=False, on_epoch=True, batch_size=1, sync_dist=True)
         return loss
 
     def validation_step(self, crops: Crops) -> dict[str, Tensor]:
