@@ -113,7 +113,7 @@ def per_agent_against_sklearn(data, scratch):
         assert total >= sum(theirs), (total, sum(theirs))
 
     def loop(axis, bounds):
-        return sklearn_fit(axis.numpy(), torch.stack(bounds).numpy())
+        return sklearn_fit(axis.numpy(), torch.stack([bounds.low, bounds.high]).numpy())
 
     return per_agent(data, loop, "a scikit-learn loop", 4, no_worse)
 

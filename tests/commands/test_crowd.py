@@ -45,9 +45,13 @@ def test_published_hyperparameters_give_the_papers_table(crowd, data, interactio
     np.testing.assert_allclose(found, corrected, atol=0.03 if interaction == "none" else 0.06)
 
 
-@pytest.mark.parametrize("strategy", ["joint", "bagged", "stochastic", "best_single"])
-def test_our_own_fits_are_as_good_as_the_papers(crowd, data, strategy):
-    assert crowd("experiment=traft2014", f"strategy={strategy}")["entropy"] <= 4.42
+@pytest.mark.parametrize(
+    ("strategy", "documented"),
+    [("joint", 4.286), ("bagged", 4.303), ("stochastic", 4.284), ("best_single", 4.297)],
+)
+def test_our_own_fits_give_the_documented_entropy(crowd, data, strategy, documented):
+    metrics = crowd("experiment=traft2014", f"strategy={strategy}")
+    assert metrics["entropy"] == pytest.approx(documented, abs=0.003)
 
 
 def test_the_papers_degenerate_agent_is_scored_on_every_sequence(crowd, data):
