@@ -132,13 +132,14 @@ class CheckedForecaster:
         """Log a warning if the forecaster knows any of `scenes` from its training."""
         if not isinstance(self.model, TrainableForecaster):
             return
-        shares = {scene.name: self.model.trained_on(scene) for scene in scenes}
-        if known := [f"{name} (about {share:.0%})" for name, share in shares.items() if share]:
-            log.warning(
-                "This %s was trained on people in %s, so its scores there flatter it.",
-                self.name,
-                ", ".join(known),
-            )
+        for scene in scenes:
+            if share := self.model.trained_on(scene):
+                log.warning(
+                    "This %s was trained on people in %s (%s), so its scores there flatter it.",
+                    self.name,
+                    scene.name,
+                    f"about {share:.0%}" if share >= 0.01 else "under 1%",
+                )
 
     def batches(self, windows: Windows, rows: int) -> Iterator[Windows]:
         """`windows` in parts for one call each: one crowd, or about `rows` if it takes `groups`."""
