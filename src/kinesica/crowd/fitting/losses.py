@@ -59,7 +59,9 @@ def _path_errors(paths: Tensor, future: Tensor, ahead: Tensor) -> list[Tensor]:
         errors = _distance(paths, future[:, None])[:, 1:, 1:]
         closest, closest_end = (errors @ ahead[..., None]).argmin(1), errors[..., -1:].argmin(1)
     chosen = torch.cat([torch.zeros_like(closest), 1 + closest, 1 + closest_end], 1)
-    errors = _distance(paths.take_along_dim(chosen[..., None, None], 1), future[:, None])
+    rows = chosen + paths.shape[1] * torch.arange(len(paths), device=paths.device)[:, None]
+    winners = paths.flatten(0, 1).index_select(0, rows.flatten()).unflatten(0, rows.shape)
+    errors = _distance(winners, future[:, None])
     return [*errors[..., 1:].unbind(1), closest]
 
 
@@ -75,7 +77,8 @@ def _path_log_likelihood(mixture: GaussianMixture, points: Tensor, counted: Tens
 
 def _distance(first: Tensor, second: Tensor) -> Tensor:
     """Between local paths (..., 2, steps), smoothed so that it has a gradient at 0."""
-    return ((first - second).square().sum(-2) + 1e-6).sqrt()
+    along, across = (first - second).square().unbind(-2)
+    return (along + across + 1e-6).sqrt()
 
 
 def _mean(values: Tensor, counted: Tensor) -> Tensor:
