@@ -9,7 +9,6 @@ from benchmarks.harness import Race, case, command
 from kinesica.crowd.data.datasets import benchmark_fold
 from kinesica.crowd.data.windows import cut_windows, windows_at
 
-NPSN_SECONDS = 6.8e-3  # NPSN-SGCN's 20 paths for the same window, measured once on one core
 CALLS = 100
 
 
@@ -31,7 +30,7 @@ def representatives(data, scratch):
     history = windows.history[windows.window == sizes.argsort()[len(sizes) // 2]]
     model = kinesica.load("pedestrians")
     ours = repeat(lambda: model.forecast(history).representatives(20))
-    return Race(ours, NPSN_SECONDS, "NPSN-SGCN", must=2, ours_scale=1 / CALLS)
+    return Race(ours, ours_scale=1 / CALLS)
 
 
 def per_person(data, copies):

@@ -168,7 +168,7 @@ def sklearn_errors(scene, now, theta, readout, repeats, random):
 
 def sequences(data, refit):
     settings = read_conf("crowd/dataset/ewap_eth")
-    published = read_conf("crowd/strategy/published")
+    published = read_conf("crowd/strategy/published")["strategy"]
     theta = np.array(published["table"][published["column"]])
     dataset = ewap(*(settings[key] for key in ("scene", "fps", "sequences", "ignore"))).in_pixels()
     model, readout, protocol = PedestrianGP(), Readout(h=11), Entropy(True, True)
