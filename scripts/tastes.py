@@ -24,7 +24,7 @@ from kinesica.gesture.model.generator import Generator
 from kinesica.gesture.model.kinds import row_rngs
 from kinesica.gesture.tuning import judges
 from kinesica.gesture.tuning.clips import Clips
-from kinesica.gesture.tuning.objectives import WeightObjective, top_layer
+from kinesica.gesture.tuning.objectives import WeightObjective
 from kinesica.gesture.tuning.rollouts import ClipRollouts
 from kinesica.preference.dbgd import DBGD
 from kinesica.preference.duel import Tuner
@@ -71,7 +71,7 @@ class Bench:
         return self._controls(DBGD, explore, exploit)
 
     def dbgd_on_weights(self, explore: float, exploit: float) -> Method:
-        top, clips = top_layer(self.generator), self.voting.clips
+        top, clips = self.generator.model.network.top, self.voting.clips
         step = WeightObjective(self.generator, TASTES[0], clips[:8], self.seed).step_for(explore)
         tuner = partial(DBGD, top, step, step * exploit / explore, seed=self.seed)
         held_out = WeightObjective(self.generator, TASTES[0], self.unheard, self.seed + 100)
@@ -83,7 +83,7 @@ class Bench:
 
     def _perform_with_weights(self, candidates: Tensor, clip: int) -> Performance:
         """All candidates' rollouts as one batch, which is ten times quicker than one by one."""
-        shapes = {name: p.shape for name, p in top_layer(self.generator).named_parameters()}
+        shapes = {name: p.shape for name, p in self.generator.model.network.top.named_parameters()}
         pieces = candidates.split([shape.numel() for shape in shapes.values()], 1)
         weights = {
             f"model.network.top.{name}": piece.unflatten(1, shape).contiguous()

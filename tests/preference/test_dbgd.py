@@ -82,7 +82,7 @@ def test_adapting_steps_go_on_where_fixed_ones_stall():
         list(simulate_duels(tuner, distance, 400))
         return distance(tuner.best(), 0)
 
-    assert final(adapt=True) < 0.01 * final()
+    assert final(adapt=True) < 0.25 * final()
 
 
 def test_adapting_steps_never_exceed_the_given_ones():

@@ -13,4 +13,7 @@ recipe:
   rollout_epochs: 0
   frames: 1140
 tuner:
+  clips: 20
+  frames: 57
+  weights: context
   always_keep: true

@@ -8,4 +8,3 @@ feedback: false
 noise: 0
 paced: false
 rests: false
-warm_up: 90

@@ -9,6 +9,7 @@ from kinesica.preference.duel import ANSWERS, Answer, Duel, candidate_of, seeded
 # Rechenberg's success rule: a win lengthens the steps by `GROWTH`, and a loss shortens them by as
 # much as keeps them level when challengers win `WIN_RATE` of the duels.
 GROWTH, WIN_RATE = 1.15, 0.25
+LEAST_SCALE = 0.1  # on a ridge few challengers win at any length, and the steps would vanish
 
 
 class DBGD:
@@ -22,9 +23,8 @@ class DBGD:
         module: Its parameters are the first incumbent, θ. It is never changed.
         explore: δ, the distance from the incumbent to each challenger.
         exploit: γ, the step that a win earns.
-        adapt: Whether both steps shrink while challengers seldom win, and grow back, up to the
-            given lengths, while they often do. A fixed step stalls once it is too long for what
-            is left to gain.
+        adapt: Whether both steps shrink, up to tenfold, while challengers seldom win, and grow back
+            while they often do. A fixed step stalls once it is too long for what is left to gain.
         seed: Fixes the challengers' directions.
     """
 
@@ -59,7 +59,7 @@ class DBGD:
         self._answers += 1
         if self._adapt and answer != "tie":
             power = 1 if answer == "second" else -WIN_RATE / (1 - WIN_RATE)
-            self._scale = min(self._scale * GROWTH**power, 1)
+            self._scale = min(max(self._scale * GROWTH**power, LEAST_SCALE), 1)
         if answer != "second":
             return
         if self.exploit == self.explore and duel.first is self._incumbent:

@@ -8,13 +8,11 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import torch
-from hydra.utils import instantiate
 from hypothesis import given
 from hypothesis import strategies as st
 
 import kinesica
 from kinesica.base.errors import InputError
-from kinesica.commands.conf import read_conf
 from kinesica.gesture.data.synthetic import synthetic_dataset
 from kinesica.gesture.model.context import REACH
 from kinesica.gesture.model.generator import Generator
@@ -23,9 +21,7 @@ from kinesica.gesture.model.kinds import row_rngs
 from kinesica.gesture.model.signals import Noise
 
 LIVELY = Architecture(16, 8, 4, order=2, feedback=True, noise=4, paced=True, rests=True)
-PAPER = Architecture(
-    16, 8, 4, order=3, feedback=False, noise=0, paced=False, rests=False, warm_up=5
-)
+PAPER = Architecture(16, 8, 4, order=3, feedback=False, noise=0, paced=False, rests=False)
 
 
 @pytest.fixture(scope="module")
@@ -115,13 +111,17 @@ def test_the_body_starts_and_ends_at_rest(lively):
     assert (poses[[0, -1]] - lively.model.space.resting).abs().max() < 0.3
 
 
-def test_the_papers_model_does_not_open_with_a_swing(dataset):
-    configured = instantiate(read_conf("gesture/model/paper"), hidden=16, factors=8, features=4)
-    warm, cold = (
-        wrist_speeds(generator, generator.animate(torch.zeros(30, 2))).max()
-        for generator in (untrained(dataset, a) for a in (configured, replace(PAPER, warm_up=0)))
-    )
-    assert warm < 0.01 * cold
+def test_a_settled_model_does_not_open_with_a_swing(dataset):
+    generator, silence = untrained(dataset, PAPER), torch.zeros(30, 2)
+    swing = wrist_speeds(generator, generator.animate(silence)).max()
+    generator.model.settle_start()
+    assert wrist_speeds(generator, generator.animate(silence)).max() < 0.01 * swing
+
+
+def test_a_body_that_rests_keeps_its_resting_pose(lively):
+    settled = copy.deepcopy(lively).model
+    settled.settle_start()
+    assert torch.equal(settled.space.resting, lively.model.space.resting)
 
 
 def test_wild_weights_stay_inside_the_joint_ranges(generator, take):

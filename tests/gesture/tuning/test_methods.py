@@ -55,6 +55,14 @@ def test_dbgd_lowers_the_papers_metric_through_the_top_layer_alone(generator, da
     assert all(name.startswith("model.network.top.") for name in changed)
 
 
+def test_tuning_the_context_weights_changes_nothing_else(generator, dataset):
+    tuned, metrics = tune(replace(WEIGHTS, weights="context"), judges.paper, generator, dataset)
+    assert metrics["after"] < metrics["before"]
+    before, after = generator.state_dict(), tuned.state_dict()
+    changed = [name for name in before if not torch.equal(before[name], after[name])]
+    assert changed == ["model.network.top.context_features"]
+
+
 def test_the_judge_sees_clips_that_are_already_under_way(generator, dataset):
     _, (train, *_) = WEIGHTS.plan(generator, judges.paper, dataset, 0)()
     shown, take = train.perform(candidate_of(train.module)), dataset.train[0]
@@ -90,7 +98,7 @@ def test_a_plan_can_be_sent_to_a_spawned_process(generator, dataset):
     "change",
     [
         *({"duels": -1}, {"clips": 0}, {"frames": 1.5}, {"flip": 0.9}, {"always_keep": "no"}),
-        *({"explore_degrees": 0}, {"exploit_degrees": 0}),
+        *({"explore_degrees": 0}, {"exploit_degrees": 0}, {"weights": "top"}),
     ],
 )
 def test_bad_settings_are_refused_before_training(change):

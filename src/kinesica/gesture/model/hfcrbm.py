@@ -5,15 +5,20 @@ from dataclasses import asdict
 from typing import Any
 
 import numpy as np
+import torch
 from torch import Tensor, nn
 
 from kinesica.gesture.data.body import Body
+from kinesica.gesture.data.prosody import FEATURES, FPS
+from kinesica.gesture.model.context import WIDTH
 from kinesica.gesture.model.kinds import register_kind
 from kinesica.gesture.model.network import Architecture, TwoLayerNetwork
 from kinesica.gesture.model.poses import PoseSpace
 from kinesica.gesture.model.signals import Noise, SpeechActivity
 
 __all__ = ["HFCRBM", "Architecture", "HFCRBMRollout"]
+
+SETTLING = 20 * FPS  # frames: the swing away from the speaker's resting pose can last over 4 s
 
 
 @register_kind("hfcrbm")
@@ -37,13 +42,27 @@ class HFCRBM(nn.Module):
         """Begin one performance from the resting pose for each of `rngs`."""
         return HFCRBMRollout(self, rngs)
 
+    @torch.no_grad()
+    def settle_start(self) -> None:
+        """Start from now on in the pose that the trained network reaches in a long silence.
+
+        From any other pose, every performance would open with the same swing, whatever the speech.
+        A body that `rests` is eased out of its resting pose instead, and keeps it.
+        """
+        if not self.architecture.rests:
+            pose = self.space.resting
+            silence = pose.new_zeros(1, SETTLING, WIDTH, FEATURES)
+            no_noise = pose.new_zeros(1, SETTLING, self.architecture.noise)
+            poses, _ = self.network.roll(silence, no_noise, self.network.still(pose, 1))
+            pose.copy_(poses[0, -1])
+
 
 class HFCRBMRollout:
     """A batch of an HFCRBM's performances in progress. Training, duels and streams all run one."""
 
     def __init__(self, model: HFCRBM, rngs: Sequence[np.random.Generator]) -> None:
         self.model, resting = model, model.space.resting
-        self.past = model.network.start(resting, len(rngs))
+        self.past = model.network.still(resting, len(rngs))
         self.noise = Noise(model.architecture.noise, rngs, resting)
         self.activity = SpeechActivity(len(rngs), resting)
 

@@ -28,8 +28,6 @@ class Architecture:
         noise: Channels of slow noise. With 0, every seed gives the same motion.
         paced: Whether the code follows each new value like a damped spring, at the speech's pace.
         rests: Whether the body starts in a resting pose, and returns to it in silence.
-        warm_up: Frames of silence that the network runs unseen before every performance. A body
-            that does not rest needs them, or it opens with a swing away from its first pose.
     """
 
     hidden: int = 64
@@ -40,13 +38,11 @@ class Architecture:
     noise: int = 16
     paced: bool = True
     rests: bool = True
-    warm_up: int = 0
 
     def __post_init__(self) -> None:
         for name in ("hidden", "factors", "features", "order"):
             whole_number(getattr(self, name), name, most=MOST_UNITS)
-        for name in ("noise", "warm_up"):
-            whole_number(getattr(self, name), name, least=0, most=MOST_UNITS)
+        whole_number(self.noise, "noise", least=0, most=MOST_UNITS)
         for name in ("feedback", "paced", "rests"):
             flag(getattr(self, name), name)
 
@@ -79,17 +75,12 @@ class TwoLayerNetwork(nn.Module):
         pasts = poses[..., :-1, :].unfold(-2, order, 1).mT
         return self.bottom.given(pasts).hidden(poses[..., order:, :])
 
-    def start(self, pose: Tensor, rows: int) -> Past:
-        """The past of `rows` bodies that have held `pose` (D,), and then had their warm-up."""
-        design = self.architecture
-        # All rows have the same warm-up, so one runs it for all.
-        poses = pose.expand(1 if design.warm_up else rows, 2 * design.order, -1)
+    def still(self, pose: Tensor, rows: int) -> Past:
+        """The past of `rows` bodies that have been holding `pose` (D,)."""
+        order = self.architecture.order
+        poses = pose.expand(rows, 2 * order, -1)
         codes = self.encode(poses)
-        past = Past(poses[:, design.order :], codes, torch.zeros_like(codes[:, 0]))
-        if design.warm_up:
-            silence = pose.new_zeros(1, design.warm_up, WIDTH, FEATURES)
-            _, past = self.roll(silence, pose.new_zeros(1, design.warm_up, design.noise), past)
-        return Past(*(part.expand(rows, *part.shape[1:]) for part in past))
+        return Past(poses[:, order:], codes, torch.zeros_like(codes[:, 0]))
 
     def roll(self, context: Tensor, noise: Tensor, past: Past) -> tuple[Tensor, Past]:
         """The poses (B, T, D) that follow `past`, and the past that they leave.

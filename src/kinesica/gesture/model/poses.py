@@ -13,7 +13,7 @@ SCALE_FLOOR = 0.5  # of the mean standard deviation
 class PoseSpace(nn.Module):
     """A `body`'s rotation vectors (..., K, 3), flattened and standardised to poses (..., 3K).
 
-    `lowest` and `highest` are the data's joint ranges, and `resting` is the pose to rest in.
+    `lowest` and `highest` are the data's joint ranges. A performance starts in `resting`.
     """
 
     scale: Tensor

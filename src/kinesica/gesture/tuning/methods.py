@@ -8,7 +8,7 @@ from typing import Any
 
 import torch
 
-from kinesica.base.arguments import flag, real_number, whole_number
+from kinesica.base.arguments import flag, one_of, real_number, whole_number
 from kinesica.base.errors import InputError
 from kinesica.gesture.data.dataset import Dataset
 from kinesica.gesture.data.prosody import FPS
@@ -91,6 +91,8 @@ class WeightTuning(TuningMethod):
         exploit_degrees: The same for the step that a win earns. By default it is the whole way,
             which saves performing the new incumbent again.
         adapt: Whether both steps shrink while challengers seldom win. The paper's do not.
+        weights: "all" of the layer's, as in the paper, or "context": only those that read the
+            speech, which leaves the model's own dynamics as they were trained.
     """
 
     duels: int = 1000
@@ -99,18 +101,20 @@ class WeightTuning(TuningMethod):
     explore_degrees: float = 2.5
     exploit_degrees: float | None = None
     adapt: bool = True
+    weights: str = "all"
 
     def __post_init__(self) -> None:
         super().__post_init__()
         real_number(self.explore_degrees, "explore_degrees", above=0, most=45)
         flag(self.adapt, "adapt")
+        one_of(self.weights, "weights", ("all", "context"))
         if self.exploit_degrees is not None:
             real_number(self.exploit_degrees, "exploit_degrees", above=0, most=45)
 
     def _prepare(
         self, generator: Generator, judge: Judge, parts: list[Clips], seed: int
     ) -> Prepared:
-        objectives = [WeightObjective(generator, judge, clips, seed) for clips in parts]
+        objectives = [WeightObjective(generator, judge, c, seed, self.weights) for c in parts]
         explore = objectives[0].step_for(self.explore_degrees)
         exploit = explore * ((self.exploit_degrees or self.explore_degrees) / self.explore_degrees)
         tuner = self.algorithm(objectives[0].module, explore, exploit, adapt=self.adapt, seed=seed)

@@ -4,14 +4,13 @@ import copy
 
 import roma
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 from torch.nn.utils import parameters_to_vector, vector_to_parameters
 
 from kinesica.base.errors import InputError
 from kinesica.gesture.metrics.performance import Performance
 from kinesica.gesture.model.generator import Generator
 from kinesica.gesture.model.hfcrbm import HFCRBM
-from kinesica.gesture.model.rbm import FactoredCRBM
 from kinesica.gesture.tuning.clips import Clips
 from kinesica.gesture.tuning.judges import Judge
 from kinesica.gesture.tuning.rollouts import ClipRollouts
@@ -35,16 +34,19 @@ class ControlObjective:
 
 
 class WeightObjective:
-    """Candidates are weights of the factored CRBM. The one trial is all clips, run as a batch."""
+    """Candidates are `tuned_weights`. The one trial is all clips, run as a batch."""
 
     trials = 1
 
-    def __init__(self, generator: Generator, judge: Judge, clips: Clips, seed: int = 0) -> None:
-        self.module = top_layer(generator)
+    def __init__(
+        self, generator: Generator, judge: Judge, clips: Clips, seed: int = 0, weights: str = "all"
+    ) -> None:
+        self.module = tuned_weights(generator, weights)
         self.judge = judge
         self.clips = clips
         self.seed = seed
         self._generator = copy.deepcopy(generator)  # on which candidates are tried
+        self._tried = tuned_weights(self._generator, weights)
 
     def loss(self, candidate: Tensor, trial: int = 0) -> float:
         """The judge's mean loss over the clips."""
@@ -52,7 +54,7 @@ class WeightObjective:
 
     def perform(self, candidate: Tensor) -> Performance:
         """The clips, performed with the weights `candidate`."""
-        vector_to_parameters(candidate, top_layer(self._generator).parameters())
+        vector_to_parameters(candidate, self._tried.parameters())
         with torch.inference_mode():
             return ClipRollouts(self._generator, self.clips, self.seed).perform()
 
@@ -78,8 +80,9 @@ class WeightObjective:
         return step
 
 
-def top_layer(generator: Generator) -> FactoredCRBM:
-    """The layer whose weights the paper tunes."""
+def tuned_weights(generator: Generator, weights: str) -> nn.Module:
+    """The factored CRBM, or if `weights` is "context" only its matrix R that reads the speech."""
     if not isinstance(generator.model, HFCRBM):
         raise InputError("Only an HFCRBM has a top layer to tune: tune the taste controls instead.")
-    return generator.model.network.top
+    top = generator.model.network.top
+    return top if weights == "all" else nn.ParameterList([top.context_features])
