@@ -5,6 +5,7 @@ import pytest
 import yaml
 from hydra.utils import get_object
 
+from kinesica import Stochastic
 from kinesica.commands.conf import CONF
 from kinesica.commands.manual import COMMANDS
 
@@ -53,7 +54,11 @@ def test_every_option_composes_points_at_code_and_is_described(cli, command, gro
         ("crowd -cd nowhere", "no such config folder"),
         ("forecast output=out.csv", "input= is required"),
         ("forecast input=2024 output=out.csv", "2024: no such file"),
-        ("animate model=a input=b output=c.bvh seed=x", "seed=x"),
+        ("forecast input=a,b.csv output=out.csv", "a,b.csv: no such file"),
+        ("forecast input=a.csv output=out.csv seed=None", "seed must be a whole number"),
+        ("forecast input=a.csv output=out.csv metres=no", "metres must be true or false"),
+        ("animate model=2024_01 input=b output=c.bvh", "No model at 2024_01"),
+        ("refine model=[2024_01,b] input=b study=c", "No model at 2024_01"),
     ],
 )
 def test_a_mistake_gets_one_line(cli, arguments, message):
@@ -70,3 +75,18 @@ def test_a_users_configs_compose_with_ours_and_come_first(cli, tmp_path, option)
     config = yaml.safe_load(cli("crowd", "-cd", "conf", f"dataset={option}", "-c", "job").out)
     assert config["dataset"] == {"path": "my_tracks.csv"}
     assert "_target_" in config["model"]
+
+
+def test_a_reader_that_stops_early_gets_no_complaint():
+    command = [sys.executable, "-m", "kinesica", "crowd", "--help"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
+        process.stdout.close()
+        assert process.stderr.read() == b""
+
+
+def test_a_default_in_the_code_can_be_printed_and_overridden(cli):
+    def shown(*overrides):
+        return yaml.safe_load(cli("crowd", "strategy=stochastic", *overrides, "-c", "job").out)
+
+    assert shown()["strategy"]["cycles"] == Stochastic().cycles
+    assert shown("strategy.cycles=7")["strategy"]["cycles"] == 7

@@ -2,6 +2,7 @@
 
 import argparse
 import gc
+import os
 import sys
 from importlib import import_module
 from typing import NoReturn
@@ -19,6 +20,10 @@ def main(arguments: list[str]) -> int:
     """Run one command line, and return its exit status."""
     try:
         _dispatch(*arguments)
+        sys.stdout.flush()
+    except BrokenPipeError:  # as after `| head`; Python would flush and complain again at exit
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 1
     except (InputError, OSError) as error:
         print(f"kinesica: {error}", file=sys.stderr)
         return 1

@@ -1,4 +1,4 @@
-"""Open a saved model of either kind."""
+"""Opening a saved model of either wing."""
 
 from pathlib import Path
 from typing import Any

@@ -5,7 +5,7 @@ from importlib import import_module
 
 from omegaconf import OmegaConf
 
-from kinesica.base.errors import InputError
+from kinesica.base.arguments import flag
 from kinesica.commands.composition import Composer, resolved
 from kinesica.commands.conf import read_conf
 
@@ -16,14 +16,8 @@ def launch(command: str, options: argparse.Namespace) -> None:
         config = composer.compose(composer.overrides)
         if options.cfg:
             return print(OmegaConf.to_yaml(config, resolve=options.resolve), end="")
-        _check_numbers(command, resolved(config))
+        settings = resolved(config)
+        for key, default in read_conf(f"{command}/config").items():
+            if isinstance(default, bool):
+                flag(settings.get(key, default), key)
         return import_module(f"kinesica.commands.{command}").main(config)
-
-
-def _check_numbers(command: str, settings: dict[str, object]) -> None:
-    for key, default in read_conf(f"{command}/config").items():
-        kinds = {bool: (bool,), int: (int,), float: (int, float)}.get(type(default))
-        if kinds and type(settings.get(key, default)) not in kinds:
-            raise InputError(
-                f"{key}={settings[key]} is not a valid value: give one like {default}."
-            )
