@@ -23,6 +23,14 @@ def test_training_tracks_are_recognised_however_they_come_back(scene, tmp_path):
     assert model.trained_on(kinesica.simulate_crowd(40, seed=1)) == 0
 
 
+def test_the_original_of_interpolated_tracks_is_recognised(scene):
+    onward = np.r_[np.diff(scene.person) == 0, False]
+    later = scene.position + 0.3 * np.diff(scene.position, axis=0, append=0)
+    model = kinesica.PedestrianGP()
+    model.record_training_data([replace(scene, position=later).select(onward)])
+    assert model.trained_on(scene) == pytest.approx(1)
+
+
 def test_a_sample_estimates_the_share_of_a_large_irregular_recording():
     random = np.random.default_rng(0)
     person, time = np.arange(2000).repeat(40), random.uniform(0.08, 0.12, (2000, 40)).cumsum(1)

@@ -46,5 +46,7 @@ def test_it_knows_the_recordings_that_it_was_trained_on(shipped, data, caplog):
     folder = data / "eth_ucy"
     known = kinesica.read_scene(folder / "eth" / "test" / "biwi_eth.txt")
     assert shipped.trained_on(kinesica.read_scene(folder / "zara1/val/biwi_eth_val.txt")) == 0
+    for original in "seq_eth", "seq_hotel":  # of which the benchmark has other frames
+        assert shipped.trained_on(kinesica.read_scene(data / "ewap" / original)) > 0.4
     kinesica.evaluate({"ours": shipped}, known)
     assert "was trained on people in" in caplog.text

@@ -1,12 +1,13 @@
 """Recognising the tracks that a model was trained on.
 
 A fingerprint is the hashes of four positions of one person, about a second apart. Names, ids and
-times play no part, so a recording is recognised after it is renamed, split or written anew.
+times play no part, so a recording is recognised after it is renamed, split or written anew,
+and so is the original of one that was interpolated to other frames.
 """
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
 _MOST = 512  # fingerprints of a model, shared evenly by its recordings: about 25 kB
 _POINTS = 4  # enough that no other person passes through the same ones by chance
 _SPACING = 3  # standard steps between them, if the track is long enough
+_PHASES = 30  # of a step, among which are all the frames of video at 15 and at 25 a second
 _RESOLUTION = 0.01  # in the scene's unit; finer digits may not survive a change of format
 _MULTIPLIERS = np.array([0x9E3779B97F4A7C15, 0xC2B2AE3D27D4EB4F], np.uint64)  # odd, with mixed bits
 
@@ -39,20 +41,28 @@ def fingerprints_of(scenes: Sequence[Scene]) -> dict[str, float]:
 def share_recognised(fingerprints: Mapping[str, float], scene: Scene) -> float:
     """The share of `scene`'s people that `fingerprints` stand for."""
     marks = np.frombuffer(bytes.fromhex("".join(fingerprints)), ">u4").reshape(-1, _POINTS)
-    visitors: dict[int, set[str]] = {}
-    for version in {scene, _thinned(scene)}:  # thinning may interpolate, and so move the points
-        hashes = _hashes(version.position)
+    # Each place's visitors, as a version of the scene and a person in it.
+    visitors: dict[int, set[tuple[int, int]]] = {}
+    for version, (person, position) in enumerate(_versions(scene)):
+        hashes = _hashes(position)
         rows = np.isin(hashes, marks)
-        for place, id_ in zip(
-            hashes[rows].tolist(), version.ids[version.person[rows]], strict=True
-        ):
-            visitors.setdefault(place, set()).add(id_)
+        for place, who in zip(hashes[rows].tolist(), person[rows].tolist(), strict=True):
+            visitors.setdefault(place, set()).add((version, who))
     people = sum(
         weight
         for mark, weight in zip(marks.tolist(), fingerprints.values(), strict=True)
         if set.intersection(*(visitors.get(place, set()) for place in mark))
     )
     return min(people / max(len(scene.ids), 1), 1.0)
+
+
+def _versions(scene: Scene) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """Each row's person and position: as recorded, and as if sampled at other frames."""
+    yield scene.person, scene.position
+    scene = _thinned(scene)
+    onward = np.diff(scene.position, axis=0, append=scene.position[-1:])
+    for phase in np.arange(_PHASES) / _PHASES:
+        yield scene.person, scene.position + phase * onward
 
 
 def _thinned(scene: Scene) -> Scene:
