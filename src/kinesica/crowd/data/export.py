@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from functools import partial
 from pathlib import Path
 
@@ -24,12 +24,14 @@ from kinesica.crowd.data.windows import cut_windows, thin
 # (the people, dt, horizon) -> (paths, agents, horizon, 2), the best path first
 Predictor = Callable[[Present, float, int], ndarray]
 
+_DECIMALS = 4  # of a metre, in a TrajNet++ file
 _COLUMNS = ["id", "sample", "time", "x", "y"]
+_TRAJNET_NAMES = {"id": "p", "sample": "prediction_number", "time": "f"}
 # A forecast's header, a row of a TrajNet++ forecast, or the header of a comparison of runs.
-_EXPORT = rf'^{",".join(_COLUMNS)}\s*$|"prediction_number": \d| interval,[^,]+ count,[^,]+ rank'
+_EXPORT = rf'^{",".join(_COLUMNS)}\s*$|"prediction_number": ?\d| interval,[^,]+ count,[^,]+ rank'
 
 
-def forecast_table(ids: list[str], times: ndarray, paths: ndarray) -> pd.DataFrame:
+def forecast_table(ids: list, times: ndarray, paths: ndarray) -> pd.DataFrame:
     """A row for each point of `paths` (samples, agents, steps, 2), at `times` (steps,)."""
     points = paths.swapaxes(0, 1).round(9)  # a tenth of a millimetre, even in degrees
     agent, sample, step = np.indices(points.shape[:3]).reshape(3, -1)
@@ -57,15 +59,17 @@ def write_trajnet(scene: Scene, path: PathLike, dt: float = STANDARD_STEP) -> No
     seen = cut_windows([scene], scene.dt, observed=1, horizon=0)
     steps = np.diff(seen.now[seen.offsets[:-1]], prepend=0) / scene.dt
     frames = np.cumsum(np.r_[steps[:1].round(), steps[1:].round().clip(min=1)]).astype(int)
-    frame, points = frames[seen.window], seen.history[:, 0].round(4)
+    frame, points = frames[seen.window], seen.history[:, 0].round(_DECIMALS)
+    ids = np.array([_person(id_) for id_ in scene.ids], object)
     scenes = [
-        {"id": index, "p": _person(scene.ids[person]), "s": start}
-        | {"e": start + OBSERVED + HORIZON - 1, "fps": 1 / scene.dt, "tag": tag}
+        {"id": index, "p": ids[person], "s": start, "e": start + OBSERVED + HORIZON - 1}
+        | {"fps": 1 / scene.dt, "tag": tag}
         for index, (person, start, tag) in enumerate(tagged_scenes(frame, seen.person, points))
     ]
     if not scenes:
         raise InputError(f"{scene.name}: nobody is seen for {OBSERVED + HORIZON} steps in a row")
-    _write(path, scenes, map(_track, frame, scene.ids[seen.person], points))
+    x, y = points.T
+    _write(path, scenes, [pd.DataFrame({"f": frame, "p": ids[seen.person], "x": x, "y": y})])
 
 
 def write_trajnet_forecasts(source: PathLike, output: PathLike, predict: Predictor) -> int:
@@ -82,7 +86,7 @@ def write_trajnet_forecasts(source: PathLike, output: PathLike, predict: Predict
         raise InputError(f"{file.path}: it lists no TrajNet++ scenes with one frame rate")
     tracks = Scene.from_rows(rows.ids, rows.clock / fps, rows.position, str(file.path))
 
-    def forecasts(record: dict) -> Iterator[dict]:
+    def forecasts(record: dict) -> pd.DataFrame:
         now, primary = record["s"] + (OBSERVED - 1) * step, id_text(record["p"])
         observed = tracks.select((record["s"] / fps <= tracks.time) & (tracks.time <= now / fps))
         if primary not in observed.ids[observed.person[observed.time == now / fps]]:
@@ -90,20 +94,15 @@ def write_trajnet_forecasts(source: PathLike, output: PathLike, predict: Predict
                 f"{file.path}: scene {record['id']}'s person is absent at frame {now:.0f}"
             )
         people = Present.from_scene(observed, memory=np.inf, patience=np.inf)
-        paths = predict(people, step / fps, HORIZON)
-        for agent, id_ in enumerate(people.ids):
-            for number, path in enumerate(paths[: None if id_ == primary else 1, agent]):
-                for ahead, point in enumerate(path, start=1):
-                    row = _track(now + ahead * step, id_, point)
-                    yield row | {"prediction_number": number, "scene_id": record["id"]}
+        ids, frames = [_person(id_) for id_ in people.ids], now + step * np.arange(1, HORIZON + 1)
+        table = forecast_table(
+            ids, frames.round().astype(int), predict(people, step / fps, HORIZON)
+        )
+        table = table[(table["sample"] == 0) | (table["id"] == _person(primary))]
+        return table.rename(columns=_TRAJNET_NAMES).assign(scene_id=record["id"])
 
-    _write(output, contents.scenes, (row for s in contents.scenes for row in forecasts(s)))
+    _write(output, contents.scenes, map(forecasts, contents.scenes))
     return len(contents.scenes)
-
-
-def _track(frame: float, id_: str, point: ndarray) -> dict:
-    x, y = (round(value, 4) for value in point.tolist())
-    return {"f": round(frame), "p": _person(id_), "x": x, "y": y}
 
 
 def _person(id_: str) -> int | str:
@@ -111,7 +110,9 @@ def _person(id_: str) -> int | str:
     return int(id_) if re.fullmatch(r"0|-?[1-9][0-9]{0,17}", id_) else id_
 
 
-def _write(path: PathLike, scenes: Iterable[dict], tracks: Iterable[dict]) -> None:
+def _write(path: PathLike, scenes: Iterable[dict], tracks: Iterable[pd.DataFrame]) -> None:
     with atomic_write(path) as temporary, temporary.open("w", encoding="utf-8") as file:
         file.writelines(json.dumps({"scene": scene}) + "\n" for scene in scenes)
-        file.writelines(json.dumps({"track": track}) + "\n" for track in tracks)
+        for table in tracks:
+            rows = table.to_json(orient="records", lines=True, double_precision=_DECIMALS)
+            file.writelines(f'{{"track": {row}}}\n' for row in rows.splitlines())

@@ -2,7 +2,7 @@
 
 A tag is [type, kinds of interaction]. The types are 1 static, 2 linear, 3 interacting and 4 any
 other. The kinds are 1 following, 2 avoiding, 3 walking in a group and 4 any other.
-Points are complex numbers here, so that an angle is the argument of a product.
+Points are complex numbers here, so the cosine between two directions is a product's real part.
 """
 
 from collections.abc import Iterator
@@ -12,11 +12,12 @@ from numpy import ndarray
 
 OBSERVED, HORIZON = 9, 12  # steps
 
-# TrajNet++'s thresholds, in metres, degrees and steps.
+# TrajNet++'s thresholds, in metres and steps.
 _STATIC = 1.0  # from a scene's first point to its last
 _LINEAR = 0.5  # from the last point to where the observed steps' least-squares line ends
-_NEAR, _CONE = 5.0, 15  # a neighbour is ahead within this distance and angle of the heading
-_BESIDE = 45  # and beside within this angle of a right angle
+_NEAR = 5.0  # to a neighbour who counts
+_AHEAD = np.cos(np.radians(15))  # a neighbour is ahead within this angle of the heading
+_BESIDE = np.cos(np.radians(45))  # and beside, if at least this far from ahead and from behind
 _GROUP_MEAN, _GROUP_DEVIATION = 0.8, 0.2  # of the distance to a companion
 _HEADING_STEPS, _FOLLOWING_STEPS = 3, 5
 
@@ -61,17 +62,14 @@ def _interactions(paths: ndarray, primaries: ndarray) -> list[set[int]]:
     index, other = np.nonzero(near.any(axis=-1))  # from here on, a row for each near pair
     own, near, distance = primaries[index], near[index, other], distance[index, other]
     heading = paths[:, OBSERVED:] - paths[:, OBSERVED - _HEADING_STEPS : -_HEADING_STEPS]
-    bearing = _angle(paths[other, OBSERVED:] - paths[own, OBSERVED:], heading[own])
-    course = _angle(heading[other], heading[own])
-    ahead, beside = near & (bearing <= _CONE), near & (abs(bearing - 90) <= _BESIDE)
+    with np.errstate(invalid="ignore"):  # what has no length has no direction, and gives NaN
+        heading /= abs(heading)
+        turn, offset = heading[own].conj(), paths[other, OBSERVED:] - paths[own, OBSERVED:]
+        bearing = (offset * turn).real / distance[:, OBSERVED:]
+        course = (heading[other] * turn).real
+    ahead, beside = near & (bearing >= _AHEAD), near & (abs(bearing) <= _BESIDE)
     steady = (distance.mean(axis=1) < _GROUP_MEAN) & (distance.std(axis=1) < _GROUP_DEVIATION)
-    following = (ahead & (course <= _CONE)).sum(axis=1) >= _FOLLOWING_STEPS
-    avoiding = (ahead & (course >= 180 - _CONE)).any(axis=1)
+    following = (ahead & (course >= _AHEAD)).sum(axis=1) >= _FOLLOWING_STEPS
+    avoiding = (ahead & (course <= -_AHEAD)).any(axis=1)
     pairs = ahead.any(axis=1), following, avoiding, steady & beside.any(axis=1)
     return [set(own[holds].tolist()) for holds in pairs]
-
-
-def _angle(vector: ndarray, reference: ndarray) -> ndarray:
-    """Degrees between two directions, from 0 to 180. NaN if either has no length."""
-    turn = vector * reference.conj()
-    return np.where(turn == 0, np.nan, abs(np.angle(turn, deg=True)))
