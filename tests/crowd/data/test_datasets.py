@@ -53,7 +53,7 @@ def test_any_change_to_the_data_changes_the_checksum_of_the_inputs(tmp_path):
         {"test": [replace(test, homography=np.eye(3))]},
         {"test": [replace(test, destinations=np.eye(2))]},
         {"dt": 0.8},
-        {"unit": "px"},
+        {"test": [replace(test, unit="px")]},
     ]
     changed = [replace(dataset, **change) for change in changes]
     assert len({other.inputs_checksum() for other in changed}) == len(changes)

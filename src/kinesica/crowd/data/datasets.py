@@ -23,7 +23,7 @@ from kinesica.crowd.data.formats.order import BENCHMARK_FPS
 from kinesica.crowd.data.homography import SWAP_AXES
 from kinesica.crowd.data.options import Columns, ReadOptions
 from kinesica.crowd.data.read import read_scene, read_scenes
-from kinesica.crowd.data.scene import STANDARD_STEP, Scene
+from kinesica.crowd.data.scene import STANDARD_STEP, Scene, as_scenes
 from kinesica.crowd.data.windows import FRESH, thin
 
 _TRACK_SUFFIXES = (".csv", ".ndjson", ".tsv", ".txt")
@@ -42,7 +42,6 @@ class Dataset:
         test: to report on.
         dt: seconds a step.
         sequences: [start, stop) seconds of the test scene, which are scored apart.
-        unit: "m" or "px".
     """
 
     train: Sequence[Scene]
@@ -50,7 +49,11 @@ class Dataset:
     test: Sequence[Scene]
     dt: float = STANDARD_STEP
     sequences: Sequence[tuple[float, float]] = ()
-    unit: str = "m"
+
+    @property
+    def unit(self) -> str:
+        """The scenes' unit of length, "m" or "px"."""
+        return [*self.test, *self.validation, *self.train][0].unit
 
     def scenes(self, split: str) -> Sequence[Scene]:
         """The scenes of the `split` that an evaluation is to score: "test" or "validation"."""
@@ -60,7 +63,7 @@ class Dataset:
         """The same people in their images' pixels, as (row, column): the first paper's units."""
         parts = self.train, self.validation, self.test
         train, validation, test = ([_in_pixels(scene) for scene in part] for part in parts)
-        return replace(self, train=train, validation=validation, test=test, unit="px")
+        return replace(self, train=train, validation=validation, test=test)
 
     def checksum(self) -> str:
         """Identifies the data that is scored: runs that share it can be ranked together."""
@@ -79,7 +82,7 @@ class Dataset:
 
 
 def split_people(
-    scenes: Sequence[Scene],
+    scenes: Scene | Sequence[Scene],
     validation: float = _HELD_OUT,
     test: float = _HELD_OUT,
     dt: float | None = None,
@@ -92,8 +95,7 @@ def split_people(
         test: the share to report on: the last to arrive.
         dt: seconds a step; by default, the first scene's own.
     """
-    if not (isinstance(scenes, Sequence) and scenes and all(isinstance(s, Scene) for s in scenes)):
-        raise ArgumentError("scenes", "must be a list of one or more scenes, from read_scene.")
+    scenes = as_scenes(scenes, "scenes")
     real_number(test, "test", above=0, below=1)
     real_number(validation, "validation", above=0, below=1 - test)
     dt = scenes[0].dt if dt is None else real_number(dt, "dt", above=0, most=LONGEST_STEP)
@@ -104,7 +106,7 @@ def split_people(
             f"{scenes[0].name}: too few people to split into training, validation and test; "
             "the model that ships needs no training"
         )
-    return Dataset(train, held_out, tested, dt, unit=scenes[0].unit)
+    return Dataset(train, held_out, tested, dt)
 
 
 def own_tracks(

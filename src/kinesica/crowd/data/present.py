@@ -21,19 +21,12 @@ def in_view(age: Any, patience: float) -> Any:
 
 @dataclass(frozen=True, eq=False)
 class Present:
-    """The people in view at the time `now`, with their pasts in the form that a forecaster takes.
-
-    Attributes:
-        ids: who they are.
-        now: seconds.
-        history: (agents, steps, 2), their sightings as recorded, padded with NaN.
-        times: (agents, steps), the seconds of those from now. The last is 0.
-    """
+    """The people in view at the time `now`, with their pasts as a forecaster takes them."""
 
     ids: list[Any]
-    now: float
-    history: np.ndarray
-    times: np.ndarray
+    now: float  # seconds
+    history: np.ndarray  # (agents, steps, 2) their sightings as recorded, padded with NaN
+    times: np.ndarray  # (agents, steps) the seconds of those from now; the last is 0
 
     @classmethod
     def from_tracks(cls, tracks: Mapping[Any, Any], now: float) -> Present:

@@ -7,17 +7,11 @@ from numpy import ndarray
 
 
 class Resampled(NamedTuple):
-    """Points on lines through two sightings each: the anchor, and a second one.
+    """Points on lines through two sightings each: the anchor, and a second one."""
 
-    Attributes:
-        points: (..., 2).
-        offset: (...), each point's time less its anchor's.
-        span: (...), the second sighting's time less the anchor's.
-    """
-
-    points: ndarray
-    offset: ndarray
-    span: ndarray
+    points: ndarray  # (..., 2)
+    offset: ndarray  # (...) each point's time less its anchor's
+    span: ndarray  # (...) the second sighting's time less the anchor's
 
 
 def resample(

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from kinesica.base.errors import InputError
+from kinesica.base.errors import ArgumentError, InputError
 from kinesica.crowd.data import checks
 from kinesica.crowd.data.homography import project
 
@@ -128,6 +128,14 @@ class Scene:
         """The columns id, time (s), x and y (m)."""
         x, y = self.position.T
         return pd.DataFrame({"id": self.ids[self.person], "time": self.time, "x": x, "y": y})
+
+
+def as_scenes(given: Any, name: str) -> list[Scene]:
+    """The argument `name`, which is one scene or several, as a list."""
+    scenes = list(given) if isinstance(given, Iterable) else [given]
+    if not (scenes and all(isinstance(scene, Scene) for scene in scenes)):
+        raise ArgumentError(name, "must be a Scene, as read_scene gives, or a list of one or more.")
+    return scenes
 
 
 def id_text(label: object) -> str:

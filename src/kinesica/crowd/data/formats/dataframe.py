@@ -31,21 +31,13 @@ def read(frame: pd.DataFrame, options: ReadOptions, source: str) -> Rows:
 
 @dataclass(frozen=True, eq=False)
 class TrackTable:
-    """A frame whose columns are known.
+    """A frame whose columns are known."""
 
-    Attributes:
-        frame: the cells. Its index numbers the source's lines or rows, for messages.
-        columns: the column for each role.
-        source: its name in messages.
-        counts: what the index counts, "row" or "line".
-        decimal: the decimal mark to assume where the numbers do not tell.
-    """
-
-    frame: pd.DataFrame
-    columns: dict[str, Column]
-    source: str
-    counts: str = "row"
-    decimal: str = "."
+    frame: pd.DataFrame  # its index numbers the source's lines or rows, for messages
+    columns: dict[str, Column]  # by role
+    source: str  # its name in messages
+    counts: str = "row"  # what the index counts, "row" or "line"
+    decimal: str = "."  # the decimal mark to assume where the numbers do not tell
 
     def rows(self, options: ReadOptions, fps: float | None = None) -> Rows:
         """The sightings. `fps` is the frame rate that the source itself declares."""

@@ -13,6 +13,8 @@ from kinesica.crowd.data.formats.rows import Rows
 from kinesica.crowd.data.formats.text import TextFile
 from kinesica.crowd.data.options import ReadOptions
 
+_MALFORMED = ValueError, LookupError, TypeError, AttributeError, OverflowError, RecursionError
+
 
 @dataclass(frozen=True, eq=False)
 class TrajnetFile:
@@ -43,14 +45,7 @@ def read_file(file: TextFile) -> TrajnetFile:
                     track = record["track"]
                     numbers.append((float(track["f"]), float(track["x"]), float(track["y"])))
                     ids.append(_person(track["p"]))
-            except (
-                ValueError,
-                LookupError,
-                TypeError,
-                AttributeError,
-                OverflowError,
-                RecursionError,
-            ):
+            except _MALFORMED:
                 raise InputError(
                     f"{file.path}: line {index} is neither a TrajNet++ track (f, p, x, y) "
                     "nor a scene (id, p, s, e)"
