@@ -24,6 +24,7 @@ from kinesica.crowd.fitting.marginal import KernelSpace
 from kinesica.crowd.fitting.optimizers import LBFGS, Descent, Scoring
 from kinesica.crowd.fitting.tracks import Tracks
 from kinesica.crowd.fitting.traft_space import TraftSpace
+from kinesica.crowd.simulation.simulated import simulate_crowd
 
 STEPS = 14
 CLOCK = torch.arange(1.0, STEPS + 1, dtype=torch.float64)
@@ -135,7 +136,9 @@ def test_the_batched_form_of_trafts_model_is_the_same_objective():
     torch.testing.assert_close(*values)
 
 
-@pytest.mark.parametrize("optimizer", [LBFGS(), Descent(partial(torch.optim.Adam, lr=0.1), 150)])
+@pytest.mark.parametrize(
+    "optimizer", [LBFGS(), Descent(150, make=partial(torch.optim.Adam, lr=0.1))]
+)
 def test_every_optimizer_finds_what_scoring_finds(optimizer):
     make, scene = KERNELS["own"], drawn(KERNELS["own"](), 30)[1]
     first, second = (
@@ -150,6 +153,15 @@ def test_every_optimizer_finds_what_scoring_finds(optimizer):
 def test_every_strategy_moves_every_parameter(strategy):
     make, scene = KERNELS["sum"], drawn(KERNELS["sum"](), 3)[1]
     assert all(moved(PedestrianGP(make()), strategy.fit(PedestrianGP(make()), scene, scene)))
+
+
+def test_a_period_need_not_be_given_a_first_value():
+    scene, informed = simulate_crowd(10), periodic(50.0)
+    first, second = (
+        Joint().fit(PedestrianGP(ScaleKernel(kernel) + LinearKernel()), scene).likelihood.noise
+        for kernel in (PeriodicKernel(), informed)
+    )
+    torch.testing.assert_close(first, second, rtol=0.1, atol=0)
 
 
 def test_default_values_serve_any_unit():

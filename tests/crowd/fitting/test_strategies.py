@@ -72,7 +72,7 @@ def test_likelihood_and_gradient_match_scikit_learn(kernel, lengths, seed):
 
 
 @pytest.mark.parametrize(
-    "optimizer", [Scoring(), LBFGS(), Descent(partial(torch.optim.Adam, lr=0.05), 200)]
+    "optimizer", [Scoring(), LBFGS(), Descent(200, make=partial(torch.optim.Adam, lr=0.05))]
 )
 def test_every_optimizer_recovers_the_generating_prior(optimizer):
     theta = fit(Joint(), drawn(200), optimizer=optimizer)
@@ -84,7 +84,7 @@ def test_scoring_climbs_as_high_as_lbfgs_on_each_track():
     space = TraftSpace(PedestrianGP(), tracks)
     likelihood = space.separate(tracks.paths)
     scoring, lbfgs = (
-        likelihood.score(o.maximize(likelihood, *space.starts(likelihood), space.bounds)[-1]).value
+        likelihood.score(o.maximize(likelihood, space.start(likelihood), space.bounds)[-1]).value
         for o in (Scoring(), LBFGS())
     )
     assert (scoring > lbfgs - 0.1).all()

@@ -7,7 +7,7 @@ from scipy.cluster.vq import kmeans
 
 from kinesica.base.arguments import random_seed, whole_number
 from kinesica.base.errors import InputError
-from kinesica.crowd.data.scene import Scene
+from kinesica.crowd.data.scene import Scene, as_scenes
 
 
 def learn_destinations(
@@ -23,14 +23,13 @@ def learn_destinations(
         seed: fixes the starts of k-means.
     """
     ends = []
-    for scene in [scenes] if isinstance(scenes, Scene) else scenes:
+    for scene in as_scenes(scenes, "scenes"):
         last = scene.offsets[1:] - 1
         ends.extend(scene.position[last[scene.time[last] < scene.time.max()]])
     if not ends:
         raise InputError("No track ends before its recording does, so no destination is known.")
     # SciPy expands the squares of distances, which would lose them among map coordinates.
     middle = np.mean(ends, axis=0)
-    places, _ = kmeans(
-        ends - middle, min(whole_number(count, "count"), len(ends)), rng=random_seed(seed)
-    )
+    count = min(whole_number(count, "count"), len(ends))
+    places, _ = kmeans(ends - middle, count, rng=random_seed(seed))
     return np.asarray(places + middle)

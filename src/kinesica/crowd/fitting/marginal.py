@@ -20,15 +20,15 @@ from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 
 from kinesica.base.errors import InputError
-from kinesica.crowd.fitting.search import Bounds, Likelihood, Score, SearchSpace
+from kinesica.crowd.fitting.optimizers import Bounds, Likelihood, Score
 from kinesica.crowd.fitting.tracks import Tracks
 from kinesica.crowd.model.gp import PedestrianGP
 from kinesica.crowd.model.mixture import normal_log_density
 
 _NUDGE = 1e-4  # of θ, for the differences that give the information
 _RADIUS = 1.0  # of a step: longer ones land on plateaus, where a term has stopped mattering
-_SECOND_GROWTH = 2.0  # of the log of every positive parameter, at the second start
-_SECOND_NOISE = 0.1  # the noise's standard deviation there, in strides
+_GROWTHS = (2.0, 4.0)  # of the log of every positive parameter, at the further starts
+_FIRST_NOISE = 0.1  # the noise's standard deviation there, in strides
 _LARGEST_LOG = 30.0  # of a positive parameter or its inverse, which keeps products finite
 
 
@@ -63,19 +63,12 @@ class TrackMarginalLogLikelihood(gpytorch.mlls.ExactMarginalLogLikelihood):
 
 
 class _Parameter(NamedTuple):
-    """A parameter's coordinates are the logs of its values if it is positive, or else raw.
-
-    Attributes:
-        raw: the parameter.
-        positive: its constraint, if that keeps it positive.
-        uniform: its prior, if that is uniform and so bounds it too.
-        scale: the raw value of a coordinate of 1.
-    """
+    """A parameter's coordinates are the logs of its values if it is positive, or else raw."""
 
     raw: Tensor
-    positive: Interval | None
-    uniform: UniformPrior | None
-    scale: float
+    positive: Interval | None  # its constraint, if that keeps it positive
+    uniform: UniformPrior | None  # its prior, if that is uniform and so bounds it too
+    scale: float  # the raw value of a coordinate of 1
 
     def coordinates(self) -> Tensor:
         values = self.positive.transform(self.raw).log() if self.positive else self.raw / self.scale
@@ -83,9 +76,9 @@ class _Parameter(NamedTuple):
 
     def raw_at(self, coordinates: Tensor) -> Tensor:
         values = coordinates.view(self.raw.shape)
-        return (
-            self.positive.inverse_transform(values.exp()) if self.positive else values * self.scale
-        )
+        if self.positive:
+            return self.positive.inverse_transform(values.exp())
+        return values * self.scale
 
     def limits(self) -> Tensor:
         """(2, size), a little inside the constraint, whose own ends no raw value reaches."""
@@ -98,13 +91,11 @@ class _Parameter(NamedTuple):
         return torch.stack([low + 2 * _NUDGE, high - 2 * _NUDGE]).clamp(-_LARGEST_LOG, _LARGEST_LOG)
 
 
-class KernelSpace(SearchSpace):
-    """All of a GP's parameters that are not frozen, as one part. A fit starts from their values.
+class KernelSpace:
+    """The coordinates θ (1, size) of all of a GP's parameters that are not frozen.
 
     Positive ones are searched and averaged as logs, so a step means the same in any unit.
     """
-
-    has_grid = False
 
     def __init__(self, model: PedestrianGP, tracks: Tracks) -> None:
         self.model, self.tracks = model.double(), tracks
@@ -121,7 +112,7 @@ class KernelSpace(SearchSpace):
                 self.names += [f"{name}/{index}" for index in range(raw.numel())]
         if not self.parameters:
             raise InputError("Every parameter of this GP is frozen, so there is nothing to fit.")
-        self._start = self.current()
+        self._start = self.current()[0]
 
     @cached_property
     def bounds(self) -> Bounds:
@@ -143,24 +134,26 @@ class KernelSpace(SearchSpace):
             raw.copy_(value)
 
     def pooled(self, paths: Sequence[Tensor]) -> Likelihood:
+        """One problem, over all `paths`."""
         return _Problems(self, [pad_sequence(list(paths), False, math.nan).permute(2, 0, 1)])
 
     def separate(self, paths: Sequence[Tensor]) -> Likelihood:
+        """A problem for each of `paths`."""
         return _Problems(self, [path.T[..., None] for path in paths])
 
-    def starts(self, likelihood: Likelihood) -> list[Tensor]:
-        """The model's own values, and a smoother GP with larger scales and little noise.
+    def starts(self) -> list[Tensor]:
+        """The model's own θ, and smoother GPs with larger scales and little noise.
 
-        GPyTorch's default lengthscale is under one tick, where a path looks like noise.
+        GPyTorch's default lengthscale and period are under one tick, where a path looks like noise.
         """
-        noise = self._start.new_tensor(_SECOND_NOISE * self.tracks.stride).square().log()
-        second = []
-        for (raw, positive, *_), own in zip(self.parameters, self._split(self._start), strict=True):
-            is_noise = raw is self.model.likelihood.raw_noise
-            moved = noise.expand_as(own) if is_noise else own + _SECOND_GROWTH
-            second.append(moved if positive else own)
-        points = self.bounds.clamp(torch.stack([self._start[0], torch.cat(second)]))
-        return list(points[:, None].expand(-1, len(likelihood.points), -1))
+        points = [self._start]
+        noise = 2 * self._start.new_tensor(_FIRST_NOISE * self.tracks.stride).log()
+        for growth in _GROWTHS:
+            points.append(point := self._start.clone())
+            for (raw, positive, *_), part in zip(self.parameters, self._split(point), strict=True):
+                if positive:
+                    part[:] = noise if raw is self.model.likelihood.raw_noise else part + growth
+        return [self.bounds.clamp(point)[None] for point in points]
 
     def _split(self, theta: Tensor) -> tuple[Tensor, ...]:
         return theta.flatten().split([raw.numel() for raw, *_ in self.parameters])

@@ -1,17 +1,16 @@
-"""The optimizers that maximise a GP's likelihood, within bounds."""
+"""The optimizers that maximise a GP's likelihood over its hyperparameters θ, within bounds."""
 
-from __future__ import annotations
-
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import NamedTuple, Protocol, Self
 
 import numpy as np
 import torch
 from torch import Tensor
 
 from kinesica.base.arguments import real_number, whole_number
-from kinesica.crowd.fitting.search import Bounds, Likelihood, Score
 
 # Levenberg-Marquardt's damping, in nats for each squared unit of θ.
 _FIRST_DAMPING, _DAMPING_AFTER_FAILURE, _LEAST_DAMPING = 0.1, 0.2, 1e-6
@@ -19,6 +18,43 @@ _DAMPING_FACTOR = 4  # by which it falls after a good step, and rises after a po
 _GOOD_SHARE = 0.25  # of the predicted gain, which a good step achieves
 
 
+class Bounds(NamedTuple):
+    """Where an optimizer may go."""
+
+    low: Tensor  # (size,)
+    high: Tensor  # (size,)
+    radius: float = math.inf  # the most that a coordinate may move in one step
+
+    def clamp(self, theta: Tensor) -> Tensor:
+        return theta.clamp(self.low, self.high)
+
+
+class Score(NamedTuple):
+    """Log likelihoods and their derivatives with respect to θ."""
+
+    value: Tensor  # (problems,) -inf where the covariance cannot be factorised
+    gradient: Tensor  # (problems, size)
+    information: Tensor  # (problems, size, size) an estimate of Fisher's
+
+
+class Likelihood(Protocol):
+    """Independent problems, each the log likelihood of some tracks as a function of its own θ."""
+
+    @property
+    def points(self) -> Tensor:
+        """How many numbers (problems,) each problem has to explain."""
+
+    def __getitem__(self, problems: Tensor) -> Self:
+        """The problems with these indices."""
+
+    def slope(self, theta: Tensor) -> tuple[Tensor, Tensor]:
+        """The values and gradients at `theta` (problems, size)."""
+
+    def score(self, theta: Tensor) -> Score:
+        """The same, with the information."""
+
+
+@dataclass(frozen=True)
 class Optimizer(ABC):
     """Maximises many independent likelihoods at once, in at most `steps` steps."""
 
@@ -28,10 +64,8 @@ class Optimizer(ABC):
         whole_number(self.steps, "steps")
 
     @abstractmethod
-    def maximize(
-        self, likelihood: Likelihood, start: Tensor, bounds: Bounds, steps: int | None = None
-    ) -> list[Tensor]:
-        """The iterates (problems, size) from `start` to the result. `steps` stops it early."""
+    def maximize(self, likelihood: Likelihood, start: Tensor, bounds: Bounds) -> list[Tensor]:
+        """The iterates (problems, size) from `start` to the result."""
 
 
 @dataclass(frozen=True)
@@ -51,13 +85,11 @@ class Scoring(Optimizer):
         real_number(self.tolerance, "tolerance", least=0)
 
     @torch.inference_mode()
-    def maximize(
-        self, likelihood: Likelihood, start: Tensor, bounds: Bounds, steps: int | None = None
-    ) -> list[Tensor]:
+    def maximize(self, likelihood: Likelihood, start: Tensor, bounds: Bounds) -> list[Tensor]:
         iterates, score = [start], likelihood.score(start)
         active = torch.arange(len(start), device=start.device)
         damping = torch.full_like(score.value, _FIRST_DAMPING)
-        for _ in range(steps or self.steps):
+        for _ in range(self.steps):
             theta = iterates[-1][active]
             trial, gain = scoring_step(theta, score, damping, bounds)
             going = gain > self.tolerance
@@ -101,20 +133,16 @@ class LBFGS(Optimizer):
 
     steps: int = 200
 
-    def maximize(
-        self, likelihood: Likelihood, start: Tensor, bounds: Bounds, steps: int | None = None
-    ) -> list[Tensor]:
+    def maximize(self, likelihood: Likelihood, start: Tensor, bounds: Bounds) -> list[Tensor]:
         runs = [
-            self._maximize_one(likelihood[index], theta, bounds, steps or self.steps)
+            self._run(likelihood[index], theta, bounds)
             for index, theta in zip(torch.arange(len(start))[:, None], start, strict=True)
         ]
         length = max(map(len, runs))
         padded = np.stack([run + run[-1:] * (length - len(run)) for run in runs], axis=1)
         return list(start.new_tensor(padded))
 
-    def _maximize_one(
-        self, likelihood: Likelihood, start: Tensor, bounds: Bounds, steps: int
-    ) -> list[np.ndarray]:
+    def _run(self, likelihood: Likelihood, start: Tensor, bounds: Bounds) -> list[np.ndarray]:
         from scipy.optimize import minimize
 
         def loss(theta: np.ndarray) -> tuple[float, np.ndarray]:
@@ -123,11 +151,9 @@ class LBFGS(Optimizer):
 
         iterates, (low, high) = [start.cpu().numpy()], (end.cpu().numpy() for end in bounds[:2])
         # The search keeps within the radius of its start, and starts again if it ends at that edge.
-        while len(iterates) <= steps:
-            centre, limit = iterates[-1], {"maxiter": steps + 1 - len(iterates)}
-            box = np.c_[
-                np.maximum(low, centre - bounds.radius), np.minimum(high, centre + bounds.radius)
-            ]
+        while len(iterates) <= self.steps:
+            centre, limit = iterates[-1], {"maxiter": self.steps + 1 - len(iterates)}
+            box = np.clip([centre - bounds.radius, centre + bounds.radius], low, high).T
             minimize(loss, centre, jac=True, bounds=box, callback=iterates.append, options=limit)
             if not np.isclose(abs(iterates[-1] - centre), bounds.radius).any():
                 break
@@ -139,16 +165,14 @@ class Descent(Optimizer):
     """Any torch optimiser. It moves an offset from the start, so weight decay pulls toward that.
 
     Args:
-        make: gives the optimiser for a list of parameters.
         steps: the number of steps.
+        make: gives the optimiser for a list of parameters.
     """
 
-    make: Callable[..., torch.optim.Optimizer]
     steps: int = 500
+    make: Callable[..., torch.optim.Optimizer] = field(kw_only=True)
 
-    def maximize(
-        self, likelihood: Likelihood, start: Tensor, bounds: Bounds, steps: int | None = None
-    ) -> list[Tensor]:
+    def maximize(self, likelihood: Likelihood, start: Tensor, bounds: Bounds) -> list[Tensor]:
         offset = torch.zeros_like(start, requires_grad=True)
         optimizer, iterates, points = self.make([offset]), [start], likelihood.points
 
@@ -157,7 +181,7 @@ class Descent(Optimizer):
             offset.grad = -gradient.contiguous() / points[:, None]
             return -(value / points).sum().item()
 
-        for _ in range(steps or self.steps):
+        for _ in range(self.steps):
             optimizer.step(loss)
             offset.data.clamp_(bounds.low - start, bounds.high - start)
             iterates.append(start + offset.detach())

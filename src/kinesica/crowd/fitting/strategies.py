@@ -6,7 +6,7 @@ import logging
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, ClassVar
 
 import torch
@@ -15,10 +15,9 @@ from torch import Tensor
 from kinesica.base.arguments import flag, one_of, random_seed, real_number, whole_number
 from kinesica.base.errors import ArgumentError, InputError
 from kinesica.base.progress import track
-from kinesica.crowd.data.scene import Scene
+from kinesica.crowd.data.scene import Scene, as_scenes
 from kinesica.crowd.fitting.marginal import KernelSpace
-from kinesica.crowd.fitting.optimizers import Descent, Optimizer, Scoring, scoring_step
-from kinesica.crowd.fitting.search import Likelihood, SearchSpace
+from kinesica.crowd.fitting.optimizers import Descent, Likelihood, Optimizer, Scoring, scoring_step
 from kinesica.crowd.fitting.tracks import Tracks
 from kinesica.crowd.fitting.traft_space import TraftSpace
 from kinesica.crowd.metrics.entropy import entropy, one_step_errors
@@ -45,7 +44,7 @@ class Fitting:
 
     model: PedestrianGP
     tracks: Tracks
-    space: SearchSpace
+    space: KernelSpace | TraftSpace
     validation: Sequence[Scene]
     optimizer: Optimizer
     generator: torch.Generator
@@ -58,7 +57,10 @@ class Fitting:
     def together(self, paths: Sequence[Tensor]) -> list[Tensor]:
         """The optimizer's iterates, up to the θ that is likeliest for all `paths` together."""
         likelihood, bounds = self.space.pooled(paths), self.space.bounds
-        iterates = self._maximize(likelihood, self.space.starts(likelihood))
+        if isinstance(self.space, TraftSpace):
+            iterates = self.optimizer.maximize(likelihood, self.space.start(likelihood), bounds)
+        else:
+            iterates = self._best_run(likelihood, self.space.starts())
         if len(iterates) > self.optimizer.steps:
             score = likelihood.score(iterates[-1])
             gain = scoring_step(iterates[-1], score, torch.ones_like(score.value), bounds)[1].sum()
@@ -69,32 +71,28 @@ class Fitting:
     def each(self, paths: Sequence[Tensor]) -> Tensor:
         """The likeliest θ for each of `paths` alone, as (paths, *θ's shape).
 
-        Without a grid of starts, all set out from the joint fit. They then end near one peak, where
-        their mean makes sense, and what one track cannot determine keeps the joint value.
+        Only Traft's model has a grid of starts; others set out from the joint fit. They then end
+        near one peak, where their mean makes sense, and what one track cannot determine stays put.
         """
-        space, shape = self.space, self.space.current().shape
-        joint = None if space.has_grid else self.together(paths)[-1]
-        fitted = paths[0].new_empty(len(paths), *shape)
+        space = self.space
+        theta = space.current() if isinstance(space, TraftSpace) else self.together(paths)[-1]
+        fitted = theta.repeat(len(paths), 1, 1)
         for batch in track(list(like_lengths([len(path) for path in paths])), "Fitting each track"):
-            likelihood = space.separate([paths[index] for index in batch])
-            starts = space.starts(likelihood) if joint is None else [joint.repeat(len(batch), 1)]
-            fitted[batch] = self._maximize(likelihood, starts)[-1].reshape(-1, *shape)
+            likelihood: Any = space.separate([paths[index] for index in batch])
+            start = space.start(likelihood) if isinstance(space, TraftSpace) else fitted[batch, 0]
+            found = self.optimizer.maximize(likelihood, start, space.bounds)[-1]
+            fitted[batch] = found.reshape(-1, *theta.shape)
         return fitted
 
-    def _maximize(self, likelihood: Likelihood, starts: list[Tensor]) -> list[Tensor]:
-        """The iterates (problems, size) from whichever start takes each problem highest."""
+    def _best_run(self, likelihood: Likelihood, starts: list[Tensor]) -> list[Tensor]:
         runs = [self.optimizer.maximize(likelihood, start, self.space.bounds) for start in starts]
-        if len(runs) == 1:
-            return runs[0]
-        values, best = torch.stack([likelihood.slope(run[-1])[0] for run in runs]).max(0)
-        if not values.isfinite().all():
+        value, best = torch.cat([likelihood.slope(run[-1])[0] for run in runs]).max(0)
+        if not value.isfinite():
             raise InputError(
                 "The likelihood is not finite at the kernel's initial values: start with a smaller "
                 "scale or more noise, and inside the support of every prior."
             )
-        length = max(len(runs[index]) for index in best.tolist())
-        padded = torch.stack([torch.stack((run + run[-1:] * length)[:length]) for run in runs], 1)
-        return list(padded[:, best, torch.arange(len(best))])
+        return runs[best]
 
 
 class Strategy(ABC):
@@ -126,12 +124,11 @@ class Strategy(ABC):
         if not isinstance(model, PedestrianGP) or len(model.covar_module.batch_shape) > 1:
             strategy, found = type(self).__name__, type(model).__name__
             raise InputError(f"{strategy} fits one PedestrianGP, and cannot fit this {found}.")
-        train, validation = _scenes(train, "train"), _scenes(validation, "validation")
-        if not train:
-            raise ArgumentError("train", "holds no scene.")
+        train = as_scenes(train, "train")
+        validation = as_scenes(validation, "validation") if validation else []
         tracks = Tracks.of(train, model.likelihood.noise.device)
         space = (TraftSpace if model.is_trafts else KernelSpace)(model, tracks)
-        optimizer = Descent(optimizer) if callable(optimizer) else optimizer or Scoring()
+        optimizer = Descent(make=optimizer) if callable(optimizer) else optimizer or Scoring()
         generator = torch.Generator().manual_seed(random_seed(seed))
         model.step, model.trained, model.fingerprints = tracks.step, False, {}
         model.record_training_data(train)
@@ -207,12 +204,12 @@ class Stochastic(Strategy):
         real_number(self.tolerance, "tolerance", least=0)
 
     def estimates(self, fitting: Fitting) -> Iterable[Tensor]:
-        space, maximize = fitting.space, fitting.optimizer.maximize
+        space, brief = fitting.space, replace(fitting.optimizer, steps=self.steps)
         theta, visits = fitting.together(fitting.tracks.paths[:1])[-1], 0
         for _ in track(range(self.cycles), "Cycling through the tracks"):
             before = theta
             for path in fitting.draw(_CYCLE):
-                moved = maximize(space.separate([path]), theta, space.bounds, self.steps)[-1]
+                moved = brief.maximize(space.separate([path]), theta, space.bounds)[-1]
                 theta = theta.lerp(moved, _HALVING_VISIT / (_HALVING_VISIT + visits))
                 visits += 1
                 yield theta
@@ -298,20 +295,12 @@ class Published(Strategy):
         return Fixed(self.table[one_of(str(self.column), "column", self.table)]).estimates(fitting)
 
 
-def _scenes(given: Any, name: str) -> list[Scene]:
-    scenes = list(given) if isinstance(given, Iterable) else [given]
-    if not all(isinstance(scene, Scene) for scene in scenes):
-        raise ArgumentError(name, "must be a Scene or a list of them, such as a data set's part.")
-    return scenes
-
-
 def _log_curves(estimates: list[Tensor], fitting: Fitting, logger: Logger) -> None:
     """The training tracks' log likelihood for each position, and θ, along the way."""
     paths = fitting.tracks.paths[:: len(fitting.tracks.paths) // _CURVE_TRACKS + 1]
     likelihood, positions = fitting.space.pooled(paths), sum(map(len, paths))
-    for step in (
-        torch.linspace(0, len(estimates) - 1, _CURVE_POINTS).round().int().unique().tolist()
-    ):
+    steps = torch.linspace(0, len(estimates) - 1, _CURVE_POINTS).round().int().unique()
+    for step in steps.tolist():
         theta = zip(fitting.space.names, estimates[step].flatten().tolist(), strict=True)
         value = likelihood.slope(estimates[step])[0].sum().item() / positions
         curves = {f"hyperparameters/{name}": number for name, number in theta}

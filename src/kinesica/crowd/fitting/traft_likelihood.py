@@ -17,7 +17,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.utils.rnn import pad_sequence
 
-from kinesica.crowd.fitting.search import Score
+from kinesica.crowd.fitting.optimizers import Score
 from kinesica.crowd.model.kernels import EXPONENTS, TraftKernel
 
 _NUDGE = 1e-4  # of the log lengthscale, for its central difference
@@ -25,19 +25,12 @@ _NUDGE = 1e-4  # of the log lengthscale, for its central difference
 
 @dataclass(frozen=True)
 class TraftLikelihood:
-    """A `Likelihood` whose problems are each a set of series that share one (a, b, c, d).
-
-    Attributes:
-        covariance: gives the terms of K.
-        values: (problems, steps, series), 0 after a series has ended.
-        seen: (problems, steps, series), 1 until then.
-        counts: (problems, steps), how many tracks last this long.
-    """
+    """A `Likelihood` whose problems are each a set of series that share one (a, b, c, d)."""
 
     covariance: Covariance
-    values: Tensor
-    seen: Tensor
-    counts: Tensor
+    values: Tensor  # (problems, steps, series) 0 after a series has ended
+    seen: Tensor  # (problems, steps, series) 1 until then
+    counts: Tensor  # (problems, steps) how many tracks last this long
 
     @classmethod
     def pooled(cls, covariance: Covariance, tracks: Sequence[Tensor]) -> TraftLikelihood:
@@ -126,17 +119,11 @@ class Covariance(nn.Module):
 
 
 class Terms(NamedTuple):
-    """The parts of the covariance K, of which its derivatives Kᵢ are made too.
+    """The parts of the covariance K, of which its derivatives Kᵢ are made too."""
 
-    Attributes:
-        stationary: (problems, 2, steps, steps), that term's derivative along a, and the term.
-        linear: (problems, steps, 2), which times its transpose is the linear term.
-        noise: (problems, 1, 1), its variance.
-    """
-
-    stationary: Tensor
-    linear: Tensor
-    noise: Tensor
+    stationary: Tensor  # (problems, 2, steps, steps) that term's derivative along a, and the term
+    linear: Tensor  # (problems, steps, 2) which times its transpose is the linear term
+    noise: Tensor  # (problems, 1, 1) its variance
 
     def inverse_cholesky(self) -> tuple[Tensor, Tensor]:
         """L⁻¹ (problems, steps, steps), and where K could not be factorised (problems,)."""

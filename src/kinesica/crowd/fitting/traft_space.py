@@ -3,12 +3,12 @@
 import math
 from collections.abc import Sequence
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import torch
 from torch import Tensor
 
-from kinesica.crowd.fitting.search import Bounds, SearchSpace
+from kinesica.crowd.fitting.optimizers import Bounds
 from kinesica.crowd.fitting.tracks import Tracks
 from kinesica.crowd.fitting.traft_likelihood import Covariance, TraftLikelihood
 from kinesica.crowd.model.gp import PedestrianGP
@@ -33,10 +33,8 @@ class _Grid(NamedTuple):
     most: Tensor
 
 
-class TraftSpace(SearchSpace):
-    """The (a, b, c, d) of the paper's model, with each axis as a part."""
-
-    has_grid = True
+class TraftSpace:
+    """Like `KernelSpace`, for the paper's model. θ is (2, 4), and each axis is a problem apart."""
 
     def __init__(self, model: PedestrianGP, tracks: Tracks) -> None:
         self.model, self.tracks, self.covariance = model, tracks, Covariance(model.covar_module)
@@ -68,7 +66,7 @@ class TraftSpace(SearchSpace):
     def separate(self, paths: Sequence[Tensor]) -> TraftLikelihood:
         return TraftLikelihood.separate(self.covariance, paths)
 
-    def starts(self, likelihood: Any) -> list[Tensor]:
+    def start(self, likelihood: TraftLikelihood) -> Tensor:
         """Each problem's likeliest point of the grid, at its best multiple."""
         grid = self._grid
         values, seen = likelihood.values[:, :_GRID_STEPS], likelihood.seen[:, :_GRID_STEPS]
@@ -81,7 +79,7 @@ class TraftSpace(SearchSpace):
         shift = (0.5 * (squares / points).log()).clamp(grid.least, grid.most)
         value = whiten.diagonal(dim1=1, dim2=2).log() @ counts - shift * points
         best = (value - 0.5 * squares * (-2 * shift).exp()).argmax(0)
-        return [grid.theta[best] + shift.gather(0, best[None]).T * shift.new_tensor(_RESCALING)]
+        return grid.theta[best] + shift.gather(0, best[None]).T * shift.new_tensor(_RESCALING)
 
     @cached_property
     def _grid(self) -> _Grid:
