@@ -7,7 +7,7 @@ import time
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property, partial
+from functools import cached_property
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
@@ -208,10 +208,11 @@ class PairwiseStudy(ABC):
         output, votes = self.folder / self.OUTPUT, self.folder / VOTES_FILE
         manifest = self.folder / MANIFEST
         listed = manifest.read_bytes().split() if manifest.is_file() else []
-        tests = {output: self._recognises, votes: partial(is_table_of, self.store.entries())}
-        for file, is_ours in tests.items():
-            if file.name.encode() not in listed and file.is_file() and is_ours(file):
-                record_output(file)
+        unlisted = [f for f in (output, votes) if f.is_file() and f.name.encode() not in listed]
+        if output in unlisted and self._recognises(output):
+            record_output(output)
+        if votes in unlisted and is_table_of(self.store.entries(), votes):
+            record_output(votes)
         require_own(output, votes)
 
     def _next_question(self, rater: str) -> Question:

@@ -123,8 +123,8 @@ def test_bad_settings_get_one_line(cli, model, one_file):
     with socket.create_server(("127.0.0.1", 0)) as taken:
         for override, message in [
             (f"port={taken.getsockname()[1]}", "port=0 picks a free one"),
-            ("host=not_an_address", "give an IP address"),
-            ("votes=0", "votes=0"),
+            ("host=not_an_address", "must be an IP address"),
+            ("votes=0", "votes must be"),
             (f"study={model}", "also an input"),
             (f"model=[{model},{model}]", "two or more different models"),
         ]:

@@ -52,5 +52,5 @@ def _listen(host: str, port: int) -> socket.socket:
         return socket.create_server((str(address), port), family=family)
     except (OSError, OverflowError) as error:
         raise InputError(
-            f"Cannot listen on {host}, port {port} ({error}): port 0 picks a free one."
+            f"Cannot listen on {host}, port {port} ({error}): port=0 picks a free one."
         ) from error
