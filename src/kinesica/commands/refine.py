@@ -47,7 +47,7 @@ def _open(config: DictConfig) -> PairwiseStudy:
     if len(models) == 1:
         return Study(generators[models[0]], speech, folder, config.seed, **given)
     for key in ("tuner", "blind"):
-        if config[key] is not None and len(generators) > 1:
+        if config[key] is not None:
             raise InputError(f"{key}= is for tuning one model, and a list of models is ranked.")
     return Ranking(generators, speech, folder, config.seed, **given)
 

@@ -128,7 +128,7 @@ def test_bad_settings_get_one_line(cli, model, one_file):
             (f"study={model}", "also an input"),
             (f"model=[{model},{model}]", "two or more different models"),
         ]:
-            settings = f"model={model}", f"input={one_file}", "study=study", "tuner=dbgd"
+            settings = f"model={model}", f"input={one_file}", "study=study"
             outcome = cli("refine", *settings, override)
             assert outcome.status == 1
             assert message in outcome.err
