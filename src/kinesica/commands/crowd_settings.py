@@ -52,8 +52,8 @@ def build_model(config: DictConfig) -> Any:
     """The run's forecaster. A GP's `prior` is no argument, but a second place for its `kernel`."""
     node = config.model
     if _is_a(node, PedestrianGP):
-        node = OmegaConf.create(OmegaConf.to_container(node, resolve=True))
-        node.pop("prior", None)
+        arguments: Any = OmegaConf.to_container(node, resolve=True)
+        node = DictConfig({name: value for name, value in arguments.items() if name != "prior"})
     model = build(node)
     if not callable(getattr(model, "forecast", None)):
         raise InputError(f"{node._target_} gives no forecaster: it has no method `forecast`.")

@@ -22,8 +22,8 @@ from kinesica.crowd.data.present import PATIENCE, Present
 from kinesica.crowd.data.read import read_scene
 from kinesica.crowd.data.scene import Scene, id_text
 from kinesica.crowd.data.windows import FRESH
+from kinesica.crowd.model.conversion import as_array
 from kinesica.crowd.model.gp import PedestrianGP
-from kinesica.crowd.model.history import as_array
 from kinesica.crowd.model.mixture_forecaster import MixtureForecaster
 from kinesica.loading import load, model_path
 

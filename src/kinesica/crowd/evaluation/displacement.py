@@ -14,7 +14,7 @@ from kinesica.base.arguments import one_of, random_seed, real_number, whole_numb
 from kinesica.base.errors import ArgumentError, InputError, unknown
 from kinesica.base.progress import track
 from kinesica.crowd.data.datasets import Dataset
-from kinesica.crowd.data.scene import STANDARD_STEP, Scene
+from kinesica.crowd.data.scene import STANDARD_STEP, Scene, as_scenes
 from kinesica.crowd.data.windows import Windows, cut_windows, thin
 from kinesica.crowd.evaluation.report import Evaluation, Report, finite
 from kinesica.crowd.fitting.destinations import learn_destinations
@@ -25,11 +25,11 @@ from kinesica.crowd.metrics.displacement import (
     kde_nll,
     sampled_misses,
 )
+from kinesica.crowd.model.conversion import Duration
 from kinesica.crowd.model.forecast import Forecast
 from kinesica.crowd.model.igp import Readout
 from kinesica.crowd.model.protocol import CheckedForecaster, Forecaster, Samples, time_step
 from kinesica.crowd.model.query import MOST_STEPS
-from kinesica.crowd.model.seconds import Duration
 from kinesica.crowd.simulation.baselines import (
     ConstantVelocity,
     SampledConstantVelocity,
@@ -94,8 +94,8 @@ class Displacement(Evaluation):
         for scene in self.scenes(dataset):
             windows = cut_windows([scene], dataset.dt, self.observed, self.horizon)
             if windows.complete.any():
-                told = self.goals == "destinations"
-                hints = {"destinations": _destinations(scene, dataset)} if told else {}
+                revealed = self.goals == "destinations"
+                hints = {"destinations": _destinations(scene, dataset)} if revealed else {}
                 yield windows.around(windows.complete), hints
 
     def measure(
@@ -204,9 +204,7 @@ def evaluate(
     """
     if not (isinstance(forecasters, Mapping) and forecasters):
         raise ArgumentError("forecasters", "must map names to forecasters, as in {'mine': Mine()}.")
-    scenes = list(scenes) if isinstance(scenes, Sequence) else [scenes]
-    if not (scenes and all(isinstance(scene, Scene) for scene in scenes)):
-        raise ArgumentError("scenes", "must be a Scene, as read_scene gives, or a list of them.")
+    scenes = as_scenes(scenes, "scenes")
     allowed = [name for name in vars(Displacement()) if name != "split"]
     for name in settings.keys() - allowed:
         raise unknown("setting", name, allowed)

@@ -94,19 +94,15 @@ class Navigation(Evaluation):
         runs = []
         for number, episode in enumerate(track(episodes, "Driving")):
             drivers = self._drivers(model, papers_gp, episode.goal, (seed + number) % LARGEST_SEED)
-            paths = {
-                name: episode.drive(driver, self.tolerance) for name, driver in drivers.items()
-            }
+            paths = {name: episode.drive(each, self.tolerance) for name, each in drivers.items()}
             runs.append(paths | {"recorded": episode.walked})
 
         metrics = {"navigation/episodes": float(len(episodes))}
         for name in runs[0]:
-            scores = pd.DataFrame(
-                [self.score(e, run[name]) for e, run in zip(episodes, runs, strict=True)]
-            )
+            scores = pd.DataFrame(map(self.score, episodes, [run[name] for run in runs]))
             prefix = "navigation/" if name == "planner" else f"navigation/{name}/"
             metrics |= scores.mean().add_prefix(prefix).to_dict()
-        return Report(metrics, animations={"navigation": self._animation(episodes, runs)})
+        return Report(metrics, animations={"navigation": (self._film(episodes, runs), FPS)})
 
     def episodes_of(self, dataset: Dataset) -> Iterator[Episode]:
         """The episodes in a fixed random order, so that every run and seed meets the same ones."""
@@ -164,13 +160,11 @@ class Navigation(Evaluation):
             "straight_line": StraightLine(goal, self.max_speed),
         }
 
-    def _animation(
-        self, episodes: list[Episode], runs: list[dict[str, ndarray]]
-    ) -> tuple[list, float]:
+    def _film(self, episodes: list[Episode], runs: list[dict[str, ndarray]]) -> list:
         """The episode in which a straight line touches the most people."""
         hits = [
             (self._gaps(episode, run["straight_line"]) < 0).any(axis=0).sum()
             for episode, run in zip(episodes, runs, strict=True)
         ]
         index = int(np.argmax(hits))
-        return animate(episodes[index], runs[index], self.radius, self.person_radius), FPS
+        return animate(episodes[index], runs[index], self.radius, self.person_radius)

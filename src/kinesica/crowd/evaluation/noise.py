@@ -49,12 +49,10 @@ class NoisyTruth(Evaluation):
         cases = cut_windows(dataset.test, dataset.dt, observed=1, horizon=1)
         truth = torch.from_numpy(cases.future[cases.complete, 0]).repeat(self.repeats, 1)
         generator = torch.Generator().manual_seed(seed)
-        scores = {
-            variance: entropy(
-                truth - torch.normal(truth, math.sqrt(variance), generator=generator)
-            ).item()
-            for variance in self.variances
-        }
+        scores = {}
+        for variance in self.variances:
+            guess = torch.normal(truth, math.sqrt(variance), generator=generator)
+            scores[variance] = entropy(truth - guess).item()
         metrics = {f"noise_entropy/{variance:g}": score for variance, score in scores.items()}
         return Report(metrics, {"noise": _draw(scores, dataset.unit)})
 

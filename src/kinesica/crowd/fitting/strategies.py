@@ -56,7 +56,8 @@ class Fitting:
 
     def together(self, paths: Sequence[Tensor]) -> list[Tensor]:
         """The optimizer's iterates, up to the θ that is likeliest for all `paths` together."""
-        likelihood, bounds = self.space.pooled(paths), self.space.bounds
+        likelihood: Any = self.space.pooled(paths)
+        bounds = self.space.bounds
         if isinstance(self.space, TraftSpace):
             iterates = self.optimizer.maximize(likelihood, self.space.start(likelihood), bounds)
         else:

@@ -44,9 +44,8 @@ def sampled_misses(
     mixture, frame = forecast.mixture, forecast.frame
     generator = torch.Generator().manual_seed(seed)
     misses = mixture.means - frame.to_local(torch.from_numpy(truth))[:, None]
-    table = (
-        (frame.length * torch.stack([misses, mixture.deviations])).permute(0, 3, 1, 4, 2).float()
-    )
+    table = frame.length * torch.stack([misses, mixture.deviations])
+    table = table.permute(0, 3, 1, 4, 2).float()
     for rows in torch.arange(len(truth)).split(_DRAWS // n + 1):
         chosen = torch.multinomial(mixture.log_weights[rows].exp(), n, True, generator=generator)
         picks = torch.zeros(len(rows), table.shape[-1], n).scatter_(1, chosen[:, None], 1.0)

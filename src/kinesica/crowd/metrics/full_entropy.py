@@ -112,11 +112,8 @@ class Smoother:
             trails = timeline.trails[rows, -self.lag :]
             known = trails >= 0
             past = (states[:, trails] * known[..., None]).reshape(*predicted.shape[:2], -1)
-            errors = (
-                _orthogonal_noise(np.concatenate([past, predicted], -1), self.size, rng)
-                @ cholesky.T
-            )
-            joint = np.concatenate([predicted + errors, past], -1)
+            white = _orthogonal_noise(np.concatenate([past, predicted], -1), self.size, rng)
+            joint = np.concatenate([predicted + white @ cholesky.T, past], -1)
             joint = _kalman_update(joint, timeline.recorded[rows], self.noise)
             joint = joint.reshape(self.members, len(rows), 1 + known.shape[1], self.size)
             states[:, rows], states[:, trails[known]] = joint[:, :, 0], joint[:, :, 1:][:, known]
@@ -136,9 +133,8 @@ class Smoother:
         velocity = np.tile(latest_state(timeline.cases.history, dt)[1], (2, 1))
         centre = np.hstack([timeline.recorded, velocity])[:, : self.size]
         spread = np.repeat([self.noise, timeline.stride / dt], 2)[: self.size]
-        return centre + spread * _orthogonal_noise(
-            np.zeros((self.members, len(centre), 0)), self.size, rng
-        )
+        white = _orthogonal_noise(np.zeros((self.members, len(centre), 0)), self.size, rng)
+        return centre + spread * white
 
     def _predict(self, rows: ndarray, states: ndarray) -> ndarray:
         """f(x), as (members, rows, d)."""
@@ -146,9 +142,8 @@ class Smoother:
         if self.size == 2:
             return timeline.advance(self.simulator, rows, timeline.histories(rows, states))
         position, velocity = np.split(states[:, timeline.trails[rows, -1]], 2, axis=-1)
-        moved = timeline.advance(
-            self.simulator, rows, np.stack([position - dt * velocity, position], 2)
-        )
+        histories = np.stack([position - dt * velocity, position], 2)
+        moved = timeline.advance(self.simulator, rows, histories)
         return np.concatenate([moved, (moved - position) / dt], axis=-1)
 
 
@@ -157,9 +152,8 @@ def _orthogonal_noise(others: ndarray, size: int, rng: np.random.Generator) -> n
     members, agents, _ = others.shape
     draws = rng.standard_normal((members, agents, size))
     columns = [np.ones((members, agents, 1)), others - others.mean(axis=0), draws]
-    basis = (
-        np.linalg.qr(np.concatenate(columns, axis=-1).swapaxes(0, 1)).Q[..., -size:].swapaxes(0, 1)
-    )
+    basis = np.linalg.qr(np.concatenate(columns, axis=-1).swapaxes(0, 1)).Q
+    basis = basis[..., -size:].swapaxes(0, 1)
     return math.sqrt(members) * basis * np.copysign(1, (basis * draws).sum(axis=0))
 
 

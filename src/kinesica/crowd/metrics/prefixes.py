@@ -5,8 +5,6 @@ block, so one Cholesky factor L serves all moments: with w = L⁻¹y, the path a
 L[:, :k] w[:k] + L[:, k:] ε, with y and the path measured from the prior's mean.
 """
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np
@@ -27,31 +25,23 @@ def track_lengths(scene: Scene) -> list[int]:
     """The number of points in each track, if all are short enough to factorise whole."""
     lengths = np.diff(scene.offsets).tolist()
     if max(lengths) > LONGEST:
-        raise ArgumentError(
-            "absolute_clock",
-            f"needs tracks of up to {LONGEST} points, and {scene.name} has longer.",
-        )
+        complaint = f"needs tracks of up to {LONGEST} points, and {scene.name} has longer."
+        raise ArgumentError("absolute_clock", complaint)
     return lengths
 
 
 @dataclass(frozen=True, eq=False)
 class Prefixes:
-    """A GP's posterior after every prefix of every track in a scene.
-
-    Attributes:
-        scene: The tracks.
-        means: For each person (2, points, points): at [axis, j, k], the expected point j given the
-            points up to k.
-        choleskys: Likewise: how point j depends on the noise that enters at point k.
-    """
+    """A GP's posterior after every prefix of every track in a scene."""
 
     scene: Scene
-    means: list[Tensor]
-    choleskys: list[Tensor]
+    # Each is (2, points, points) for each person, and is read at [axis, j, k].
+    means: list[Tensor]  # the expected point j, given the points up to k
+    choleskys: list[Tensor]  # how point j depends on the noise that enters at point k
 
     @classmethod
     @torch.no_grad()
-    def of(cls, gp: PedestrianGP, scene: Scene, goals: bool) -> Prefixes:
+    def of(cls, gp: PedestrianGP, scene: Scene, goals: bool) -> "Prefixes":
         """With `goals`, each track's last point is known from the start."""
         lengths = track_lengths(scene)
         table = np.column_stack([scene.time / gp.step, scene.position])
@@ -84,10 +74,9 @@ class Prefixes:
         arrived = np.bincount(moment[rows]).cumsum()
         batch = arrived[moment[rows]] // _ROWS
         guess = torch.empty(repeats, len(rows), 2, dtype=torch.float64)
+        count = readout.samples * repeats
         for chosen in (batch == number for number in np.unique(batch)):
-            points, origin, target = self._sample(
-                rows[chosen], readout.samples * repeats, generator
-            )
+            points, origin, target = self._sample(rows[chosen], count, generator)
             crowd = torch.from_numpy(moment[origin] - moment[origin].min())
             logs = readout.log_potential_of(points, crowd, torch.from_numpy(moment[target]))
             shares = readout.shares(logs.T.unflatten(0, (-1, repeats)), generator)

@@ -1,6 +1,5 @@
 """A forecast: a distribution over everyone's future path, and the ways to read it."""
 
-import secrets
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
@@ -9,13 +8,11 @@ import torch
 from numpy.typing import ArrayLike
 from torch import Tensor
 
-from kinesica.base.arguments import LARGEST_SEED, random_seed, whole_number
-from kinesica.crowd.model.clusters import cluster_centres
-from kinesica.crowd.model.history import as_array
+from kinesica.base.arguments import random_seed, whole_number
+from kinesica.crowd.model.conversion import as_array
 from kinesica.crowd.model.inputs import LocalFrame
 from kinesica.crowd.model.mixture import GaussianMixture, Prediction
 from kinesica.crowd.model.neighbours import avoid_collisions
-from kinesica.crowd.model.query import Query
 
 _LEVEL_SAMPLES = 99  # with the point itself, levels fall evenly on a hundred ranks
 _LEAST_SAMPLES, _SAMPLES_EACH = 400, 20  # that are clustered: in all, and for each representative
@@ -36,21 +33,8 @@ class Forecast:
     frame: LocalFrame = field(repr=False)
     times: Tensor
     groups: Tensor = field(repr=False)
-    clearance: float = field(repr=False)
     seed: int
-
-    @classmethod
-    def of(
-        cls,
-        prediction: Prediction,
-        frame: LocalFrame,
-        query: Query,
-        seed: int | None,
-        clearance: float = 0.0,
-    ) -> "Forecast":
-        """A model's answer to `query`. Without a `seed`, one is drawn."""
-        seed = secrets.randbelow(LARGEST_SEED) if seed is None else random_seed(seed)
-        return cls(prediction, frame, query.ahead, query.history.groups, clearance, seed)
+    clearance: float = field(default=0.0, repr=False)
 
     def __len__(self) -> int:
         return len(self.groups)
@@ -122,10 +106,8 @@ class Forecast:
         if self.prediction.log_shares.shape[1] == whole_number(k, "k"):
             paths, shares = self.prediction.paths[:, 1:], self.prediction.log_shares.exp()
         else:
-            samples = self.mixture.sample(
-                max(_LEAST_SAMPLES, _SAMPLES_EACH * k), _seeded(self.seed)
-            )
-            paths, shares = cluster_centres(samples, k)
+            count = max(_LEAST_SAMPLES, _SAMPLES_EACH * k)
+            paths, shares = _k_means(self.mixture.sample(count, _seeded(self.seed)), k)
         shares, order = shares.double().sort(descending=True, stable=True)
         paths = paths[torch.arange(len(self))[:, None], order]
         return self.frame.to_world(paths).transpose(0, 1), shares.T
@@ -155,3 +137,19 @@ class Forecast:
 
 def _seeded(seed: int) -> torch.Generator:
     return torch.Generator().manual_seed(random_seed(seed))
+
+
+def _k_means(samples: Tensor, k: int, rounds: int = 8) -> tuple[Tensor, Tensor]:
+    """The k-means of each agent's `samples` (agents, n, 2, horizon), which are in random order.
+
+    Returns the centres (agents, k, 2, horizon) and the share of samples in each (agents, k).
+    """
+    middle = samples.mean(1, keepdim=True)
+    points = (samples - middle).flatten(2)
+    centres = points[:, :k]
+    for _ in range(rounds):
+        scores = torch.baddbmm(centres.square().sum(-1)[:, None], points, centres.mT, alpha=-2)
+        members = torch.zeros_like(scores).scatter_(-1, scores.argmin(-1, keepdim=True), 1.0)
+        counts = members.sum(1)[..., None]
+        centres = torch.where(counts > 0, members.mT @ points / counts, centres)
+    return centres.unflatten(2, samples.shape[2:]) + middle, counts[..., 0] / samples.shape[1]

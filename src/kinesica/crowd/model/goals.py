@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 from torch import Tensor
 
 from kinesica.base.errors import ArgumentError
-from kinesica.crowd.model.history import as_array
+from kinesica.crowd.model.conversion import as_array
 from kinesica.crowd.model.inputs import ModelInputs
 from kinesica.crowd.model.mixture import GaussianMixture, Prediction, normal_log_density
 
@@ -45,9 +45,8 @@ def with_destinations(
     local = inputs.frame.to_local(places).permute(2, 0, 1)
     mixture, chances = _condition_on_destinations(prediction.mixture, local, inputs.arrival.isnan())
     shift = mixture.mean - prediction.mixture.mean[..., 1:]
-    return Prediction(
-        mixture, prediction.paths[..., 1:] + shift[:, None], prediction.log_shares, chances
-    )
+    paths = prediction.paths[..., 1:] + shift[:, None]
+    return Prediction(mixture, paths, prediction.log_shares, chances)
 
 
 def condition_on_goal(mixture: GaussianMixture, goals: Tensor) -> GaussianMixture:
@@ -85,13 +84,10 @@ def _condition_on_destinations(
     distance, remoteness = travel.norm(dim=-1), ways.norm(dim=-1).clamp_min(1e-9)
     # The tolerance widens for an agent who will have passed the place by then.
     tolerance = _WANDER * distance * (distance / remoteness).clamp_min(1.0)
-    concentration = distance.square() / (
-        mixture.deviations[..., 1, 0].square() + tolerance.square()
-    )
+    across = mixture.deviations[..., 1, 0].square() + tolerance.square()
+    concentration = distance.square() / across  # of a von Mises distribution of the bearing
     cosine = torch.cosine_similarity(travel[None], ways, -1)
-    fits = (
-        concentration * (cosine - 1) - torch.special.i0e(concentration).log()
-    )  # a von Mises ratio
+    fits = concentration * (cosine - 1) - torch.special.i0e(concentration).log()
     fits = (fits + math.log((1 - _ELSEWHERE) / len(places))).masked_fill(~free[:, None], -torch.inf)
     fits = torch.cat([fits, torch.full_like(fits[:1], math.log(_ELSEWHERE))])
 

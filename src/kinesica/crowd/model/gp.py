@@ -1,7 +1,7 @@
 """The Gaussian process over a pedestrian's path: one independent process for each axis."""
 
 import itertools
-from typing import Any, NamedTuple
+from typing import Any
 
 import gpytorch
 import numpy as np
@@ -15,30 +15,16 @@ from torch import Tensor
 
 from kinesica.base.errors import ArgumentError, InputError
 from kinesica.crowd.model.architecture import describe
+from kinesica.crowd.model.conversion import Duration
 from kinesica.crowd.model.forecast import Forecast
 from kinesica.crowd.model.goals import with_goals
 from kinesica.crowd.model.inputs import ModelInputs
-from kinesica.crowd.model.kernels import (
-    EXPONENTS,
-    TraftKernel,
-    checked_kernel,
-    is_log_scale,
-    log_scale,
-)
+from kinesica.crowd.model.kernels import EXPONENTS, TraftKernel, as_kernel, is_log_scale, log_scale
 from kinesica.crowd.model.mixture import GaussianMixture, Prediction
 from kinesica.crowd.model.query import MOST_TICKS, Query
-from kinesica.crowd.model.seconds import Duration
 from kinesica.crowd.model.trainable import TrainableForecaster
 
 _JITTER = 1e-14  # of the variance: where a time repeats, rounding can make a matrix indefinite
-
-
-class _Conditional(NamedTuple):
-    """Given values y at the past times, the future is `offset + gain @ y + cholesky @ ε`."""
-
-    offset: Tensor  # (grids, components, 2, horizon)
-    gain: Tensor  # (grids, components, 2, horizon, steps)
-    cholesky: Tensor  # (grids, components, 2, horizon, horizon)
 
 
 class PedestrianGP(gpytorch.models.ExactGP, TrainableForecaster):
@@ -66,7 +52,7 @@ class PedestrianGP(gpytorch.models.ExactGP, TrainableForecaster):
     _clear_cache: Any
 
     def __init__(self, kernel: Kernel | str = "matern") -> None:
-        kernel = checked_kernel(kernel)
+        kernel = as_kernel(kernel)
         shape = torch.Size(kernel.batch_shape)
         if len(shape) > 2 or shape[-1:] not in ((), (1,), (2,)):
             raise ArgumentError("kernel", f"has the batch shape {list(shape)}: give none, or [2].")
@@ -75,7 +61,7 @@ class PedestrianGP(gpytorch.models.ExactGP, TrainableForecaster):
         likelihood = GaussianLikelihood(noise_constraint=floor, batch_shape=shape)
         gpytorch.models.ExactGP.__init__(self, None, None, likelihood)
         self.mean_module, self.covar_module = ZeroMean(), kernel
-        self._last_conditional: dict[object, _Conditional] = {}
+        self._last_conditional: dict[object, list[Tensor]] = {}
         self.double()
 
     def forward(self, times: Tensor) -> MultivariateNormal:
@@ -117,11 +103,8 @@ class PedestrianGP(gpytorch.models.ExactGP, TrainableForecaster):
     def log_hyperparameters(self, values: Tensor) -> None:
         raws = self._traft_parameters()
         logs = torch.as_tensor(values, dtype=torch.float64).expand(*raws[1].shape, 4)
-        with torch.no_grad():
-            for raw, column in zip(
-                raws, (logs * logs.new_tensor(EXPONENTS)).unbind(-1), strict=True
-            ):
-                raw.copy_(column.reshape(raw.shape))
+        for raw, log, exponent in zip(raws, logs.unbind(-1), EXPONENTS, strict=True):
+            raw.detach().copy_(exponent * log.detach().reshape(raw.shape))
         self._clear_cache()
 
     def _traft_parameters(self) -> list[Tensor]:
@@ -167,7 +150,7 @@ class PedestrianGP(gpytorch.models.ExactGP, TrainableForecaster):
         even = torch.zeros_like(means[..., 0, 0]).log_softmax(-1)
         return GaussianMixture(even, means, means.new_ones(()).expand_as(means), cholesky, grid)
 
-    def _cached_conditional(self, grids: Tensor, steps: int) -> _Conditional:
+    def _cached_conditional(self, grids: Tensor, steps: int) -> list[Tensor]:
         """A live stream asks for the same times at every frame, so the last result is kept."""
         if not torch.is_inference_mode_enabled() or len(grids) != 1:
             return self._conditional(grids, steps)
@@ -177,13 +160,16 @@ class PedestrianGP(gpytorch.models.ExactGP, TrainableForecaster):
         self._last_conditional = {key: found}
         return found
 
-    def _conditional(self, grids: Tensor, steps: int) -> _Conditional:
-        """How positions at the first `steps` times of `grids` (grids, n) predict the others."""
+    def _conditional(self, grids: Tensor, steps: int) -> list[Tensor]:
+        """How positions y at the first `steps` times of `grids` (grids, n) predict the others.
+
+        The future is `offset + gain @ y + cholesky @ ε`. Each starts with (grids, components, 2).
+        """
         mean, cholesky = self.marginal(grids[:, None].to(self.likelihood.raw_noise.device))
         past, cross = cholesky[..., :steps, :steps], cholesky[..., steps:, :steps]
         gain = torch.linalg.solve_triangular(past, cross, upper=False, left=False)
         offset = mean[..., steps:] - (gain @ mean[..., :steps, None])[..., 0]
-        return _Conditional(offset, gain, cholesky[..., steps:, steps:])
+        return [offset, gain, cholesky[..., steps:, steps:]]
 
     def forecast(
         self,
@@ -202,14 +188,12 @@ class PedestrianGP(gpytorch.models.ExactGP, TrainableForecaster):
         The arguments are those of `MixtureForecaster.forecast`, except for `destinations`.
         Numbers in `times` are the GP's own clock; otherwise now is its time 0.
         """
-        query = Query.checked(history, dt, horizon, times, groups, goals, goal_times, self.step)
-        if (query.history.times.abs() > MOST_TICKS).any():
+        query = Query.of(history, dt, horizon, times, groups, goals, goal_times, seed, self.step)
+        if (query.times.abs() > MOST_TICKS).any():
             limit = f"{MOST_TICKS * self.step:g} s"
-            raise ArgumentError(
-                "times", f"must lie within {limit} of 0 for a GP: subtract a start."
-            )
+            raise ArgumentError("times", f"must be within {limit} of 0 for a GP: subtract a start.")
         with torch.inference_mode():
-            inputs = ModelInputs.in_world(query.history, query.timed_goals(usual_speed=0.0))
+            inputs = ModelInputs.in_world(query)
             ticks = inputs.now[:, None] + query.ahead / self.step
             if inputs.any_goal:
                 ticks = torch.cat([inputs.arrival[:, None], ticks], -1)
@@ -217,7 +201,7 @@ class PedestrianGP(gpytorch.models.ExactGP, TrainableForecaster):
             prediction = Prediction(mixture, mixture.mean[:, None], mixture.log_weights[:, :0])
             if inputs.any_goal:
                 prediction = with_goals(prediction, inputs)
-        return Forecast.of(prediction, inputs.frame, query, seed)
+        return Forecast(prediction, inputs.frame, query.ahead, query.groups, query.seed)
 
     def settings(self) -> dict[str, Any]:
         parts = self.mean_module, self.covar_module, self.likelihood

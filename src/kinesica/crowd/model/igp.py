@@ -1,7 +1,5 @@
 """Interacting Gaussian processes (Trautman and Krause): samples weighed against collisions."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import torch
@@ -51,9 +49,8 @@ class Readout:
         self, paths: Tensor, groups: Tensor | None = None, generator: torch.Generator | None = None
     ) -> Tensor:
         """Each sample's weight (samples, ..., agents), which a crowd's agents share."""
-        return self.shares(self.log_potential(paths, groups), generator)[
-            ..., _crowds(paths, groups)
-        ]
+        shares = self.shares(self.log_potential(paths, groups), generator)
+        return shares[..., _crowds(paths, groups)]
 
     def shares(self, log_potential: Tensor, generator: torch.Generator | None = None) -> Tensor:
         """The samples' shares (samples, ...), given their `log_potential` (samples, ...)."""
@@ -78,13 +75,11 @@ class Readout:
 
         Each of `points` (2, n, draws) is somebody's position in a `crowd` (n,) at a `step` (n,).
         """
-        x, y = points
-        total = points.new_zeros(int(crowd.max()) + 1, x.shape[1])
+        draws = points.shape[-1]
+        total = points.new_zeros(int(crowd.max()) + 1, draws)
         pairs = self._encounters(points, step * len(total) + crowd)
-        for one, other in pairs.split(_BLOCK // x.shape[1] + 1, dim=1):
-            dx, dy = (
-                axis.index_select(0, one).sub_(axis.index_select(0, other)) for axis in (x, y)
-            )
+        for one, other in pairs.split(_BLOCK // draws + 1, dim=1):
+            dx, dy = (xs.index_select(0, one).sub_(xs.index_select(0, other)) for xs in points)
             # The clamps keep exp clear of slow denormal numbers, and the log finite.
             closeness = dx.square_().addcmul_(dy, dy).mul_(-0.5 / self.h**2).clamp_(min=-30).exp_()
             factor = torch.rsub(closeness, 1, alpha=self.alpha).clamp_(min=1e-30)

@@ -6,7 +6,7 @@ from functools import cached_property
 import torch
 from torch import Tensor
 
-from kinesica.crowd.model.history import History
+from kinesica.crowd.model.query import Query
 
 _STILL = 1e-5  # strides; a shorter movement gives no heading
 
@@ -57,29 +57,17 @@ class LocalFrame:
 
 @dataclass(frozen=True)
 class ModelInputs:
-    """Agents' pasts in their own frames, on the GP's clock.
-
-    Attributes:
-        frame: where each agent's coordinates lie in the world.
-        past: (agents, 2, steps), zero where `times` is NaN.
-        times: (agents, steps) in ticks, NaN for a step that is left out.
-        now: (agents,), the tick from which forecasts count.
-        observed: (agents, steps), false for a step that was filled in.
-        goal: (agents, 2), NaN where unknown.
-        arrival: (agents,), the tick at which the goal is reached, NaN where unknown.
-        others: (agents, neighbours, 2, steps), the neighbours' pasts in the agent's frame.
-        present: (agents, neighbours), false where there are too few neighbours.
-    """
+    """Agents' pasts in their own frames, on the GP's clock."""
 
     frame: LocalFrame
-    past: Tensor
-    times: Tensor
-    now: Tensor
-    observed: Tensor
-    goal: Tensor
-    arrival: Tensor
-    others: Tensor
-    present: Tensor
+    past: Tensor  # (agents, 2, steps) zero where `times` is NaN
+    times: Tensor  # (agents, steps) in ticks, NaN for a step that is left out
+    now: Tensor  # (agents,) the tick from which forecasts count
+    observed: Tensor  # (agents, steps) false for a step that was filled in
+    goal: Tensor  # (agents, 2) NaN where unknown
+    arrival: Tensor  # (agents,) the tick at which the goal is reached, NaN where unknown
+    others: Tensor  # (agents, neighbours, 2, steps) the neighbours' pasts, in the agent's frame
+    present: Tensor  # (agents, neighbours) false where there are too few neighbours
 
     @cached_property
     def any_goal(self) -> bool:
@@ -92,12 +80,9 @@ class ModelInputs:
         return ~self.past.flatten(1).any(-1) & self.arrival.isnan() & ~self.present.any(-1)
 
     @classmethod
-    def in_world(cls, history: History, goals: Tensor) -> "ModelInputs":
-        """Whole pasts, on the caller's coordinates and clock, each alone.
-
-        `goals` (agents, 3) hold a place and the ticks from now until arrival, or NaN.
-        """
-        positions, times = history.positions, history.times
+    def in_world(cls, query: Query) -> "ModelInputs":
+        """Whole pasts, on the caller's coordinates and clock, each alone."""
+        positions, times, goals = query.positions, query.times, query.timed_goals(usual_speed=0.0)
         agents, steps, _ = positions.shape
         observed = ~positions[..., 0].isnan()
         return cls(
@@ -126,6 +111,7 @@ class ModelInputs:
         """Recent pasts, each centred on its last point, turned to its heading and in strides.
 
         `past` (agents, steps, 2) and `others` (agents, neighbours, steps, 2) are in the world.
+        `goals` (agents, 3) hold a place and the ticks from now until arrival, or NaN.
         Someone seen only once is taken to be on the way to the goal, if that is known. Someone
         who has not moved faces the goal, or else the nearest neighbour.
         """

@@ -63,12 +63,8 @@ class TraftKernel(_OwnBatchShape):
     @property
     def raw_parameters(self) -> list[Tensor]:
         """The logs of the lengthscale, the outputscale and the linear term's variance."""
-        scaled = self.stationary
-        return [
-            scaled.base_kernel.raw_lengthscale,
-            scaled.raw_outputscale,
-            self.linear.raw_variance,
-        ]
+        scaled, linear = self.stationary, self.linear
+        return [scaled.base_kernel.raw_lengthscale, scaled.raw_outputscale, linear.raw_variance]
 
     def linear_term(self, x1: Tensor, x2: Tensor, diag: bool = False) -> Any:
         """e⁻²ᶜ (1 + t u), as a linear operator of rank two."""
@@ -105,7 +101,7 @@ class KernelCopies(_OwnBatchShape):
         return torch.stack(values, own).unflatten(own, self.batch_shape)
 
 
-def checked_kernel(kernel: object) -> Kernel:
+def as_kernel(kernel: object) -> Kernel:
     """`kernel` itself, or Traft's kernel if it is a name in `KERNELS`."""
     if isinstance(kernel, str) and kernel in KERNELS:
         return TraftKernel(kernel)

@@ -1,7 +1,7 @@
 """A mixture of Gaussian processes over each agent's future, in that agent's own axes."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 import torch
@@ -20,29 +20,18 @@ class GaussianMixture:
     """With probability exp(log_weights), an axis of a path is `means + scales * (cholesky @ ε)`.
 
     Agents who are seen and forecast at the same times, their time grid, share a Cholesky factor.
-
-    Attributes:
-        log_weights: (agents, components), normalised.
-        means: (agents, components, 2, horizon).
-        scales: (agents, components, 2, horizon).
-        cholesky: (grids, components, 2, horizon, rank).
-        grid: (agents,), each agent's row of `cholesky`.
     """
 
-    log_weights: Tensor
-    means: Tensor
-    scales: Tensor
-    cholesky: Tensor
-    grid: Tensor
+    log_weights: Tensor  # (agents, components) normalised
+    means: Tensor  # (agents, components, 2, horizon)
+    scales: Tensor  # (agents, components, 2, horizon)
+    cholesky: Tensor  # (grids, components, 2, horizon, rank)
+    grid: Tensor  # (agents,) each agent's row of `cholesky`
 
     def __getitem__(self, agents: Tensor) -> "GaussianMixture":
-        return replace(
-            self,
-            log_weights=self.log_weights[agents],
-            means=self.means[agents],
-            scales=self.scales[agents],
-            grid=self.grid[agents],
-        )
+        parts = self.log_weights, self.means, self.scales, self.grid
+        log_weights, means, scales, grid = (part[agents] for part in parts)
+        return GaussianMixture(log_weights, means, scales, self.cholesky, grid)
 
     def single_precision(self) -> "GaussianMixture":
         """The same in float32, which is enough for random draws and much quicker."""
@@ -95,24 +84,14 @@ class GaussianMixture:
 
 @dataclass(frozen=True)
 class Prediction:
-    """A mixture, and the paths that summarise it, in each agent's own axes.
-
-    Attributes:
-        mixture: the distribution.
-        paths: (agents, 1 + representatives, 2, horizon), with the best path first.
-        log_shares: (agents, representatives), how likely each is to be the closest.
-        destinations: (agents, places), the probability of heading for each, if any were given.
-    """
+    """A mixture, and the paths that summarise it, in each agent's own axes."""
 
     mixture: GaussianMixture
-    paths: Tensor
-    log_shares: Tensor
-    destinations: Tensor | None = None
+    paths: Tensor  # (agents, 1 + representatives, 2, horizon) with the best path first
+    log_shares: Tensor  # (agents, representatives) how likely each is to be the closest
+    destinations: Tensor | None = None  # (agents, places) the probability of heading for each
 
     def __getitem__(self, agents: Tensor) -> "Prediction":
-        return Prediction(
-            self.mixture[agents],
-            self.paths[agents],
-            self.log_shares[agents],
-            None if self.destinations is None else self.destinations[agents],
-        )
+        paths, log_shares = self.paths[agents], self.log_shares[agents]
+        chances = None if self.destinations is None else self.destinations[agents]
+        return Prediction(self.mixture[agents], paths, log_shares, chances)

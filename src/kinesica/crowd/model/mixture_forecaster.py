@@ -8,15 +8,15 @@ from gpytorch.kernels import Kernel
 from numpy.typing import ArrayLike
 from torch import Tensor
 
+from kinesica.crowd.model.conversion import Duration
 from kinesica.crowd.model.forecast import Forecast
 from kinesica.crowd.model.goals import with_destinations, with_goals
 from kinesica.crowd.model.gp import PedestrianGP
 from kinesica.crowd.model.inputs import ModelInputs
-from kinesica.crowd.model.kernels import KernelCopies, TraftKernel, checked_kernel
+from kinesica.crowd.model.kernels import KernelCopies, TraftKernel, as_kernel
 from kinesica.crowd.model.mixture import Prediction
 from kinesica.crowd.model.network import Network
 from kinesica.crowd.model.query import Query
-from kinesica.crowd.model.seconds import Duration
 from kinesica.crowd.model.trainable import TrainableForecaster
 
 # The components' first (a, b, c, d) run from smooth walks seen exactly to erratic, noisy ones.
@@ -57,7 +57,7 @@ class MixtureForecaster(TrainableForecaster):
     ) -> None:
         super().__init__()
         network = Network(components, paths, neighbours, memory, reach, width, depth)
-        kernel, shape = checked_kernel(kernel), (components, 2)
+        kernel, shape = as_kernel(kernel), (components, 2)
         if isinstance(kernel, TraftKernel):
             kernel = TraftKernel(kernel.name, batch_shape=shape)
         elif kernel.batch_shape != shape:
@@ -109,13 +109,13 @@ class MixtureForecaster(TrainableForecaster):
             destinations: (places, 2), where people in this scene tend to go.
             seed: fixes the samples; None gives other ones at each call.
         """
-        query = Query.checked(history, dt, horizon, times, groups, goals, goal_times, self.step)
+        query = Query.of(history, dt, horizon, times, groups, goals, goal_times, seed, self.step)
         with torch.inference_mode():
-            known = query.timed_goals(usual_speed=float(self.network.stride))
-            inputs = self.network.inputs(query.history, known)
+            inputs = self.network.inputs(query)
             ticks = inputs.now[:, None] + query.ahead / self.step
             prediction = self._predict_with_goals(inputs, ticks, destinations)
-        return Forecast.of(prediction, inputs.frame, query, seed, float(self.network.clearance))
+        clearance = float(self.network.clearance)
+        return Forecast(prediction, inputs.frame, query.ahead, query.groups, query.seed, clearance)
 
     def predict(self, inputs: ModelInputs, ticks: Tensor) -> Prediction:
         """The GPs' posteriors at `ticks` (agents, horizon), as the network adjusts them."""

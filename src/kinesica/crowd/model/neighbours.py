@@ -5,10 +5,8 @@ from torch import Tensor
 
 # Up to this many people, comparing all pairs takes less time than importing a KD-tree.
 _FEW = 100
-_AVOIDED, _ROUNDS = (
-    4,
-    4,
-)  # the nearest paths that each one avoids, and the times that it steps aside
+_AVOIDED = 4  # the nearest paths that each one avoids
+_ROUNDS = 4  # the times that it steps aside
 
 
 def nearest(points: Tensor, groups: Tensor, count: int, radius: float) -> Tensor:
@@ -36,12 +34,9 @@ def nearest(points: Tensor, groups: Tensor, count: int, radius: float) -> Tensor
 def _query_trees(points: Tensor, count: int, radius: float) -> tuple[Tensor, Tensor]:
     from scipy.spatial import KDTree
 
-    found = [
-        KDTree(moment, balanced_tree=False).query(
-            moment, range(1, count + 1), distance_upper_bound=radius
-        )
-        for moment in points.cpu().numpy()
-    ]
+    trees = (KDTree(moment, balanced_tree=False) for moment in points.cpu().numpy())
+    ranks = range(1, count + 1)
+    found = [tree.query(tree.data, ranks, distance_upper_bound=radius) for tree in trees]
     distances, indices = (
         torch.stack([torch.as_tensor(part, device=points.device) for part in parts])
         for parts in zip(*found, strict=True)

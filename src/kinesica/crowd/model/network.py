@@ -6,9 +6,10 @@ import torch
 from torch import Tensor, nn
 
 from kinesica.base.arguments import whole_number
-from kinesica.crowd.model.history import History, recent_past
+from kinesica.crowd.model.history import recent_past
 from kinesica.crowd.model.inputs import ModelInputs
 from kinesica.crowd.model.neighbours import nearest
+from kinesica.crowd.model.query import Query
 
 NEIGHBOUR_RADIUS = 20.0  # how far a walker heeds others, in strides
 _KNOTS = (1 / 12, 3 / 12, 6 / 12, 9 / 12, 1.0)  # where outputs are given, as shares of the reach
@@ -21,22 +22,13 @@ _LARGEST_LOG_SCALE = 4  # by which the network can widen or narrow a component
 
 
 class NetworkOutput(NamedTuple):
-    """The network's adjustments for each agent, in the agent's frame.
+    """The network's adjustments for each agent, in the agent's frame."""
 
-    Attributes:
-        log_weights: (agents, components).
-        offsets: (agents, components, 2, horizon), added to the components' means.
-        scales: (agents, components, 2, horizon), which multiply their deviations.
-        paths: (agents, 1 + paths, 2, horizon), added to the mixture's mean: the best single
-            path, then the representative ones.
-        log_shares: (agents, paths), how likely each representative is to be the closest.
-    """
-
-    log_weights: Tensor
-    offsets: Tensor
-    scales: Tensor
-    paths: Tensor
-    log_shares: Tensor
+    log_weights: Tensor  # (agents, components)
+    offsets: Tensor  # (agents, components, 2, horizon) added to the components' means
+    scales: Tensor  # (agents, components, 2, horizon) which multiply their deviations
+    paths: Tensor  # those of a `Prediction`, less the mixture's mean
+    log_shares: Tensor  # those of a `Prediction`
 
 
 class Network(nn.Module):
@@ -100,18 +92,17 @@ class Network(nn.Module):
         self.scales = nn.Linear(width, components * curve)
         self.routes = nn.Linear(width, (1 + paths) * curve)
 
-    def inputs(self, history: History, goals: Tensor) -> ModelInputs:
-        """Everyone's recent past and neighbours, from a history whose times are in ticks."""
-        past, observed, lag = recent_past(history.positions, history.times, self.memory)
+    def inputs(self, query: Query) -> ModelInputs:
+        """Everyone's recent past, neighbours and goal."""
+        past, observed, lag = recent_past(query.positions, query.times, self.memory)
         # People last seen at different times are compared where they should be by now.
         drift = (lag[:, None] * (past[:, -1] - past[:, -3]) / 2)[:, None]
         current, stride = past + drift, float(self.stride)
         radius = NEIGHBOUR_RADIUS * stride
-        others = nearest(current[None, :, -1], history.groups, self.neighbours, radius)[0]
+        others = nearest(current[None, :, -1], query.groups, self.neighbours, radius)[0]
         present = others != torch.arange(len(past))[:, None]
-        seen = torch.where(
-            present[..., None, None], current[others] - drift[:, None], past[:, None]
-        )
+        seen = (current[others] - drift[:, None]).where(present[..., None, None], past[:, None])
+        goals = query.timed_goals(usual_speed=stride)
         return ModelInputs.agent_centric(past, observed, lag, goals, seen, present, stride)
 
     def forward(self, inputs: ModelInputs, ticks: Tensor) -> NetworkOutput:
@@ -162,9 +153,8 @@ class _Neighbourhood(nn.Module):
             nn.SiLU(),
         )
         self.attend = nn.Linear(_SOCIAL_WIDTH, _SOCIAL_HEADS)
-        self.merge = nn.Linear(
-            _SOCIAL_HEADS * (_SOCIAL_WIDTH + _SOCIAL_FEATURES), width, bias=False
-        )
+        pooled = _SOCIAL_HEADS * (_SOCIAL_WIDTH + _SOCIAL_FEATURES)
+        self.merge = nn.Linear(pooled, width, bias=False)
 
     def forward(self, features: Tensor, present: Tensor) -> Tensor:
         codes = self.encode(features)
@@ -218,11 +208,10 @@ def _social_features(past: Tensor, others: Tensor, pace: Tensor) -> Tensor:
     distance = place.norm(dim=-1, keepdim=True)
     latest, recent = place - apart[-2], (place - apart[-3]) / 2
     lasting = (place - apart[0]) / (past.shape[-1] - 1)
-    closing = -(place * recent).sum(-1, keepdim=True) / (
-        recent.square().sum(-1, keepdim=True) + 0.01
-    )
+    closing = -(place * recent).sum(-1, True) / (recent.square().sum(-1, True) + 0.01)
     meeting = closing.clamp(0, 12)
     miss = place + meeting * recent
+    walking = recent + (past[:, None, :, -1] - past[:, None, :, -3]) / 2  # over the ground
     velocities = torch.cat([latest, recent, lasting], -1) / pace[:, None, None]
     return torch.cat(
         [
@@ -232,9 +221,7 @@ def _social_features(past: Tensor, others: Tensor, pace: Tensor) -> Tensor:
             2 * miss / (miss.norm(dim=-1, keepdim=True) + 1),
             meeting / 6,
             0.5 * (lasting.norm(dim=-1, keepdim=True) + 0.02).log(),
-            (recent + (past[:, None, :, -1] - past[:, None, :, -3]) / 2)
-            .norm(dim=-1, keepdim=True)
-            .tanh(),
+            walking.norm(dim=-1, keepdim=True).tanh(),
         ],
         -1,
     )

@@ -15,14 +15,12 @@ from numpy import ndarray
 from numpy.typing import ArrayLike
 from torch import Tensor
 
-from kinesica.base.arguments import real_number
 from kinesica.base.errors import InputError
-from kinesica.crowd.data.resample import resample
 from kinesica.crowd.data.scene import STANDARD_STEP, Scene
 from kinesica.crowd.data.windows import Windows
+from kinesica.crowd.model.conversion import Duration, as_array, duration
 from kinesica.crowd.model.forecast import Forecast
-from kinesica.crowd.model.history import as_array
-from kinesica.crowd.model.seconds import Duration, duration
+from kinesica.crowd.model.history import evenly_spaced
 from kinesica.crowd.model.trainable import TrainableForecaster
 
 log = logging.getLogger(__name__)
@@ -134,12 +132,9 @@ class CheckedForecaster:
             return
         for scene in scenes:
             if share := self.model.trained_on(scene):
-                log.warning(
-                    "This %s was trained on people in %s (%s), so its scores there flatter it.",
-                    self.name,
-                    scene.name,
-                    f"about {share:.0%}" if share >= 0.01 else "under 1%",
-                )
+                amount = f"about {share:.0%}" if share >= 0.01 else "under 1%"
+                known = f"This {self.name} was trained on people in {scene.name} ({amount})"
+                log.warning("%s, so its scores there flatter it.", known)
 
     def batches(self, windows: Windows, rows: int) -> Iterator[Windows]:
         """`windows` in parts for one call each: one crowd, or about `rows` if it takes `groups`."""
@@ -195,19 +190,4 @@ def _stated(model: Forecaster, name: str, default: float) -> float:
 
 def time_step(dt: Duration) -> float:
     """`dt` in seconds, if it can be the step of a forecast."""
-    return real_number(duration(dt, "dt"), "dt", above=0, most=_LONGEST_STEP)
-
-
-def evenly_spaced(history: ndarray, ticks: ndarray | None, steps: int) -> ndarray:
-    """The last `steps` whole ticks (agents, steps, 2) of `history`, up to now and without NaN.
-
-    `history` (agents, n, 2) is at `ticks` (agents, n), or at whole ticks if that is None.
-    """
-    if ticks is None and history.shape[1] >= steps and not np.isnan(history[:, -steps:]).any():
-        return history[:, -steps:].copy()
-    seen = ~np.isnan(history[..., 0])
-    clock = np.broadcast_to(np.arange(seen.shape[1]) if ticks is None else ticks, seen.shape)
-    count = seen.sum(axis=1, keepdims=True)
-    stop = count.cumsum(axis=0)
-    wanted = clock[:, -1:] + np.arange(1.0 - steps, 1)
-    return resample(clock[seen], history[seen], stop - count, stop - 1, wanted).points
+    return duration(dt, "dt", most=_LONGEST_STEP)

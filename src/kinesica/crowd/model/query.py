@@ -1,16 +1,18 @@
 """The arguments of a forecast, checked and put on the model's clock."""
 
+import secrets
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 import torch
 from numpy.typing import ArrayLike
 from torch import Tensor
 
-from kinesica.base.arguments import whole_number
-from kinesica.base.errors import ArgumentError
-from kinesica.crowd.model.history import History, as_array, recent_past
-from kinesica.crowd.model.seconds import Duration, as_seconds, duration
+from kinesica.base.arguments import LARGEST_SEED, random_seed, whole_number
+from kinesica.base.errors import ArgumentError, InputError
+from kinesica.crowd.model.conversion import Duration, as_array, as_seconds, duration
+from kinesica.crowd.model.history import recent_past
 
 MOST_TICKS = 1e5  # further from zero, rounding in a linear kernel outweighs a GP's noise
 MOST_STEPS = 5000  # of a forecast, whose memory grows as their square
@@ -19,22 +21,18 @@ _PACE_TICKS = 3  # over which someone's pace toward a goal is measured
 
 @dataclass(frozen=True)
 class Query:
-    """What a forecast is asked for.
+    """What a forecast is asked for."""
 
-    Attributes:
-        history: what has been seen, with its times in ticks.
-        ahead: (horizon,), the seconds from now to each step of the forecast.
-        goals: (agents, 2), NaN where unknown.
-        goal_ticks: (agents,), the ticks from now until arrival, NaN where unknown.
-    """
-
-    history: History
-    ahead: Tensor
-    goals: Tensor
-    goal_ticks: Tensor
+    positions: Tensor  # (agents, steps, 2) NaN where unseen
+    times: Tensor  # (agents, steps) in ticks; they rise, and the last is now
+    groups: Tensor  # (agents,) only agents with the same number see each other
+    ahead: Tensor  # (horizon,) the seconds from now to each step of the forecast
+    goals: Tensor  # (agents, 2) NaN where unknown
+    goal_ticks: Tensor  # (agents,) from now until arrival, NaN where unknown
+    seed: int
 
     @classmethod
-    def checked(
+    def of(
         cls,
         history: ArrayLike,
         dt: Duration,
@@ -43,16 +41,20 @@ class Query:
         groups: ArrayLike | None,
         goals: ArrayLike | None,
         goal_times: ArrayLike | None,
+        seed: int | None,
         step: float,
-    ) -> "Query":
+    ) -> Self:
         """The arguments of `MixtureForecaster.forecast`, for ticks of `step` seconds."""
         dt, horizon = duration(dt, "dt"), whole_number(horizon, "horizon", most=MOST_STEPS)
         longest = f"{MOST_TICKS * step:g} s, the longest that the model can span"
         if dt * horizon > MOST_TICKS * step:
             raise ArgumentError("dt", f"is in seconds, and {horizon} × {dt:g} is over {longest}.")
-        seen = History.checked(history, dt, times, groups)
-        agents = len(seen.groups)
-        places, waits = (seen.times.new_full(size, torch.nan) for size in ((agents, 2), (agents,)))
+        positions = _positions(history)
+        agents, steps, _ = positions.shape
+        stamps, labels = _times(times, dt, agents, steps), torch.zeros(agents, dtype=torch.long)
+        if groups is not None:
+            labels = as_array(groups, "groups", (agents,)).unique(return_inverse=True)[1]
+        places, waits = (stamps.new_full(size, torch.nan) for size in ((agents, 2), (agents,)))
         if goals is not None:
             places = as_array(goals, "goals", (agents, 2))
         if goal_times is not None:
@@ -65,9 +67,8 @@ class Query:
                     "goal_times", f"count from now, and cannot be negative or over {longest}."
                 )
         ahead = dt * torch.arange(1, horizon + 1, dtype=torch.float64)
-        return cls(
-            History(seen.positions, seen.times / step, seen.groups), ahead, places, waits / step
-        )
+        seed = secrets.randbelow(LARGEST_SEED) if seed is None else random_seed(seed)
+        return cls(positions, stamps / step, labels, ahead, places, waits / step, seed)
 
     def timed_goals(self, usual_speed: float) -> Tensor:
         """Each agent's goal and the ticks until arrival (agents, 3), all NaN if there is none.
@@ -77,7 +78,7 @@ class Query:
         """
         arrival = self.goal_ticks
         if not self.goals.isnan().all():
-            past, _, lag = recent_past(self.history.positions, self.history.times, _PACE_TICKS + 1)
+            past, _, lag = recent_past(self.positions, self.times, _PACE_TICKS + 1)
             speed = (past[:, -1] - past[:, 0]).norm(dim=-1) / _PACE_TICKS
             speed = torch.where(speed < usual_speed / 2, usual_speed, speed)
             walking = ((self.goals - past[:, -1]).norm(dim=-1) / speed - lag).round()
@@ -87,12 +88,33 @@ class Query:
         return torch.where(known.isfinite().all(-1, keepdim=True), known, torch.nan)
 
 
+def _positions(history: ArrayLike) -> Tensor:
+    positions = as_array(history, "history", ("agents", "steps", 2))
+    unseen = positions.isnan().any(-1)
+    if unseen.all(-1).any():
+        agent = int(unseen.all(-1).nonzero()[0])
+        raise InputError(f"history has no position for agent {agent}: leave that row out.")
+    if not positions.shape[1]:
+        raise InputError("history needs at least one step, even with nobody in it.")
+    return positions.masked_fill(unseen[..., None], torch.nan)
+
+
+def _times(times: ArrayLike | None, dt: float, agents: int, steps: int) -> Tensor:
+    if times is None:
+        return dt * torch.arange(1 - steps, 1, dtype=torch.float64).expand(agents, steps)
+    seconds, dated = as_seconds(times, "times")
+    stamps = as_array(seconds, "times", (steps,), (agents, steps)).expand(agents, steps)
+    if stamps.isnan().any() or (stamps.diff() <= 0).any():
+        raise InputError("times must rise from each step of history to the next.")
+    return stamps - stamps[:, -1:] if dated else stamps  # a calendar's origin means nothing here
+
+
 def _seconds_from_now(goal_times: ArrayLike, times: ArrayLike | None, agents: int) -> Tensor:
-    seconds, kind = as_seconds(goal_times, "goal_times")
+    seconds, dated = as_seconds(goal_times, "goal_times")
     waits = as_array(seconds, "goal_times", (agents,))
-    if kind != "datetime":
+    if not dated:
         return waits
-    clock = as_seconds(times, "times")
-    if clock.kind != "datetime":
+    clock, dated = as_seconds(times, "times")
+    if not dated:
         raise ArgumentError("goal_times", "can be datetimes only if times are: give timedeltas.")
-    return waits - torch.from_numpy(np.asarray(clock.values[..., -1]))
+    return waits - torch.from_numpy(np.asarray(clock[..., -1]))

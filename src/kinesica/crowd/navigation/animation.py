@@ -26,9 +26,7 @@ def animate(
     """Frames of the robot's `paths` (steps, 2), by name. Whoever it has touched stays red."""
     seconds = min(LEG * (max(map(len, paths.values())) - 1), _LONGEST)
     steps = np.arange(0, seconds * FPS + 1) / (FPS * LEG)
-    points = np.concatenate(
-        [episode.walked, *(path[: int(steps[-1]) + 2] for path in paths.values())]
-    )
+    points = np.vstack([episode.walked, *(path[: int(steps[-1]) + 2] for path in paths.values())])
     span = np.ptp(points, axis=0).max() + 2 * _MARGIN
     corner = (points.min(axis=0) + points.max(axis=0)) / 2 + span / 2 * np.array([-1, 1])
     panels = [
@@ -69,23 +67,14 @@ class _Panel:
         touched = self.touched[int(np.ceil(own))]
         for person, hit in zip(_between(self.episode.crowd, own), touched, strict=True):
             if not np.isnan(person[0]):
-                pen.circle(
-                    self._pixels(person)[0],
-                    self.person_radius * self.scale,
-                    _HIT if hit else _PERSON,
-                )
+                colour = _HIT if hit else _PERSON
+                pen.circle(self._pixels(person)[0], self.person_radius * self.scale, colour)
         trail = self._pixels(np.vstack([self.path[: int(own) + 1], _between(self.path, own)]))
         pen.line(trail, _ROBOT, 2 * _ZOOM)
         pen.circle(trail[-1], self.radius * self.scale, _ROBOT)
         label = f"{self.name}: {LEG * own:.1f} s, {touched.sum()} touched"
-        pen.text(
-            (8 * _ZOOM, 6 * _ZOOM),
-            label,
-            _INK,
-            self.font,
-            stroke_width=2 * _ZOOM,
-            stroke_fill=_GROUND,
-        )
+        corner = 8 * _ZOOM, 6 * _ZOOM
+        pen.text(corner, label, _INK, self.font, stroke_width=2 * _ZOOM, stroke_fill=_GROUND)
         pen.rectangle((0, 0, image.width - 1, image.height - 1), None, _FAINT, _ZOOM)
         return image.reduce(_ZOOM)
 

@@ -90,10 +90,8 @@ class VelocityObstacleDriver(StraightLine):
     def _avoid(
         self, preferred: ndarray, position: ndarray, places: ndarray, velocities: ndarray
     ) -> ndarray:
-        candidates, offsets = (
-            np.vstack([preferred, self.max_speed * _CANDIDATES]),
-            places - position,
-        )
+        candidates = np.vstack([preferred, self.max_speed * _CANDIDATES])
+        offsets = places - position
         later = offsets + self.obstacles.horizon * (velocities - candidates[:, None])
         depth = self.contact + self.obstacles.margin - closest_approach(offsets, later)
         cost = lengths(candidates - preferred) + self.obstacles.caution * depth.clip(0).sum(axis=1)

@@ -13,11 +13,10 @@ from kinesica.base.arguments import one_of, real_number, whole_number
 from kinesica.base.errors import ArgumentError
 from kinesica.crowd.data.present import PATIENCE, Present, in_view
 from kinesica.crowd.data.scene import STANDARD_STEP
+from kinesica.crowd.model.conversion import Duration, Moment, as_array, as_seconds
 from kinesica.crowd.model.forecast import Forecast
-from kinesica.crowd.model.history import as_array
 from kinesica.crowd.model.protocol import CheckedForecaster, Forecaster, Samples, time_step
 from kinesica.crowd.model.query import MOST_STEPS
-from kinesica.crowd.model.seconds import Duration, Moment, as_seconds
 
 Detections = Mapping[Any, Any]  # each person's id, and their (x, y)
 
@@ -135,10 +134,10 @@ class LiveForecaster:
 
 def _seconds(time: Moment, name: str) -> tuple[float, bool]:
     """One finite `time` in seconds, and whether it came as a datetime."""
-    seconds, kind = as_seconds(time, name)
+    seconds, dated = as_seconds(time, name)
     if seconds.ndim or not math.isfinite(seconds):
         raise ArgumentError(name, f"must be one finite time, not {time!r}.")
-    return float(seconds), kind == "datetime"
+    return float(seconds), dated
 
 
 def _positions(by_id: Detections, name: str) -> ndarray:

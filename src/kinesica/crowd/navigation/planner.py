@@ -12,9 +12,9 @@ from numpy.typing import ArrayLike
 
 from kinesica.base.arguments import random_seed, real_number, whole_number
 from kinesica.base.errors import ArgumentError
-from kinesica.crowd.model.history import as_array
-from kinesica.crowd.model.protocol import Forecaster, evenly_spaced
-from kinesica.crowd.model.seconds import Moment
+from kinesica.crowd.model.conversion import Moment, as_array
+from kinesica.crowd.model.history import evenly_spaced
+from kinesica.crowd.model.protocol import Forecaster
 from kinesica.crowd.navigation.live import Detections, LiveForecaster
 from kinesica.crowd.navigation.risk import Marginals, Risk
 from kinesica.crowd.navigation.sampler import anneal, mode

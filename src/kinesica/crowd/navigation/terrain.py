@@ -11,7 +11,7 @@ from scipy.sparse.csgraph import dijkstra
 from scipy.spatial import KDTree
 
 from kinesica.base.errors import InputError
-from kinesica.crowd.model.history import as_array
+from kinesica.crowd.model.conversion import as_array
 
 _SPACING = 0.04  # metres between the points that stand for a wall
 _LONGEST = 20_000.0  # metres of wall in all
@@ -120,9 +120,8 @@ def _shortest_ways(free: ndarray, target: int) -> tuple[ndarray, ndarray]:
 
 def _grid_graph(free: ndarray) -> sparse.csr_array:
     """Moves between free cells (rows, columns), with their lengths in cells."""
-    number = np.pad(
-        np.where(free, np.arange(free.size).reshape(free.shape), -1), 2, constant_values=-1
-    )
+    number = np.where(free, np.arange(free.size).reshape(free.shape), -1)
+    number = np.pad(number, 2, constant_values=-1)  # as wide as the longest move
     edges = []
     for move in _MOVES:
         other = np.roll(number, move, axis=(0, 1))

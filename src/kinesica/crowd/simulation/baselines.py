@@ -6,7 +6,7 @@ import numpy as np
 from numpy import ndarray
 
 from kinesica.base.arguments import real_number, whole_number
-from kinesica.crowd.model.protocol import evenly_spaced
+from kinesica.crowd.model.history import evenly_spaced
 from kinesica.crowd.simulation.social_force import SocialForce
 
 # `history`, `dt` and `horizon` are as `Forecaster` defines them.

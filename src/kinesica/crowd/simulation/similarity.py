@@ -5,7 +5,7 @@ which flow and density are measured; the others have no use for it.
 """
 
 import logging
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 import pandas as pd
@@ -40,7 +40,7 @@ def path_length(recorded: Scene, simulated: Scene, cell: float) -> float:
 def inter_pedestrian_distance(recorded: Scene, simulated: Scene, cell: float) -> float:
     """The mean difference in the distance between two people, over all pairs and frames."""
     total, pairs = 0.0, 0
-    for rows in _frames(recorded):
+    for rows in pd.Series(recorded.time).groupby(recorded.time).indices.values():
         differences = abs(pdist(recorded.position[rows]) - pdist(simulated.position[rows]))
         total, pairs = total + differences.sum(), pairs + len(differences)
     return float(total / pairs) if pairs else np.nan
@@ -110,9 +110,8 @@ def similarity(
     Returns:
         Each metric's value, by name. One that the scene is too sparse for is NaN, with a warning.
     """
-    metrics = [
-        one_of(n, "metrics", METRICS) for n in ([metrics] if isinstance(metrics, str) else metrics)
-    ]
+    names = [metrics] if isinstance(metrics, str) else metrics
+    metrics = [one_of(name, "metrics", METRICS) for name in names]
     if cell is not None:
         real_number(cell, "cell", above=0)
     scores = differences(simulator, Timeline.of(scene, simulator), metrics, cell)
@@ -138,10 +137,6 @@ def _velocities(scene: Scene) -> tuple[ndarray, ndarray]:
     """The rows that another of the same person follows, and the velocity (rows, 2) on the way."""
     rows = np.flatnonzero(np.diff(scene.person) == 0)
     return rows, np.diff(scene.position, axis=0)[rows] / np.diff(scene.time)[rows, None]
-
-
-def _frames(scene: Scene) -> Iterator[ndarray]:
-    return iter(pd.Series(scene.time).groupby(scene.time).indices.values())
 
 
 def _mean(values: ndarray | pd.Series) -> float:

@@ -76,9 +76,8 @@ class SocialForce:
         # The true slope is infinite at the ellipse's foci; the floor keeps it finite.
         slope = (near + far) / (2 * np.sqrt(np.maximum(near * far, 0.01)))
         away = _unit(now)
-        push = (
-            self.strength * np.exp(-minor_axis / self.falloff) * slope * _unit(away + _unit(later))
-        )
+        force = self.strength * np.exp(-minor_axis / self.falloff) * slope
+        push = force * _unit(away + _unit(later))
 
         heading = _unit(velocity)
         total = np.zeros_like(position)

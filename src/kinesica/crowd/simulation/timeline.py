@@ -11,7 +11,7 @@ from kinesica.base.errors import InputError
 from kinesica.crowd.data.datasets import Dataset
 from kinesica.crowd.data.scene import STANDARD_STEP, Scene
 from kinesica.crowd.data.windows import UNBROKEN, Windows, cut_windows, thin
-from kinesica.crowd.model.history import as_array
+from kinesica.crowd.model.conversion import as_array
 from kinesica.crowd.simulation.simulators import OBSERVED, ModelSimulator, Simulator
 
 Spans = Sequence[tuple[float, float]]  # each [start, stop) in seconds
@@ -57,9 +57,7 @@ class Timeline:
         if isinstance(scene, Timeline):
             return scene
         if not isinstance(scene, Scene):
-            raise InputError(
-                f"scene must be a Scene, from read_scene, not a {type(scene).__name__}."
-            )
+            raise InputError(f"scene must be a Scene, not a {type(scene).__name__}.")
         if isinstance(simulator, ModelSimulator):
             simulator.forecaster.warn_if_trained_on([scene])
         scene = thin(scene, STANDARD_STEP)

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from kinesica import InputError, PedestrianGP
-from kinesica.crowd.model.seconds import as_seconds
+from kinesica.crowd.model.conversion import as_seconds
 
 SECONDS = np.array([0.0, 0.5, 0.75, 1.25, 1.5, 2.0, 2.25, 2.75])
 NOON = pd.Timestamp("2024-03-31 12:00:00")
@@ -25,7 +25,7 @@ FORMS = {
 @pytest.mark.parametrize("form", FORMS.values(), ids=FORMS)
 def test_every_form_of_time_gives_the_forecast_that_seconds_give(shipped, crowd, form):
     goals, waits = crowd[:, -1] + 2, np.arange(1.0, 7)
-    origin = SECONDS[-1] if as_seconds(form(SECONDS), "times").kind == "datetime" else 0.0
+    origin = SECONDS[-1] if as_seconds(form(SECONDS), "times")[1] else 0.0
     for model in shipped, PedestrianGP():
         plain = model.forecast(crowd, 0.25, times=SECONDS - origin, goals=goals, goal_times=waits)
         dt, arrivals = timedelta(milliseconds=250), form(waits + origin)
@@ -36,7 +36,7 @@ def test_every_form_of_time_gives_the_forecast_that_seconds_give(shipped, crowd,
 def test_time_zones_and_gaps():
     east = timezone(timedelta(hours=2))
     times = [datetime(1970, 1, 1, 2, 0, 5, tzinfo=east), pd.NaT, np.datetime64(7, "s"), None]
-    np.testing.assert_array_equal(as_seconds(times, "times").values, [5, np.nan, 7, np.nan])
+    np.testing.assert_array_equal(as_seconds(times, "times")[0], [5, np.nan, 7, np.nan])
 
 
 def test_datetimes_are_never_read_as_numbers(shipped):
