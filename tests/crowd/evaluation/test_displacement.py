@@ -178,3 +178,14 @@ def test_evaluate_says_when_a_model_was_trained_on_the_scene(caplog):
     assert not caplog.text
     kinesica.evaluate({"gp": gp}, replace(seen, name="renamed"), kde_samples=0)
     assert "was trained on people in renamed (about 100%)" in caplog.text
+
+
+def test_a_forecaster_that_works_in_place_does_not_change_anothers_score():
+    class Careless:
+        def forecast(self, history, dt, horizon, times=None, groups=None):
+            history[:], groups[:] = 0, 0
+            return np.zeros((len(history), horizon, 2))
+
+    scene, straight = kinesica.simulate_crowd(10), {"straight": kinesica.ConstantVelocity()}
+    alone, second = (kinesica.evaluate(o | straight, scene) for o in ({}, {"first": Careless()}))
+    assert second.loc["straight"].equals(alone.loc["straight"])

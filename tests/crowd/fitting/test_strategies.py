@@ -152,5 +152,7 @@ def test_refusals():
     for values in [1, 2, 3], [0, 0, 0, np.nan], [0, 900, 0, 0], "abcd":
         with pytest.raises(InputError, match=r"\[a,b,c,d\]"):
             fit(Fixed(values), scene)
+    with pytest.raises(InputError, match=r"optimizer must be Scoring\(\)"):
+        fit(Joint(), scene, optimizer="lbfgs")
     with pytest.raises(InputError, match="origin"):
         fit(Joint(), Scene.from_rows(scene.person, scene.time, scene.position + 5e6))

@@ -39,6 +39,11 @@ def test_time_zones_and_gaps():
     np.testing.assert_array_equal(as_seconds(times, "times")[0], [5, np.nan, 7, np.nan])
 
 
+def test_milliseconds_since_1970_are_not_taken_for_seconds(shipped, crowd):
+    with pytest.raises(InputError, match="times is too large for seconds"):
+        shipped.forecast(crowd, times=1.7e12 + 1000 * SECONDS)
+
+
 def test_datetimes_are_never_read_as_numbers(shipped):
     with pytest.raises(InputError, match="not mixed"):
         as_seconds([NOON, 3.0], "times")

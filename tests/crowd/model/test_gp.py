@@ -139,6 +139,17 @@ def test_the_goal_of_someone_who_stands_on_it_still_counts():
     assert held.covariances[0, 0, -1].trace() < 0.9 * free.covariances[0, 0, -1].trace()
 
 
+def test_map_coordinates_need_a_mean():
+    with pytest.raises(InputError, match="map coordinates"):
+        prior_with(LOGS).forecast(5e6 + walks(1, 8))
+
+
+@pytest.mark.parametrize("inputs", [{"ard_num_dims": 2}, {"active_dims": [1]}])
+def test_a_kernel_of_more_than_time_is_refused(inputs):
+    with pytest.raises(InputError, match="one input, time"):
+        PedestrianGP(ScaleKernel(RQKernel(**inputs)) + PolynomialKernel(1))
+
+
 def test_a_clock_too_far_from_zero_is_refused():
     with pytest.raises(InputError, match="subtract a start"):
         prior_with(LOGS).forecast(walks(1, 8), times=1.7e9 + np.arange(8))

@@ -130,6 +130,8 @@ class Strategy(ABC):
         tracks = Tracks.of(train, model.likelihood.noise.device)
         space = (TraftSpace if model.is_trafts else KernelSpace)(model, tracks)
         optimizer = Descent(make=optimizer) if callable(optimizer) else optimizer or Scoring()
+        if not isinstance(optimizer, Optimizer):
+            raise ArgumentError("optimizer", "must be Scoring(), LBFGS() or a torch.optim class.")
         generator = torch.Generator().manual_seed(random_seed(seed))
         model.step, model.trained, model.fingerprints = tracks.step, False, {}
         model.record_training_data(train)

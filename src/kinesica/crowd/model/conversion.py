@@ -10,6 +10,7 @@ from torch import Tensor
 
 from kinesica.base.arguments import real_number
 from kinesica.base.errors import ArgumentError, InputError
+from kinesica.crowd.data.checks import MAX_MAGNITUDE
 
 Duration = float | timedelta | np.timedelta64
 Moment = Duration | datetime | np.datetime64
@@ -57,6 +58,8 @@ def as_seconds(times: Any, name: str) -> tuple[np.ndarray, bool]:
             raise TypeError(given.dtype)
     except (TypeError, ValueError) as error:
         raise ArgumentError(name, "must be seconds, timedeltas or datetimes, not mixed.") from error
+    if (abs(given) > MAX_MAGNITUDE).any():
+        raise ArgumentError(name, "is too large for seconds: divide it, or give datetimes.")
     seconds = np.full(values.shape, np.nan)
     seconds[known] = given
     return seconds, dated

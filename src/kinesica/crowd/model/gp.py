@@ -24,6 +24,7 @@ from kinesica.crowd.model.mixture import GaussianMixture, Prediction
 from kinesica.crowd.model.query import MOST_TICKS, Query
 from kinesica.crowd.model.trainable import TrainableForecaster
 
+_FARTHEST = 1e5  # metres or pixels from the origin; no site or image is this large
 _JITTER = 1e-14  # of the variance: where a time repeats, rounding can make a matrix indefinite
 
 
@@ -192,6 +193,8 @@ class PedestrianGP(gpytorch.models.ExactGP, TrainableForecaster):
         if (query.times.abs() > MOST_TICKS).any():
             limit = f"{MOST_TICKS * self.step:g} s"
             raise ArgumentError("times", f"must be within {limit} of 0 for a GP: subtract a start.")
+        if isinstance(self.mean_module, ZeroMean) and (query.positions.abs() > _FARTHEST).any():
+            raise InputError("A GP with a mean of zero cannot forecast in map coordinates.")
         with torch.inference_mode():
             inputs = ModelInputs.in_world(query)
             ticks = inputs.now[:, None] + query.ahead / self.step

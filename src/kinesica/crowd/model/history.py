@@ -34,7 +34,7 @@ def evenly_spaced(history: ndarray, ticks: ndarray | None, steps: int) -> ndarra
     `history` (agents, n, 2) is at `ticks` (agents, n), or at whole ticks if that is None.
     """
     if ticks is None and history.shape[1] >= steps and not np.isnan(history[:, -steps:]).any():
-        return history[:, -steps:].copy()
+        return history[:, -steps:]
     clock = np.arange(history.shape[1], dtype=float) if ticks is None else ticks
     clock = np.broadcast_to(clock, history.shape[:2])
     return _ticks_until(clock[:, -1], history, clock, steps).points

@@ -108,4 +108,8 @@ def as_kernel(kernel: object) -> Kernel:
     if not isinstance(kernel, Kernel):
         names = ", ".join(KERNELS)
         raise ArgumentError("kernel", f"must be {names} or a GPyTorch kernel, not {kernel!r}.")
+    for part in kernel, *kernel.sub_kernels():
+        elsewhere = part.active_dims is not None and part.active_dims.any()
+        if elsewhere or (part.ard_num_dims or 1) > 1:
+            raise ArgumentError("kernel", "has one input, time: drop ard_num_dims and active_dims.")
     return kernel

@@ -1,5 +1,6 @@
 """What counts as a forecaster, and the adapter through which everything here calls one."""
 
+import copy
 import inspect
 import logging
 import math
@@ -166,7 +167,8 @@ class CheckedForecaster:
             if not len(history):
                 return Samples(torch.zeros(1, *shape, dtype=torch.float64), ahead)
             history = evenly_spaced(history, None if times is None else times / dt, self.steps)
-        answer = self.model.forecast(history, dt, horizon, **options)
+        # Copies, so that a forecaster that works in place spoils nothing for the next one.
+        answer = self.model.forecast(history.copy(), dt, horizon, **copy.deepcopy(options))
 
         name = f"The result of {self.name}.forecast"
         if isinstance(answer, Forecast):
