@@ -30,7 +30,10 @@ def tagged_scenes(
     `frame` (rows,), `person` (rows,) and `points` (rows, 2) are sightings, in order of frame.
     """
     length, places = OBSERVED + HORIZON, points @ [1, 1j]
-    for start in np.unique(frame).tolist():
+    order = np.lexsort((frame, person))
+    first, last = order[: 1 - length], order[length - 1 :]
+    unbroken = (person[first] == person[last]) & (frame[last] - frame[first] == length - 1)
+    for start in np.unique(frame[first[unbroken]]).tolist():
         rows = slice(*np.searchsorted(frame, [start, start + length]))
         people, agent = np.unique(person[rows], return_inverse=True)
         paths = np.full((len(people), length), np.nan, complex)
