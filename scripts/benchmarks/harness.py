@@ -47,7 +47,7 @@ def command(*arguments: str | os.PathLike) -> Callable[[], object]:
 
 
 def import_torch() -> object:
-    """A whole process that only imports torch: the yardstick for start-up times."""
+    """A whole process that only imports torch: the reference for start-up times."""
     return _process("-c", "import torch")()
 
 

@@ -1,1 +1,1 @@
-"""What every wing stands on: refusals, safe files, progress bars and the model file."""
+"""What both wings use: refusals, argument checks, safe files, progress bars and the model file."""

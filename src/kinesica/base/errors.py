@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable
 from difflib import get_close_matches
-from numbers import Integral
 
 
 class InputError(ValueError):
@@ -25,10 +24,3 @@ def unknown(what: str, name: str, choices: Iterable[str]) -> InputError:
     valid = list(choices)
     hint = "".join(f" Did you mean '{match}'?" for match in get_close_matches(name, valid, n=1))
     return InputError(f"Unknown {what} '{name}'.{hint} Choose from: {', '.join(valid)}.")
-
-
-def whole(value: int, name: str) -> int:
-    """`value`, if it is a count of at least one."""
-    if not isinstance(value, Integral) or value < 1:
-        raise InputError(f"{name} must be a whole number from 1 up, not {value!r}.")
-    return int(value)

@@ -1,12 +1,10 @@
-"""How long work reports on itself: progress bars, and curves for a log."""
+"""Progress bars for long work."""
 
 import sys
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from typing import TypeVar
 
 Item = TypeVar("Item")
-Log = Callable[[str, float, int], None]
-"""Takes a curve's tag, a value and its step."""
 
 
 def track(items: Iterable[Item], description: str, total: int | None = None) -> Iterable[Item]:

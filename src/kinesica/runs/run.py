@@ -48,9 +48,6 @@ class Run:
         with self.output(MODEL_FILE) as temporary:
             model.save(temporary)
 
-    def scalar(self, tag: str, value: float, step: int = 0) -> None:
-        self.logger.log_metrics({tag: value}, step)
-
     def audio(self, name: str, samples: np.ndarray, rate: int) -> None:
         self.logger.experiment.add_audio(name, np.clip(samples, -1, 1), sample_rate=rate)
 
