@@ -75,4 +75,12 @@ def fit(
     best = RestoreBest("validation/loss", rollouts.start + len(rollouts) // 2, TOLERANCE)
     trainer.setdefault("device", model.space.scale.device)
     module = GestureModule(generator, data, optimizer)
-    return Trainer(data, recipe.epochs, callbacks=[best, *callbacks], **trainer).run(module)
+    callbacks = [best, _SettleStart(), *callbacks]
+    return Trainer(data, recipe.epochs, callbacks=callbacks, **trainer).run(module)
+
+
+class _SettleStart(pl.Callback):
+    """Runs once the weights are chosen, and before any duels."""
+
+    def on_fit_end(self, trainer: pl.Trainer, pl_module: Any) -> None:
+        pl_module.model.settle_start()
