@@ -18,8 +18,8 @@ from kinesica.crowd.fitting.augmentation import Augmentation, BatchRng
 from kinesica.crowd.fitting.examples import Examples
 from kinesica.crowd.fitting.training import MixtureTraining
 from kinesica.crowd.model.gp import PedestrianGP
-from kinesica.crowd.model.history import History
 from kinesica.crowd.model.mixture_forecaster import MixtureForecaster
+from kinesica.crowd.model.query import Query
 
 ADAM = partial(torch.optim.AdamW, lr=0.01)
 BRIEF = MixtureTraining(steps=10, batch_size=32)
@@ -150,8 +150,8 @@ def test_training_sees_people_as_forecasting_does(scenes):
     row = int(np.flatnonzero(windows.complete)[40])
     only = replace(examples, cdf=(torch.arange(len(windows)) >= row).double())
     drawn = only.draw(0, Augmentation.none(), BatchRng(1, seed=0)).inputs
-    history = History.checked(windows.history, 1.0, None, windows.window)
-    seen = network.inputs(history, torch.full((len(windows), 3), torch.nan, dtype=torch.float64))
+    query = Query.of(windows.history, 1.0, 1, None, windows.window, None, None, seed=0, step=1.0)
+    seen = network.inputs(query)
     assert drawn.present.any()
     for name in ("past", "others"):  # up to the random mirror
         np.testing.assert_allclose(

@@ -19,19 +19,12 @@ from kinesica.crowd.model.network import NEIGHBOUR_RADIUS, Network
 
 @dataclass(frozen=True)
 class Batch:
-    """Examples in their agents' own frames.
-
-    Attributes:
-        inputs: what the model sees.
-        future: (examples, 2, steps), NaN once a track is lost.
-        noisy_future: the same, with the noise that the past was given.
-        goal_step: the step of `noisy_future` that is the goal of those who have one.
-    """
+    """Examples in their agents' own frames."""
 
     inputs: ModelInputs
-    future: Tensor
-    noisy_future: Tensor
-    goal_step: int
+    future: Tensor  # (examples, 2, steps) NaN once a track is lost
+    noisy_future: Tensor  # the same, with the noise that the past was given
+    goal_step: int  # the step of `noisy_future` that is the goal of those who have one
 
     def __len__(self) -> int:
         return len(self.future)
@@ -39,21 +32,13 @@ class Batch:
 
 @dataclass(frozen=True)
 class Examples:
-    """One row for each person at each moment, in strides from where that person then is.
+    """One row for each person at each moment, in strides from where that person then is."""
 
-    Attributes:
-        past: (rows, memory, 2), NaN where unseen.
-        future: (rows, steps, 2), NaN from the first step that is unseen.
-        others: (rows, 1 + neighbours), the row itself and then its neighbours' rows.
-        offsets: (rows, 1 + neighbours, 2), where those are.
-        cdf: (rows,), the running sum of the probabilities of being drawn.
-    """
-
-    past: Tensor
-    future: Tensor
-    others: Tensor
-    offsets: Tensor
-    cdf: Tensor
+    past: Tensor  # (rows, memory, 2) NaN where unseen
+    future: Tensor  # (rows, steps, 2) NaN from the first step that is unseen
+    others: Tensor  # (rows, 1 + neighbours) the row itself, and then its neighbours' rows
+    offsets: Tensor  # (rows, 1 + neighbours, 2) where those are
+    cdf: Tensor  # (rows,) the running sum of the probabilities of being drawn
 
     @classmethod
     def cut(

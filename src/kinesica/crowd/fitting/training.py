@@ -19,7 +19,7 @@ from torch.optim.lr_scheduler import LambdaLR
 from kinesica.base.arguments import random_seed, real_number, whole_number
 from kinesica.base.errors import ArgumentError, InputError, unknown
 from kinesica.base.files import checksum
-from kinesica.crowd.data.scene import STANDARD_STEP, Scene
+from kinesica.crowd.data.scene import STANDARD_STEP, Scene, as_scenes
 from kinesica.crowd.data.windows import cut_windows
 from kinesica.crowd.fitting.augmentation import Augmentation, BatchRng
 from kinesica.crowd.fitting.examples import Batch, Examples
@@ -78,8 +78,8 @@ class MixtureTraining:
     def fit(
         self,
         model: MixtureForecaster,
-        train: Sequence[Scene],
-        validation: Sequence[Scene],
+        train: Scene | Sequence[Scene],
+        validation: Scene | Sequence[Scene],
         optimizer: OptimizerFactory = ADAMW,
         seed: int = 0,
         callbacks: Sequence[pl.Callback] = (),
@@ -105,17 +105,15 @@ class MixtureTraining:
     def prepare(
         self,
         model: MixtureForecaster,
-        train: Sequence[Scene],
-        validation: Sequence[Scene],
+        train: Scene | Sequence[Scene],
+        validation: Scene | Sequence[Scene],
         optimizer: OptimizerFactory = ADAMW,
         seed: int = 0,
     ) -> tuple["MixtureModule", "MixtureData"]:
         """What `fit`, with the same arguments, hands to its trainer for `EPOCHS` epochs."""
         if not isinstance(model, MixtureForecaster):
             raise ArgumentError("model", f"must be a mixture, not a {type(model).__name__}.")
-        for name, scenes in {"train": train, "validation": validation}.items():
-            if isinstance(scenes, Scene) or not scenes:
-                raise ArgumentError(name, "must be a list of at least one scene.")
+        train, validation = as_scenes(train, "train"), as_scenes(validation, "validation")
         if not model.trained:
             _measure_scales(model, train)
             model.reset_parameters(random_seed(seed))
@@ -216,9 +214,7 @@ class MixtureModule(pl.LightningModule):
         return terms
 
     def _losses(self, batch: Batch) -> dict[str, Tensor]:
-        steps = torch.tensor(
-            [batch.goal_step, *range(self.model.network.reach)], device=self.device
-        )
+        steps = torch.tensor([batch.goal_step, *range(self.model.network.reach)]).to(self.device)
         try:
             prediction = self.model.predict(batch.inputs, (steps + 1.0).expand(len(batch), -1))
         except InputError as singular:  # after any update, it is the update's doing
