@@ -47,12 +47,3 @@ def _ticks_until(ends: ndarray, points: ndarray, times: ndarray, steps: int) -> 
     wanted = ends[:, None] + np.arange(1 - steps, 1, dtype=times.dtype)
     sightings = times[seen], points.reshape(-1, 2).compress(seen.ravel(), axis=0)
     return resample(*sightings, stops - counts, stops - 1, wanted)
-
-
-class History:  # TEMPORARY, until its one test uses `Query`
-    @staticmethod
-    def checked(history, dt, times, groups):  # type: ignore[no-untyped-def]
-        from importlib import import_module
-
-        query = import_module("kinesica.crowd.model.query").Query
-        return query.of(history, dt, 1, times, groups, None, None, 0, 1.0)

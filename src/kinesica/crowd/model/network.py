@@ -92,7 +92,7 @@ class Network(nn.Module):
         self.scales = nn.Linear(width, components * curve)
         self.routes = nn.Linear(width, (1 + paths) * curve)
 
-    def inputs(self, query: Query, _: object = None) -> ModelInputs:
+    def inputs(self, query: Query) -> ModelInputs:
         """Everyone's recent past, neighbours and goal."""
         past, observed, lag = recent_past(query.positions, query.times, self.memory)
         # People last seen at different times are compared where they should be by now.
