@@ -152,4 +152,4 @@ def test_a_bad_recipe_is_refused(change):
 def test_a_model_that_does_not_rest_starts_without_a_swing(dataset):
     generator = train_generator(dataset, replace(SMALL, rests=False, noise=0), recipe=BRIEF)
     positions = generator.animate(torch.zeros(60, 2)).positions()
-    assert float((positions[0] - positions[-1]).abs().max()) < 0.2  # centimetres
+    assert float((positions[0] - positions[-1]).abs().max()) < 0.1  # centimetres
