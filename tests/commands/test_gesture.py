@@ -29,6 +29,33 @@ def test_the_papers_experiment_leaves_a_model_curves_and_an_animation(cli, tmp_p
     assert len(motion) == len(kinesica.load("run").animate("run/gestures.wav")) == 15
 
 
+SWING_JUDGE = '''
+def start_up_speed(shown):
+    """The joints' speed as each clip opens, over their speed a second later."""
+    speed = shown.rotations.diff(dim=1).norm(dim=(2, 3))
+    return speed[:, :4].mean(1) / speed[:, 28:].mean()
+'''
+
+
+def test_the_papers_judge_is_shown_no_start_up_swing(cli, tmp_path, monkeypatch):
+    (tmp_path / "my_judges.py").write_text(SWING_JUDGE)
+    monkeypatch.syspath_prepend(tmp_path)
+    data = ["dataset.takes=3", "dataset.seconds=12", *BRIEF[-3:], "preview=0"]
+    training = ["recipe.bottom_epochs=4", "recipe.top_epochs=4"]
+    duels = ["judge._target_=my_judges.start_up_speed", "tuner.duels=0", "tuner.frames=57"]
+    ran = cli("gesture", "experiment=chiu2012", *data, *training, *duels)
+    assert ran.status == 0, ran.err
+    metrics, _ = outcome(tmp_path / "run")
+    assert metrics["duel_metric/before"] < 1.5  # from the resting pose, it is about 2.4
+
+
+@pytest.mark.parametrize("tuner", ["none", "reward"])
+def test_the_papers_experiment_takes_another_tuner(cli, tuner):
+    duels = ["tuner.duels=2", "tuner.clips=2"] * (tuner != "none")
+    ran = cli("gesture", "experiment=chiu2012", f"tuner={tuner}", *BRIEF, *duels, "preview=0")
+    assert ran.status == 0, ran.err
+
+
 def test_two_processes_train_together_and_duel_once(cli, tmp_path, monkeypatch):
     monkeypatch.setenv("MASTER_ADDR", "127.0.0.1")
     if sys.platform == "linux":

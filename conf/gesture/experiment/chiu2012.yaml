@@ -2,7 +2,7 @@
 # Chiu and Marsella (2012): contrastive divergence on 1140 frames, then 1000 duels of DBGD
 defaults:
   - override /model: paper
-  - override /tuner: dbgd
+  - override /tuner: dbgd_context
   - override /judge: paper
 
 optimizer:
@@ -15,5 +15,4 @@ recipe:
 tuner:
   clips: 20
   frames: 57
-  weights: context
   always_keep: true

@@ -109,3 +109,6 @@ def test_bad_settings_are_refused_before_training(change):
 def test_a_bad_judge_is_refused_before_training(generator, dataset):
     with pytest.raises(InputError, match="height must"):
         WEIGHTS.plan(generator, lambda shown: judges.hands_at(shown, "high"), dataset, 0)
+    for judge in (lambda shown: 0.0, lambda shown: shown.wrists[..., 1].mean(2)):
+        with pytest.raises(InputError, match="one loss for each clip"):
+            WEIGHTS.plan(generator, judge, dataset, 0)

@@ -1,6 +1,6 @@
 """Simulated judges. Each gives a loss (clips,) for a performance: the lower, the better liked.
 
-To add one, write such a function and a file in conf/gesture/judge that names it.
+To add one, write such a function and name it as `judge._target_`, or in conf/gesture/judge.
 """
 
 from collections.abc import Callable
@@ -95,7 +95,7 @@ def punctuated(shown: Performance) -> Tensor:
 
 
 def confiding(shown: Performance) -> Tensor:
-    """Likes the nearer hand close to the face, and the other one quiet."""
+    """Likes the nearer hand close to the face, and cares less that the other one is quiet."""
     distance, nearer = (shown.wrists - shown.at(shown.body.head)).norm(dim=-1).min(2)
     other = rate(shown.wrists).gather(2, 1 - nearer[:, 1:, None])
     return distance.mean(1) + 0.3 * other.mean((1, 2))

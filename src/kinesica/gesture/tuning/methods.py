@@ -62,7 +62,9 @@ class TuningMethod(ABC):
         parts = [self._cut(dataset, takes) for takes in dataset.splits]
         human, speech = parts[0].human, parts[0].prosody[:, LEAD_IN:]
         assert human is not None
-        judge(Performance(dataset.body, human, speech, human))
+        loss = judge(Performance(dataset.body, human, speech, human))
+        if not (isinstance(loss, torch.Tensor) and loss.shape in ((), (len(human),))):
+            raise InputError("A judge must return a tensor with one loss for each clip.")
         return partial(self._prepare, generator, judge, parts, seed)
 
     @abstractmethod
