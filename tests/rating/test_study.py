@@ -56,7 +56,7 @@ def test_votes_teach_a_taste_that_carries_to_new_speech(generator, speech, tmp_p
         assert study.learned()[0].startswith("Higher hands")
         assert study.confidence > 0.9
         while duel := study.ask_blind():
-            assert duel.source not in voted_on
+            assert study.speech.locate(duel.clip) not in voted_on
             assert 4 <= duel.first.duration == duel.second.duration == duel.audio.duration <= 8
             study.tell(duel, higher_hands(generator, duel))
         assert (study.blind_test().value, study.blind_test().votes) == (1, 2)

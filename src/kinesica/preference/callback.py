@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
 
 import pytorch_lightning as pl
 import torch
@@ -11,6 +12,7 @@ from kinesica.preference.duel import Tuner, adopt, candidate_of
 from kinesica.preference.simulate import Objective, mean_loss, simulate_duels
 
 
+@dataclass(eq=False)
 class TuneByDuels(pl.Callback):
     """Runs simulated duels on the first process when fitting ends.
 
@@ -26,19 +28,11 @@ class TuneByDuels(pl.Callback):
         seed: Fixes the order of the trials, and which answers are reversed.
     """
 
-    def __init__(
-        self,
-        prepare: Callable[[], tuple[Tuner, Sequence[Objective]]],
-        duels: int,
-        flip: float = 0.0,
-        always_keep: bool = False,
-        seed: int = 0,
-    ) -> None:
-        self.prepare = prepare
-        self.duels = duels
-        self.flip = flip
-        self.always_keep = always_keep
-        self.seed = seed
+    prepare: Callable[[], tuple[Tuner, Sequence[Objective]]]
+    duels: int
+    flip: float = 0.0
+    always_keep: bool = False
+    seed: int = 0
 
     def on_fit_end(self, trainer: pl.Trainer, pl_module: pl.LightningModule) -> None:
         # Unlike on_train_end, this hook also fires when a resumed run has no training left to do.
@@ -60,10 +54,9 @@ class TuneByDuels(pl.Callback):
             gain = (old - new) / abs(old) if old else 0.0
             metrics |= {f"{prefix}before": old, f"{prefix}after": new, f"{prefix}gain": gain}
         adopt(train.module, after)
-        for name, value in metrics.items():  # Lightning hands these back from a spawned process
-            trainer.callback_metrics[f"duel_metric/{name}"] = torch.tensor(
-                value, dtype=torch.double
-            )
+        trainer.callback_metrics.update(  # Lightning hands these back from a spawned process
+            {f"duel_metric/{k}": torch.tensor(v, dtype=torch.double) for k, v in metrics.items()}
+        )
 
     def _duel(self, tuner: Tuner, objective: Objective) -> Iterator[dict[str, float]]:
         """After each duel: the winner's loss, the second side's win rate and the regret.

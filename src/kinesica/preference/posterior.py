@@ -20,7 +20,7 @@ from kinesica.preference.duel import ANSWERS, Answer
 
 PARTICLES = 4096
 SWEEPS = 12  # of Metropolis moves, after each resampling
-REDRAWN_TERMS, REDRAWN_PARTS = 0.4, 0.6  # the shares of terms, and of their parts, that one moves
+REDRAWN_TERMS, REDRAWN_PARTS = 0.4, 0.6  # a move redraws these shares of terms, and of their parts
 LAPSES = torch.tensor([0.08, 0.08, 0.02])  # the chance of each answer being given at random
 TERM_CHANCES = torch.tensor([1.0, 0.4, 0.25, 0.15])  # that a taste has a first term, a second...
 OPEN_ENDED = 0.7  # the share of terms without an ideal in reach

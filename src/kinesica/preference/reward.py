@@ -62,7 +62,7 @@ class RewardTuner:
         response = torch.stack([self._response(trial) for trial in probed]).mean(0)
         untuned = torch.stack([self._untuned(trial) for trial in probed])
         scale = response.norm(dim=0)
-        self._movable = scale > 1e-4
+        self._movable = scale > 1e-4  # the other qualities answer to no control, and are left out
         self._centre, self._scale = untuned.mean(0), scale
         self._slopes = (response / scale)[:, self._movable]  # (parameters, qualities)
         self._levels = self._standardise(untuned)
@@ -127,12 +127,8 @@ class RewardTuner:
         gap, middle = torch.randn(2, count, 1, parameters, generator=rng)
         # The sides lie either way of a shared middle, and three controls in ten return to zero.
         fresh = (0.25 * middle + 0.5 * torch.cat([gap, -gap], 1)).clamp(-1, 1) * (active < 0.7)
-        return (
-            torch.where(chosen < share, fresh, pairs)
-            .flatten(0, 1)
-            .renorm(2, 0, DUEL_RADIUS)
-            .view_as(pairs)
-        )
+        mutated = torch.where(chosen < share, fresh, pairs)
+        return mutated.flatten(0, 1).renorm(2, 0, DUEL_RADIUS).view_as(pairs)
 
     def _information(self, pairs: Tensor, level: Tensor, tastes: Tastes) -> Tensor:
         """The information in each pair's answer, less a penalty for leaving the untuned motion.
@@ -142,7 +138,7 @@ class RewardTuner:
         chances = tastes.chances(*(level + pairs @ self._slopes).unbind(1))
         win, loss, tie = chances.mean(1)
         coin = torch.stack([(win + loss) / 2, (win + loss) / 2, tie])
-        # While the evidence is weak, a duel that would confirm the taste is informative too.
+        # The chance that the judge has a taste at all. It starts low, so that early duels test it.
         trust = 0.2 + 0.8 * self._boldness
         total = entr(coin.lerp(chances.mean(1), trust)).sum(0)
         noise = entr(coin).lerp(entr(chances).mean(1), trust).sum(0)

@@ -18,11 +18,8 @@ Loss = Callable[[Tensor, int], float]
 class Objective(Protocol):
     """A simulated judge's loss on each of some trials, for candidate parameters of `module`."""
 
-    @property
-    def module(self) -> nn.Module: ...
-
-    @property
-    def trials(self) -> int: ...
+    module: nn.Module
+    trials: int
 
     def loss(self, candidate: Tensor, trial: int) -> float: ...
 

@@ -52,11 +52,6 @@ class MotionPair:
     _speech: SpeechClips = field(repr=False)
 
     @property
-    def source(self) -> tuple[Path, float, float]:
-        """The speech's file, and the clip's start and end there in seconds."""
-        return self._speech.locate(self.clip)
-
-    @property
     def audio(self) -> Audio:
         """The speech that both motions go with."""
         return self._speech.audio(self.clip)
@@ -107,7 +102,7 @@ class PairwiseStudy(ABC):
         """An attention check: the rater must be told to give the answer `expected`."""
         if pending := self._pending(rater, "check"):
             return pending
-        # A negative number keeps the check from showing the next vote's duel.
+        # Votes are numbered from 0 up, so a negative number gives the check a duel of its own.
         clip, candidates = self._propose(-len(self.store.entries()))
         expected: Answer = self._rng("check").choice(["first", "second"])
         return self._add_question(rater, Question("check", clip, candidates, expected=expected))

@@ -40,7 +40,7 @@ Kind = Literal["vote", "check", "blind"]
 
 @dataclass(frozen=True)
 class Question:
-    """Two candidates, its `contenders`, on a clip, in the order in which they were proposed."""
+    """A duel on a clip. The `contenders` are its two candidates, in the order proposed."""
 
     kind: Kind
     clip: int

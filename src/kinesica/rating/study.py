@@ -104,9 +104,8 @@ class Study(PairwiseStudy):
         if len(done) >= len(self.speech.unheard):
             return None
         tuned = done[0].question.contenders[0] if done else self._updated_tuner().best().tolist()
-        question = Question(
-            "blind", self.speech.unheard[len(done)], [tuned, self._untuned.tolist()]
-        )
+        clip = self.speech.unheard[len(done)]
+        question = Question("blind", clip, [tuned, self._untuned.tolist()])
         return self._pending(rater, "blind") or self._add_question(rater, question)
 
     def blind_answers(self, rater: str) -> list[Entry]:

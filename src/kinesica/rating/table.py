@@ -42,10 +42,13 @@ def vote_table(
 
 
 def is_table_of(entries: Sequence[Entry], file: Path) -> bool:
-    """Whether `file` is a table of votes with no answer but those of `entries`."""
+    """Whether `file` is a table of votes with no answer but those of `entries`.
+
+    Names are compared without the quote that `csv_text` puts before one that looks like a formula.
+    """
     given = {(e.rater.lstrip("'"), e.answer, _timestamp(e.answered)) for e in entries if e.answered}
     with file.open(encoding="utf-8", errors="replace", newline="") as lines:
         if lines.readline().split() != [COLUMNS.replace(" ", ",")]:
             return False
-        rows = csv.DictReader(lines, COLUMNS.split())  # a quote guards a name like a formula
+        rows = csv.DictReader(lines, COLUMNS.split())
         return all((r["rater"].lstrip("'"), r["answer"], r["time"]) in given for r in rows)

@@ -113,6 +113,9 @@ def test_part_of_a_file_is_that_part(tmp_path):
     SPEECH.save(tmp_path / "a.flac")
     part = read_audio(tmp_path / "a.flac", 1, 2.5)
     np.testing.assert_allclose(part.samples, SPEECH.samples[RATE:40_000], atol=1e-4)
+    for name, times in {"start": (-1, 2), "stop": (2, 1)}.items():
+        with pytest.raises(InputError, match=f"^{name} must"):
+            read_audio(tmp_path / "a.flac", *times)
 
 
 def test_bad_sound_files_are_named(tmp_path):

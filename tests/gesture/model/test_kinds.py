@@ -101,6 +101,20 @@ def test_it_is_saved_loaded_and_streamed_with_its_taste(make, dataset, tmp_path)
     assert hand_height(generator, whole) > untuned + 0.05
 
 
+def test_its_tensors_may_have_any_names(make, dataset, tmp_path):
+    @kinesica.register_kind("replay_with_controls")
+    class WithControls(type(make().model)):
+        def __init__(self, body, **settings):
+            super().__init__(body, **settings)
+            self.controls = torch.nn.ParameterDict({"gains": torch.rand(2)})
+            self.model = torch.nn.Module()
+            self.model.controls = torch.nn.ParameterDict({"gains": torch.rand(3)})
+
+    generator = Generator(dataset.body, WithControls(dataset.body, frames=5))
+    generator.save(tmp_path / "model.safetensors")
+    torch.testing.assert_close(kinesica.load(tmp_path).state_dict(), generator.state_dict())
+
+
 def test_the_command_line_finds_it_only_once_it_is_installed(make, forget, cli, speech, tmp_path):
     generator = make()
     generator.save(tmp_path / "model.safetensors")

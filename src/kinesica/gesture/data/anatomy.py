@@ -20,8 +20,10 @@ Limbs = tuple[list[int], list[int]]
 
 _WRIST = re.compile(r"hand(?!le)|wrist", re.IGNORECASE)
 _HEAD = re.compile("head", re.IGNORECASE)
-_UPPER_ARM_TO_FOREARM = 1.12
-_ARM_TO_SHOULDER_WIDTH = 1.6
+_UPPER_ARM_TO_FOREARM, _ARM_TO_SHOULDER_WIDTH = 1.12, 1.6  # an adult's proportions
+_MISFIT_WEIGHTS = (2, 1)  # of those two: rigs differ most in where they put the shoulders
+_MOST_BRANCHES, _MOST_ARM_JOINTS = 6, 12  # that are searched, at a fork and along an arm
+_LIMB_JOINTS, _COMPARED_BONES = 3, 5  # the fewest in a limb; and how many must mirror each other
 _MIRROR_TOLERANCE = 0.2  # the share by which the bones of two mirrored limbs may differ
 _SHORTEST_LIMB = 0.4  # as a share of the longest; fingers are shorter
 _SKIPPED_JOINT = 0.15  # the misfit of each joint within an arm, or a knuckle might fit better
@@ -70,7 +72,7 @@ def body_axes(anatomy: Anatomy, positions: np.ndarray) -> np.ndarray:
     trunk = left_shoulder + right_shoulder + positions[anatomy.head] - 3 * positions[anatomy.pelvis]
     axis = np.abs(trunk).argmax()
     up = np.eye(3)[axis] * np.sign(trunk[axis])
-    forward = _unit(np.cross(left_shoulder - right_shoulder, up))
+    forward = unit(np.cross(left_shoulder - right_shoulder, up))
     return np.stack([np.cross(up, forward), up, forward])
 
 
@@ -104,23 +106,25 @@ class _Tree:
         """Pairs of sibling chains with like bones, leaving out small ones such as fingers."""
         pairs = []
         for children in self.skeleton.children:
-            longest = sorted(children, key=lambda child: -self.reach[child])[:6]
+            longest = sorted(children, key=lambda child: -self.reach[child])[:_MOST_BRANCHES]
             for first, second in combinations(map(self.chain, longest), 2):
-                count = min(len(first), len(second), 5)
+                count = min(len(first), len(second), _COMPARED_BONES)
                 ours, theirs = self.bones[first[:count]], self.bones[second[:count]]
-                if count >= 3 and np.abs(ours - theirs).sum() < _MIRROR_TOLERANCE * ours.sum():
+                alike = np.abs(ours - theirs).sum() < _MIRROR_TOLERANCE * ours.sum()
+                if alike and count >= _LIMB_JOINTS:
                     pairs.append((first, second))
         longest_limb = max((self.reach[first[0]] for first, _ in pairs), default=0)
         return [pair for pair in pairs if self.reach[pair[0][0]] > _SHORTEST_LIMB * longest_limb]
 
     def arms_among(self, limbs: list[Limbs]) -> Limbs:
         """The longest pair that starts above the hips, which rules out legs and skirts."""
+        # The hips end a tenth of a limb's length above the lowest fork.
         hips = min(self.depth(first[0]) + 0.1 * self.reach[first[0]] for first, _ in limbs)
         upper = [pair for pair in limbs if self.depth(pair[0][0]) > hips]
         return max(upper or limbs, key=lambda pair: self.reach[pair[0][0]])
 
     def waist(self, chest: int, wrist: int) -> int:
-        """The pelvis of a body without legs: the lowest joint within an arm of the chest.
+        """The pelvis of a body without legs: the lowest joint within 1.1 arms of the chest.
 
         The root may be only a mark on the floor.
         """
@@ -148,6 +152,7 @@ def _named_wrists(skeleton: Skeleton, names: Sequence[str] | None) -> list[int]:
             raise _ask_for_wrists(f"a body has two wrists, not {names!r}")
         return [skeleton.index(str(name)) for name in names]
     hands = {joint for joint, name in enumerate(skeleton.names) if _WRIST.search(name)}
+    # A wrist has at least a chest, a shoulder and an elbow above it, and no other hand.
     lines = map(skeleton.lineage, sorted(hands))
     wrists = [line[-1] for line in lines if len(line) > 3 and not hands.intersection(line[:-1])]
     return wrists if len(wrists) == 2 else []
@@ -155,7 +160,8 @@ def _named_wrists(skeleton: Skeleton, names: Sequence[str] | None) -> list[int]:
 
 def _arm_joints(arms: list[list[int]], positions: np.ndarray, end_at_wrist: bool) -> list[Pair]:
     """Shoulders, elbows and wrists: the joints, among collars and twist bones, most like an arm."""
-    first, second = (arm[-12:] if end_at_wrist else arm[:12] for arm in arms)
+    searched = slice(-_MOST_ARM_JOINTS, None) if end_at_wrist else slice(_MOST_ARM_JOINTS)
+    first, second = (arm[searched] for arm in arms)
     pairs = list(zip(first, second, strict=False))
     if end_at_wrist and pairs:
         pairs[-1] = (first[-1], second[-1])
@@ -171,7 +177,7 @@ def _arm_joints(arms: list[list[int]], positions: np.ndarray, end_at_wrist: bool
             (upper + fore) / width / _ARM_TO_SHOULDER_WIDTH,
         )
         skipped = pairs.index(joints[2]) - pairs.index(joints[0])
-        return float(np.square(np.log(ratios)) @ [2, 1]) + _SKIPPED_JOINT * skipped
+        return float(np.square(np.log(ratios)) @ _MISFIT_WEIGHTS) + _SKIPPED_JOINT * skipped
 
     tolerance = math.inf if end_at_wrist else _WORST_GUESS
     options = [trio for trio in combinations(pairs, 3) if trio[2] == pairs[-1] or not end_at_wrist]
@@ -191,8 +197,8 @@ def _left_comes_first(
     shoulders, elbows, wrists = positions[
         np.array([anatomy.shoulders, anatomy.elbows, anatomy.wrists])
     ]
-    bends = _unit(wrists - elbows) - _unit(elbows - shoulders)
-    feet = [_unit(positions[leg[-1]] - positions[leg[-2]]) for leg in legs if len(leg) > 3]
+    bends = unit(wrists - elbows) - unit(elbows - shoulders)
+    feet = [unit(positions[leg[-1]] - positions[leg[-2]]) for leg in legs if len(leg) > 3]
     return bool(np.sum([*bends, *feet], axis=0) @ body_axes(anatomy, positions)[2] >= 0)
 
 
@@ -200,5 +206,6 @@ def _ask_for_wrists(cause: str) -> ArgumentError:
     return ArgumentError("wrists", f"must name the left and the right wrist: {cause}.")
 
 
-def _unit(vectors: np.ndarray) -> np.ndarray:
+def unit(vectors: np.ndarray) -> np.ndarray:
+    """`vectors` (..., 3) at length 1. A zero vector stays zero."""
     return vectors / np.linalg.norm(vectors, axis=-1, keepdims=True).clip(min=1e-12)

@@ -63,6 +63,9 @@ def read_audio(path: PathLike, start: float = 0, stop: float | None = None) -> A
         start: The second at which to begin.
         stop: The second at which to end, if that is before the file does.
     """
+    real_number(start, "start", least=0)
+    if stop is not None:
+        real_number(stop, "stop", least=start)
     with open_audio(path) as file:
         rate = file.samplerate
         first = min(round(start * rate), file.frames)

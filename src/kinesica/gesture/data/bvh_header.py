@@ -1,6 +1,5 @@
 """The part of a BVH file that comes before the frames: the joints and the frame rate."""
 
-import math
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -12,6 +11,7 @@ from kinesica.gesture.data.skeleton import MAX_DEPTH, MAX_JOINTS, Skeleton, Skel
 
 MAX_LINE = 1_000_000  # characters
 _MAX_HEADER_LINES = 50 * MAX_JOINTS
+_LARGEST = 1e30  # well within what a float32 holds
 _USUAL_RATES = (12, 15, 24, 30, 45, 48, 60, 72, 75, 90, 96, 120, 144, 180, 240, 360, 480)
 _CHANNEL = re.compile(r"[XYZ](POSITION|ROTATION)")
 # A brace is a statement of its own, on whichever line; inside a name, it is part of the name.
@@ -89,7 +89,7 @@ class _Statements:
             values = tuple(map(float, text.split()))
         except ValueError:
             values = ()
-        if len(values) != count or not all(math.isfinite(v) and abs(v) < 1e30 for v in values):
+        if len(values) != count or not all(abs(v) < _LARGEST for v in values):
             raise self.refusal(f"expected {count} number{'s' * (count > 1)}, found {text[:40]!r}")
         return values
 

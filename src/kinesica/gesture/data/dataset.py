@@ -19,7 +19,8 @@ from kinesica.gesture.data.prosody import FPS, LOUDNESS
 from kinesica.gesture.data.take import MISMATCH, Take, read_take
 
 MIN_FRAMES = 2 * FPS  # in a take, and in each part of a split
-_SAMPLED_FRAMES, _LEAST_MOVEMENT = 1000, 1e-5  # in a take, and metres, to tell that hands move
+_SAMPLED_FRAMES = 1000  # of a take, in which its hands must be seen to move
+_LEAST_MOVEMENT = 1e-5  # metres
 _BUILD_TOLERANCE = 0.3  # the share of the longest bone by which two actors' joints may differ
 
 
@@ -117,7 +118,7 @@ def _hold_out(takes: list[Take], share: float, spare: int) -> tuple[list[Take], 
     """(kept, held out): whole recordings, evenly spread, or the end of the only one.
 
     Takes with the same speech, such as mirrored copies, are one recording and are never parted.
-    Where there are enough, `spare` recordings are kept.
+    At least `spare` recordings are kept, if there are more than that.
     """
     by_speech = defaultdict(list)
     for take in takes:

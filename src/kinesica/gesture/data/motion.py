@@ -1,6 +1,7 @@
 """The record that every motion file becomes, and that every generator returns."""
 
 from dataclasses import replace
+from pathlib import Path
 from typing import Self
 
 import roma
@@ -8,8 +9,9 @@ import torch
 from torch import Tensor
 
 from kinesica.base.arguments import real_number
-from kinesica.base.files import PathLike
-from kinesica.gesture.data.formats import read_file, write_file
+from kinesica.base.errors import InputError
+from kinesica.base.files import PathLike, atomic_write, require_file
+from kinesica.gesture.data.formats import motion_format
 from kinesica.gesture.data.motion_data import MotionData, check_size
 from kinesica.gesture.data.rotations import slerp
 from kinesica.gesture.data.skeleton import forward_kinematics
@@ -68,9 +70,15 @@ class Motion(MotionData):
 
     def save(self, path: PathLike) -> None:
         """Write the .bvh or .npz file `path`."""
-        write_file(self, path)
+        write = motion_format(Path(path)).write
+        poses = self.rotations.detach().cpu(), self.translations.detach().cpu()
+        if not (len(self) and all(values.isfinite().all() for values in poses)):
+            raise InputError(f"{path}: not written, because the motion is empty or not finite.")
+        with atomic_write(path) as temporary:
+            write(MotionData(self.skeleton, *poses, self.fps), temporary)
 
     def _between(self, places: Tensor) -> tuple[Tensor, Tensor]:
+        """The rotations and translations at fractional frame numbers."""
         before, after = places.floor().long(), places.ceil().long()
         share = places.frac().to(self.rotations)[:, None, None]
         return (
@@ -81,4 +89,9 @@ class Motion(MotionData):
 
 def read_motion(path: PathLike) -> Motion:
     """The motion in the .bvh or SMPL-X .npz file `path`, at the file's own frame rate."""
-    return Motion(**vars(read_file(path)))
+    file = require_file(path)
+    read = motion_format(file).read
+    try:
+        return Motion(**vars(read(file)))
+    except InputError as refusal:
+        raise InputError(f"{file}: {refusal}") from None

@@ -39,13 +39,9 @@ def check_size(frames: int, joints: int, fps: float) -> None:
     slowest, fastest = FRAME_RATES
     if not slowest <= fps <= fastest:
         raise InputError(f"a frame rate of {fps:g} is outside {slowest} to {fastest} a second.")
-    if frames > _most_frames(joints, fps):
+    most = min(MAX_POSES // joints, math.ceil(MAX_HOURS * 3600 * fps))
+    if frames > most:
         raise InputError(
-            f"longer than the limit of {_most_frames(joints, fps):,} frames for {joints} joints "
-            f"at {fps:g} fps: cut it into takes."
+            f"longer than the limit of {most:,} frames for {joints} joints at {fps:g} fps: "
+            "cut it into takes."
         )
-
-
-def _most_frames(joints: int, fps: float) -> int:
-    """The longest motion that we read."""
-    return min(MAX_POSES // joints, math.ceil(MAX_HOURS * 3600 * fps))

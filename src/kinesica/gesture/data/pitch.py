@@ -57,7 +57,6 @@ def _peaks(correlation: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     strengths = np.where(is_peak, at + shift * (after - before) / 4, 0).clip(0, 1)
     octaves = np.log2(_LAG_RATE / (first + np.arange(at.shape[1]) + shift))
     # Every multiple of a period is a peak too: among equals, keep the shortest.
-    best = np.argpartition(-(strengths + _OCTAVE_BONUS * octaves), _CANDIDATES, axis=1)[
-        :, :_CANDIDATES
-    ]
+    merits = strengths + _OCTAVE_BONUS * octaves
+    best = np.argpartition(-merits, _CANDIDATES, axis=1)[:, :_CANDIDATES]
     return np.take_along_axis(octaves, best, 1), np.take_along_axis(strengths, best, 1)

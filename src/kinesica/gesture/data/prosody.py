@@ -17,7 +17,8 @@ from kinesica.gesture.data.audio import Audio, check_rate, mono_blocks, open_aud
 from kinesica.gesture.data.pitch import WINDOW, analyse
 
 FPS = 30
-FEATURES = 2  # the columns of prosody:
+TYPICAL = (0.0, 0.5)  # the usual value of each column of prosody, pauses included
+FEATURES = len(TYPICAL)
 PITCH = 0  # octaves above the speaker's mean, fading to 0 while unvoiced
 LOUDNESS = 1  # 1 at the speaker's usual level, falling to 0 at `RANGE` dB below it
 RANGE = 30
@@ -32,7 +33,7 @@ _MEMORY = 15 * FPS  # voiced frames over which a speaker's level and pitch are a
 _PITCH_FADE = 0.85  # per unvoiced frame
 _STEADY = 0.25  # octaves: the most that a voice's pitch changes in a frame
 _NOISE_MARGIN = 4  # times the quietest recent power is taken off, since noise varies above that
-_LOUDEST = 1.5
+_LOUDEST = 1.5  # the cap on loudness: 15 dB above the usual level
 # Periodicity that a pitch candidate gains for each octave of height, and loses for each octave
 # outside the speaker's usual one, and for each octave of a leap.
 _HEIGHT_BONUS, _UNUSUAL_COST, _LEAP_COST = 0.03, 0.15, 0.05
@@ -69,7 +70,7 @@ class ProsodyStream:
         self._pending = np.concatenate([self._pending, samples])
         starts = self._start(np.arange(self._frames, until))
         starts = starts[starts + self._width <= len(self._pending)]
-        frames: list[tuple[float, float]] = []
+        frames: list[tuple[float, ...]] = []
         for first in range(0, len(starts), _BATCH):
             windows = np.lib.stride_tricks.sliding_window_view(self._pending, self._width)
             measures = analyse(windows[starts[first : first + _BATCH]], self.rate)
@@ -110,7 +111,7 @@ class _Speaker:
 
     def hear(
         self, decibels: float, octaves: list[float], strengths: list[float]
-    ) -> tuple[float, float]:
+    ) -> tuple[float, ...]:
         """The pitch and loudness of the next frame."""
         if self.recent or decibels > _INAUDIBLE:
             self.recent.append(decibels)

@@ -100,14 +100,14 @@ def write_npz(motion: MotionData, path: Path) -> None:
     skeleton, generic = motion.skeleton, generic_skeleton()
     is_smplx = sorted(skeleton.names) == sorted(generic.names)
     poses = roma.unitquat_to_rotvec(motion.rotations)
+    root_offset = (generic if is_smplx else skeleton).offsets[0]
     arrays: dict[str, Any] = {
-        "trans": (
-            motion.translations[:, 0] - (generic if is_smplx else skeleton).offsets[0]
-        ).numpy(),
+        "trans": (motion.translations[:, 0] - root_offset).numpy(),
         "mocap_frame_rate": int(motion.fps) if motion.fps % 1 == 0 else motion.fps,
     }
     if is_smplx:
         poses = poses[:, [skeleton.index(name) for name in generic.names]]  # BVH reorders joints
+        # SMPL-X has 300 coefficients of body shape and 100 of facial expression.
         arrays |= {"betas": np.zeros(300), "gender": "neutral", "model": "smplx2020"}
         arrays |= {"expressions": np.zeros((len(motion), 100), np.float32), **skeleton.notes}
     else:

@@ -1,6 +1,5 @@
 """A take: speech with the motion that went with it, on one clock."""
 
-import hashlib
 import json
 import logging
 from contextlib import suppress
@@ -110,5 +109,4 @@ def _read_cached(path: Path) -> tuple[Motion, Tensor]:
 @cache
 def _reader_version() -> str:
     """A digest of this package's code, so that no change to a reader leaves stale features."""
-    code = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
-    return hashlib.sha256(code).hexdigest()[:8]
+    return checksum(*sorted(Path(__file__).parent.glob("*.py")))[:8]

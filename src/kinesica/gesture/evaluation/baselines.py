@@ -54,10 +54,11 @@ class MotionMatching:
     """Plays training motion a second at a time, cross-fading from each piece to the next.
 
     A piece is chosen for prosody like the speech's and a first pose near the current one, the two
-    weighing equally. The seed picks among the best few.
+    weighing equally.
     """
 
-    PIECE, FADE, CHOICES = FPS, FPS // 3, 3  # frames, frames, and the best few
+    PIECE, FADE = FPS, FPS // 3  # frames
+    CHOICES = 3  # the best pieces, among which the seed picks
     MOST_PIECES = 20_000  # that are searched
 
     def __init__(self, dataset: Dataset) -> None:

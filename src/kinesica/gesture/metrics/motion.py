@@ -33,7 +33,7 @@ class MotionMetrics:
         self.body = body
         self.mocap = [self.track(take.motion) for take in train]
         self.human = [self.track(take.motion) for take in held_out]
-        # Each order of cosine is scaled alike, so that movement counts as much as place.
+        # Every cosine frequency gets the same variance, so movement counts as much as place.
         features = statistics.cosine_features(_windows(self.mocap, _FRECHET_WINDOWS))
         self._units = features.var(dim=0).sum(dim=0).mul(statistics.COSINES).sqrt().clamp(min=1e-6)
         self._speeds = _derivatives(self.human, 1)
@@ -70,10 +70,9 @@ class MotionMetrics:
     def _statistics(self, performance: Tracks) -> dict[str, float]:
         points = torch.cat(list(performance))
         depths = statistics.trunk_depth(points[:, WRISTS], points[:, SHOULDERS])
+        sizes = self._sizes_of(performance)
         scores = {
-            **{
-                name: size / self._sizes[name] for name, size in self._sizes_of(performance).items()
-            },
+            **{name: sizes[name] / human for name, human in self._sizes.items()},
             "hellinger": statistics.hellinger(_derivatives(performance, 1), self._speeds),
             "frechet": statistics.frechet(self._window_features(performance), self._features),
             "intrusion": (depths > 0).any(dim=1).float().mean(),

@@ -28,6 +28,7 @@ SLOW, QUICK, RECOVERY = 0.06, 0.45, 0.05
 ENERGY, SMOOTHNESS, STILLNESS, TIMING = 0.6, 1.3, 0.9, 0.7
 PAUSE, STRESS = 0.35, 0.7  # the loudness below which speech is a pause, and above which stressed
 LEAST_PACE = 0.05  # a body in a pause never quite freezes
+MOST_RECOVERY = 2  # the recovery quickens with the pace, up to this factor
 
 
 class Controls(nn.Module):
@@ -56,9 +57,8 @@ class Controls(nn.Module):
         """Apply any `values` (batch, controls). Batch axes of length 1 broadcast."""
         gains, dynamics, stances = values.split([len(GAINS), len(DYNAMICS), len(STANCES)], -1)
         energy, smoothness, *timing = dynamics.T[..., None, None, None]
-        slow, once, twice, last, offset = (
-            rotvecs[:, 0].expand(5, -1, -1, -1) if state is None else state
-        )
+        # The state is the last frame of each of five series. A new stream starts them at rest.
+        slow, once, twice, last, offset = [rotvecs[:, 0]] * 5 if state is None else state
 
         slow = _low_pass(rotvecs, SLOW, slow)
         once = _low_pass(rotvecs, QUICK, once)
@@ -72,7 +72,8 @@ class Controls(nn.Module):
         # Each step is scaled by the pace. The pose falls behind or runs ahead, then drifts back.
         pace = _pace(context, *timing)
         steps = lively.diff(dim=1, prepend=last[:, None])
-        offset = _recurrence(1 - RECOVERY * pace.clamp(max=2), (pace - 1) * steps, offset)
+        recovery = RECOVERY * pace.clamp(max=MOST_RECOVERY)
+        offset = _recurrence(1 - recovery, (pace - 1) * steps, offset)
 
         gain = torch.exp(gains @ self.gains)[:, None, :, None]
         stance = torch.einsum("bc,cjx->bjx", stances, self.directions)[:, None]

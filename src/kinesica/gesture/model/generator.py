@@ -49,7 +49,7 @@ class Generator(nn.Module):
 
         Args:
             speech: An audio file, audio in memory, or prosody (frames, FEATURES).
-            seed: Fixes the take. Another seed gives another.
+            seed: Fixes the gestures. Another seed gives others for the same speech.
         """
         if isinstance(speech, Audio):
             speech = prosody_of(speech)
@@ -67,7 +67,7 @@ class Generator(nn.Module):
 
         Args:
             rate: The audio's samples a second.
-            seed: Fixes the take, as in `animate`.
+            seed: Fixes the gestures, as in `animate`.
         """
         return Stream(self._player(seed), rate)
 
@@ -103,28 +103,28 @@ class Generator(nn.Module):
         return generator.eval()
 
     def _start(self, seed: Seed, rows: int) -> Rollout:
-        return _CheckedRollout(self.model.start(row_rngs(seed, rows)), len(self.body.joints))
+        """The model's rollout, with bad output refused before it reaches a file or a rater."""
+        rollout = self.model.start(row_rngs(seed, rows))
+
+        def checked(context: Tensor) -> Tensor:
+            rotvecs, shape = rollout(context), (*context.shape[:2], len(self.body.joints), 3)
+            if rotvecs.shape != shape:
+                raise InputError(f"The model gave {tuple(rotvecs.shape)} where {shape} is needed.")
+            if not rotvecs.isfinite().all():
+                raise InputError("The model gave rotations that are not finite: train it again.")
+            return rotvecs
+
+        return checked
 
     @torch.no_grad()
     def _player(self, seed: int) -> ProsodyPlayer:
         return ProsodyPlayer(self.body, self._start(seed, 1), self.controls)
 
 
-class _CheckedRollout:
-    """Refuses a model's bad output before it can reach a file, a rater or a metric."""
-
-    def __init__(self, rollout: Rollout, joints: int) -> None:
-        self.rollout, self.joints = rollout, joints
-
-    def __call__(self, context: Tensor) -> Tensor:
-        rotvecs, shape = self.rollout(context), (*context.shape[:2], self.joints, 3)
-        if rotvecs.shape != shape:
-            raise InputError(f"The model gave {tuple(rotvecs.shape)} where {shape} is needed.")
-        if not rotvecs.isfinite().all():
-            raise InputError("The model gave rotations that are not finite: train it again.")
-        return rotvecs
-
-
 def _stored_name(name: str) -> str:
-    """A model file holds the model's tensors under their own names, beside the controls'."""
-    return name.removeprefix("model.")
+    """A model file holds the model's tensors under their own names, beside the controls'.
+
+    Only a name that could then be mistaken for another keeps its prefix.
+    """
+    clashes = name.startswith(("model.controls.", "model.model."))
+    return name if clashes else name.removeprefix("model.")

@@ -7,12 +7,13 @@ import torch
 from torch import Tensor, nn
 
 from kinesica.base.arguments import flag, whole_number
-from kinesica.gesture.data.prosody import FEATURES
+from kinesica.gesture.data.prosody import FEATURES, TYPICAL
 from kinesica.gesture.model.context import WIDTH
-from kinesica.gesture.model.drive import Drive
 from kinesica.gesture.model.rbm import FactoredCRBM, ReducedCRBM
 
 MOST_UNITS = 10_000  # beyond any useful size; a slip of the keyboard must not exhaust the memory
+NOISE_GAIN = 4.0  # the noise's weights start from nothing, so they must learn faster than the rest
+SWAY = 0.15  # the most that a resting joint strays, in standard deviations
 
 
 @dataclass(frozen=True)
@@ -54,6 +55,41 @@ class Past(NamedTuple):
     codes: Tensor
     velocity: Tensor
     """Of the code, (B, hidden)."""
+
+
+class Drive(nn.Module):
+    """Nudges on the top layer's biases, the pace of its code, and the sway of a resting body.
+
+    These keep the HFCRBM moving on new speech, and only training by rollouts learns them. `noise`
+    is always the slow noise (B, T, channels).
+    """
+
+    def __init__(self, noise: int, hidden: int, channels: int) -> None:
+        super().__init__()
+        self.nudge_weights = nn.Parameter(0.05 * torch.randn(noise, 2 * hidden))
+        self.pace_weights = nn.Parameter(torch.zeros(FEATURES * WIDTH + noise))
+        self.pace_bias = nn.Parameter(torch.tensor(-1.5))  # a pace of 0.18 at first
+        self.agility_logit = nn.Parameter(torch.tensor(-0.6))  # an agility of 0.35 at first
+        self.sway_weights = nn.Parameter(0.05 * torch.randn(noise // 2, channels))
+
+    def nudges(self, noise: Tensor) -> Tensor:
+        """What is added (B, T, 2 × hidden) to â and to b̂."""
+        return NOISE_GAIN * noise @ self.nudge_weights
+
+    def paces(self, context: Tensor, noise: Tensor) -> Tensor:
+        """The share (B, T, 1) of the way to its target that the code wants to go in a frame."""
+        heard = (context - context.new_tensor(TYPICAL)).flatten(-2)
+        inputs = torch.cat([heard, NOISE_GAIN * noise], -1)
+        return (inputs @ self.pace_weights + self.pace_bias).sigmoid()[..., None]
+
+    def agility(self) -> Tensor:
+        """The share of the way to the wanted velocity that the code's velocity goes in a frame."""
+        return self.agility_logit.sigmoid()
+
+    def sway(self, noise: Tensor) -> Tensor:
+        """What is added (B, T, channels) to the resting pose, from the slower half of the noise."""
+        slow = noise[..., noise.shape[-1] - len(self.sway_weights) :]
+        return SWAY * (slow @ self.sway_weights).tanh()
 
 
 class TwoLayerNetwork(nn.Module):

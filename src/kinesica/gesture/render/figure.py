@@ -18,7 +18,7 @@ YAW = 15.0  # degrees by which the figure is turned from facing us
 DISTANCE = 3.5  # metres to the camera
 # The coats of paint: metres added to each radius, and moved towards the light at the upper left.
 COATS = ((0.0035, 0.0), (0.0, 0.0), (-0.008, 0.0045))
-_STEPS = 2000  # to the metre, in the 16-bit points that a page is sent
+_STEPS, _FURTHEST = 2000, 32_000  # a page is sent 16-bit points: steps to the metre, and the most
 
 
 @dataclass(frozen=True)
@@ -27,7 +27,6 @@ class PosedFigure:
 
     parts: list[Part]
     points: np.ndarray  # (frames, points, 3) metres
-    fps: float
 
 
 def pose_figure(motion: Motion, body: Body | None = None) -> PosedFigure:
@@ -35,19 +34,19 @@ def pose_figure(motion: Motion, body: Body | None = None) -> PosedFigure:
     if not len(motion):
         raise InputError("A motion without frames cannot be drawn.")
     mannequin = Mannequin(body or find_body([motion]))
-    return PosedFigure(mannequin.parts, mannequin.points(motion).numpy(), motion.fps)
+    return PosedFigure(mannequin.parts, mannequin.points(motion).numpy())
 
 
 def figure_json(motion: Motion, body: Body | None = None) -> dict[str, Any]:
     """What `pose_figure` gives, in JSON's types, for `figure.js`."""
     figure = pose_figure(motion, body)
-    points = (figure.points * _STEPS).round().clip(-32000, 32000).astype("<i2")
+    points = (figure.points * _STEPS).round().clip(-_FURTHEST, _FURTHEST).astype("<i2")
     return {
         "parts": [asdict(part) for part in figure.parts],
         "points": base64.b64encode(points.tobytes()).decode(),
         "unit": 1 / _STEPS,
         "frames": len(points),
-        "fps": figure.fps,
+        "fps": motion.fps,
         "view": {"span": SPAN, "centre": CENTRE, "yaw": YAW, "distance": DISTANCE},
         "coats": COATS,
         "background": BACKGROUND,

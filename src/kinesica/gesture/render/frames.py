@@ -66,14 +66,12 @@ def _paint(parts: list[Part], points: np.ndarray, size: int, yaw: float) -> Imag
     for part in sorted(parts, key=lambda part: seen[part.anchor][3] + part.bias):
         for colour, (growth, shift) in zip(part.colours, COATS, strict=True):
             for first, first_radius, second, second_radius in part.capsules:
-                ends = (
+                balls = (seen[first], first_radius), (seen[second], second_radius)
+                discs = (
                     (x - shift * zoom, y - shift * zoom, max(radius + growth, 0) * zoom)
-                    for (x, y, zoom, _), radius in (
-                        (seen[first], first_radius),
-                        (seen[second], second_radius),
-                    )
+                    for (x, y, zoom, _), radius in balls
                 )
-                _capsule(draw, colour, *ends)
+                _capsule(draw, colour, *discs)
     return picture.reduce(_OVERSAMPLING)
 
 

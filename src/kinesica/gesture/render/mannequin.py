@@ -11,6 +11,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from kinesica.gesture.data.anatomy import unit
 from kinesica.gesture.data.body import Body
 from kinesica.gesture.data.motion import Motion
 
@@ -177,33 +178,20 @@ class Mannequin:
     def _plain_fingers(self, side: int, ends: list[int]) -> list[list[Ball]]:
         """A relaxed hand, thumb up or forward in the mean pose, for a skeleton without fingers."""
         wrist, elbow = self.body.anatomy.wrists[side], self.body.anatomy.elbows[side]
-        along = _unit(self._places[wrist] - self._places[elbow])
+        along = unit(self._places[wrist] - self._places[elbow])
         for end in ends[:1]:
             tip = self._orientations[end] @ (self.body.skeleton.joints[end].tip or np.zeros(3))
-            pointing = _unit(self._places[end] + self.body.scale * tip - self._places[wrist])
+            pointing = unit(self._places[end] + self.body.scale * tip - self._places[wrist])
             along = pointing if pointing @ along > 0.5 else along
-        palm = _unit(np.cross(along, UP + FORWARD))
+        palm = unit(np.cross(along, UP + FORWARD))
         axes = np.stack([along, np.cross(palm, along), palm if side == 0 else -palm])
         shapes = [[(0.045, 0.035, 0.012), (0.075, 0.055, 0.02), (0.1, 0.06, 0.025)]]
         for across, length in ((0.028, 0.165), (0.009, 0.172), (-0.01, 0.165), (-0.028, 0.147)):
             bend = (0.135, 1.15 * across, 0.01)
             shapes.append([(0.088, across, 0), bend, (length, 1.2 * across, 0.03)])
-        return [
-            list(
-                map(
-                    self._ball,
-                    [wrist] * 3,
-                    (0.014, 0.01, 0.008),
-                    self._places[wrist] + shape @ axes,
-                )
-            )
-            for shape in shapes
-        ]
+        places = self._places[wrist] + shapes @ axes
+        return [list(map(self._ball, [wrist] * 3, (0.014, 0.01, 0.008), each)) for each in places]
 
     def _bone_length(self, joint: int) -> float:
         parent = self.body.skeleton.parents[joint]
         return float(np.linalg.norm(self._places[joint] - self._places[parent]))
-
-
-def _unit(vector: np.ndarray) -> np.ndarray:
-    return vector / max(np.linalg.norm(vector), 1e-9)

@@ -37,10 +37,8 @@ class Schedule:
             ask = study.ask_check if len(study.answers(rater, "check")) < owed else study.ask
             return Step(ask(rater), voted, self.votes)
         if isinstance(study, Study):
-            done, total = (
-                len(study.blind_answers(rater)),
-                min(self.blind, len(study.speech.unheard)),
-            )
+            done = len(study.blind_answers(rater))
+            total = min(self.blind, len(study.speech.unheard))
             if done < total:
                 return Step(study.ask_blind(rater), done, total)
         return Step(None, self.votes, self.votes)
