@@ -1,7 +1,7 @@
 """Telling the files that kinesica wrote from the user's, so that neither is taken for the other.
 
-Each folder lists its outputs in a hidden manifest, by name and SHA-256. A file that the user has
-edited or replaced no longer matches, and is theirs.
+Each folder lists its outputs in a manifest, by name and SHA-256. A file that the user has edited
+or replaced no longer matches, and is theirs.
 """
 
 import os
@@ -12,7 +12,7 @@ from pathlib import Path
 from kinesica.base.errors import InputError
 from kinesica.base.files import atomic_write, checksum
 
-MANIFEST = ".kinesica-outputs"
+MANIFEST = "kinesica.manifest"  # not hidden, or `cp run/*` would leave it behind
 
 
 def is_output(file: Path) -> bool:

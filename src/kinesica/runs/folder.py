@@ -43,7 +43,8 @@ class Inputs:
         """What differs from the `earlier` inputs, in words."""
         if earlier.version != self.version:
             return [f"it was made by kinesica {earlier.version}, and this is {self.version}"]
-        if keys := _differing(earlier.settings, self.settings):
+        # Data is known by its checksum, wherever it lies.
+        if keys := [k for k in _differing(earlier.settings, self.settings) if k != "dataset.path"]:
             shown = (f"{key}={earlier.settings.get(key)}" for key in keys[:_CHANGES_NAMED])
             return [f"it had other settings ({', '.join(shown)})"]
         changed = ["the data"] * (earlier.data != self.data) + _differing(earlier.code, self.code)
