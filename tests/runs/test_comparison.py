@@ -57,7 +57,13 @@ def test_each_metric_is_ranked_its_own_way(metric, expected):
 
 
 @pytest.mark.parametrize(
-    "other", [{"checksum": "two"}, {"unit": "px"}, {"hidden": {"evaluation.horizon": 4}}]
+    "other",
+    [
+        {"checksum": "two"},
+        {"unit": "px"},
+        {"hidden": {"evaluation.horizon": 4}},
+        {"hidden": {"one_step.goals": True}},
+    ],
 )
 def test_runs_that_took_different_tests_are_not_ranked_together(other):
     comparison = compared(seeds([1, 1.1], model="a") + seeds([5, 5.1], model="b", **other))
@@ -69,6 +75,26 @@ def test_data_generated_from_the_seed_is_one_test_even_with_a_seed_missing():
     drawn = {"checksum": "{seed}", "hidden": {"dataset.seed": "${seed}"}}
     results = seeds([1, 1.1, 1.2], **drawn, model="a") + seeds([5, 5.1], **drawn, model="b")
     assert ranks(compared(results)) == ["best", ""]
+
+
+def test_a_saved_model_for_each_seed_is_one_row():
+    results = seeds([1, 2], checksum="{seed}", hidden={"model.path": "runs/${seed}"})
+    assert [row.runs for row in compared(results).rows] == [2]
+
+
+def test_a_released_runs_test_is_known_by_what_its_interpolations_gave():
+    stored = {"evaluation.goals": "${oc.select:paper.goals,false}"}
+    told = seeds([1], model="a", hidden=stored | {"paper.goals": True})
+    old = seeds([2], model="b", hidden=stored)
+    new = seeds([3], model="c", hidden={"evaluation.goals": False})
+    assert ranks(compared(told + old + new)) == ["", "best", ""]
+
+
+def test_an_average_is_not_taken_across_releases():
+    (newer,) = seeds([3], "zara", dataset="zara")
+    results = [*seeds([1], dataset="eth"), replace(newer, versions={"kinesica": "9"})]
+    with pytest.raises(InputError, match="No configuration"):
+        compared(results, average="dataset")
 
 
 def test_a_setting_changed_in_a_file_is_found_and_one_implied_by_a_group_is_not():
@@ -88,7 +114,8 @@ def test_a_repeat_counts_once_and_changed_data_is_kept_apart():
     [
         ({"data": {"checksum": "two", "unit": "m"}}, "data"),
         ({"data": {"checksum": "one", "unit": "m", "inputs": "other training"}}, "data"),
-        ({"versions": {"kinesica": "9"}}, "version"),
+        ({"versions": {"kinesica": "9"}, "settings": {"added": 1}}, "version"),
+        ({"versions": {"mine.py": "edited"}}, "code"),
     ],
 )
 def test_seeds_on_other_data_or_of_another_release_are_not_pooled(change, column):

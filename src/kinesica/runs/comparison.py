@@ -1,10 +1,12 @@
 """Many runs as one grid: what varied, each configuration pooled over its seeds, and the best."""
 
 import hashlib
+import json
 import re
 import statistics
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -15,7 +17,10 @@ from kinesica.runs.goals import Goals, select
 from kinesica.runs.result import CONFIG_FILE, RESULT_FILE, Result
 
 _NEVER_COMPARED = {"seed", "threads"}
-_LAST_RESORTS = {"data", "version"}  # become columns only where no real setting tells runs apart
+_LAST_RESORTS = {"data", "code"}  # become columns only where no real setting tells runs apart
+# The settings that make a test. Deeper ones of the evaluation belong to a contestant.
+_RULES = re.compile(r"evaluation(\.\w+)?|one_step\.(goals|absolute_clock|split)")
+_UNRESOLVED = re.compile(r"\$\{oc\.select:([\w.]+),(\w+)\}")  # as 0.1.0 stored some values
 _ABSENT = "–"
 
 
@@ -41,7 +46,7 @@ class Comparison:
 def find_runs(folders: Iterable[Path]) -> dict[Path, Result]:
     """Every run under `folders`. One whose record cannot be read counts as failed."""
     runs: dict[Path, Result] = {}
-    for folder in folders:
+    for folder in map(Path.expanduser, folders):
         if not folder.is_dir():
             raise InputError(f"{folder}: no such folder.")
         configs = folder.rglob(CONFIG_FILE)
@@ -69,17 +74,16 @@ def compare(
     finished = [result for result in runs.values() if result.finished]
     if not finished:
         raise InputError("\n  ".join(["There is no finished run to compare.", *failures]))
-    versioned = [_with_setting(r, "version", r.versions.get("kinesica")) for r in finished]
-    results, notes = _without_repeats(versioned)
+    results, notes = _without_repeats([_comparable(result) for result in finished])
     if average:
         results, more_notes = _averaged(results, average)
         notes += more_notes
-    names = sorted({name for result in results for name in result.metrics}, key=natural_order)
+    names = sorted({name for result in results for name in result.metrics}, key=_natural_order)
     shown = select(names, metrics) if metrics else goals.leading(names)
     for pattern in metrics or []:
         if not select(names, [pattern]):
             raise unknown("metric", pattern, names)
-    results = [_with_setting(result, "data", _data_label(result)) for result in results]
+    results = [replace(r, settings=r.settings | {"data": _data_label(r)}) for r in results]
     keys = _varied_keys(results)
     rows = _pooled(results, keys, shown)
     for name in shown:
@@ -91,7 +95,7 @@ def compare(
     return Comparison(keys, shown, rows, failures, notes)
 
 
-def natural_order(text: str) -> list[str | int]:
+def _natural_order(text: str) -> list[str | int]:
     """A sort key under which sequence_2 comes before sequence_10."""
     return [int(part) if i % 2 else part for i, part in enumerate(re.split(r"(\d+)", text))]
 
@@ -112,7 +116,7 @@ def _varied_keys(results: list[Result]) -> list[str]:
     """The settings that tell `results` apart: those typed, then any that these do not explain."""
     present = {key for result in results for key in result.settings} - _NEVER_COMPARED
     typed = dict.fromkeys(key for r in results for key in r.typed_keys if key in present)
-    keys = [key for key in ["job", *typed] if len(_grouped(results, [key])) > 1]
+    keys = [key for key in ["job", "version", *typed] if len(_grouped(results, [key])) > 1]
     groups = _grouped(results, keys)
     for key in sorted(present, key=lambda key: (key in _LAST_RESORTS, key.count("."), key)):
         if any(len({_value(result, key) for result in group}) > 1 for group in groups.values()):
@@ -130,13 +134,24 @@ def _without_repeats(results: list[Result]) -> tuple[list[Result], list[str]]:
     return list(unique.values()), [note] * bool(repeats)
 
 
-def _with_setting(result: Result, key: str, value: str | None) -> Result:
-    return replace(result, settings=result.settings | {key: value})
+def _comparable(result: Result) -> Result:
+    """`result`, with every setting resolved, and with the code that made it among them."""
+    own_code = [value[:8] for name, value in result.versions.items() if name.endswith(".py")]
+    made_by = {"version": result.versions.get("kinesica"), "code": " ".join(own_code) or None}
+    settings = result.settings | made_by
+    for key, value in settings.items():
+        if isinstance(value, str) and (reference := _UNRESOLVED.fullmatch(value)):
+            source, default = reference.groups()
+            with suppress(ValueError):  # a word such as m stays as it is
+                default = json.loads(default)
+            settings[key] = settings.get(source, default)
+    return replace(result, settings=settings)
 
 
 def _data_label(result: Result) -> str | None:
-    """A short name for a run's data. Data that is drawn from the seed is one data set."""
-    if any(k.startswith("dataset.") and "${seed}" in str(v) for k, v in result.settings.items()):
+    """A short name for a run's data. Inputs that follow the seed count as one data set."""
+    sources = ("dataset.", "model.path")
+    if any(k.startswith(sources) and "${seed}" in str(v) for k, v in result.settings.items()):
         return None
     return result.data.get("inputs", result.data.get("checksum", ""))[:8]
 
@@ -183,18 +198,16 @@ def _mean_result(results: list[Result]) -> Result:
 
 
 def _test_of(result: Result) -> str:
-    """What a run was scored on and how. Deeper evaluation settings belong to the contestant."""
-    rules = {k: v for k, v in result.settings.items() if re.fullmatch(r"evaluation(\.\w+)?", k)}
-    return repr(
-        [result.job, result.data.get("checksum"), result.data.get("unit"), sorted(rules.items())]
-    )
+    """What a run was scored on, and how."""
+    rules = sorted(item for item in result.settings.items() if _RULES.fullmatch(item[0]))
+    return repr([result.job, result.data.get("checksum"), result.data.get("unit"), rules])
 
 
 def _pooled(results: list[Result], keys: list[str], metrics: list[str]) -> list[Row]:
     rows = []
     contests: list[set[str]] = []
     groups = _grouped(results, keys)
-    for values in sorted(groups, key=lambda values: [natural_order(value) for value in values]):
+    for values in sorted(groups, key=lambda values: list(map(_natural_order, values))):
         group = sorted(groups[values], key=lambda result: result.seed)
         # Generated data changes with the seed, so a row may lack a failed seed's share of it.
         tests = {_test_of(result) for result in group}

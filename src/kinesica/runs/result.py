@@ -24,7 +24,8 @@ class Result:
 
     `settings` holds each config group's choice and each value, under dotted keys; `overrides` is
     what the user typed; `data` holds the `checksum` and `unit` of what was scored, and under
-    `inputs` a checksum of all the data; `files` names what the run wrote beside this record.
+    `inputs` a checksum of all the data; `versions` has each package's, and a checksum of each
+    source file of the user's own; `files` names what the run wrote beside this record.
     """
 
     status: Literal["finished", "failed"]
