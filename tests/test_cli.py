@@ -50,6 +50,15 @@ def test_every_option_composes_points_at_code_and_is_described(cli, command, gro
         ("crowd device=tpu", "device must be one of cpu"),
         ("crowd dataset=file", "dataset.path= is required"),
         ("crowd tracks.csv", "write KEY=VALUE"),
+        ("crowd =3", "write KEY=VALUE"),
+        ("crowd strategy=false", "Unknown strategy 'false'"),
+        ("crowd -m dataset=1,2", "Unknown dataset '1'"),
+        ("crowd ~seed", "seed= is required"),
+        ("crowd seed=${nope}", "'nope' not found"),
+        ("crowd evaluation._target_=nope.Mine dataset.people=30 strategy=joint", "nope"),
+        ("animate model=a input=b output=c.bvh +sed=1", "sed has no effect"),
+        ("animate model=a input=b output=c.bvh hydra.run.dir=d", "hydra has no effect"),
+        ("animate model=a input=b output=c.bvh ~seed", "seed= is required"),
         ("crowd --fast", "unrecognized arguments"),
         ("crowd -cd nowhere", "no such config folder"),
         ("forecast output=out.csv", "input= is required"),
@@ -66,6 +75,23 @@ def test_a_mistake_gets_one_line(cli, arguments, message):
     assert outcome.status == 1
     assert message in outcome.err
     assert outcome.err.count("\n") == 1
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (b"seed: [1", "mine.yaml: while parsing"),
+        (b"\xff", "mine.yaml: 'utf-8'"),
+        (b"_target_: kinesica.nope.Mine", "mine.yaml: _target_ kinesica.nope.Mine is no class"),
+        (b"seed: 1", "begin it with # @package _global_"),
+    ],
+)
+def test_a_mistake_in_a_users_config_gets_one_line(cli, tmp_path, content, message):
+    (tmp_path / "experiment").mkdir()
+    (tmp_path / "experiment" / "mine.yaml").write_bytes(content)
+    outcome = cli("crowd", "-cd", ".", "experiment=mine")
+    assert (outcome.status, outcome.err.count("\n")) == (1, 1)
+    assert message in outcome.err
 
 
 @pytest.mark.parametrize("option", ["mine", "simulated"])

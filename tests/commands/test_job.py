@@ -2,6 +2,7 @@
 
 import errno
 import json
+import shutil
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -82,6 +83,36 @@ def test_a_comma_in_a_path_sweeps_only_if_there_is_no_such_path(cli, work):
         assert sorted(r["settings"]["dataset.path"] for r in results(f"s/{typed}")) == paths
 
 
+def test_a_path_with_a_dollar_is_an_interpolation_only_if_there_is_no_such_file(cli, work):
+    Path("${unit}.csv").touch()
+    for typed, path in {"${unit}.csv": "${unit}.csv", "${unit}.txt": "m.txt"}.items():
+        cli("crowd", "dataset=file", f"dataset.path={typed}", f"hydra.run.dir={path[-3:]}")
+        assert results(path[-3:])[0]["settings"]["dataset.path"] == path
+
+
+@pytest.mark.parametrize("setting", ["hydra.run.dir='~/run'", "experiment=2024"])
+def test_a_tilde_is_the_home_folder_in_quotes_and_in_a_config(cli, work, monkeypatch, setting):
+    monkeypatch.setenv("HOME", "home")
+    Path("experiment").mkdir()
+    Path("experiment/2024.yaml").write_text("# @package _global_\nhydra: {run: {dir: ~/run}}")
+    assert cli("crowd", "-cd", ".", setting).status == 0
+    assert len(results("home/run")) == 1
+
+
+def test_a_job_may_be_given_a_name(cli, work):
+    assert cli("crowd", "hydra.job.name=mine").status == 0
+    assert results("outputs/mine")[0]["job"] == "crowd"
+
+
+@pytest.mark.parametrize(("seed", "runs"), [(0, 1), (13, 2)], ids=["finished", "interrupted"])
+def test_a_run_goes_on_where_its_visible_files_and_its_data_are_copied(cli, work, seed, runs):
+    command = "crowd", f"seed={seed}", "dataset=file"
+    cli(*command, "dataset.path=tracks.csv", "hydra.run.dir=run")
+    shutil.copytree("run", "copy", ignore=shutil.ignore_patterns(".*"))
+    assert cli(*command, "dataset.path=moved/tracks.csv", "hydra.run.dir=copy").status == 0
+    assert work.seeds == [seed] * runs
+
+
 def test_runs_never_overwrite_one_another(cli, work):
     cli("crowd"), cli("crowd")
     assert len(results("outputs")) == 2
@@ -111,9 +142,9 @@ def test_a_run_overwrites_no_file_of_the_users(cli, work, name):
 
 
 def test_a_sweep_overwrites_no_file_of_the_users(cli, work):
-    Path("multirun.yaml").write_text("mine")
+    Path("multirun.yaml").write_text("_target_: kinesica.Joint")
     assert refused(cli("crowd", "-m", "hydra.sweep.dir=."), "multirun.yaml")
-    assert Path("multirun.yaml").read_text() == "mine"
+    assert Path("multirun.yaml").read_text() == "_target_: kinesica.Joint"
 
 
 def test_a_run_may_share_a_folder_with_other_files(cli, work):
@@ -150,6 +181,8 @@ def test_a_result_is_not_reused_after_the_users_code_has_changed(cli, work):
     assert cli(*command).status == 0
     Path("my_edited_module.py").write_text("class Mine: pace = 2")
     assert refused(cli(*command), "my_edited_module.py has changed")
+    cli(*command, "seed=1", "hydra.run.dir=edited")
+    assert cli("compare", ".").out.split()[:2] == ["code", "runs"]
 
 
 def test_a_run_that_lost_its_model_says_so_and_trains_again(cli, work):

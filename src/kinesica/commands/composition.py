@@ -15,7 +15,6 @@ from hydra.errors import HydraException, MissingConfigException
 from hydra.utils import instantiate
 from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
-from yaml import YAMLError
 
 from kinesica.base.errors import InputError, unknown
 from kinesica.commands.conf import CONF
@@ -37,10 +36,9 @@ class Composer:
         Plugins.instance().register(CompletedConfigs)
         GlobalHydra.instance().clear()
         initialize(config_path=None, job_name=command, version_base="1.3")
-        hydra: Any = GlobalHydra.instance().hydra
-        self.hydra = hydra
+        self.hydra: Any = GlobalHydra.instance().hydra
         self.loader = GlobalHydra.instance().config_loader()
-        self.groups = [name for name in hydra.list_all_config_groups() if "hydra" not in name]
+        self.groups = [name for name in self.hydra.list_all_config_groups() if "hydra" not in name]
         self.name: str = options.config_name
         sweeping = getattr(options, "multirun", False) or "hydra.mode=MULTIRUN" in options.overrides
         self.overrides = [as_override(typed, self.groups, sweeping) for typed in options.overrides]
@@ -55,16 +53,12 @@ class Composer:
             if override.key_or_group in self.groups
         ]
 
-    def compose(self, overrides: list[str]) -> DictConfig:
-        """The config under `overrides`, without Hydra's own section."""
-        return compose(self.name, overrides)
-
     @contextmanager
     def explained(self) -> Iterator[None]:
         """Turn a mistake in the overrides or in a user's config into an `InputError`."""
         try:
             yield
-        except (HydraException, ImportError, OmegaConfBaseException, YAMLError) as error:
+        except (HydraException, ImportError, OmegaConfBaseException) as error:
             raise self._explain(error) from error
 
     def _explain(self, error: Exception) -> InputError:
@@ -80,7 +74,7 @@ class Composer:
 
     def _unknown_key(self, key: str) -> InputError:
         """The refusal of `key`, with the valid keys of the deepest section that it names."""
-        section = self.compose(self.first_choices())
+        section = compose(self.name, self.first_choices())
         prefix = ""
         for part in key.split(".")[:-1]:
             if not isinstance(section.get(part), DictConfig):

@@ -4,14 +4,18 @@ import dataclasses
 import inspect
 from collections.abc import Iterator
 from pathlib import Path
+from pydoc import locate
 from typing import Any, ClassVar
 
 from hydra.core.config_search_path import ConfigSearchPath
 from hydra.core.object_type import ObjectType
 from hydra.plugins.config_source import ConfigResult, ConfigSource
 from hydra.plugins.search_path_plugin import SearchPathPlugin
-from hydra.utils import get_object
 from omegaconf import OmegaConf
+from yaml import YAMLError
+
+from kinesica.base.errors import InputError
+from kinesica.commands.overrides import WRITTEN, expand_home
 
 
 class Folders(SearchPathPlugin):
@@ -35,8 +39,13 @@ class CompletedConfigs(ConfigSource):
         return "kinesica"
 
     def load_config(self, config_path: str) -> ConfigResult:
-        text = self._file(config_path).read_text(encoding="utf-8-sig")
-        config = OmegaConf.create(_completed(OmegaConf.to_container(OmegaConf.create(text))))
+        file = self._file(config_path)
+        try:
+            text = file.read_text(encoding="utf-8-sig")
+            config = OmegaConf.create(_completed(OmegaConf.to_container(OmegaConf.create(text))))
+        except (ValueError, YAMLError) as error:
+            complaint = str(error).replace('in "<unicode string>",', "at")
+            raise InputError(f"{file}: {' '.join(complaint.split())}") from error
         return ConfigResult(self.provider, self.full_path(), config, self._get_header_dict(text))
 
     def available(self) -> bool:
@@ -61,15 +70,18 @@ class CompletedConfigs(ConfigSource):
 
 
 def _completed(node: Any) -> Any:
-    """`node`, with the arguments that it leaves out of any kinesica target at their defaults."""
+    """`node`, with ~ expanded in its outputs, and the defaults of kinesica's targets filled in."""
     if isinstance(node, list):
         return [_completed(child) for child in node]
     if not isinstance(node, dict):
         return node
     given = {key: _completed(child) for key, child in node.items()}
+    given |= {key: expand_home(node[key]) for key in WRITTEN if isinstance(node.get(key), str)}
     if not str(node.get("_target_")).startswith("kinesica."):
         return given
-    defaults = _defaults(get_object(node["_target_"]))
+    if not callable(target := locate(node["_target_"])):
+        raise InputError(f"_target_ {node['_target_']} is no class or function.")
+    defaults = _defaults(target)
     return given | {name: value for name, value in defaults if name not in given and _plain(value)}
 
 

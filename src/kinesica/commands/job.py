@@ -18,13 +18,13 @@ from dataclasses import replace
 from importlib import import_module
 from importlib.metadata import version
 from pathlib import Path
+from pydoc import locate
 from typing import Any
 
 from filelock import FileLock
 from hydra.core.hydra_config import HydraConfig
-from hydra.utils import get_object
 from omegaconf import DictConfig, OmegaConf
-from omegaconf.errors import OmegaConfBaseException
+from omegaconf.errors import ConfigAttributeError, OmegaConfBaseException
 
 from kinesica.base.arguments import one_of, random_seed, whole_number
 from kinesica.base.errors import ArgumentError, InputError
@@ -40,9 +40,9 @@ _LIBRARIES = ("kinesica.", "torch.", "gpytorch.", "pytorch_lightning.")
 log = logging.getLogger(__name__)
 
 
-def execute(config: DictConfig) -> tuple[Path, Result]:
+def execute(command: str, config: DictConfig) -> tuple[Path, Result]:
     """Hydra's task. It returns a failure instead of raising it, so that a sweep goes on."""
-    job = _Job(config)
+    job = _Job(command, config)
     # A second command on the same folder waits here, and then finds the work done.
     with FileLock(job.folder / ".kinesica-lock"):
         try:
@@ -55,7 +55,7 @@ def execute(config: DictConfig) -> tuple[Path, Result]:
 class _Job:
     """A job, whose `result` holds whatever is known of it so far."""
 
-    def __init__(self, config: DictConfig) -> None:
+    def __init__(self, command: str, config: DictConfig) -> None:
         hydra = HydraConfig.get()
         self.config = config
         self.folder = Path(hydra.runtime.output_dir)
@@ -64,12 +64,13 @@ class _Job:
             for group, option in hydra.runtime.choices.items()
             if option and not group.startswith("hydra/")
         }
+        overrides: Any = OmegaConf.to_container(hydra.overrides.task)  # not resolved, but as typed
         self.started = time.perf_counter()
         self.claimed: bool | None = None  # None until the folder has been asked for
         self.result = Result(
             "failed",
-            job=hydra.job.name,
-            overrides=list(hydra.overrides.task),
+            job=command,
+            overrides=overrides,
             versions={"python": platform.python_version()} | {p: version(p) for p in _PACKAGES},
         )
 
@@ -78,6 +79,8 @@ class _Job:
         from threadpoolctl import threadpool_limits
 
         config, command = self.config, import_module(f"kinesica.commands.{self.result.job}")
+        if "experiment" in self.choices and config.get("experiment"):
+            raise InputError("The experiment would be ignored: begin it with # @package _global_")
         if hasattr(command, "settle"):
             command.settle(config, self.result.typed_keys)
         values = resolved(config)
@@ -112,8 +115,9 @@ class _Job:
                 self._save()
 
     def _claim(self, outputs: tuple[str, ...]) -> Result | None:
-        settings, data = self.result.settings, self.result.data["inputs"]
-        inputs = Inputs(settings, data, self.result.versions["kinesica"], _users_code(settings))
+        result, code = self.result, _users_code(self.result.settings)
+        inputs = Inputs(result.settings, result.data["inputs"], result.versions["kinesica"], code)
+        self._note(versions=result.versions | code)
         self.claimed = False
         earlier = claim(self.folder, inputs, (CONFIG_FILE, *outputs))
         self.claimed = True
@@ -136,6 +140,8 @@ class _Job:
             error = error.__cause__
         if isinstance(error, ArgumentError):
             return f"{self._key_of(error.name)} {error.complaint}"
+        if isinstance(error, ConfigAttributeError):
+            return f"{error.full_key}= is required."
         summary = str(error).partition("\n")[0]
         if isinstance(error, InputError | OSError | ImportError | OmegaConfBaseException):
             return summary
@@ -168,7 +174,7 @@ def _prepare(config: DictConfig) -> None:
 def _users_code(settings: dict[str, Any]) -> dict[str, str]:
     """The checksum of each source file that holds a `_target_` of the user's own."""
     targets = [str(value) for key, value in settings.items() if key.endswith("_target_")]
-    modules = [inspect.getmodule(get_object(t)) for t in targets if not t.startswith(_LIBRARIES)]
+    modules = [inspect.getmodule(locate(t)) for t in targets if not t.startswith(_LIBRARIES)]
     files = [Path(file) for module in modules if (file := getattr(module, "__file__", None))]
     return {file.name: checksum(file) for file in files}
 

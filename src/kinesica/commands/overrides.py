@@ -1,6 +1,7 @@
 """What the user typed, as Hydra overrides. A path is kept as typed, whatever it looks like."""
 
 import os
+import re
 from collections.abc import Collection
 
 from hydra.core.override_parser.overrides_parser import OverridesParser
@@ -10,7 +11,7 @@ from hydra.errors import HydraException
 from kinesica.base.errors import InputError
 
 # The last parts of the keys that take a path: to write, and to read.
-_WRITTEN = {"dir", "output", "picture", "study"}
+WRITTEN = {"dir", "output", "picture", "study"}
 _READ = {"path", "input", "homography", "model"}
 
 
@@ -23,36 +24,45 @@ def as_override(typed: str, groups: Collection[str], sweeping: bool) -> str:
         sweeping: whether commas may list several values.
     """
     key, equals, value = typed.partition("=")
-    if not equals and not key.startswith("~"):
+    if not (key and equals) and not key.startswith("~"):
         raise InputError(f"'{typed}' is not a setting: write KEY=VALUE, or see --help.")
     name = key.lstrip("+").rpartition(".")[2]
-    if name not in _WRITTEN | _READ or key in groups or value == "null" or _is_quoted(value):
+    if key in groups and re.fullmatch(r"[\w.,-]+", value):  # an option may be called 2024
+        return f"{key}={','.join(v if v == 'null' else _literal(v) for v in value.split(','))}"
+    if name not in WRITTEN | _READ or key in groups or value == "null":
         return typed if _parsed(typed) else f"{key}={_quoted(value)}"
+    if _is_quoted(value):
+        return f"{key}={value[0]}{expand_home(value[1:-1])}{value[0]}"
     # Commas and brackets list several inputs, unless there is one of that very name.
     if name in _READ and not os.path.lexists(expand_home(value)):
         if value.startswith("[") and value.endswith("]"):
             return typed if name == "homography" else f"{key}=[{_paths(value[1:-1])}]"
         if sweeping:
             return typed if value.endswith(")") and _parsed(typed) else f"{key}={_paths(value)}"
-    return f"{key}={path_value(value)}"
-
-
-def path_value(path: str) -> str:
-    """The override's value that stands for exactly `path`, with a leading ~ for the home folder."""
-    path = expand_home(path)
-    override = _parsed(f"path={path}")
-    return path if override and override[0].value() == path else _quoted(path)
+    return f"{key}={_path(value)}"
 
 
 def expand_home(path: str) -> str:
     return os.path.expanduser(path)  # noqa: PTH111 (Path would also drop a leading ./)
 
 
+def _path(typed: str) -> str:
+    """The value for a path, in which ${...} is an interpolation unless there is such a file."""
+    path = expand_home(typed)
+    return _literal(path.replace("${", r"\${") if os.path.lexists(path) else path)
+
+
+def _literal(text: str) -> str:
+    """The value that Hydra reads as exactly `text`."""
+    override = _parsed(f"key={text}")
+    return text if override and override[0].value() == text else _quoted(text)
+
+
 def _paths(listed: str) -> str:
     """Paths with commas between them. Whoever quotes one of them gets Hydra's own reading."""
     parts = [part.strip() for part in listed.split(",")]
     quoting = any(part.startswith(("'", '"')) for part in parts)
-    return listed if quoting else ",".join(map(path_value, parts))
+    return listed if quoting else ",".join(map(_path, parts))
 
 
 def _is_quoted(value: str) -> bool:

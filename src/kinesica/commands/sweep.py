@@ -7,7 +7,8 @@ import re
 import secrets
 import sys
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 
 from hydra.core.hydra_config import HydraConfig
@@ -33,27 +34,28 @@ def launch(command: str, options: argparse.Namespace) -> None:
     sys.path.append(str(Path.cwd()))  # where a `_target_` of the user's own is most likely to be
     composer = Composer(command, options)
     hydra, name, overrides = composer.hydra, composer.name, composer.overrides
+    task = partial(execute, command)
     with composer.explained():
         if options.cfg:
             hydra.show_cfg(name, overrides, options.cfg, None, options.resolve)
         elif options.multirun or hydra.get_mode(name, overrides) == RunMode.MULTIRUN:
-            _report_sweep(_sweep(composer))
+            _report_sweep(_sweep(composer, task))
         else:
             overrides = _into(overrides, "hydra.run.dir", unused="hydra.sweep.dir")
-            _report_run(*hydra.run(name, execute, overrides).return_value)
+            _report_run(*hydra.run(name, task, overrides).return_value)
 
 
-def _sweep(composer: Composer) -> list[tuple[Path, Result]]:
+def _sweep(composer: Composer, task: Callable) -> list[tuple[Path, Result]]:
     overrides = _into(composer.overrides, "hydra.sweep.dir", unused="hydra.run.dir")
     # Hydra first tries the keys on each group's default option, which may not have them.
     overrides = [*composer.first_choices(), *overrides, "hydra.mode=MULTIRUN"]
     master = composer.hydra.compose_config(composer.name, overrides, RunMode.MULTIRUN)
     HydraConfig.instance().set_config(master)
-    # Hydra writes this file unasked. One that an earlier sweep of ours left names our classes.
+    # Hydra writes this file unasked. One from an earlier sweep of ours lists our config folders.
     record = Path(master.hydra.sweep.dir) / "multirun.yaml"
-    if not (record.is_file() and b"kinesica." in record.read_bytes()):
+    if not (record.is_file() and re.search(rb"(?s)config_sources:.*kinesica", record.read_bytes())):
         require_own(record)
-    batches = composer.hydra.multirun(composer.name, execute, overrides)
+    batches = composer.hydra.multirun(composer.name, task, overrides)
     return [job.return_value for batch in batches for job in batch]
 
 
@@ -80,6 +82,8 @@ def _report_run(folder: Path, result: Result) -> None:
 
 
 def _report_sweep(jobs: list[tuple[Path, Result]]) -> None:
+    if not jobs:
+        raise InputError("The sweep has no values, and so no jobs.")
     if finished := {folder: result for folder, result in jobs if result.finished}:
         print_table(by_configuration(compare(finished, read_goals())))
     print(f"Sweep folder: {os.path.commonpath([folder.parent for folder, _ in jobs])}")

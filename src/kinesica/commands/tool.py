@@ -1,23 +1,38 @@
 """Start a command that takes settings but keeps no run folder."""
 
 import argparse
+import re
 from importlib import import_module
+from typing import Any
 
-from omegaconf import OmegaConf
+from hydra import compose
 
 from kinesica.base.arguments import flag
+from kinesica.base.errors import ArgumentError, InputError
 from kinesica.commands.composition import Composer, resolved
 from kinesica.commands.conf import read_conf
 
 
 def launch(command: str, options: argparse.Namespace) -> None:
     composer = Composer(command, options)
+    name, overrides = composer.name, composer.overrides
     with composer.explained():
-        config = composer.compose(composer.overrides)
         if options.cfg:
-            return print(OmegaConf.to_yaml(config, resolve=options.resolve), end="")
-        settings = resolved(config)
-        for key, default in read_conf(f"{command}/config").items():
-            if isinstance(default, bool):
-                flag(settings.get(key, default), key)
-        return import_module(f"kinesica.commands.{command}").main(config)
+            composer.hydra.show_cfg(name, overrides, options.cfg, None, options.resolve)
+        else:
+            config = compose(name, overrides)
+            _check(command, resolved(config), overrides)
+            import_module(f"kinesica.commands.{command}").main(config)
+
+
+def _check(command: str, settings: dict[str, Any], overrides: list[str]) -> None:
+    """Refuse settings that the command lacks, or that it would not read."""
+    defaults = read_conf(f"{command}/config")
+    for typed in overrides:
+        if (added := re.match(r"(?:\++|(?=hydra))(\w+)", typed)) and added[1] not in defaults:
+            raise ArgumentError(added[1], f"has no effect on kinesica {command}: leave it out.")
+    for key, default in defaults.items():
+        if key not in settings:
+            raise InputError(f"{key}= is required.")
+        if isinstance(default, bool):
+            flag(settings[key], key)
