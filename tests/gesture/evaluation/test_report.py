@@ -6,8 +6,10 @@ import sklearn.linear_model
 import torch
 
 from kinesica.base.errors import InputError
+from kinesica.gesture.data.motion import Motion
 from kinesica.gesture.data.prosody import LOUDNESS
 from kinesica.gesture.data.rotations import slerp
+from kinesica.gesture.data.smplx import generic_skeleton
 from kinesica.gesture.data.synthetic import synthetic_dataset
 from kinesica.gesture.evaluation.baselines import MotionMatching, Ridge
 from kinesica.gesture.evaluation.report import PaperEvaluation, evaluate
@@ -111,3 +113,10 @@ def test_a_motion_that_cannot_be_scored_is_refused(dataset):
     for motion in (human[:-1], replace(human, rotations=human.rotations * torch.nan)):
         with pytest.raises(InputError, match="600 frames of finite numbers"):
             scores_of(motion, dataset)
+
+
+def test_a_model_of_another_skeleton_is_not_scored(dataset):
+    skeleton, frames = generic_skeleton(), len(dataset.test[0])
+    rotations = torch.tensor([0.0, 0, 0, 1]).expand(frames, len(skeleton), 4)
+    with pytest.raises(InputError, match="other joints"):
+        scores_of(Motion(skeleton, rotations, skeleton.offsets.expand(frames, -1, -1), 30), dataset)

@@ -108,4 +108,6 @@ def _perform(animate: Animate, takes: list[Take], seed: int) -> Iterator[Motion]
         motion = animate(take.prosody, seed * len(takes) + index)
         if len(motion) != len(take) or not motion.rotations.isfinite().all():
             raise InputError(f"The motion for {take} must be {len(take)} frames of finite numbers.")
+        if motion.skeleton.names != take.motion.skeleton.names:
+            raise InputError(f"The motion has other joints than {take}: score it on its own data.")
         yield motion

@@ -67,7 +67,8 @@ def fit(
     model, recipe = generator.model, recipe or Recipe()
     if not isinstance(model, HFCRBM):
         raise ArgumentError("generator", f"must hold an HFCRBM, not a {type(model).__name__}.")
-    if generator.body.moving != dataset.body.moving:
+    ours, theirs = generator.body, dataset.body
+    if (ours.skeleton.names, ours.moving) != (theirs.skeleton.names, theirs.moving):
         raise ArgumentError("dataset", "must have the joints that the generator moves.")
     data = CropData(dataset, model.architecture, recipe, seed)
     data.identity += describe_optimizer(optimizer)
