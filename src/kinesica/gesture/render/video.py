@@ -21,7 +21,8 @@ def write_video(
 ) -> None:
     """Write a square video, `size` pixels wide, to `path`. Needs the `video` extra."""
     if size not in SIZES:
-        raise ArgumentError("size", f"must be even, from {SIZES[0]} to {SIZES[-1]}, not {size!r}.")
+        span = f"from {SIZES[0]} to {SIZES[-1]}"
+        raise ArgumentError("size", f"must be an even number {span}, not {size!r}.")
     with atomic_write(path) as temporary, TemporaryDirectory() as folder:
         sound, log = Path(folder, "speech.wav"), Path(folder, "log")
         audio.save(sound)
