@@ -53,6 +53,8 @@ def test_every_option_composes_points_at_code_and_is_described(cli, command, gro
         ("crowd =3", "write KEY=VALUE"),
         ("crowd strategy=false", "Unknown strategy 'false'"),
         ("crowd -m dataset=1,2", "Unknown dataset '1'"),
+        ("crowd kernel=null", "Unknown kernel 'null'"),
+        ("crowd hydra/launcher=submitit_slurm", "add -m"),
         ("crowd ~seed", "seed= is required"),
         ("crowd seed=${nope}", "'nope' not found"),
         ("crowd evaluation._target_=nope.Mine dataset.people=30 strategy=joint", "nope"),

@@ -43,9 +43,9 @@ def test_damage_is_refused_unless_it_changes_nothing(saved, data):
 
 def test_a_newer_format_asks_for_an_upgrade(tmp_path, monkeypatch):
     with monkeypatch.context() as patch:
-        patch.setattr(model_file, "FORMAT_VERSION", 2)
+        patch.setattr(model_file, "FORMAT_VERSION", model_file.FORMAT_VERSION + 1)
         write_model(tmp_path / "new", "crowd", {}, {})
-    with pytest.raises(InputError, match=r"format 2.*upgrade"):
+    with pytest.raises(InputError, match=r"format \d.*upgrade"):
         kinesica.load(tmp_path / "new")
 
 

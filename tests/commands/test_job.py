@@ -83,13 +83,6 @@ def test_a_comma_in_a_path_sweeps_only_if_there_is_no_such_path(cli, work):
         assert sorted(r["settings"]["dataset.path"] for r in results(f"s/{typed}")) == paths
 
 
-def test_a_path_with_a_dollar_is_an_interpolation_only_if_there_is_no_such_file(cli, work):
-    Path("${unit}.csv").touch()
-    for typed, path in {"${unit}.csv": "${unit}.csv", "${unit}.txt": "m.txt"}.items():
-        cli("crowd", "dataset=file", f"dataset.path={typed}", f"hydra.run.dir={path[-3:]}")
-        assert results(path[-3:])[0]["settings"]["dataset.path"] == path
-
-
 @pytest.mark.parametrize("setting", ["hydra.run.dir='~/run'", "experiment=2024"])
 def test_a_tilde_is_the_home_folder_in_quotes_and_in_a_config(cli, work, monkeypatch, setting):
     monkeypatch.setenv("HOME", "home")
@@ -239,3 +232,7 @@ def test_a_sweep_may_set_a_key_that_the_default_option_lacks(cli, work):
         [f"interaction={option}", "interaction.readout.alpha=0.5"]
         for option in ("resampling", "weighted_mean")
     ]
+
+
+def test_a_sweep_over_nothing_is_refused(cli, work):
+    assert "no jobs" in cli("crowd", "-m", "seed=range(0)").err

@@ -28,7 +28,7 @@ def as_override(typed: str, groups: Collection[str], sweeping: bool) -> str:
         raise InputError(f"'{typed}' is not a setting: write KEY=VALUE, or see --help.")
     name = key.lstrip("+").rpartition(".")[2]
     if key in groups and re.fullmatch(r"[\w.,-]+", value):  # an option may be called 2024
-        return f"{key}={','.join(v if v == 'null' else _literal(v) for v in value.split(','))}"
+        return f"{key}={','.join(map(_literal, value.split(',')))}"
     if name not in WRITTEN | _READ or key in groups or value == "null":
         return typed if _parsed(typed) else f"{key}={_quoted(value)}"
     if _is_quoted(value):
@@ -39,21 +39,16 @@ def as_override(typed: str, groups: Collection[str], sweeping: bool) -> str:
             return typed if name == "homography" else f"{key}=[{_paths(value[1:-1])}]"
         if sweeping:
             return typed if value.endswith(")") and _parsed(typed) else f"{key}={_paths(value)}"
-    return f"{key}={_path(value)}"
+    return f"{key}={_literal(value)}"
 
 
 def expand_home(path: str) -> str:
     return os.path.expanduser(path)  # noqa: PTH111 (Path would also drop a leading ./)
 
 
-def _path(typed: str) -> str:
-    """The value for a path, in which ${...} is an interpolation unless there is such a file."""
-    path = expand_home(typed)
-    return _literal(path.replace("${", r"\${") if os.path.lexists(path) else path)
-
-
-def _literal(text: str) -> str:
-    """The value that Hydra reads as exactly `text`."""
+def _literal(typed: str) -> str:
+    """The value that Hydra reads as exactly `typed`, with a leading ~ for the home folder."""
+    text = expand_home(typed)
     override = _parsed(f"key={text}")
     return text if override and override[0].value() == text else _quoted(text)
 
@@ -62,7 +57,7 @@ def _paths(listed: str) -> str:
     """Paths with commas between them. Whoever quotes one of them gets Hydra's own reading."""
     parts = [part.strip() for part in listed.split(",")]
     quoting = any(part.startswith(("'", '"')) for part in parts)
-    return listed if quoting else ",".join(map(_path, parts))
+    return listed if quoting else ",".join(map(_literal, parts))
 
 
 def _is_quoted(value: str) -> bool:

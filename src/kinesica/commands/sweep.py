@@ -40,6 +40,8 @@ def launch(command: str, options: argparse.Namespace) -> None:
             hydra.show_cfg(name, overrides, options.cfg, None, options.resolve)
         elif options.multirun or hydra.get_mode(name, overrides) == RunMode.MULTIRUN:
             _report_sweep(_sweep(composer, task))
+        elif any(typed.startswith("hydra/launcher=") for typed in overrides):
+            raise InputError("Only a sweep uses hydra/launcher: add -m.")
         else:
             overrides = _into(overrides, "hydra.run.dir", unused="hydra.sweep.dir")
             _report_run(*hydra.run(name, task, overrides).return_value)
