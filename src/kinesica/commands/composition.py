@@ -36,9 +36,10 @@ class Composer:
         Plugins.instance().register(CompletedConfigs)
         GlobalHydra.instance().clear()
         initialize(config_path=None, job_name=command, version_base="1.3")
-        self.hydra: Any = GlobalHydra.instance().hydra
+        hydra: Any = GlobalHydra.instance().hydra
+        self.hydra = hydra
         self.loader = GlobalHydra.instance().config_loader()
-        self.groups = [name for name in self.hydra.list_all_config_groups() if "hydra" not in name]
+        self.groups = [name for name in hydra.list_all_config_groups() if "hydra" not in name]
         self.name: str = options.config_name
         sweeping = getattr(options, "multirun", False) or "hydra.mode=MULTIRUN" in options.overrides
         self.overrides = [as_override(typed, self.groups, sweeping) for typed in options.overrides]
