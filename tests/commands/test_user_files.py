@@ -71,3 +71,15 @@ def test_a_folder_of_tracks_is_the_same_data_with_our_outputs_in_it(cli, site):
     assert cli("forecast", "input=site/a,1.csv", "output=site/next.csv", "samples=0").status == 0
     assert cli("compare", "site", "-o", "site/table.csv").status == 0
     assert "finished earlier" in cli(*run).err
+
+
+def test_a_change_to_the_weights_of_the_users_forecaster_is_noticed(cli):
+    Path("weighted_walker.py").write_text(
+        "from kinesica import ConstantVelocity\ndef load(path): return ConstantVelocity()"
+    )
+    mine = "model._target_=weighted_walker.load", "+model.path=weights.npy"
+    run = "crowd", *mine, "dataset.people=30", "evaluation=entropy", "hydra.run.dir=run"
+    Path("weights.npy").write_text("first")
+    assert cli(*run).status == 0
+    Path("weights.npy").write_text("retrained")
+    assert "the data has changed" in cli(*run).err

@@ -1,12 +1,14 @@
 """`kinesica crowd`: fit a pedestrian model, evaluate it and draw its forecasts."""
 
+import os
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 from omegaconf import DictConfig
 
 from kinesica.base.files import checksum
-from kinesica.commands.composition import build
+from kinesica.commands.composition import build, flatten, resolved
 from kinesica.commands.crowd_settings import build_model, settle
 from kinesica.commands.training import refuse_trainer, trainer_arguments
 from kinesica.crowd.data.datasets import Dataset
@@ -31,8 +33,8 @@ def read_data(config: DictConfig) -> tuple[Dataset, dict[str, str]]:
     dataset: Dataset = build(config.dataset)
     dataset = dataset.in_pixels() if config.unit == "px" else dataset
     inputs = dataset.inputs_checksum()
-    if config.model._target_ == f"{__name__}.{saved_model.__name__}":
-        inputs = checksum(np.frombuffer(inputs.encode(), np.uint8), model_path(config.model.path))
+    if files := _model_files(config.model):
+        inputs = checksum(np.frombuffer(inputs.encode(), np.uint8), *files)
     return dataset, {"checksum": dataset.checksum(), "unit": dataset.unit, "inputs": inputs}
 
 
@@ -64,6 +66,14 @@ def main(config: DictConfig, dataset: Dataset, run: Run) -> dict[str, float]:
     for name, (frames, fps) in report.animations.items():
         run.animation(name, frames, fps)
     return metrics
+
+
+def _model_files(node: DictConfig) -> list[Path]:
+    """A saved model's file, or those that are given to a forecaster of the user's own."""
+    if node._target_ == f"{__name__}.{saved_model.__name__}":
+        return [model_path(node.path)]
+    texts = [value for value in flatten(resolved(node)).values() if isinstance(value, str)]
+    return [Path(text) for text in texts if os.path.isfile(text)]  # noqa: PTH113 (any text is safe)
 
 
 def _fitting_options(model: Any, strategy: Any, config: DictConfig, run: Run) -> dict[str, Any]:
