@@ -2,6 +2,7 @@
 
 import re
 import shutil
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -25,6 +26,9 @@ def examples(page):
 @pytest.mark.parametrize("page", list(filter(examples, PAGES)), ids=lambda page: page.name)
 def test_a_pages_examples_run_in_order(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    brief = partial(kinesica.Recipe, batches=2)  # the default would train for a minute
+    for name in ("kinesica.Recipe", "kinesica.gesture.training.fit.Recipe"):
+        monkeypatch.setattr(name, brief)
     kinesica.simulate_crowd(30).to_frame().to_csv("tracks.csv", index=False)
     for folder in ("RUN", "outputs/speaker"):
         shutil.copytree(STORED / "runs" / "lively", folder)
