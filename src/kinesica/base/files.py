@@ -98,13 +98,13 @@ def write_csv(frame: pd.DataFrame, path: PathLike) -> None:
     write_text(csv_text(frame), path)
 
 
-def checksum(*parts: np.ndarray | PathLike) -> str:
-    """The SHA-256 of some numeric arrays' values and some files' contents."""
+def checksum(*parts: bytes | np.ndarray | PathLike) -> str:
+    """The SHA-256 of some bytes, numeric arrays' values and files' contents."""
     digest = hashlib.sha256()
     for part in parts:
         if isinstance(part, str | os.PathLike):
             with Path(part).open("rb") as file:
                 digest.update(hashlib.file_digest(file, "sha256").digest())
         else:
-            digest.update(part.tobytes())
+            digest.update(part if isinstance(part, bytes) else part.tobytes())
     return digest.hexdigest()

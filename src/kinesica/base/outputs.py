@@ -17,14 +17,19 @@ MANIFEST = "kinesica.manifest"  # not hidden, or `cp run/*` would leave it behin
 
 def is_output(file: Path) -> bool:
     """Whether kinesica wrote `file`, and nobody has changed it since."""
-    manifest = file.with_name(MANIFEST)
-    entries = manifest.read_bytes().splitlines() if manifest.is_file() else []
-    if any(entry.endswith(os.fsencode(file.name)) for entry in entries):
+    if entries := manifest_entries(file):
         return file.is_file() and _entry(file, file) in entries
     # A run of 0.1.0 kept no manifest, and is known by the files around its preview.
     return file.stem == "gestures" and all(
         file.with_name(name).exists() for name in ("data.sha256", "gestures.html")
     )
+
+
+def manifest_entries(file: Path) -> list[bytes]:
+    """The manifest's line for each version of `file` that kinesica has written."""
+    manifest, name = file.with_name(MANIFEST), os.fsencode(file.name)
+    lines = manifest.read_bytes().splitlines() if manifest.is_file() else []
+    return [line for line in lines if line.partition(b" ")[2] == name]
 
 
 def require_own(*files: Path) -> None:

@@ -4,7 +4,6 @@ import os
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 from omegaconf import DictConfig
 
 from kinesica.base.files import checksum
@@ -34,7 +33,7 @@ def read_data(config: DictConfig) -> tuple[Dataset, dict[str, str]]:
     dataset = dataset.in_pixels() if config.unit == "px" else dataset
     inputs = dataset.inputs_checksum()
     if files := _model_files(config.model):
-        inputs = checksum(np.frombuffer(inputs.encode(), np.uint8), *files)
+        inputs = checksum(inputs.encode(), *files)
     return dataset, {"checksum": dataset.checksum(), "unit": dataset.unit, "inputs": inputs}
 
 

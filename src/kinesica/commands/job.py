@@ -7,7 +7,6 @@ A job's module has `read_data(config)`, which gives its data set and that data's
 """
 
 import inspect
-import logging
 import math
 import platform
 import random
@@ -29,6 +28,7 @@ from omegaconf.errors import ConfigAttributeError, OmegaConfBaseException
 from kinesica.base.arguments import one_of, random_seed, whole_number
 from kinesica.base.errors import ArgumentError, InputError
 from kinesica.base.files import checksum
+from kinesica.base.metrics import finite
 from kinesica.commands.composition import flatten, resolved
 from kinesica.commands.conf import read_goals
 from kinesica.runs.folder import Inputs, claim, holds_work
@@ -36,8 +36,6 @@ from kinesica.runs.result import CHECKPOINT_FILE, CONFIG_FILE, RESULT_FILE, Resu
 
 _PACKAGES = ("kinesica", "torch", "gpytorch", "pytorch-lightning", "hydra-core", "numpy")
 _LIBRARIES = ("kinesica.", "torch.", "gpytorch.", "pytorch_lightning.")
-
-log = logging.getLogger(__name__)
 
 
 def execute(command: str, config: DictConfig) -> tuple[Path, Result]:
@@ -181,9 +179,6 @@ def _users_code(settings: dict[str, Any]) -> dict[str, str]:
 
 def _defined(metrics: dict[str, Any]) -> dict[str, float]:
     """The finite `metrics`. Without one of its headline metrics, a run has no result."""
-    finite = {name: float(value) for name, value in metrics.items() if math.isfinite(value)}
-    if failed := [name for name in read_goals().leading(metrics) if name not in finite]:
+    if failed := [n for n in read_goals().leading(metrics) if not math.isfinite(metrics[n])]:
         raise InputError(f"The run has no result: {', '.join(failed)} came out as NaN or infinite.")
-    if undefined := [name for name in metrics if name not in finite]:
-        log.warning("Left out, as undefined on this data: %s.", ", ".join(undefined))
-    return finite
+    return finite(metrics)

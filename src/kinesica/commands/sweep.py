@@ -1,7 +1,6 @@
 """Start a job through Hydra, once or as a sweep, and report how it went."""
 
 import argparse
-import hashlib
 import os
 import re
 import secrets
@@ -16,6 +15,7 @@ from hydra.types import RunMode
 from omegaconf import OmegaConf
 
 from kinesica.base.errors import InputError
+from kinesica.base.files import checksum
 from kinesica.base.outputs import require_own
 from kinesica.commands.composition import Composer
 from kinesica.commands.conf import read_goals
@@ -72,7 +72,7 @@ def job_folder(job: str, overrides: Sequence[str]) -> str:
     settings = sorted(overrides)
     short = (re.sub(r"=.*/(?=.)", "=", setting) for setting in settings)  # a path's last part
     readable = "_".join(re.sub(r"[^\w.]+", "-", setting).strip("-")[:40] for setting in short)
-    digest = hashlib.sha256(repr([job, settings]).encode()).hexdigest()
+    digest = checksum(repr([job, settings]).encode())
     return f"{readable[:100] or job}_{digest[:8]}"
 
 

@@ -17,7 +17,7 @@ from torch.utils.tensorboard import SummaryWriter
 from kinesica.base.arguments import one_of, whole_number
 from kinesica.base.errors import InputError
 from kinesica.base.files import PathLike, checksum, write_csv
-from kinesica.base.outputs import MANIFEST, record_output, require_own, write_output
+from kinesica.base.outputs import manifest_entries, record_output, require_own, write_output
 from kinesica.gesture.data.audio import Audio
 from kinesica.gesture.data.body import Body
 from kinesica.gesture.data.motion import Motion
@@ -201,9 +201,7 @@ class PairwiseStudy(ABC):
         Studies of 0.1.0 kept no list of their outputs, so those are known by their contents.
         """
         output, votes = self.folder / self.OUTPUT, self.folder / VOTES_FILE
-        manifest = self.folder / MANIFEST
-        listed = manifest.read_bytes().split() if manifest.is_file() else []
-        unlisted = [f for f in (output, votes) if f.is_file() and f.name.encode() not in listed]
+        unlisted = [f for f in (output, votes) if f.is_file() and not manifest_entries(f)]
         if output in unlisted and self._recognises(output):
             record_output(output)
         if votes in unlisted and is_table_of(self.store.entries(), votes):

@@ -1,6 +1,5 @@
 """Many runs as one grid: what varied, each configuration pooled over its seeds, and the best."""
 
-import hashlib
 import json
 import re
 import statistics
@@ -11,6 +10,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from kinesica.base.errors import InputError, unknown
+from kinesica.base.files import checksum
 from kinesica.base.outputs import is_output
 from kinesica.runs.estimate import Estimate
 from kinesica.runs.goals import Goals, select
@@ -159,9 +159,7 @@ def _data_label(result: Result) -> str | None:
 def _joined(values: Iterable[str]) -> str:
     """One checksum for several, or the value that they all have."""
     distinct = list(dict.fromkeys(values))
-    return (
-        distinct[0] if len(distinct) == 1 else hashlib.sha256(repr(distinct).encode()).hexdigest()
-    )
+    return distinct[0] if len(distinct) == 1 else checksum(repr(distinct).encode())
 
 
 def _lacks_seeds(row: Row, metric: str) -> bool:

@@ -26,6 +26,7 @@ from kinesica.crowd.data.read import read_scene, read_scenes
 from kinesica.crowd.data.scene import STANDARD_STEP, Scene, as_scenes
 from kinesica.crowd.data.windows import FRESH, thin
 
+SCORED_SPLITS = ("test", "validation")
 _TRACK_SUFFIXES = (".csv", ".ndjson", ".tsv", ".txt")
 _HELD_OUT = 0.2  # the usual share of the people, for validation and again for the test
 
@@ -57,7 +58,7 @@ class Dataset:
 
     def scenes(self, split: str) -> Sequence[Scene]:
         """The scenes of the `split` that an evaluation is to score: "test" or "validation"."""
-        return getattr(self, one_of(split, "split", ("test", "validation")))
+        return getattr(self, one_of(split, "split", SCORED_SPLITS))
 
     def in_pixels(self) -> Dataset:
         """The same people in their images' pixels, as (row, column): the first paper's units."""
@@ -78,7 +79,7 @@ class Dataset:
                 held = s.person, s.time, s.position, s.homography, s.destinations
                 layout += [index, s.ids.tolist(), [a if a is None else np.shape(a) for a in held]]
                 arrays += [np.asarray(array) for array in held if array is not None]
-        return checksum(np.frombuffer(json.dumps(layout).encode(), np.uint8), *arrays)
+        return checksum(json.dumps(layout).encode(), *arrays)
 
 
 def split_people(

@@ -12,11 +12,12 @@ from numpy import ndarray
 
 from kinesica.base.arguments import one_of, random_seed, real_number, whole_number
 from kinesica.base.errors import ArgumentError, InputError, unknown
+from kinesica.base.metrics import finite
 from kinesica.base.progress import track
 from kinesica.crowd.data.datasets import Dataset
 from kinesica.crowd.data.scene import STANDARD_STEP, Scene, as_scenes
 from kinesica.crowd.data.windows import Windows, cut_windows, thin
-from kinesica.crowd.evaluation.report import Evaluation, Report, finite
+from kinesica.crowd.evaluation.report import Evaluation, Report
 from kinesica.crowd.fitting.destinations import learn_destinations
 from kinesica.crowd.metrics.displacement import (
     collisions,
@@ -39,7 +40,6 @@ from kinesica.crowd.simulation.baselines import (
 log = logging.getLogger(__name__)
 
 GOALS = {"unknown": (), "known": ("goals", "goal_times"), "destinations": ("destinations",)}
-_ROWS = 1000  # people forecast in one call, which bounds the memory
 _PATH_METRICS = ("ade", "fde", "collision_rate")
 
 Scores = dict[str, ndarray]  # for each metric, a value for each case that it applies to
@@ -103,7 +103,7 @@ class Displacement(Evaluation):
     ) -> dict[str, float]:
         """The mean over the cases in `parts` of each metric that `model`'s forecasts allow."""
         forecaster, rng = CheckedForecaster(model, self.observed), np.random.default_rng(seed)
-        batches = [(b, hints) for part, hints in parts for b in forecaster.batches(part, _ROWS)]
+        batches = [(b, hints) for part, hints in parts for b in forecaster.batches(part)]
         scores = []
         for batch, hints in track(batches, f"Scoring {forecaster.name}"):
             if self.goals == "known":

@@ -2,16 +2,15 @@
 
 from __future__ import annotations
 
-import logging
-import math
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, ClassVar
 
 from kinesica.base.arguments import one_of, random_seed
 from kinesica.base.errors import InputError
-from kinesica.crowd.data.datasets import Dataset
+from kinesica.base.metrics import finite
+from kinesica.crowd.data.datasets import SCORED_SPLITS, Dataset
 from kinesica.crowd.data.scene import Scene
 from kinesica.crowd.model.igp import Readout
 from kinesica.crowd.model.protocol import CheckedForecaster, Forecaster
@@ -19,8 +18,6 @@ from kinesica.crowd.model.protocol import CheckedForecaster, Forecaster
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
     from PIL.Image import Image
-
-log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -81,17 +78,10 @@ class Evaluation(ABC):
     ) -> Report: ...
 
     def __post_init__(self) -> None:
-        one_of(self.split, "split", ("test", "validation"))
+        one_of(self.split, "split", SCORED_SPLITS)
 
 
 def refuse_readout(readout: Readout | None, user: str) -> None:
     """Refuse a `readout` that `user`, which names an evaluation, would ignore."""
     if readout is not None:
         raise InputError(f"{user} has no use for a readout: choose an interaction without one.")
-
-
-def finite(metrics: Mapping[str, float]) -> dict[str, float]:
-    """The `metrics` that have a finite value. A warning names the others."""
-    if undefined := [name for name, value in metrics.items() if not math.isfinite(value)]:
-        log.warning("Left out, as undefined on this data: %s.", ", ".join(undefined))
-    return {name: float(value) for name, value in metrics.items() if name not in undefined}

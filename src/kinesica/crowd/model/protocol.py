@@ -27,6 +27,7 @@ from kinesica.crowd.model.trainable import TrainableForecaster
 log = logging.getLogger(__name__)
 
 STANDARD_MEMORY = 8  # steps of history, as in the public benchmarks
+BATCH_ROWS = 1000  # people forecast in one call, which bounds the memory
 _LONGEST_STEP = 3600.0  # seconds; a longer one was meant in another unit
 
 
@@ -137,7 +138,7 @@ class CheckedForecaster:
                 known = f"This {self.name} was trained on people in {scene.name} ({amount})"
                 log.warning("%s, so its scores there flatter it.", known)
 
-    def batches(self, windows: Windows, rows: int) -> Iterator[Windows]:
+    def batches(self, windows: Windows, rows: int = BATCH_ROWS) -> Iterator[Windows]:
         """`windows` in parts for one call each: one crowd, or about `rows` if it takes `groups`."""
         starts = windows.offsets[:-1]
         if "groups" in self.options:

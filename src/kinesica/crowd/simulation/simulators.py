@@ -15,13 +15,12 @@ from kinesica.base.errors import InputError
 from kinesica.crowd.data.windows import Windows
 from kinesica.crowd.model.forecast import Forecast
 from kinesica.crowd.model.igp import Readout
-from kinesica.crowd.model.protocol import CheckedForecaster, Forecaster, Samples
+from kinesica.crowd.model.protocol import BATCH_ROWS, CheckedForecaster, Forecaster, Samples
 from kinesica.crowd.simulation.baselines import latest_state
 from kinesica.crowd.simulation.social_force import SocialForce
 
 OBSERVED = 24  # steps of the past that a simulator is shown
 HORIZON = 12  # steps of the sampled paths that a read-out weighs
-_ROWS = 1000  # people forecast in one call, which bounds the memory
 
 Simulator = Callable[[Windows], ArrayLike]
 """Gives everyone's position (rows, 2) one `dt` later, from their `history`, and their `goal` and
@@ -68,7 +67,7 @@ class ModelSimulator:
         """Everyone's next position (repeats, rows, 2). Without a read-out there is one repeat."""
         readout, repeats = self.readout, repeats if self.readout else 1
         parts = [torch.empty(repeats, 0, 2, dtype=torch.float64)]
-        for batch in self.forecaster.batches(crowd, _ROWS // repeats + 1):
+        for batch in self.forecaster.batches(crowd, BATCH_ROWS // repeats + 1):
             seed = int(torch.randint(2**31, (), generator=generator))
             forecast = self.forecast(batch, HORIZON if readout else 1, seed)
             if readout is None:

@@ -1,6 +1,5 @@
 """A folder of takes, split for training, validation and testing."""
 
-import hashlib
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -51,7 +50,7 @@ class Dataset:
     def checksum(self) -> str:
         """Changes with any byte of any take's files, with the split, and with the moving joints."""
         parts = [[(t.checksum, t.start, len(t)) for t in takes] for takes in self.splits]
-        return hashlib.sha256(repr([parts, self.body.moving]).encode()).hexdigest()
+        return checksum(repr([parts, self.body.moving]).encode())
 
 
 def read_dataset(
