@@ -188,3 +188,15 @@ def test_what_cannot_work_is_refused_in_one_line(cli, overrides, message):
     assert outcome.status != 0
     assert message in outcome.err
     assert "traceback" not in outcome.err.lower()
+
+
+@pytest.mark.parametrize(("evaluation", "finished"), [("entropy", False), ("displacement", True)])
+def test_only_a_run_without_its_own_headline_metric_fails(cli, evaluation, finished):
+    rows = [f"{p},{p + 0.5 * t},{0.5 * t},{p}" for p in range(20) for t in range(30)]
+    Path("straight.csv").write_text("\n".join(["id,time,x,y", *rows]))
+    data = "dataset=file", "dataset.path=straight.csv", "hydra.run.dir=run"
+    outcome = cli("crowd", *data, "model=constant_velocity", f"evaluation={evaluation}")
+    result = json.loads(Path("run/result.json").read_text())
+    assert (outcome.status == 0, result["status"] == "finished") == (finished, finished)
+    assert "entropy" in outcome.err + outcome.out
+    assert "entropy" not in result["metrics"]

@@ -7,6 +7,7 @@ from typing import Any
 from omegaconf import DictConfig
 
 from kinesica.base.files import checksum
+from kinesica.base.metrics import finite
 from kinesica.commands.composition import build, flatten, resolved
 from kinesica.commands.crowd_settings import build_model, settle
 from kinesica.commands.training import refuse_trainer, trainer_arguments
@@ -58,7 +59,7 @@ def main(config: DictConfig, dataset: Dataset, run: Run) -> dict[str, float]:
     report = evaluation(model, dataset, readout, config.seed)
     metrics = report.metrics
     if "entropy" not in metrics:  # which every run reports, beside pictures of forecasts
-        metrics = one_step(model, dataset, readout, config.seed).metrics | metrics
+        metrics = finite(one_step(model, dataset, readout, config.seed).metrics) | metrics
     pictures = forecast_pictures(model, dataset, one_step, readout, config.seed)
     for name, figure in (pictures | report.figures).items():
         run.figure(name, figure)

@@ -48,7 +48,7 @@ def test_it_scores_a_plain_forecaster_as_it_does_the_built_in_one(name, straight
         evaluation(name)(model, dataset).metrics
         for model in (straight, kinesica.ConstantVelocity())
     )
-    assert mine == pytest.approx(built_in)
+    assert mine == pytest.approx(built_in, nan_ok=True)
     assert mine
     assert np.isfinite(list(mine.values())).all()
 
@@ -121,10 +121,9 @@ def test_a_seed_of_none_is_refused(name, straight, dataset):
         evaluation(name)(straight, dataset, seed=None)
 
 
-def test_a_metric_without_a_value_is_left_out_and_named(straight, caplog):
+def test_a_metric_without_a_value_is_passed_on(straight):
     standing = kinesica.Scene.from_rows([0] * 6, 0.4 * np.arange(6), np.ones((6, 2)))
-    assert Entropy()(straight, Dataset([], [], [standing])).metrics == {}
-    assert "Left out, as undefined on this data: entropy." in caplog.text
+    assert Entropy()(straight, Dataset([], [], [standing])).metrics == {"entropy": -np.inf}
 
 
 def test_a_plain_forecaster_has_pictures_too(straight, dataset):

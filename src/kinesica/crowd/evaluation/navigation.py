@@ -101,7 +101,8 @@ class Navigation(Evaluation):
         for name in runs[0]:
             scores = pd.DataFrame(map(self.score, episodes, [run[name] for run in runs]))
             prefix = "navigation/" if name == "planner" else f"navigation/{name}/"
-            metrics |= scores.mean().add_prefix(prefix).to_dict()
+            means = scores.mean().dropna()  # there is no length ratio if nobody arrives
+            metrics |= means.add_prefix(prefix).to_dict()
         return Report(metrics, animations={"navigation": (self._film(episodes, runs), FPS)})
 
     def episodes_of(self, dataset: Dataset) -> Iterator[Episode]:

@@ -4,12 +4,11 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, ClassVar
 
 from kinesica.base.arguments import one_of, random_seed
 from kinesica.base.errors import InputError
-from kinesica.base.metrics import finite
 from kinesica.crowd.data.datasets import SCORED_SPLITS, Dataset
 from kinesica.crowd.data.scene import Scene
 from kinesica.crowd.model.igp import Readout
@@ -44,7 +43,7 @@ class Evaluation(ABC):
     def __call__(
         self, model: Forecaster, dataset: Dataset, readout: Readout | None = None, seed: int = 0
     ) -> Report:
-        """Judge `model`. A metric that has no finite value is left out, with a warning.
+        """Judge `model`. A metric that is undefined on the data is NaN or infinite.
 
         Args:
             model: Any forecaster.
@@ -55,7 +54,7 @@ class Evaluation(ABC):
         self.check(model, dataset, readout)
         CheckedForecaster(model).warn_if_trained_on(self.scenes(dataset))
         report = self._score(model, dataset, readout, random_seed(seed))
-        return Report(finite(report.metrics), report.figures, report.animations)
+        return replace(report, metrics={name: float(x) for name, x in report.metrics.items()})
 
     def check(self, model: Forecaster, dataset: Dataset, readout: Readout | None = None) -> None:
         """Refuse what cannot be judged. Nothing is forecast, so `model` may be untrained."""
