@@ -25,6 +25,9 @@ headline:
   - duel_metric/after
   - duel_metric/held_out_gain
 
+# The baseline to beat. A run's summary shows its BASELINE/METRIC beside each headline metric.
+baseline: linear_filter
+
 # Which way is better: min, max, or a value to be near. The first matching pattern holds, and a
 # metric that matches none is shown without a ranking.
 better:

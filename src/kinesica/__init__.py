@@ -8,6 +8,7 @@ from typing import Any
 _EXPORTS = {
     "base.errors": ["InputError"],
     "loading": ["load"],
+    "crowd.data.cases": ["split_by_time"],
     "crowd.data.datasets": ["split_people"],
     "crowd.data.read": ["read_scene"],
     "crowd.data.scene": ["Scene"],
@@ -17,6 +18,7 @@ _EXPORTS = {
     "crowd.model.mixture_forecaster": ["MixtureForecaster"],
     "crowd.model.protocol": ["Forecaster"],
     "crowd.simulation.baselines": ["ConstantVelocity", "SocialForceForecaster"],
+    "crowd.simulation.linear_filter": ["LinearFilter"],
     "crowd.simulation.similarity": ["similarity"],
     "crowd.simulation.simulated": ["simulate_crowd"],
     "crowd.simulation.simulators": ["ModelSimulator", "SocialForceSimulator"],

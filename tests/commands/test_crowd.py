@@ -200,3 +200,11 @@ def test_only_a_run_without_its_own_headline_metric_fails(cli, evaluation, finis
     assert (outcome.status == 0, result["status"] == "finished") == (finished, finished)
     assert "entropy" in outcome.err + outcome.out
     assert "entropy" not in result["metrics"]
+
+
+def test_a_runs_summary_shows_the_baseline_to_beat(cli):
+    outcome = cli("crowd", "dataset.people=30", "model=linear_filter", "hydra.run.dir=run")
+    rows = {row[0]: row[1:] for row in map(str.split, outcome.out.splitlines()) if row}
+    ade = json.loads(Path("run/result.json").read_text())["metrics"]["linear_filter/ade"]
+    assert rows["metric"] == ["value", "linear_filter"]
+    assert rows["ade"] == [f"{ade:.3f}"] * 2

@@ -1,2 +1,2 @@
-# ADE, FDE, best of 20, KDE-NLL, coverage and collisions, beside constant velocity and social force
+# ADE, FDE, best of 20, KDE-NLL, coverage and collisions, beside the tuned linear filter
 _target_: kinesica.crowd.evaluation.displacement.Displacement

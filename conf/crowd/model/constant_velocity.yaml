@@ -1,2 +1,2 @@
-# A baseline: everyone keeps their last velocity
+# A simple baseline: everyone keeps their last velocity
 _target_: kinesica.crowd.simulation.baselines.ConstantVelocity

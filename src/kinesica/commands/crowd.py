@@ -17,6 +17,7 @@ from kinesica.crowd.evaluation.report import Evaluation
 from kinesica.crowd.fitting.strategies import Strategy
 from kinesica.crowd.model.mixture_forecaster import MixtureForecaster
 from kinesica.crowd.model.trainable import TrainableForecaster
+from kinesica.crowd.simulation.linear_filter import LinearFilter
 from kinesica.loading import load, model_path
 from kinesica.runs.run import Run
 
@@ -53,6 +54,8 @@ def main(config: DictConfig, dataset: Dataset, run: Run) -> dict[str, float]:
     options = _fitting_options(model, strategy, config, run)
     if strategy is not None:
         model = strategy.fit(model, dataset.train, dataset.validation, **options)
+    elif isinstance(model, LinearFilter):
+        model.fit(dataset.train)
     if ours:
         run.save_model(model)
 

@@ -10,10 +10,14 @@ Goal = Literal["min", "max"] | float
 
 @dataclass(frozen=True)
 class Goals:
-    """Glob patterns over metric names: the `headline` ones, and the `better` way of each."""
+    """Glob patterns over metric names: the `headline` ones, and the `better` way of each.
+
+    A metric named `baseline`/NAME is the score on NAME that a run should beat.
+    """
 
     headline: list[str]
     better: dict[str, Goal]
+    baseline: str = ""
 
     def leading(self, names: Iterable[str]) -> list[str]:
         """The headline metrics among `names`, or all of them if none is."""

@@ -16,10 +16,15 @@ from kinesica.runs.table import Cell, Table, is_best, text_of
 def print_metrics(metrics: Mapping[str, float], goals: Goals) -> None:
     """The short table that ends a run."""
     leading = goals.leading(metrics)
-    rows: list[list[Cell]] = [[name, Estimate((metrics[name],))] for name in leading]
-    more = len(metrics) - len(leading)
+    columns = {"value": leading, goals.baseline: [f"{goals.baseline}/{name}" for name in leading]}
+    columns = {title: names for title, names in columns.items() if metrics.keys() & names}
+    rows: list[list[Cell]] = [
+        [row[0], *(Estimate((metrics[name],)) if name in metrics else None for name in row)]
+        for row in zip(*columns.values(), strict=True)
+    ]
+    more = len(metrics.keys() - {name for names in columns.values() for name in names})
     notes = [f"result.json holds {more} more."] * bool(more)
-    print_table(Table(["metric", "value"], 1, [rows], notes, []))
+    print_table(Table(["metric", *columns], 1, [rows], notes, []))
 
 
 def print_table(table: Table) -> None:

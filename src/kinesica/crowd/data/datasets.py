@@ -28,7 +28,7 @@ from kinesica.crowd.data.windows import FRESH, thin
 
 SCORED_SPLITS = ("test", "validation")
 _TRACK_SUFFIXES = (".csv", ".ndjson", ".tsv", ".txt")
-_HELD_OUT = 0.2  # the usual share of the people, for validation and again for the test
+HELD_OUT = 0.2  # the usual share of the data, for validation and again for the test
 
 log = logging.getLogger(__name__)
 
@@ -84,8 +84,8 @@ class Dataset:
 
 def split_people(
     scenes: Scene | Sequence[Scene],
-    validation: float = _HELD_OUT,
-    test: float = _HELD_OUT,
+    validation: float = HELD_OUT,
+    test: float = HELD_OUT,
     dt: float | None = None,
 ) -> Dataset:
     """Split each scene by order of arrival, so that nobody is in two parts, even as a neighbour.
@@ -112,8 +112,8 @@ def split_people(
 
 def own_tracks(
     path: PathLike,
-    validation: float = _HELD_OUT,
-    test: float = _HELD_OUT,
+    validation: float = HELD_OUT,
+    test: float = HELD_OUT,
     dt: float = STANDARD_STEP,
     format: str | None = None,
     fps: float | None = None,
@@ -133,7 +133,7 @@ def own_tracks(
     """
     real_number(dt, "dt", above=0, most=LONGEST_STEP)
     options = ReadOptions(format, fps, scale, homography, degrees, columns, labels)
-    scenes = read_scenes(_track_files(Path(str(path)).expanduser(), homography), options)
+    scenes = read_scenes(track_files(path, homography), options)
     finest = min(scene.dt for scene in scenes)
     if dt != STANDARD_STEP and dt < FRESH * finest:
         raise ArgumentError("dt", f"can only thin tracks, and these have a row every {finest:g} s.")
@@ -181,7 +181,7 @@ def ewap(
     spans = [(start * dt, stop * dt) for start, stop in _ranks(sequences, times, fps)]
     inside = np.any([(whole.time >= start) & (whole.time < stop) for start, stop in spans], axis=0)
     tested = np.bincount(whole.person, inside) > 0
-    train, validation = _split(whole.select_people(~tested), [_HELD_OUT])
+    train, validation = _split(whole.select_people(~tested), [HELD_OUT])
     dataset = Dataset([train], [validation], [whole.select_people(tested)], dt, spans)
     if train_on is None:
         return dataset
@@ -190,8 +190,14 @@ def ewap(
     return replace(dataset, train=[train], validation=[validation] if len(validation) else [])
 
 
-def _track_files(path: Path, homography: object) -> list[Path]:
-    """`path` if it is one recording, or else the recordings in it."""
+def track_files(path: PathLike, homography: object = None) -> list[Path]:
+    """`path` if it is one recording, or else the recordings in it, without kinesica's outputs.
+
+    Args:
+        path: a file or a folder.
+        homography: the reader's setting, since a matrix's file may lie among the tracks.
+    """
+    path = Path(str(path)).expanduser()
     if not path.is_dir() or (path / obsmat.FILE).exists():
         return [path]
     matrix = Path(str(homography)).expanduser().resolve()

@@ -1,0 +1,182 @@
+"""The cases of a recording at any frame rate, and their split in time into known and tested."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+from numpy import ndarray
+
+from kinesica.base.arguments import one_of, real_number, whole_number
+from kinesica.base.errors import InputError
+from kinesica.crowd.data.checks import LONGEST_STEP
+from kinesica.crowd.data.datasets import HELD_OUT, SCORED_SPLITS
+from kinesica.crowd.data.resample import resample
+from kinesica.crowd.data.scene import STANDARD_STEP, Scene, as_scenes
+from kinesica.crowd.data.windows import UNBROKEN, Windows, cut_windows, windows_at
+
+SEEN, AHEAD = 2.8, 4.8  # seconds; the public benchmarks' 8 sightings and 12 steps
+LONGEST_SPAN = 20.0  # seconds, seen or ahead
+_MOST_SUBSTEPS = 12  # every frame of a video at 30 a second
+_MOST_STEPS = 500
+_SLACK = 0.01  # of a step, for the rounding of times
+
+
+@dataclass(frozen=True)
+class WindowShape:
+    """What is seen and what is forecast. A case is a person who is tracked through all of it.
+
+    A track may miss detections for up to one step at a time.
+
+    Args:
+        dt: Seconds between steps.
+        observed: Steps that are seen, the last of which is now.
+        horizon: Steps that are forecast.
+        substeps: Sightings in each step that is seen, for a tracker that is faster than `dt`.
+    """
+
+    dt: float = STANDARD_STEP
+    observed: int = 8
+    horizon: int = 12
+    substeps: int = 1
+
+    def __post_init__(self) -> None:
+        real_number(self.dt, "dt", above=0)
+        whole_number(self.observed, "observed", least=2)
+        whole_number(self.horizon, "horizon")
+        whole_number(self.substeps, "substeps")
+
+    @classmethod
+    def for_scene(
+        cls, scene: Scene, seen: float = SEEN, ahead: float = AHEAD, dt: float = STANDARD_STEP
+    ) -> WindowShape:
+        """The shape that suits `scene`'s frame rate.
+
+        Args:
+            scene: A recording.
+            seen: Seconds of the past, which are rounded up to whole steps.
+            ahead: Seconds to forecast, which are rounded to the nearest step.
+            dt: Seconds a step, which are rounded to whole frames.
+        """
+        real_number(seen, "seen", above=0, most=LONGEST_SPAN)
+        real_number(ahead, "ahead", above=0, most=LONGEST_SPAN)
+        frames = max(round(real_number(dt, "dt", above=0, most=LONGEST_STEP) / scene.dt), 1)
+        dt = frames * scene.dt
+        past, horizon = max(math.ceil(seen / dt - _SLACK), 1), max(round(ahead / dt), 1)
+        if past + horizon > _MOST_STEPS:
+            raise InputError(f"That is over {_MOST_STEPS} steps of {dt:g} s: set a longer dt.")
+        return cls(dt, past + 1, horizon, min(frames, _MOST_SUBSTEPS))
+
+    @property
+    def seen(self) -> float:
+        """Seconds from the first sighting to now."""
+        return (self.observed - 1) * self.dt
+
+    @property
+    def ahead(self) -> float:
+        """Seconds from now to the last step."""
+        return self.horizon * self.dt
+
+    @property
+    def times(self) -> ndarray:
+        """(sightings,) The seconds from now to each column of a history."""
+        return np.linspace(-self.seen, 0, (self.observed - 1) * self.substeps + 1)
+
+    def case_times(self, scene: Scene) -> ndarray:
+        """(cases,) The last seen time of each case in `scene`, in rising order."""
+        present = cut_windows([scene], self.dt, observed=1, horizon=0)
+        return present.now[self._tracked(scene, present)]
+
+    def cut(self, scene: Scene, moments: ndarray) -> Windows:
+        """Everyone present at `moments` (windows,). Only the cases have a future that is not NaN.
+
+        Histories are at `times`, and futures `dt` apart.
+        """
+        windows = windows_at(scene, moments, self.dt / self.substeps, len(self.times))
+        rows = scene.offsets[windows.person, None], scene.offsets[windows.person + 1, None] - 1
+        wanted = windows.now[:, None] + self.dt * np.arange(1, self.horizon + 1)
+        future = resample(scene.time, scene.position, *rows, wanted).points
+        future[~self._tracked(scene, windows)] = np.nan
+        return replace(windows, future=future, dt=self.dt)
+
+    def stretches(self, scene: Scene) -> tuple[ndarray, ndarray, ndarray]:
+        """The person, first time and last time (stretches,) of each part of a track with no gap."""
+        longest = max(UNBROKEN * scene.dt, self.dt + scene.dt / 2)
+        begins = np.diff(scene.time, prepend=-np.inf) > longest
+        begins[scene.offsets[:-1]] = True
+        return scene.person[begins], scene.time[begins], scene.time[np.roll(begins, -1)]
+
+    def _tracked(self, scene: Scene, windows: Windows) -> ndarray:
+        """(rows,) Who is a case."""
+        person, first, last = self.stretches(scene)
+        # With the tracks laid end to end on one clock, a single search finds every row's stretch.
+        origin, length = scene.time.min(), np.ptp(scene.time) + self.dt
+        starts, nows = first - origin + length * person, windows.now - origin
+        own = np.searchsorted(starts, nows + length * windows.person, side="right") - 1
+        spare = np.minimum(
+            windows.now - first[own] - self.seen, last[own] - windows.now - self.ahead
+        )
+        return spare >= -_SLACK * self.dt
+
+
+@dataclass(frozen=True, eq=False)
+class TimeSplit:
+    """Recordings, cut in time.
+
+    Attributes:
+        known: The rows from before `start`, of each recording that has any.
+        tested: Each recording that has a tested case, with those cases' last seen times (cases,).
+        start: The time at which the first tested window begins.
+    """
+
+    known: list[Scene]
+    tested: list[tuple[Scene, ndarray]]
+    start: float
+
+
+def split_by_time(
+    scenes: Scene | Sequence[Scene], shape: WindowShape | None = None, split: str = "test"
+) -> TimeSplit:
+    """Test on the last fifth of the cases, and know only what came before the first one began.
+
+    Args:
+        scenes: One or more recordings. They are all cut at the same time on their clocks.
+        shape: That of a case. By default, the one that suits the first recording.
+        split: "validation" leaves the test out, and splits what is known in the same way.
+    """
+    scenes = as_scenes(scenes, "scenes")
+    shape = shape or WindowShape.for_scene(scenes[0])
+    if one_of(split, "split", SCORED_SPLITS) == "validation":
+        name, scenes = scenes[0].name, split_by_time(scenes, shape).known
+        if not scenes:
+            raise InputError(f"{name}: nothing precedes the test, so there is no validation part.")
+    times = [shape.case_times(scene) for scene in scenes]
+    if not any(map(len, times)):
+        raise _too_short(scenes, shape, " before the test" * (split == "validation"))
+    first = float(np.quantile(np.concatenate(times), 1 - HELD_OUT, method="higher"))
+    start = first - shape.seen
+    before = [scene.select(scene.time < start - _SLACK * scene.dt) for scene in scenes]
+    tested = [(scene, nows[nows >= first]) for scene, nows in zip(scenes, times, strict=True)]
+    return TimeSplit([s for s in before if len(s)], [t for t in tested if len(t[1])], start)
+
+
+def sample_moments(case_times: ndarray, share: float) -> ndarray:
+    """The distinct `case_times` (cases,), or an evenly spread `share` of them, if under 1."""
+    moments = np.unique(case_times)
+    count = min(math.ceil(share * len(moments)), len(moments))
+    return moments[np.linspace(0, len(moments) - 1, count).round().astype(int)]
+
+
+def _too_short(scenes: Sequence[Scene], shape: WindowShape, when: str) -> InputError:
+    """The refusal of tracks without a case, with spans that the longer half of them can fill."""
+    lengths = np.concatenate([last - first for _, first, last in map(shape.stretches, scenes)])
+    steps = (lengths / shape.dt + _SLACK).astype(int) - 1  # a window starts on a whole step
+    fault = f"{scenes[0].name}: nobody is tracked for {shape.seen + shape.ahead:.3g} s{when}"
+    if not len(steps := steps[steps >= 2]):
+        return InputError(f"{fault}, nor for three steps of {shape.dt:g} s: set a shorter dt.")
+    usual = int(np.median(steps))
+    past = max(round(usual * SEEN / (SEEN + AHEAD)), 1)
+    spans = f"seen={past * shape.dt:.4g} ahead={(usual - past) * shape.dt:.4g}"
+    return InputError(f"{fault}: set shorter spans, such as {spans}.")
