@@ -65,14 +65,21 @@ def test_a_changed_or_missing_file_is_refused_and_nothing_is_kept(serve, remote,
     assert not list((tmp_path / "data/scene").iterdir())
 
 
-@pytest.mark.parametrize(("name", "count"), [("ewap", 14), ("eth_ucy", 74)])
+@pytest.mark.parametrize(
+    ("name", "folder", "count", "printed"),
+    [
+        ("ewap", "ewap", 14, "Pellegrini"),
+        ("eth_ucy", "eth_ucy", 74, "Pellegrini"),
+        ("sdd", "sdd_benchmark", 48, "non-commercial use only"),
+    ],
+)
 def test_the_pinned_checksums_match_the_real_data(
-    cli, serve, data, tmp_path, monkeypatch, name, count
+    cli, serve, data, tmp_path, monkeypatch, name, folder, count, printed
 ):
     monkeypatch.setenv("KINESICA_DATA", str(tmp_path))
     outcome = cli("download", name, "--mirror", serve(data))
-    assert "Pellegrini" in outcome.out
-    assert sum(path.is_file() for path in (tmp_path / name).rglob("*")) == count
+    assert printed in outcome.out
+    assert sum(path.is_file() for path in (tmp_path / folder).rglob("*")) == count
 
 
 def test_an_unknown_name_lists_the_known_ones(cli):

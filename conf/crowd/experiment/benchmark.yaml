@@ -1,5 +1,5 @@
 # @package _global_
-# The ETH/UCY benchmark: add -m dataset=eth,hotel,univ,zara1,zara2
+# The public benchmarks: add -m dataset=eth,hotel,univ,zara1,zara2 for ETH/UCY, or dataset=sdd
 defaults:
   - override /dataset: eth
   - override /evaluation: displacement

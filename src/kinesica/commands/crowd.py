@@ -12,6 +12,7 @@ from kinesica.commands.composition import build, flatten, resolved
 from kinesica.commands.crowd_settings import build_model, settle
 from kinesica.commands.training import refuse_trainer, trainer_arguments
 from kinesica.crowd.data.datasets import Dataset
+from kinesica.crowd.evaluation.displacement import Displacement
 from kinesica.crowd.evaluation.picture import forecast_pictures
 from kinesica.crowd.evaluation.report import Evaluation
 from kinesica.crowd.fitting.strategies import Strategy
@@ -36,7 +37,10 @@ def read_data(config: DictConfig) -> tuple[Dataset, dict[str, str]]:
     inputs = dataset.inputs_checksum()
     if files := _model_files(config.model):
         inputs = checksum(inputs.encode(), *files)
-    return dataset, {"checksum": dataset.checksum(), "unit": dataset.unit, "inputs": inputs}
+    record = {"checksum": dataset.checksum(), "unit": dataset.unit, "inputs": inputs}
+    if dataset.error_unit != "m" and isinstance(build(config.evaluation), Displacement):
+        record["error_unit"] = dataset.error_unit
+    return dataset, record
 
 
 def main(config: DictConfig, dataset: Dataset, run: Run) -> dict[str, float]:

@@ -17,8 +17,8 @@ def launch(_: str, options: argparse.Namespace) -> None:
         raise unknown("data set", options.name, names)
     source = read_conf(f"download/{options.name}")
     print(f"Credit: {source['credit']}\nTerms: {source['terms']}")
-    origin = f"{options.mirror.rstrip('/')}/{options.name}/" if options.mirror else source["origin"]
-    folder = data_root() / options.name
+    folder = data_root() / source.get("folder", options.name)
+    origin = f"{options.mirror.rstrip('/')}/{folder.name}/" if options.mirror else source["origin"]
     fetch(origin, source["files"], folder)
     print(f"{len(source['files'])} files are ready in {folder}")
 

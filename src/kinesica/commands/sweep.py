@@ -23,7 +23,7 @@ from kinesica.commands.job import execute
 from kinesica.runs.comparison import compare
 from kinesica.runs.result import Result
 from kinesica.runs.table import by_configuration
-from kinesica.runs.terminal import print_metrics, print_table
+from kinesica.runs.terminal import print_result, print_table
 
 
 def launch(command: str, options: argparse.Namespace) -> None:
@@ -79,7 +79,7 @@ def job_folder(job: str, overrides: Sequence[str]) -> str:
 def _report_run(folder: Path, result: Result) -> None:
     if not result.finished:
         raise InputError(result.error)
-    print_metrics(result.metrics, read_goals())
+    print_result(result, read_goals())
     print(f"Run folder: {folder}")
 
 

@@ -90,6 +90,9 @@ def compare(
         _rank(rows, name, goals)
     if partial := [m for m in shown if any(_lacks_seeds(row, m) for row in rows)]:
         notes.append(f"Some runs have no {', '.join(partial)}: the mean is over the others.")
+    for note in dict.fromkeys(note for result in results for note in result.notes):
+        everywhere = all(note in result.notes for result in results)
+        notes.append(note if everywhere else f"On some of the data, {note}")
     if len({row.contest for row in rows}) > 1:
         notes.append("Runs scored on different data, in other units or ways are ranked apart.")
     return Comparison(keys, shown, rows, failures, notes)
@@ -177,7 +180,7 @@ def _averaged(results: list[Result], key: str) -> tuple[list[Result], list[str]]
     whole = [group for group in groups if sorted(_value(r, key) for r in group) == levels]
     if not whole:
         raise InputError(f"No configuration has a finished run for every {key}.")
-    if len({result.data.get("unit") for result in results}) > 1:
+    if len({result.units for result in results}) > 1:
         raise InputError(f"The runs are in different units, so they have no average over {key}.")
     notes = [f"Averaged over {key} = {', '.join(levels)}."]
     if len(whole) < len(groups):
@@ -198,7 +201,7 @@ def _mean_result(results: list[Result]) -> Result:
 def _test_of(result: Result) -> str:
     """What a run was scored on, and how."""
     rules = sorted(item for item in result.settings.items() if _RULES.fullmatch(item[0]))
-    return repr([result.job, result.data.get("checksum"), result.data.get("unit"), rules])
+    return repr([result.job, result.data.get("checksum"), result.units, rules])
 
 
 def _pooled(results: list[Result], keys: list[str], metrics: list[str]) -> list[Row]:

@@ -23,9 +23,10 @@ class Result:
     """How one run ended, with all that is needed to repeat it or to compare it with others.
 
     `settings` holds each config group's choice and each value, under dotted keys; `overrides` is
-    what the user typed; `data` holds the `checksum` and `unit` of what was scored, and under
-    `inputs` a checksum of all the data; `versions` has each package's, and a checksum of each
-    source file of the user's own; `files` names what the run wrote beside this record.
+    what the user typed; `data` holds the `checksum` and `unit` of what was scored, under
+    `inputs` a checksum of all the data, and an `error_unit` if displacement errors have another
+    unit; `versions` has each package's, and a checksum of each source file of the user's own;
+    `files` names what the run wrote beside this record.
     """
 
     status: Literal["finished", "failed"]
@@ -49,6 +50,18 @@ class Result:
     def typed_keys(self) -> list[str]:
         """The keys that the user set on the command line."""
         return [override.partition("=")[0].lstrip("+~") for override in self.overrides]
+
+    @property
+    def units(self) -> tuple[str | None, str | None]:
+        """The data's unit of length, and that of the displacement errors."""
+        return self.data.get("unit"), self.data.get("error_unit", self.data.get("unit"))
+
+    @property
+    def notes(self) -> list[str]:
+        """What a reader of the metrics must be told."""
+        unit, errors = self.units
+        note = f"ade, fde, min_ade and min_fde are in {errors}; other lengths are in {unit}."
+        return [note] * (errors != unit)
 
     def save(self, folder: Path) -> None:
         record = asdict(self) | {"format_version": FORMAT_VERSION}

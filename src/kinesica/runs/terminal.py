@@ -1,7 +1,6 @@
 """Results on a terminal."""
 
 import sys
-from collections.abc import Mapping
 
 import rich.table
 from rich import box
@@ -10,12 +9,13 @@ from rich.text import Text
 
 from kinesica.runs.estimate import Estimate
 from kinesica.runs.goals import Goals
+from kinesica.runs.result import Result
 from kinesica.runs.table import Cell, Table, is_best, text_of
 
 
-def print_metrics(metrics: Mapping[str, float], goals: Goals) -> None:
+def print_result(result: Result, goals: Goals) -> None:
     """The short table that ends a run."""
-    leading = goals.leading(metrics)
+    metrics, leading = result.metrics, goals.leading(result.metrics)
     columns = {"value": leading, goals.baseline: [f"{goals.baseline}/{name}" for name in leading]}
     columns = {title: names for title, names in columns.items() if metrics.keys() & names}
     rows: list[list[Cell]] = [
@@ -23,7 +23,7 @@ def print_metrics(metrics: Mapping[str, float], goals: Goals) -> None:
         for row in zip(*columns.values(), strict=True)
     ]
     more = len(metrics.keys() - {name for names in columns.values() for name in names})
-    notes = [f"result.json holds {more} more."] * bool(more)
+    notes = result.notes + [f"result.json holds {more} more."] * bool(more)
     print_table(Table(["metric", *columns], 1, [rows], notes, []))
 
 

@@ -43,6 +43,8 @@ class Dataset:
         test: to report on.
         dt: seconds a step.
         sequences: [start, stop) seconds of the test scene, which are scored apart.
+        error_unit: "px" to give displacement errors in each scene's pixels, by its homography,
+            though models work in metres.
     """
 
     train: Sequence[Scene]
@@ -50,6 +52,10 @@ class Dataset:
     test: Sequence[Scene]
     dt: float = STANDARD_STEP
     sequences: Sequence[tuple[float, float]] = ()
+    error_unit: str = "m"
+
+    def __post_init__(self) -> None:
+        one_of(self.error_unit, "error_unit", ("m", "px"))
 
     @property
     def unit(self) -> str:
@@ -73,7 +79,10 @@ class Dataset:
 
     def inputs_checksum(self) -> str:
         """Identifies all that reaches a model or a metric, whatever the files are called."""
-        layout, arrays = [self.dt, self.unit, np.ravel(self.sequences).tolist()], []
+        layout, arrays = (
+            [self.dt, self.unit, self.error_unit, np.ravel(self.sequences).tolist()],
+            [],
+        )
         for index, part in enumerate((self.train, self.validation, self.test)):
             for s in part:
                 held = s.person, s.time, s.position, s.homography, s.destinations
@@ -100,7 +109,9 @@ def split_people(
     real_number(test, "test", above=0, below=1)
     real_number(validation, "validation", above=0, below=1 - test)
     dt = scenes[0].dt if dt is None else real_number(dt, "dt", above=0, most=LONGEST_STEP)
-    parts = zip(*(_split(scene, [validation + test, test]) for scene in scenes), strict=True)
+    parts = zip(
+        *(split_arrivals(scene, [validation + test, test]) for scene in scenes), strict=True
+    )
     train, held_out, tested = ([scene for scene in part if len(scene)] for part in parts)
     if not (train and held_out and tested):
         raise InputError(
@@ -181,7 +192,7 @@ def ewap(
     spans = [(start * dt, stop * dt) for start, stop in _ranks(sequences, times, fps)]
     inside = np.any([(whole.time >= start) & (whole.time < stop) for start, stop in spans], axis=0)
     tested = np.bincount(whole.person, inside) > 0
-    train, validation = _split(whole.select_people(~tested), [HELD_OUT])
+    train, validation = split_arrivals(whole.select_people(~tested), [HELD_OUT])
     dataset = Dataset([train], [validation], [whole.select_people(tested)], dt, spans)
     if train_on is None:
         return dataset
@@ -216,7 +227,7 @@ def _in_pixels(scene: Scene) -> Scene:
     return replace(scene, position=position, homography=SWAP_AXES, destinations=None, unit="px")
 
 
-def _split(scene: Scene, last_shares: list[float]) -> list[Scene]:
+def split_arrivals(scene: Scene, last_shares: list[float]) -> list[Scene]:
     """Cut the people, in order of arrival, where each of the falling `last_shares` begins."""
     count = len(scene.ids)
     part = np.digitize(np.arange(count), [round(count * (1 - share)) for share in last_shares])

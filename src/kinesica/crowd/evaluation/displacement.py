@@ -1,14 +1,15 @@
-"""The ETH/UCY benchmark's measures of a forecaster, for a run and for `kinesica.evaluate`."""
+"""The public benchmarks' measures of a forecaster, for a run and for `kinesica.evaluate`."""
 
 import logging
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 import torch
 from numpy import ndarray
+from numpy.typing import ArrayLike
 
 from kinesica.base.arguments import one_of, random_seed, real_number, whole_number
 from kinesica.base.errors import ArgumentError, InputError, unknown
@@ -44,7 +45,14 @@ GOALS = {"unknown": (), "known": ("goals", "goal_times"), "destinations": ("dest
 _PATH_METRICS = ("ade", "fde", "collision_rate")
 
 Scores = dict[str, ndarray]  # for each metric, a value for each case that it applies to
-Part = tuple[Windows, dict[str, Any]]  # a scene's windows, and the destinations to be revealed
+
+
+class Part(NamedTuple):
+    """One scene's share of the cases."""
+
+    windows: Windows
+    hints: dict[str, Any]  # the destinations to be revealed
+    to_error_unit: Callable[[ndarray], ndarray]  # from points in metres
 
 
 @dataclass(frozen=True)
@@ -97,23 +105,25 @@ class Displacement(Evaluation):
             if windows.complete.any():
                 revealed = self.goals == "destinations"
                 hints = {"destinations": _destinations(scene, dataset)} if revealed else {}
-                yield windows.around(windows.complete), hints
+                convert = scene.to_pixels if dataset.error_unit == "px" else np.asarray
+                convert(scene.position[:1])  # refuses a scene without pixels before any training
+                yield Part(windows.around(windows.complete), hints, convert)
 
     def measure(
         self, model: Forecaster, parts: Iterable[Part], readout: Readout | None, seed: int
     ) -> dict[str, float]:
         """The mean over the cases in `parts` of each metric that `model`'s forecasts allow."""
         forecaster, rng = CheckedForecaster(model, self.observed), np.random.default_rng(seed)
-        batches = [(b, hints) for part, hints in parts for b in forecaster.batches(part)]
+        batches = [p._replace(windows=b) for p in parts for b in forecaster.batches(p.windows)]
         scores = []
-        for batch, hints in track(batches, f"Scoring {forecaster.name}"):
+        for batch, hints, convert in track(batches, f"Scoring {forecaster.name}"):
             if self.goals == "known":
                 hints = {"goals": batch.goal, "goal_times": batch.goal_time}
             draw = int(rng.integers(2**31))
             forecast = forecaster.forecast(
                 batch.history, batch.dt, self.horizon, groups=batch.window, seed=draw, **hints
             )
-            scores.append(self._score_forecast(forecast, batch, readout, draw))
+            scores.append(self._score_forecast(forecast, batch, convert, readout, draw))
         shared = [name for name in scores[0] if all(name in each for each in scores)]
         columns = {name: np.concatenate([each[name] for each in scores]) for name in shared}
         means = {name: values.mean(dtype=float) for name, values in columns.items() if len(values)}
@@ -134,10 +144,10 @@ class Displacement(Evaluation):
             ("constant_velocity", SampledConstantVelocity(self.best_of), ("min_ade", "min_fde")),
             ("social_force", SocialForceForecaster(), _PATH_METRICS),
         ):
-            found = blind.measure(baseline, [(part, {}) for part, _ in parts], None, seed)
+            found = blind.measure(baseline, [part._replace(hints={}) for part in parts], None, seed)
             metrics |= {f"{name}/{metric}": found[metric] for metric in reported}
 
-        cases = [part.select(part.complete) for part, _ in parts]
+        cases = [part.windows.select(part.windows.complete) for part in parts]
         hits = [collisions(c.future, c.window, self.collision_distance) for c in cases]
         return Report(metrics | {"recorded/collision_rate": np.concatenate(hits).mean()})
 
@@ -152,7 +162,12 @@ class Displacement(Evaluation):
             log.warning("Left out for %s: %s.", name, "; ".join(lacking))
 
     def _score_forecast(
-        self, forecast: Forecast | Samples, batch: Windows, readout: Readout | None, seed: int
+        self,
+        forecast: Forecast | Samples,
+        batch: Windows,
+        to_error_unit: Callable[[ndarray], ndarray],
+        readout: Readout | None,
+        seed: int,
     ) -> Scores:
         path = forecast.path
         if readout is not None:
@@ -160,12 +175,16 @@ class Displacement(Evaluation):
             path = readout(forecast.sample(readout.samples), torch.tensor(batch.window), generator)
         forecast, cases = forecast[batch.complete], batch.select(batch.complete)
         best, truth, window = path.numpy()[batch.complete], cases.future, cases.window
-        scores = _named("{}", displacement_errors(best, truth))
+
+        def errors_of(paths: ArrayLike) -> ndarray:
+            return displacement_errors(to_error_unit(np.asarray(paths)), to_error_unit(truth))
+
+        scores = _named("{}", errors_of(best))
         scores["collision_rate"] = collisions(best, window, self.collision_distance)
 
         available = np.inf if isinstance(forecast, Forecast) else len(forecast.paths)
         if available >= self.best_of:
-            errors = displacement_errors(forecast.representatives(self.best_of).numpy(), truth)
+            errors = errors_of(forecast.representatives(self.best_of))
             least, accompanied = errors.min(axis=0), np.bincount(window)[window] > 1
             scores |= _named("min_{}", least)
             scores |= _named("min_{}/joint", jointly_best(errors, window))
@@ -174,7 +193,7 @@ class Displacement(Evaluation):
             misses = sampled_misses(forecast, truth, self.kde_samples, seed)
             scores["kde_nll"] = torch.cat([kde_nll(part) for part in misses]).numpy()
         if isinstance(forecast, Forecast):
-            errors = displacement_errors(forecast.sample(self.best_of).numpy(), truth)
+            errors = errors_of(forecast.sample(self.best_of))
             scores |= _named("min_{}/random", errors.min(axis=0))
             scores |= _named("min_{}/random_joint", jointly_best(errors, window))
             levels = forecast.level(truth).numpy()

@@ -1,0 +1,55 @@
+# The Stanford Drone benchmark, for dataset=sdd; for non-commercial use only
+credit: Robicquet, Sadeghian, Alahi and Savarese, ECCV 2016, in the TrajNet split; copy kept by SocialVAE.
+terms: CC BY-NC-SA 3.0. For non-commercial use only; give credit, and share what you derive under the same terms.
+folder: sdd_benchmark
+origin: https://raw.githubusercontent.com/xupei0610/SocialVAE/eb23cbae562bac2c2dcf0d81529e6ab2ac280962/data/sdd/
+files:
+  test/coupa_0.txt: 4621c6475d6b4562b553bed5a049462302f1536d2b8fd856b1f000205469fabb
+  test/coupa_1.txt: 9f85b1a33c78dbcbd9e2144730b9ed931f17c02fce524618f3daffd148f37f22
+  test/gates_2.txt: c5efaf1a2d6dad7d9b09db78c9802c452dc9367b9c010cb0557af1602abdc954
+  test/hyang_0.txt: 3cb7eaa77a8cee1f68bde6f9426141023d97ed69f04ad42ab047d2af28c5eb78
+  test/hyang_1.txt: a0d8f80007fb116f30f456a65c2b6d30be55e0dded8fbb300e4409a4ca73796e
+  test/hyang_3.txt: 279ec158408307767bcce452b66fb026609fbae91c3dff4c834eb6b61a46b843
+  test/hyang_8.txt: 6c6bf0e1b91f25e09c19aa252147edbeb4831f0a1a0e40e34159970606c39d24
+  test/little_0.txt: b05abf3009811312b9d784a68c427aa909664e41140e22735fd5ff9d00e3f91c
+  test/little_1.txt: eea513b5cfc22cfc06a9f4de4fb187b6bb4f2a8b528c2f902d2a05859e0159f1
+  test/little_2.txt: 6c4cf4c1b28c281719e20b507939153d0e94d3f3bda32fdb5009d8019ec4fc38
+  test/little_3.txt: ec159998303aafe13b1fc2367bc15833cc91f32cf63bac33efd16fc1ce9be45a
+  test/nexus_5.txt: b76dac779934a4b7a583992d081da1fc38c3bcc03b99586e7bc10da08206ccc1
+  test/nexus_6.txt: 04c06b05900ec2ca4e2710493477727ac3d15b425124924fbfcf650531bf3ef4
+  test/quad_0.txt: f03067d336ff2b04ed4323fdd3d94090f677829b8e76187499ca621bf51c3870
+  test/quad_1.txt: 643011d85568af46096117e8eec31b3872477ab945eb448911e6556d985a05c4
+  test/quad_2.txt: fee629c61dfeb12b3089b12afd030260a025d35f8fe68806e03c691baa8151f5
+  test/quad_3.txt: c5d99e472e30c16f29968d4ce50c24dee1b4f852f47e9773dbfd8bce8f5f7311
+  train/bookstore_0.txt: f522187446a36eb7ac929bf51a931787917be1a5cbd3adad4709cd5e7bcd21b4
+  train/bookstore_1.txt: c7c2e145c49d78fcbb6eb4535a75c67b503f9be19379ba83f4bd14333114bc61
+  train/bookstore_2.txt: 0b8d6383c7b40ad6c33889b7f4a5ac8321b0804ffc2b032fa9532c2652f6075d
+  train/bookstore_3.txt: 18065be9993379e31724082a08ae22333e11e514c3a2bf19867ff0036d2c82fc
+  train/coupa_3.txt: 805376b9094956983b0808f248e330535d607bc810e358599fd38e781b987e72
+  train/deathCircle_0.txt: 2ba3d9bfd119a220a012ff50fdf2a056fbdb92ea67a03eb621064ce13e6270b9
+  train/deathCircle_1.txt: c00dfb8e3ba47425ea0fbe477f546ea5376632e1b05270e0b603259a609757b5
+  train/deathCircle_2.txt: 35a04c8cdd3d1c9b5e1baa55ac54417060dc7904b37a686840c4dfb7aafd11de
+  train/deathCircle_3.txt: 2960b79965d196f38dbb0f2793fd6881af83268fa405dd55d635e81c60c92e2c
+  train/deathCircle_4.txt: ddb7c35de1e2b2fbd373345c8ebb9b7e65569f164995739e16b284838038367d
+  train/gates_0.txt: af9b4eead9d9f4e17b85936893ca6db0c46e2a3f695ef4ce28e4580d7a28b48a
+  train/gates_1.txt: a95d05cb4f389a2650abeb6d07d7002bf858c345b5e8baf2f30d1feac13e43fe
+  train/gates_3.txt: 333b3db4991d7a7ac1f48aa41419ee3bce0acc5f342acf99a9eb12d3b8dcc94e
+  train/gates_4.txt: 6a837c176c16dd1161b0e7bede28d85f90423a8dd7ea6ea3d1c474280ad455e8
+  train/gates_5.txt: 4948ae45b717c91dc3f5e0674a09ce2e9f5a1278a73e3d1191a6120e7787e984
+  train/gates_6.txt: 52890fab6fa3b4c2e1000fecf1cb3dcb51b2d91c07c972cc27b27f127e1e77bc
+  train/gates_7.txt: a45a3f218e55e888ebe89a872f7653e5160f0e4e2cc24d028dd3c035a1d8d1db
+  train/gates_8.txt: c849a3850044a9fa5649af9ca5ad8c5e82be49b4baf28cccb3abb7db7b34ca30
+  train/hyang_4.txt: 5168cba63405d27f02f2b2417e78d1c3766e97f9a31fa48b7a711b68fcd2010d
+  train/hyang_5.txt: 3732d7b28337d44a4987a7487796f060450cf28168ed3c8c45b601ab2c1026ac
+  train/hyang_6.txt: d81c94c75fef8248efe83ea8863e49bbea9a43b2c18e1273020a97c185826c15
+  train/hyang_7.txt: b988fcb8873f4c8289abef8145e96dbe275eaf090740d78dc6df734863abfacf
+  train/hyang_9.txt: 10670dd480ce98affd06a9109b3203ade99f6b654f1a65612cf40bf5b71f7a11
+  train/nexus_0.txt: f9338eccb9a0c46b5be7095b6e727957b1ead39cb6c4196c7610e057002e938a
+  train/nexus_1.txt: 83138417f47cf1acdd34161cb4da5848c82bac5b108612deffe7d365af17d454
+  train/nexus_3.txt: a7f529ba37788f1d417cd21593e53262588004609c73d5de7f248f83074c5757
+  train/nexus_4.txt: 3321a2d6476643a2b5ea7ff48c99ac61deb300fcff2969ba32b159d2c26eaa01
+  train/nexus_7.txt: e8aa91d3d56a3e83c0474d7654d83e10dde324c4dc564284d0edc7ffb73f4bf8
+  train/nexus_8.txt: 3f6eccbb794d3b07c514c0962d7224a76e7abc49bece293bc3f9e4b01a7e4e73
+  train/nexus_9.txt: d647b64d106f63264c37d9340fe1512480d3d5c88cd67e9e45d492affa66b7f3
+  # Last, so that an interrupted download is not taken for the whole benchmark.
+  H_SDD.txt: 5c485db905a9c7f502d5a6a4bcd2ba76d6a8cfca2ae1ac9f5e9d1deb81784242
