@@ -30,6 +30,8 @@ _EXPORTS = {
     "crowd.navigation.live": ["LiveForecaster"],
     "crowd.navigation.planner": ["Planner", "Temperament"],
     "crowd.evaluation.displacement": ["evaluate"],
+    "crowd.evaluation.flows": ["draw_flows"],
+    "crowd.evaluation.site": ["evaluate_site"],
     "gesture.data.dataset": ["read_dataset"],
     "gesture.data.motion": ["read_motion"],
     "gesture.data.synthetic": ["synthetic_dataset"],

@@ -3,11 +3,10 @@
 import argparse
 from pathlib import Path
 
-from kinesica.base.errors import unknown
 from kinesica.base.files import write_text
 from kinesica.commands.conf import read_goals
-from kinesica.runs import export
 from kinesica.runs.comparison import compare, find_runs
+from kinesica.runs.export import TEXT_FORMATS, as_csv, format_of
 from kinesica.runs.table import by_configuration, pivoted
 from kinesica.runs.terminal import print_table
 
@@ -18,27 +17,17 @@ def launch(_: str, options: argparse.Namespace) -> None:
     comparison = compare(runs, goals, options.metrics, options.average)
     table = layout(comparison)
 
-    def csv() -> str:
-        """A spreadsheet has room for every metric."""
-        return export.as_csv(
-            layout(compare(runs, goals, options.metrics or ["*"], options.average))
-        )
+    def text(suffix: str) -> str:
+        if suffix == ".html":
+            from kinesica.runs.report import as_html, plots_of
 
-    def html() -> str:
-        from kinesica.runs.report import as_html
+            return as_html(table, ", ".join(options.folders), plots_of(comparison))
+        if suffix == ".csv":  # a spreadsheet has room for every metric
+            return as_csv(layout(compare(runs, goals, options.metrics or ["*"], options.average)))
+        return TEXT_FORMATS[suffix](table)
 
-        return as_html(table, comparison, ", ".join(options.folders))
-
-    writers = {
-        ".csv": csv,
-        ".md": lambda: export.as_markdown(table),
-        ".tex": lambda: export.as_latex(table),
-        ".html": html,
-    }
-    outputs = {output: Path(output).suffix.lower() for output in options.output}
-    if strange := set(outputs.values()) - set(writers):
-        raise unknown("output format", strange.pop(), writers)
+    outputs = {output: format_of(output) for output in options.output}
     print_table(table)
     for output, suffix in outputs.items():
-        write_text(writers[suffix](), output)
+        write_text(text(suffix), output)
         print(f"Wrote {output}")

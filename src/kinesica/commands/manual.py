@@ -52,6 +52,7 @@ COMMANDS = {
         _job_arguments,
         [
             "dataset=file dataset.path=tracks.csv",
+            "experiment=finetune dataset.path=tracks.csv",
             "experiment=traft2014 strategy=published",
             "-m dataset=ewap_eth strategy=joint,bagged seed=0,1,2 hydra/launcher=joblib",
         ],
@@ -71,6 +72,15 @@ COMMANDS = {
         "tool",
         _tool_arguments,
         ["input=tracks.csv output=forecast.csv"],
+    ),
+    "evaluate": Command(
+        "Score the crowd models on your site, beside its best linear filter",
+        "tool",
+        _tool_arguments,
+        [
+            "input=tracks.csv output=report.html",
+            "input=tracks.csv model=[outputs/a,outputs/b] ahead=12 split=validation",
+        ],
     ),
     "animate": Command(
         "Turn speech into gestures: .bvh, .npz, .html or .mp4",

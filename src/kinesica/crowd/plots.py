@@ -14,7 +14,7 @@ from kinesica.base.errors import InputError
 from kinesica.crowd.data.scene import Scene
 
 _COLOURS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#d55e00", "#56b4e9", "#7f3fbf", "#8c6d31")
-_INK = "#222222"
+INK = "#222222"
 _OUTLIERS = 0.03  # the share of sampled points on each side that may fall outside the picture
 _MOST_DOTS = 20_000  # of the scene's other tracks
 
@@ -39,7 +39,7 @@ def draw_forecast(
     """
     figure = Figure(figsize=(8, 6.2), layout="constrained")
     axes = figure.subplots()
-    place = _draw_scene(axes, scene)
+    place = draw_scene(axes, scene)
     past = place(np.asarray(history))
     agents = np.arange(len(past))
     now = past[agents, (~np.isnan(past[..., 0])).cumsum(axis=1).argmax(axis=1)]
@@ -49,7 +49,7 @@ def draw_forecast(
         ("seen", history, {"colors": colours, "linewidths": 1.0, "alpha": 0.9}),
         ("possible", samples, {"colors": colours, "linewidths": 0.7, "alpha": 0.28}),
         ("forecast", best, {"colors": colours, "linewidths": 2.4}),
-        ("truth", truth, {"colors": _INK, "linewidths": 1.2, "linestyles": (0, (2, 1.5))}),
+        ("truth", truth, {"colors": INK, "linewidths": 1.2, "linestyles": (0, (2, 1.5))}),
     ]
     keys = []
     for label, points, style in layers:
@@ -70,14 +70,16 @@ def draw_forecast(
         now[:, 0], now[:, 1], c=colours, s=32, edgecolors="white", linewidths=0.8, zorder=3
     )
     if axes.images:
-        _frame_photo(axes)
+        frame_photo(axes)
     axes.set_title(title, loc="left", fontsize=11, parse_math=False)
     figure.legend(handles=keys, loc="outside lower center", ncols=len(keys), frameon=False)
     return figure
 
 
-def _draw_scene(axes: Axes, scene: Scene | None) -> Callable[[np.ndarray], np.ndarray]:
-    """Draw the background, and return what takes the scene's points to the axes'."""
+def draw_scene(
+    axes: Axes, scene: Scene | None, tracks: bool = True
+) -> Callable[[np.ndarray], np.ndarray]:
+    """Draw the scene's photo, or else its `tracks`, and return what places its points there."""
     if scene is not None and scene.image is not None:
         try:
             still = np.asarray(Image.open(scene.image).convert("RGB"))
@@ -88,7 +90,7 @@ def _draw_scene(axes: Axes, scene: Scene | None) -> Callable[[np.ndarray], np.nd
         axes.imshow(still, alpha=0.5)
         axes.set_axis_off()
         return scene.to_pixels
-    if scene is not None:
+    if scene is not None and tracks:
         walked = scene.position[:: len(scene) // _MOST_DOTS + 1]
         axes.plot(*walked.T, ".", color="0.87", markersize=1.5, zorder=0)
     unit = "m" if scene is None else scene.unit
@@ -98,7 +100,7 @@ def _draw_scene(axes: Axes, scene: Scene | None) -> Callable[[np.ndarray], np.nd
     return np.asarray
 
 
-def _frame_photo(axes: Axes) -> None:
+def frame_photo(axes: Axes) -> None:
     """Show the photo and the paths that leave it, up to one photo's size on each side.
 
     Beyond that lies the horizon, where perspective sends points arbitrarily far.
@@ -113,6 +115,6 @@ def _frame_photo(axes: Axes) -> None:
 
 
 def _key(label: str, style: dict) -> Line2D:
-    colour = _INK if style["colors"] == _INK else _COLOURS[0]
+    colour = INK if style["colors"] == INK else _COLOURS[0]
     width, dashes = style["linewidths"], style.get("linestyles", "-")
     return Line2D([], [], c=colour, lw=width, ls=dashes, alpha=style.get("alpha"), label=label)

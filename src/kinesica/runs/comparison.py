@@ -174,14 +174,14 @@ def _averaged(results: list[Result], key: str) -> tuple[list[Result], list[str]]
     keys = _varied_keys(results)
     if key not in keys:
         raise unknown("swept setting", key, keys)
+    if len({result.units for result in results}) > 1:
+        raise InputError(f"The runs are in different units, so they have no average over {key}.")
     others = [other for other in keys if other != key]
     levels = sorted({_value(result, key) for result in results})
     groups = _grouped(results, [*others, "seed"]).values()
     whole = [group for group in groups if sorted(_value(r, key) for r in group) == levels]
     if not whole:
         raise InputError(f"No configuration has a finished run for every {key}.")
-    if len({result.units for result in results}) > 1:
-        raise InputError(f"The runs are in different units, so they have no average over {key}.")
     notes = [f"Averaged over {key} = {', '.join(levels)}."]
     if len(whole) < len(groups):
         notes.append(f"Seeds that lack a {key} are left out: {len(groups) - len(whole)}.")

@@ -7,17 +7,23 @@ from typing import Literal
 
 from scipy.special import stdtrit
 
+Rank = Literal["best", "tied", ""]
+
 
 @dataclass(frozen=True)
 class Estimate:
     """One value a seed. `rank` is "best", "tied" (within the best's noise) or empty."""
 
     values: tuple[float, ...]
-    rank: Literal["best", "tied", ""] = ""
+    rank: Rank = ""
 
     @property
     def mean(self) -> float:
         return statistics.fmean(self.values)
+
+    @property
+    def count(self) -> int:
+        return len(self.values)
 
     @property
     def interval(self) -> float | None:
@@ -41,3 +47,16 @@ class Estimate:
     @property
     def _mean_variance(self) -> float:
         return statistics.variance(self.values) / len(self.values)
+
+
+@dataclass(frozen=True)
+class Summary:
+    """An estimate that was worked out elsewhere, such as a mean over `count` people."""
+
+    mean: float
+    interval: float | None
+    count: int
+    rank: Rank = ""
+
+
+Score = Estimate | Summary

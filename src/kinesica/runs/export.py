@@ -2,9 +2,11 @@
 
 import re
 from collections.abc import Sequence
+from pathlib import Path
 
-from kinesica.base.files import csv_text
-from kinesica.runs.estimate import Estimate
+from kinesica.base.errors import unknown
+from kinesica.base.files import PathLike, csv_text
+from kinesica.runs.estimate import Score
 from kinesica.runs.table import Cell, Table, is_best, text_of
 
 _LATEX = str.maketrans(
@@ -23,8 +25,8 @@ def as_csv(table: Table) -> str:
     for row in table.rows:
         record: dict[str, object] = {}
         for name, cell in zip(table.header, row, strict=True):
-            if isinstance(cell, Estimate):
-                parts = {"interval": cell.interval, "count": len(cell.values), "rank": cell.rank}
+            if isinstance(cell, Score):
+                parts = {"interval": cell.interval, "count": cell.count, "rank": cell.rank}
                 record |= {name: cell.mean} | {f"{name} {k}": v for k, v in parts.items()}
             else:
                 record[name] = cell
@@ -62,5 +64,17 @@ def as_latex(table: Table) -> str:
     return "\n".join(lines) + "\n"
 
 
+TEXT_FORMATS = {".csv": as_csv, ".md": as_markdown, ".tex": as_latex}
+FORMATS = (*TEXT_FORMATS, ".html")
+
+
+def format_of(path: PathLike) -> str:
+    """The ending of `path`, if it is one of `FORMATS`."""
+    if (suffix := Path(path).suffix.lower()) not in FORMATS:
+        raise unknown("output format", suffix, FORMATS)
+    return suffix
+
+
 def _remarks(table: Table) -> list[str]:
-    return [*table.notes, *(f"Failed: {failure}" for failure in table.failures)]
+    failures = [f"Failed: {failure}" for failure in table.failures]
+    return [*(f"Warning: {warning}" for warning in table.warnings), *table.notes, *failures]

@@ -1,12 +1,12 @@
 """A comparison laid out as a table, for every output format to print."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from kinesica.runs.comparison import Comparison, Row
-from kinesica.runs.estimate import Estimate
+from kinesica.runs.estimate import Score
 
-Cell = str | Estimate | None
+Cell = str | Score | None
 
 
 @dataclass(frozen=True)
@@ -18,6 +18,7 @@ class Table:
     sections: list[list[list[Cell]]]
     notes: list[str]
     failures: list[str]
+    warnings: list[str] = field(default_factory=list)
 
     @property
     def rows(self) -> list[list[Cell]]:
@@ -73,7 +74,7 @@ def label(row: Row, keys: list[str]) -> str:
 
 def text_of(cell: Cell) -> str:
     """A cell in plain text. The best has no sign here, since each format has its own bold."""
-    if not isinstance(cell, Estimate):
+    if not isinstance(cell, Score):
         return cell or ""
     decimals = 3 if cell.mean == 0 else min(6, max(3, 2 - math.floor(math.log10(abs(cell.mean)))))
     interval = "" if cell.interval is None else f" ± {cell.interval:.{decimals}f}"
@@ -81,7 +82,7 @@ def text_of(cell: Cell) -> str:
 
 
 def is_best(cell: Cell) -> bool:
-    return isinstance(cell, Estimate) and cell.rank == "best"
+    return isinstance(cell, Score) and cell.rank == "best"
 
 
 def _contests(comparison: Comparison) -> list[list[Row]]:

@@ -19,6 +19,7 @@ from kinesica.crowd.data.windows import UNBROKEN, Windows, cut_windows, windows_
 
 SEEN, AHEAD = 2.8, 4.8  # seconds; the public benchmarks' 8 sightings and 12 steps
 LONGEST_SPAN = 20.0  # seconds, seen or ahead
+WALKING = 0.3  # m/s; slower people count as standing
 _MOST_SUBSTEPS = 12  # every frame of a video at 30 a second
 _MOST_STEPS = 500
 _SLACK = 0.01  # of a step, for the rounding of times
@@ -160,6 +161,11 @@ def split_by_time(
     before = [scene.select(scene.time < start - _SLACK * scene.dt) for scene in scenes]
     tested = [(scene, nows[nows >= first]) for scene, nows in zip(scenes, times, strict=True)]
     return TimeSplit([s for s in before if len(s)], [t for t in tested if len(t[1])], start)
+
+
+def is_case(windows: Windows) -> ndarray:
+    """(rows,) Who is a case, in windows from `WindowShape.cut`."""
+    return ~np.isnan(windows.future[:, 0, 0])
 
 
 def sample_moments(case_times: ndarray, share: float) -> ndarray:

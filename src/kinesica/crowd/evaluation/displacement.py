@@ -137,9 +137,13 @@ class Displacement(Evaluation):
         self.warn_of_missing(type(model).__name__, metrics)
 
         blind = replace(self, goals="unknown", kde_samples=0)
-        tuned = LinearFilter(dataset.dt, max(self.observed, 2), self.horizon)
+        linear = LinearFilter(dataset.dt, max(self.observed, 2), self.horizon)
         for name, baseline, reported in (
-            ("linear_filter", tuned.fit(dataset.train) if dataset.train else tuned, _PATH_METRICS),
+            (
+                "linear_filter",
+                linear.fit(dataset.train) if dataset.train else linear,
+                _PATH_METRICS,
+            ),
             ("constant_velocity", ConstantVelocity(), _PATH_METRICS),
             ("constant_velocity", SampledConstantVelocity(self.best_of), ("min_ade", "min_fde")),
             ("social_force", SocialForceForecaster(), _PATH_METRICS),

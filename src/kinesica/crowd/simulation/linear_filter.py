@@ -8,7 +8,7 @@ import numpy as np
 from numpy import ndarray
 from numpy.typing import ArrayLike
 
-from kinesica.crowd.data.cases import WindowShape, sample_moments
+from kinesica.crowd.data.cases import WindowShape, is_case, sample_moments
 from kinesica.crowd.data.datasets import HELD_OUT
 from kinesica.crowd.data.resample import resample
 from kinesica.crowd.data.scene import STANDARD_STEP, Scene, as_scenes
@@ -50,6 +50,7 @@ class LinearFilter:
 
     Attributes:
         weights: (horizon, moves), the oldest move first.
+        tuned: Whether `fit` has had enough cases.
     """
 
     def __init__(
@@ -57,7 +58,7 @@ class LinearFilter:
     ) -> None:
         self.shape = WindowShape(STANDARD_STEP if dt is None else dt, observed, horizon, substeps)
         self.dt, self.memory = dt, len(self.shape.times)
-        self.weights = self._mean_velocity()
+        self.weights, self.tuned = self._mean_velocity(), False
 
     @property
     def step(self) -> float:
@@ -77,8 +78,8 @@ class LinearFilter:
         self.shape = replace(self.shape, dt=self.dt or WindowShape.for_scene(scenes[0]).dt)
         cases, plain = self._cases(scenes), self._mean_velocity()
         late = cases.rank >= 1 - HELD_OUT
-        self.weights = plain
-        if len(late) < _FEWEST_CASES or not late.any():
+        self.weights, self.tuned = plain, len(late) >= _FEWEST_CASES and bool(late.any())
+        if not self.tuned:
             return self
         early, held_out = cases.where(~late), cases.where(late)
         errors = {(1.0, 0.0): _mean_error(plain, held_out)}
@@ -120,7 +121,7 @@ class LinearFilter:
         for scene, nows in zip(scenes, times, strict=True):
             if len(nows):
                 windows = self.shape.cut(scene, sample_moments(nows, share))
-                cases = windows.select(~np.isnan(windows.future[:, 0, 0]))
+                cases = windows.select(is_case(windows))
                 past = evenly_spaced(cases.history, None, self.memory)
                 rank = np.searchsorted(nows, cases.now) / len(nows)
                 parts.append(_Cases(np.diff(past, axis=1), cases.future - past[:, -1:], rank))
