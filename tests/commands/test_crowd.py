@@ -1,5 +1,6 @@
 import json
 import sys
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -177,6 +178,7 @@ def test_a_run_on_validation_data_leaves_the_test_data_alone(crowd):
         ("model=constant_velocity interaction=learned", "needs model=mixture"),
         ("model=constant_velocity evaluation.goals=true", "takes no goals"),
         ("model.neighbours=3 interaction=none", "interaction would be ignored"),
+        ("finetune=true", "needs a strategy and a trained model"),
         ("model=saved", "model.path= is required"),
         ("model=saved model.path=pedestrians interaction=none", "reads 12 neighbours"),
         ("model._target_=collections.Counter", "no method `forecast`"),
@@ -208,3 +210,28 @@ def test_a_runs_summary_shows_the_baseline_to_beat(cli):
     ade = json.loads(Path("run/result.json").read_text())["metrics"]["linear_filter/ade"]
     assert rows["metric"] == ["value", "linear_filter"]
     assert rows["ade"] == [f"{ade:.3f}"] * 2
+
+
+def test_fine_tuning_goes_on_from_the_shipped_model_or_a_run_at_any_frame_rate(crowd):
+    tracks = simulate_crowd(30).to_frame()
+    tracks[(tracks.time / 0.4).round() % 2 == 0].to_csv("slow.csv")
+    quick = "dataset.path=slow.csv", "training_steps=10", "strategy.batch_size=32"
+    gentle = "experiment=finetune", "evaluation=entropy", "optimizer.lr=1e-5", *quick
+    crowd(*gentle)
+    crowd(*gentle, "model.path=run0")
+    models = [kinesica.load(source) for source in ("pedestrians", "run0", "run1")]
+    for before, after in pairwise(models):
+        old, new = before.state_dict(), after.state_dict()
+        assert 0 < max(float((new[k] - old[k]).abs().max()) for k in old if old[k].numel()) < 1e-3
+        assert after.step == before.step
+        assert after.fingerprints.keys() >= before.fingerprints.keys()
+
+
+def test_the_fine_tuning_experiment_trains_without_further_settings(crowd):
+    simulate_crowd(30).to_frame().to_csv("site.csv")
+    Path("conf/strategy").mkdir(parents=True)
+    Path("conf/strategy/mixture.yaml").write_text(
+        "_target_: kinesica.crowd.fitting.training.MixtureTraining\nsteps: 10\nbatch_size: 32"
+    )
+    data = "-cd", "conf", "experiment=finetune", "dataset.path=site.csv", "evaluation=entropy"
+    assert crowd(*data)["entropy"] != crowd(*data, "finetune=false")["entropy"]

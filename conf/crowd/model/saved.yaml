@@ -1,3 +1,3 @@
-# A saved model, scored as it is unless a strategy is named: model.path=RUN, FILE or pedestrians
+# A saved model, scored as it is unless finetune=true: model.path=RUN, FILE or pedestrians
 _target_: kinesica.commands.crowd.saved_model
 path: ???

@@ -6,7 +6,7 @@ from typing import Any
 
 from omegaconf import DictConfig, OmegaConf, open_dict
 
-from kinesica.base.arguments import one_of
+from kinesica.base.arguments import flag, one_of
 from kinesica.base.errors import InputError
 from kinesica.commands.composition import build, resolved
 from kinesica.crowd.evaluation.entropy import Entropy
@@ -74,13 +74,15 @@ def _settle_model(config: DictConfig, typed: Collection[str]) -> None:
 
 
 def _settle_fitting(config: DictConfig, typed: Collection[str], model: Any) -> None:
+    name, ours = type(model).__name__, isinstance(model, TrainableForecaster)
+    if flag(config.finetune, "finetune") and not (ours and model.trained and config.strategy):
+        raise InputError("Fine-tuning needs a strategy and a trained model: set model=saved.")
     if config.strategy is None:
         return
-    name, ours = type(model).__name__, isinstance(model, TrainableForecaster)
     built_in = config.strategy._target_.startswith("kinesica.")
-    asked = _among(typed, ["strategy", "training_steps"])
+    asked = config.finetune or _among(typed, ["strategy", "training_steps"])
     if built_in and not (ours and (asked or not model.trained)):
-        reason = "a saved model is fitted only if you name a strategy"
+        reason = "a saved model is fitted only with finetune=true"
         reason = reason if ours else f"a {name} has nothing that our strategies fit"
         _refuse(typed, ["strategy", "training_steps", "optimizer"], reason)
         config.strategy = config.optimizer = None
