@@ -54,14 +54,14 @@ def main(config: DictConfig) -> None:
         return
     from kinesica.crowd.evaluation.flows import draw_flows
 
-    people = sum(len(scene.ids) for scene in scenes)
-    flows = draw_flows(scenes, f"{Path(config.input).resolve().name}: {people:,} tracks")
+    site, people = Path(config.input).resolve().name, sum(len(scene.ids) for scene in scenes)
+    flows = draw_flows(scenes, f"{site}: {people:,} tracks")
     for output, named in outputs.items():
         with atomic_write(output) if named else write_output(output) as temporary:
             if (suffix := output.suffix.lower()) in _PICTURES:
                 flows.savefig(temporary, dpi=150)
             else:
-                temporary.write_text(_report(suffix, found, flows, config.input), "utf-8")
+                temporary.write_text(_report(suffix, found, flows, f"Forecasts on {site}"), "utf-8")
         print(f"Wrote {output}")
 
 
@@ -128,4 +128,5 @@ def _report(suffix: str, found: SiteEvaluation, flows: Figure, title: str) -> st
     from kinesica.runs.report import as_html
 
     plots = {metric: [list(_summaries(found, metric).items())] for metric in found.table}
-    return as_html(table, title, plots, {"Flows": flows})
+    marks = {"gain": 0.0} | {metric: 0.9 for metric in plots if metric.startswith("coverage/90")}
+    return as_html(table, title, plots, {"Flows": flows}, marks)

@@ -18,12 +18,22 @@ Plot = Sequence[Sequence[tuple[str, Score]]]  # for each contest, its rows' labe
 
 
 def as_html(
-    table: Table, title: str, plots: Mapping[str, Plot], pictures: Mapping[str, Figure] = {}
+    table: Table,
+    title: str,
+    plots: Mapping[str, Plot],
+    pictures: Mapping[str, Figure] = {},
+    marks: Mapping[str, float] = {},
 ) -> str:
-    """A page with `table`, each of `pictures` under its heading, and each metric's plot."""
+    """A page with `table`, each of `pictures` under its heading, and each metric's plot.
+
+    `marks` gives some metrics a value to be judged against, which their plots show as a line.
+    """
     # A dollar sign in a user's setting must not start a formula.
     with rc_context({"text.parse_math": False, "svg.hashsalt": "kinesica"}):
-        drawn = {metric: _data_url(plot_metric(metric, plot)) for metric, plot in plots.items()}
+        drawn = {
+            metric: _data_url(plot_metric(metric, plot, marks.get(metric)))
+            for metric, plot in plots.items()
+        }
         shown = {heading: _data_url(figure) for heading, figure in pictures.items()}
     seeds = any(isinstance(cell, Estimate) for row in table.rows for cell in row)
     templates = Environment(loader=PackageLoader("kinesica.runs", "."), autoescape=True)
@@ -50,7 +60,7 @@ def plots_of(comparison: Comparison) -> dict[str, Plot]:
     return plots
 
 
-def plot_metric(metric: str, contests: Plot) -> Figure:
+def plot_metric(metric: str, contests: Plot, mark: float | None = None) -> Figure:
     """Each row's mean, interval and seeds. Each contest has an axis of its own."""
     sizes = list(map(len, contests))
     figure = Figure((5.6, 0.4 + 0.4 * len(contests) + 0.3 * sum(sizes)), layout="constrained")
@@ -62,6 +72,8 @@ def plot_metric(metric: str, contests: Plot) -> Figure:
             axes.errorbar(score.mean, place, xerr=score.interval, fmt="o", color=colour)
             if isinstance(score, Estimate):
                 axes.plot(score.values, [place] * score.count, "|", color=colour, ms=10)
+        if mark is not None:
+            axes.axvline(mark, color=_COLOURS[""], linestyle="--", linewidth=1)
         axes.set_yticks(range(len(contest)), [name[-45:] for name, _ in contest])
         axes.set_ylim(len(contest) - 0.5, -0.5)
         axes.tick_params(left=False, labelsize=9)

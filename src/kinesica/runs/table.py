@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass, field
 
 from kinesica.runs.comparison import Comparison, Row
-from kinesica.runs.estimate import Score
+from kinesica.runs.estimate import Estimate, Score
 
 Cell = str | Score | None
 
@@ -76,7 +76,9 @@ def text_of(cell: Cell) -> str:
     """A cell in plain text. The best has no sign here, since each format has its own bold."""
     if not isinstance(cell, Score):
         return cell or ""
-    decimals = 3 if cell.mean == 0 else min(6, max(3, 2 - math.floor(math.log10(abs(cell.mean)))))
+    decimals = 3
+    if isinstance(cell, Estimate) and cell.mean != 0:  # a run's metric may be of any size
+        decimals = min(6, max(3, 2 - math.floor(math.log10(abs(cell.mean)))))
     interval = "" if cell.interval is None else f" ± {cell.interval:.{decimals}f}"
     return f"{cell.mean:.{decimals}f}{interval}{' ≈' if cell.rank == 'tied' else ''}"
 

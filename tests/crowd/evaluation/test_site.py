@@ -113,6 +113,13 @@ def test_a_long_test_is_sampled_and_says_so():
     assert "sample" not in " ".join(whole.notes)
 
 
+def test_a_site_of_mostly_short_tracks_is_told_what_to_set():
+    scene = corner()
+    scene = scene.select((scene.person % 3 == 0) | (scene.time - 2 * scene.person < 4.1))
+    assert "such as seen=1.2 ahead=2.4" in evaluate_site({}, scene).warnings[0]
+    assert "too short" not in str(evaluate_site({}, scene, seen=1.2, ahead=2.4).warnings)
+
+
 def test_only_a_model_that_knows_the_tested_people_is_named(caplog):
     scene = corner(110)
     early = scene.select_people(np.arange(110) < 20)

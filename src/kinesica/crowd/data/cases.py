@@ -155,7 +155,9 @@ def split_by_time(
             raise InputError(f"{name}: nothing precedes the test, so there is no validation part.")
     times = [shape.case_times(scene) for scene in scenes]
     if not any(map(len, times)):
-        raise _too_short(scenes, shape, " before the test" * (split == "validation"))
+        span = f"{shape.seen + shape.ahead:.3g} s" + " before the test" * (split == "validation")
+        remedy = shorter_spans(scenes, shape) or "a shorter seen or ahead"
+        raise InputError(f"{scenes[0].name}: nobody is tracked for {span}: set {remedy}.")
     first = float(np.quantile(np.concatenate(times), 1 - HELD_OUT, method="higher"))
     start = first - shape.seen
     before = [scene.select(scene.time < start - _SLACK * scene.dt) for scene in scenes]
@@ -175,14 +177,15 @@ def sample_moments(case_times: ndarray, share: float) -> ndarray:
     return moments[np.linspace(0, len(moments) - 1, count).round().astype(int)]
 
 
-def _too_short(scenes: Sequence[Scene], shape: WindowShape, when: str) -> InputError:
-    """The refusal of tracks without a case, with spans that the longer half of them can fill."""
+def shorter_spans(scenes: Sequence[Scene], shape: WindowShape) -> str | None:
+    """Settings that half of the tracks can fill, if `shape` is too long for that many."""
     lengths = np.concatenate([last - first for _, first, last in map(shape.stretches, scenes)])
-    steps = (lengths / shape.dt + _SLACK).astype(int) - 1  # a window starts on a whole step
-    fault = f"{scenes[0].name}: nobody is tracked for {shape.seen + shape.ahead:.3g} s{when}"
-    if not len(steps := steps[steps >= 2]):
-        return InputError(f"{fault}, nor for three steps of {shape.dt:g} s: set a shorter dt.")
-    usual = int(np.median(steps))
-    past = max(round(usual * SEEN / (SEEN + AHEAD)), 1)
-    spans = f"seen={past * shape.dt:.4g} ahead={(usual - past) * shape.dt:.4g}"
-    return InputError(f"{fault}: set shorter spans, such as {spans}.")
+    steps = (lengths / shape.dt + _SLACK).astype(int)
+    if not len(steps := steps[steps >= 3]):
+        return "a shorter dt, seen and ahead"
+    if (usual := int(np.median(steps))) >= shape.observed - 1 + shape.horizon:
+        return None
+    usual -= 1  # since a window starts on a whole step, and a track anywhere
+    past = min(max(round(usual * SEEN / (SEEN + AHEAD)), 1), shape.observed - 1)
+    ahead = min(usual - past, shape.horizon, math.floor(LONGEST_SPAN / shape.dt))
+    return f"shorter spans, such as seen={past * shape.dt:.4g} ahead={ahead * shape.dt:.4g}"

@@ -1,11 +1,13 @@
 """A picture of a site's flows: which way people walk, and where they stand."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
+from matplotlib.transforms import Bbox
 from numpy import ndarray
 
 from kinesica.crowd.data.cases import WALKING, WindowShape
@@ -20,7 +22,9 @@ _CELLS = 16  # of the arrows' grid, along the longer side
 _SECTORS = 12  # of heading, among which a cell's streams are found
 _STREAM = 0.3  # the least share of a cell's steps that makes a stream
 _OUTLIERS = 0.0005  # the share of points on each side that may fall outside the picture
-_LONGER_SIDE, _SHORTEST_SIDE, _KEY_WIDTH = 7.5, 2.5, 1.5  # inches
+_LONGER_SIDE, _SHORTEST_SIDE, _KEY_WIDTH = 7.5, 2.5, 1.6  # inches
+_MARGINS, _GAP = (1.0, 0.6), 0.2  # inches: for the axes' labels, and between parts
+_TO_SCALE: dict[str, Any] = {"angles": "xy", "scale_units": "xy", "scale": 1}  # of arrows
 
 
 def draw_flows(scenes: Scene | Sequence[Scene], title: str = "") -> Figure:
@@ -31,7 +35,7 @@ def draw_flows(scenes: Scene | Sequence[Scene], title: str = "") -> Figure:
         title: Stands above the picture.
     """
     scenes = as_scenes(scenes, "scenes")
-    figure = Figure(layout="compressed")
+    figure = Figure()
     axes, key = figure.subplots(1, 2)
     place = draw_scene(axes, scenes[0], tracks=False)
     steps, speed, stretch = _steps(scenes)
@@ -56,13 +60,21 @@ def draw_flows(scenes: Scene | Sequence[Scene], title: str = "") -> Figure:
     else:
         across, along = (corners + np.array([[-0.6], [0.6]]) * cell).T
         axes.set(xlim=across, ylim=along, adjustable="box")
-    size = abs(np.ptp([axes.get_xlim(), axes.get_ylim()], axis=1))
-    width, height = np.maximum(size * _LONGER_SIDE / size.max(), _SHORTEST_SIDE)
-    figure.set_size_inches(width + _KEY_WIDTH + 0.8, height + 0.9)
-    axes.get_gridspec().set_width_ratios([width, _KEY_WIDTH])  # type: ignore[union-attr]
-    figure.suptitle(title, x=0.02, ha="left", fontsize=11, parse_math=False)
+    axes.set_title(title, loc="left", fontsize=11, parse_math=False)
     _draw_key(key)
+    _lay_out(figure, axes, key)
     return figure
+
+
+def _lay_out(figure: Figure, axes: Axes, key: Axes) -> None:
+    """Give the figure the site's proportions, with the key at its upper right."""
+    extent = abs(np.ptp([axes.get_xlim(), axes.get_ylim()], axis=1))
+    width, height = np.maximum(extent * _LONGER_SIDE / extent.max(), _SHORTEST_SIDE)
+    left, bottom = _MARGINS if axes.axison else (_GAP, _GAP)
+    size = np.array([left + width + _GAP + _KEY_WIDTH, bottom + height + 2 * _GAP])
+    figure.set_size_inches(*size)
+    for part, x, across in (axes, left, width), (key, size[0] - _KEY_WIDTH, _KEY_WIDTH):
+        part.set_position(Bbox.from_bounds(*(x, bottom) / size, *(across, height) / size))
 
 
 def _steps(scenes: Sequence[Scene]) -> tuple[ndarray, ndarray, ndarray]:
@@ -110,20 +122,25 @@ def _draw_streams(axes: Axes, steps: ndarray, cell: float) -> None:
         length = cell * (0.4 + 0.45 * np.sqrt(count / count.max()))
         arrows = length * direction / np.linalg.norm(direction, axis=1, keepdims=True)
         aside = 0.12 * arrows[:, ::-1] * [1, -1]  # so that opposite streams do not overlap
-        shape = {"units": "inches", "width": 0.017, "headwidth": 4.5, "pivot": "middle"}
-        scale = {"angles": "xy", "scale_units": "xy", "scale": 1}
-        axes.quiver(*(position / count + aside).T, *arrows.T, color=INK, zorder=3, **shape, **scale)
+        shape: dict[str, Any] = {
+            "units": "inches",
+            "width": 0.017,
+            "headwidth": 4.5,
+            "pivot": "middle",
+        }
+        axes.quiver(
+            *(position / count + aside).T, *arrows.T, color=INK, zorder=3, **_TO_SCALE | shape
+        )
 
 
 def _draw_key(axes: Axes) -> None:
     headings = np.linspace(0, 2 * np.pi, _SECTORS, endpoint=False)
     way = np.stack([np.cos(headings), np.sin(headings)])
-    scale = {"angles": "xy", "scale_units": "xy", "scale": 1, "width": 0.028, "headwidth": 3.5}
-    axes.quiver(*0.25 * way, *0.75 * way, color=_colours(headings), **scale)
+    axes.quiver(*0.25 * way, *0.75 * way, color=_colours(headings), width=0.028, **_TO_SCALE)
     axes.text(0, 1.2, "heading", ha="center", fontsize=9)
     axes.scatter(-1.05, -1.5, s=16, c="0.35", linewidths=0)
     axes.text(-0.75, -1.5, f"under {WALKING:g} m/s", va="center", fontsize=9)
-    axes.quiver(-1.25, -1.95, 0.4, 0, color=INK, **scale | {"width": 0.014, "headwidth": 4.5})
+    axes.quiver(-1.25, -1.95, 0.4, 0, color=INK, width=0.012, headwidth=4.5, **_TO_SCALE)
     axes.text(-0.75, -1.95, "main stream", va="center", fontsize=9)
     axes.set(xlim=(-1.4, 1.4), ylim=(-2.2, 1.5), aspect="equal", anchor="N")
     axes.set_axis_off()

@@ -20,6 +20,7 @@ from kinesica.crowd.data.cases import (
     WindowShape,
     is_case,
     sample_moments,
+    shorter_spans,
     split_by_time,
 )
 from kinesica.crowd.data.scene import STANDARD_STEP, Scene, as_scenes
@@ -262,6 +263,8 @@ def _warnings(
                 f"{name} was trained on or adapted to people who are tested here, so its scores "
                 "flatter it."
             )
+    if remedy := shorter_spans([scene for scene, _ in parts.tested], test.shape):
+        warnings.append(f"Most tracks are too short to be scored: set {remedy}.")
     if not linear.tuned:
         warnings.append("Too little precedes the test to learn from: the filter is mean velocity.")
     if (people := test.person.max() + 1) < _FEW_PEOPLE:
