@@ -1,10 +1,13 @@
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
 import kinesica
 from kinesica import Scene, evaluate_site, split_by_time
+from kinesica.crowd.data.options import ReadOptions
+from kinesica.crowd.data.read import read_scenes
 
 STEPS = 24
 
@@ -165,3 +168,23 @@ def test_the_filter_gets_grand_centrals_known_figure(data):
     scene = kinesica.read_scene(data / "grand_central" / "tracks.csv")
     table = evaluate_site({"mean": kinesica.LinearFilter(0.8, 5, 6)}, scene).table
     assert table.ade.tolist() == pytest.approx([0.73, 0.70], abs=0.015)
+
+
+def test_tracks_in_degrees_share_one_map_and_move_to_a_models_own():
+    frame = corner().to_frame()
+    frame = frame.assign(x=11 + frame.x / 74_600, y=48 + frame.y / 111_200)
+    sources = [frame, frame.assign(x=frame.x + 0.01)]
+    first, second = read_scenes(sources, ReadOptions(degrees=True))
+    np.testing.assert_allclose(second.position - first.position - [746, 0], 0, atol=1)
+    np.testing.assert_allclose(second.to_pixels(second.position), sources[1][["x", "y"]], atol=1e-9)
+    abroad = read_scenes([frame, frame.assign(y=frame.y - 40)], ReadOptions(degrees=True))[1]
+    moved = abroad.on_map(first.homography).position
+    assert abs(abroad.position).max() < 200 < 4e6 < abs(moved).max()
+    np.testing.assert_allclose(moved - moved[0], abroad.position - abroad.position[0], atol=1e-5)
+    flat = corner()
+    assert flat.on_map(first.homography) is flat
+
+    alone, model = kinesica.read_scene(sources[1], degrees=True), Learner(second.position[-1])
+    model.site = SimpleNamespace(map=first.homography)
+    one, other = (evaluate_site({"mine": model}, each).table.ade for each in (alone, second))
+    np.testing.assert_allclose(one, other, rtol=1e-3)

@@ -136,6 +136,11 @@ class TimeSplit:
     tested: list[tuple[Scene, ndarray]]
     start: float
 
+    def on_map(self, homography: ndarray | None) -> TimeSplit:
+        """The same split, after `Scene.on_map`."""
+        tested = [(scene.on_map(homography), nows) for scene, nows in self.tested]
+        return TimeSplit([scene.on_map(homography) for scene in self.known], tested, self.start)
+
 
 def split_by_time(
     scenes: Scene | Sequence[Scene], shape: WindowShape | None = None, split: str = "test"

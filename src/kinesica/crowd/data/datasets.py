@@ -224,7 +224,14 @@ def track_files(path: PathLike, homography: object = None) -> list[Path]:
 
 def _in_pixels(scene: Scene) -> Scene:
     position = scene.to_pixels(scene.position)[:, ::-1].copy()
-    return replace(scene, position=position, homography=SWAP_AXES, destinations=None, unit="px")
+    return replace(
+        scene,
+        position=position,
+        homography=SWAP_AXES,
+        destinations=None,
+        unit="px",
+        geographic=False,
+    )
 
 
 def split_arrivals(scene: Scene, last_shares: list[float]) -> list[Scene]:

@@ -78,15 +78,22 @@ def read_scene(
 
 
 def read_scenes(sources: Sequence[PathLike | pd.DataFrame], options: ReadOptions) -> list[Scene]:
-    """A scene from each of `sources`. Each of `options` must have an effect on at least one."""
+    """A scene from each of `sources`. Each of `options` must have an effect on at least one.
+
+    Those in degrees lie on the map of the first one from the same site.
+    """
     found = [_read(source, options) for source in sources]
     found = [(name, _in_metres_and_seconds(rows, options, name)) for name, rows in found]
     options.check_used(found[0][0] if len(found) == 1 else f"this set of {len(found)} files")
-    return [_scene(rows, name) for name, rows in found]
+    scenes = [_scene(rows, name) for name, rows in found]
+    maps = [s.homography for s in scenes if s.geographic and s.homography is not None]
+    return [s.on_map(next(filter(s.near, maps), None)) if s.geographic else s for s in scenes]
 
 
 def _scene(rows: Rows, name: str) -> Scene:
-    surroundings = {key: getattr(rows, key) for key in ("homography", "image", "destinations")}
+    surroundings = {
+        key: getattr(rows, key) for key in ("homography", "image", "destinations", "geographic")
+    }
     return Scene.from_rows(rows.ids, rows.clock, rows.position, name, **surroundings)
 
 
@@ -123,7 +130,7 @@ def _in_metres(rows: Rows, options: ReadOptions, name: str) -> Rows:
     elif given is not None:
         matrix = checked_homography(given, "homography=")
     elif options.use("degrees") or (rows.unit == "deg" and options.scale is None):
-        matrix = local_map(rows.position, name)
+        matrix, rows = local_map(rows.position, name), replace(rows, geographic=True)
     elif rows.unit != "px":
         return _scaled(rows, options.use("scale") or METRES[rows.unit])
     elif options.scale is not None:

@@ -16,6 +16,7 @@ from kinesica.crowd.data import checks
 from kinesica.crowd.data.homography import project
 
 STANDARD_STEP = 0.4  # seconds; the step of the public benchmarks
+_SITE = 5000.0  # metres from a map's origin, within which its scale is true to about 0.1%
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,6 +35,7 @@ class Scene:
         image: a still of the site, in the homography's pixels.
         destinations: (places, 2), where people here tend to go.
         unit: "m"; or "px", which then stands for metres throughout.
+        geographic: whether `homography` is from longitude and latitude, to a map of the site.
     """
 
     name: str
@@ -45,6 +47,7 @@ class Scene:
     image: Path | None = None
     destinations: np.ndarray | None = None
     unit: str = "m"
+    geographic: bool = False
 
     def __post_init__(self) -> None:
         for array in (self.ids, self.person, self.time, self.position):
@@ -61,7 +64,7 @@ class Scene:
             time: (rows,) seconds.
             position: (rows, 2) metres; NaN is a gap.
             name: the scene's name in messages.
-            surroundings: any of `homography`, `image` and `destinations`.
+            surroundings: any of `homography`, `image`, `destinations` and `geographic`.
         """
         try:
             codes, labels = _numbered(pd.Series(ids, copy=False))
@@ -117,6 +120,30 @@ class Scene:
     def select_people(self, people: np.ndarray) -> Scene:
         """The scene with only the people that the mask (people,) keeps."""
         return self.select(people[self.person])
+
+    def near(self, homography: np.ndarray) -> bool:
+        """Whether a geographic scene is at the site of another's `homography`."""
+        return bool(np.linalg.norm(project(homography, self.to_pixels(self.position[:1]))) < _SITE)
+
+    def on_map(self, homography: np.ndarray | None) -> Scene:
+        """A geographic scene in the metres of another's `homography`; else this very scene.
+
+        A scene that is not `near` that map goes to its far place there, but keeps its own scale.
+        """
+        own, places = self.homography, self.destinations
+        if not self.geographic or own is None or homography is None:
+            return self
+        if np.array_equal(matrix := np.asarray(homography, dtype=float), own):
+            return self
+        if not self.near(matrix):
+            origin = project(matrix, self.to_pixels(np.zeros((1, 2))))[0]
+            matrix = np.array([[1, 0, origin[0]], [0, 1, origin[1]], [0, 0, 1]]) @ own
+        return replace(
+            self,
+            position=project(matrix, self.to_pixels(self.position)),
+            homography=matrix,
+            destinations=None if places is None else project(matrix, self.to_pixels(places)),
+        )
 
     def to_pixels(self, points: np.ndarray) -> np.ndarray:
         """Metres (..., 2) as the image's (column, row)."""

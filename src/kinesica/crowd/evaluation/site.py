@@ -106,13 +106,16 @@ def evaluate_site(
     for warning in warnings:
         log.warning("%s", warning)
 
-    scores, known = {}, parts.known[0] if len(parts.known) == 1 else parts.known
+    scores = {}
     for name, model in forecasters.items():
-        scores[name] = test.score(model)
+        placed = parts.on_map(own_map := _map_of(model))
+        own_test = test if own_map is None else _Test(shape, placed, most_cases / available, seed)
+        scores[name] = own_test.score(model)
+        known = placed.known[0] if len(placed.known) == 1 else placed.known
         if parts.known and (adapt := _method(model, "adapt")):
             if not _method(adapted := adapt(known), "forecast"):
                 raise InputError(f"{type(model).__name__}.adapt must return a forecaster.")
-            scores[_adapted(name)] = test.score(adapted)
+            scores[_adapted(name)] = own_test.score(adapted)
     scores[FILTER] = test.score(linear)
 
     rows = _statistics(scores, test.person, seed)
@@ -178,6 +181,11 @@ def _check(forecasters: Mapping[str, Forecaster], scenes: Sequence[Scene]) -> No
 
 def _adapted(name: str) -> str:
     return f"{name} (adapted)"
+
+
+def _map_of(model: object) -> ndarray | None:
+    """The map of the site that `model` has adapted to, if that site's tracks came in degrees."""
+    return getattr(getattr(model, "site", None), "map", None)
 
 
 def _method(model: object, name: str) -> Callable[..., Any] | None:
@@ -258,7 +266,8 @@ def _warnings(
         for (scene, _), cases in zip(parts.tested, test.cases, strict=True)
     ]
     for name, model in forecasters.items():
-        if (trained_on := _method(model, "trained_on")) and any(map(trained_on, tested)):
+        placed = (scene.on_map(_map_of(model)) for scene in tested)
+        if (trained_on := _method(model, "trained_on")) and any(map(trained_on, placed)):
             warnings.append(
                 f"{name} was trained on or adapted to people who are tested here, so its scores "
                 "flatter it."

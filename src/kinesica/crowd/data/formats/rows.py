@@ -22,3 +22,4 @@ class Rows:
     homography: np.ndarray | None = None  # (3, 3) from the image's (column, row) to `position`
     image: Path | None = None
     destinations: np.ndarray | None = None  # (places, 2), in the unit of `position`
+    geographic: bool = False  # whether the homography is from longitude and latitude
