@@ -15,6 +15,7 @@ defaults:
 unit: m  # or px, to fit and score in the pixels of the scene's image
 training_steps: 3000  # of strategy=mixture; a data set or an experiment may set another number
 finetune: false  # fit a saved model further, as experiment=finetune does
+adaptable: true  # a new mixture also learns to read a site's tracks and to look 20 s ahead
 kernel: null  # a GPyTorch kernel in place of the model's own
 one_step:  # the entropy that a run reports if its evaluation has none
   _target_: kinesica.crowd.evaluation.entropy.Entropy

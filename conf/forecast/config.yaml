@@ -1,6 +1,9 @@
 input: ??? # a file of tracks; everyone in view at its end is forecast
 output: ??? # a .csv with id,sample,time,x,y; or .ndjson, to forecast a TrajNet++ file's scenes
 model: pedestrians # the model that ships, or a crowd run's folder
+learn: true # adapt the model to the input's own tracks
+site: null # more tracks of the same place to adapt to: a file, a folder, or a list of them
+noise: null # the tracker's standard deviation in metres; null: estimated
 horizon: 12 # steps to forecast
 dt: 0.4 # seconds between them, whatever the input's frame rate
 samples: 20 # paths besides sample 0, which is the single best path

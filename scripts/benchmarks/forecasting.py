@@ -17,7 +17,7 @@ def repeat(work, calls=CALLS):
 
 
 def best_and_twenty(model, history, dt):
-    forecast = model.forecast(history, dt)
+    forecast = model.forecast(history, dt, horizon=round(4.8 / dt))
     return forecast.path, forecast.representatives(20)
 
 
@@ -33,14 +33,19 @@ def representatives(data, scratch):
     return Race(ours, ours_scale=1 / CALLS)
 
 
-def per_person(data, copies):
-    """Grand Central's fullest moment, side by side `copies` times, against 30 people from it."""
+def fullest_moment(data):
+    """Grand Central, and the histories at its fullest moment, from the middle outwards."""
     scene = kinesica.read_scene(data / "grand_central" / "tracks.csv")
     times, counts = np.unique(scene.time, return_counts=True)
     peak = windows_at(scene, times[[counts.argmax()]], scene.dt, observed=5).history
     now = peak[:, -1]
-    few = peak[np.linalg.norm(now - np.median(now, axis=0), axis=-1).argsort()[:30]]
-    width = np.array([np.ptp(now[:, 0]), 0])
+    return scene, peak[np.linalg.norm(now - np.median(now, axis=0), axis=-1).argsort()]
+
+
+def per_person(data, copies):
+    """Grand Central's fullest moment, side by side `copies` times, against 30 people from it."""
+    scene, peak = fullest_moment(data)
+    few, width = peak[:30], np.array([np.ptp(peak[:, -1, 0]), 0])
     crowd = np.concatenate([peak + copy * width for copy in range(copies)])
     forecast = partial(best_and_twenty, kinesica.load("pedestrians"), dt=scene.dt)
     calls = 20 // copies
@@ -62,6 +67,30 @@ def peak(data, scratch):
 @case("Cost per person in ten times that crowd")
 def tenfold(data, scratch):
     return per_person(data, copies=10)
+
+
+@case("Adapting to all of Grand Central")
+def adapting(data, scratch):
+    scene = kinesica.read_scene(data / "grand_central" / "tracks.csv")
+    return Race(partial(kinesica.load("pedestrians").adapt, scene), 10.0, "ten seconds", must=1)
+
+
+def after_adapting(data, people):
+    """The `people` nearest the middle of Grand Central's fullest moment."""
+    scene, crowd = fullest_moment(data)
+    models = (model := kinesica.load("pedestrians")).adapt(scene), model
+    sides = (repeat(partial(best_and_twenty, m, crowd[:people], scene.dt), 20) for m in models)
+    return Race(*sides, "unadapted", must=1 / 1.5, ours_scale=1 / 20, baseline_scale=1 / 20)
+
+
+@case("A forecast after adapting, 10 people")
+def few_adapted(data, scratch):
+    return after_adapting(data, 10)
+
+
+@case("A forecast after adapting, Grand Central's peak")
+def many_adapted(data, scratch):
+    return after_adapting(data, None)
 
 
 @case("`kinesica crowd`, the default run")

@@ -234,4 +234,4 @@ def test_the_fine_tuning_experiment_trains_without_further_settings(crowd):
         "_target_: kinesica.crowd.fitting.training.MixtureTraining\nsteps: 10\nbatch_size: 32"
     )
     data = "-cd", "conf", "experiment=finetune", "dataset.path=site.csv", "evaluation=entropy"
-    assert crowd(*data)["entropy"] != crowd(*data, "finetune=false")["entropy"]
+    assert crowd(*data, "optimizer.lr=3e-4")["entropy"] != crowd(*data, "finetune=false")["entropy"]

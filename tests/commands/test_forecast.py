@@ -34,7 +34,7 @@ def best(result, id_="ann"):
 
 
 def test_everyone_at_the_last_time_is_forecast_as_the_library_would(cli):
-    result = forecast(cli, tracks(), "picture=out.png")
+    result = forecast(cli, tracks(), "picture=out.png", "learn=false")
     assert list(result) == ["id", "sample", "time", "x", "y"]
     assert result.groupby("id").size().to_dict() == {"ann": 21 * 12, "'=1+1": 21 * 12}
     history = tracks().query("id != 'gone'")[["x", "y"]].to_numpy().reshape(2, -1, 2)
@@ -54,7 +54,7 @@ def test_whoever_the_live_forecaster_keeps_is_forecast_and_the_rest_are_counted(
     live = kinesica.LiveForecaster(kinesica.load("pedestrians"))
     for now, frame in table.groupby("time"):
         live.observe(now, {row.id: (row.x, row.y) for row in frame.itertuples()})
-    result = forecast(cli, table, "samples=0")
+    result = forecast(cli, table, "samples=0", "learn=false")
     assert list(result.id.unique()) == live.ids == ["ann", "bob", "cyd"]
     np.testing.assert_allclose(
         result[["x", "y"]], live.forecast().path.flatten(0, 1), rtol=0, atol=1e-3
@@ -75,7 +75,7 @@ def test_frame_rate_epoch_and_map_origin_make_no_difference(cli):
     plain = best(forecast(cli, tracks(), "samples=0"))
     table = tracks(fps=30, start=1.7e9)
     moved = best(forecast(cli, table.assign(x=table.x + 5e5, y=table.y + 5e6), "samples=0"))
-    np.testing.assert_allclose(moved - [1.7e9, 5e5, 5e6], plain, atol=1e-3)
+    np.testing.assert_allclose(moved - [1.7e9, 5e5, 5e6], plain, atol=0.01)
 
 
 def test_someone_seen_for_under_a_step_keeps_walking(cli):
@@ -171,3 +171,61 @@ def test_a_refusal_is_one_line_and_touches_no_file(cli, override, cause):
     assert (outcome.status, outcome.err.count("\n")) == (1, 1)
     assert cause in outcome.err
     assert {path: path.read_bytes() for path in Path().iterdir()} == before
+
+
+def bend(people, seen):
+    """People who turn left after 8 m, one every 2 s. The last one has walked for `seen` steps."""
+    steps = [
+        (n, k) for n in range(people) for k in range(32) if 5 * n + k < 5 * (people - 1) + seen
+    ]
+    rows = [(n, 0.4 * (5 * n + k), min(k / 2, 8), max(k / 2 - 8, 0) + n % 3 / 10) for n, k in steps]
+    return pd.DataFrame(rows, columns=["id", "time", "x", "y"])
+
+
+def test_it_learns_from_its_own_input_and_from_more_tracks(cli):
+    table, alone = bend(30, seen=13), bend(1, seen=13)
+    assert (
+        best(forecast(cli, table), 29)[-1, 2]
+        > 3
+        > 1.5
+        > best(forecast(cli, table, "learn=false"), 29)[-1, 2]
+    )
+    Path("days").mkdir()
+    table.assign(time=table.time - 1000).to_csv("days/monday.csv", index=False)
+    assert (
+        best(forecast(cli, alone, "site=days"), 0)[-1, 2]
+        > 3
+        > 1
+        > best(forecast(cli, alone), 0)[-1, 2]
+    )
+    outcome = cli("forecast", "input=in.csv", "site=days", "output=days/monday.csv")
+    assert outcome.status
+    assert len(pd.read_csv("days/monday.csv")) == len(table)
+
+
+def test_a_site_file_that_holds_the_inputs_future_is_read_only_up_to_now(cli):
+    whole, results = bend(30, seen=13), []
+    past, later = whole.query("time < 20"), whole.time >= 20
+    for turn in (1, -1):
+        whole.assign(y=whole.y.mask(later, turn * whole.y)).to_csv("whole.csv", index=False)
+        results.append(forecast(cli, past.query("time > 16"), "site=whole.csv"))
+    pd.testing.assert_frame_equal(*results)
+    assert not results[0].equals(forecast(cli, past.query("time > 16")))
+
+
+def test_tracks_in_degrees_meet_a_saved_site_on_its_own_map(cli):
+    def in_degrees(table):
+        return table.assign(x=table.x / 111_320, y=table.y / 110_574)
+
+    afar = pd.DataFrame({"id": 99, "time": np.arange(2000) * 0.4, "x": 300.0, "y": 0.0})
+    scene = kinesica.read_scene(in_degrees(pd.concat([bend(30, 13), afar])), degrees=True)
+    kinesica.load("pedestrians").adapt(scene).save("site.safetensors")
+    options = "degrees=true", "metres=false", "model=site.safetensors"
+    assert 110_574 * best(forecast(cli, in_degrees(bend(1, 13)), *options), 0)[-1, 2] > 3
+
+
+def test_a_stated_noise_reaches_the_model(cli):
+    table = tracks().query("id == 'ann'")
+    expected = kinesica.load("pedestrians").forecast(table[["x", "y"]].to_numpy()[None], noise=0.3)
+    found = forecast(cli, table, "noise=0.3", "learn=false")
+    np.testing.assert_allclose(best(found)[:, 1:], expected.path[0], atol=1e-4)

@@ -3,3 +3,5 @@
 defaults:
   - override /dataset: eth
   - override /evaluation: displacement
+
+adaptable: false  # they allow no knowledge of the site, and this halves the training time

@@ -1,11 +1,13 @@
 # @package _global_
-# Train the model that ships: all of ETH/UCY, with more noise and gaps, as users' trackers have
+# Train the model that ships: real and simulated sites, with the noise and gaps of users' trackers
 defaults:
-  - override /dataset: eth_ucy
+  - override /dataset: eth_ucy_and_sites
 
-training_steps: 4000
+training_steps: 10000
 strategy:
+  batch_size: 384
   augmentation:
-    noisy: 0.6
-    noise: 1.0
-    gappy: 0.4
+    noisy: 0.55
+    noise: 0.8
+    gappy: 0.45
+    dense: 0.3

@@ -5,6 +5,7 @@ defaults:
   - override /evaluation: entropy
   - override /strategy: bagged
 
+adaptable: false
 unit: px
 paper:
   goals: true

@@ -66,6 +66,11 @@ def _settle_model(config: DictConfig, typed: Collection[str]) -> None:
         for name in list(config.model) if not _is_a(config.model, MixtureForecaster) else ():
             if not _among(typed, [f"model.{name}"]):
                 del config.model[name]
+    if not _is_a(config.model, MixtureForecaster):
+        _refuse(typed, ["adaptable"], "it is for a new model=mixture")
+    elif not flag(config.adaptable, "adaptable"):
+        for name in ("precedents", "far_reach"):
+            config.model[name] = config.model[name] if f"model.{name}" in typed else 0
     if config.kernel is not None:
         _refuse(typed, ["model.kernel"], "kernel= takes its place")
         if "kernel" not in config.model and not _is_a(config.model, TrainableForecaster):

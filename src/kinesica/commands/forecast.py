@@ -10,27 +10,31 @@ import torch
 from numpy import ndarray
 from omegaconf import DictConfig
 
-from kinesica.base.arguments import one_of, random_seed, real_number, whole_number
+from kinesica.base.arguments import flag, one_of, random_seed, real_number, whole_number
 from kinesica.base.errors import ArgumentError, InputError
 from kinesica.base.files import atomic_write, refuse_overwrite, write_csv
 from kinesica.commands.composition import resolved
 from kinesica.commands.conf import read_conf
+from kinesica.crowd.data.datasets import track_files
 from kinesica.crowd.data.export import forecast_table, write_trajnet_forecasts
 from kinesica.crowd.data.homography import project
 from kinesica.crowd.data.options import ReadOptions, refuse_unused
 from kinesica.crowd.data.present import PATIENCE, Present
-from kinesica.crowd.data.read import read_scene
+from kinesica.crowd.data.read import read_scenes
 from kinesica.crowd.data.scene import Scene, id_text
 from kinesica.crowd.data.windows import FRESH
 from kinesica.crowd.model.conversion import as_array
 from kinesica.crowd.model.gp import PedestrianGP
 from kinesica.crowd.model.mixture_forecaster import MixtureForecaster
+from kinesica.crowd.model.site import Site
 from kinesica.loading import load, model_path
 
 Model = MixtureForecaster | PedestrianGP
 
 _MOST_STEPS, _MOST_SAMPLES = 200, 1000
 _PATHS = ("input", "output", "model")
+_SHARED_ROWS = 0.5  # of the input's, that must also be in a site's file for it to be their source
+_NOT_FOR_A_GP = {"destinations", "site", "learn", "noise"}
 _COLLISION_TEST = "collision_test.ndjson"  # TrajNet++ knows it by name, and reads one path from it
 
 
@@ -58,17 +62,35 @@ def _check(config: DictConfig) -> None:
     random_seed(config.seed)
     if config.patience is not None:
         real_number(config.patience, "patience", least=0)
+    if config.noise is not None:
+        real_number(config.noise, "noise", least=0)
+    flag(config.learn, "learn")
     if config.random and not config.samples:
         raise ArgumentError("random", "has no effect without samples: leave it out.")
     for output in filter(None, (config.output, config.picture)):
-        refuse_overwrite(output, config.input, model_path(config.model), str(config.homography))
+        inputs = config.input, *_site_files(config), model_path(config.model)
+        refuse_overwrite(output, *inputs, str(config.homography))
+
+
+def _site_files(config: DictConfig) -> list[Path]:
+    """The recordings that `site` names, as files or as folders of them."""
+    named = [config.site] if isinstance(config.site, str) else config.site or []
+    return [file for path in named for file in track_files(Path(path), config.homography)]
 
 
 def _forecast_table(model: Model, config: DictConfig) -> None:
     settings, defaults = resolved(config), read_conf("forecast/config")
-    used = set(defaults) - ({"destinations"} if isinstance(model, PedestrianGP) else set())
+    used = set(defaults) - (_NOT_FOR_A_GP if isinstance(model, PedestrianGP) else set())
     refuse_unused(settings, defaults, used, f"a forecast by {config.model}")
-    scene = read_scene(config.input, **{f.name: settings[f.name] for f in fields(ReadOptions)})
+    options = ReadOptions(**{f.name: settings[f.name] for f in fields(ReadOptions)})
+    scene, *earlier = read_scenes([config.input, *_site_files(config)], options)
+    site = None
+    if isinstance(model, MixtureForecaster):
+        known_tracks = [_until_the_end_of(scene, other) for other in earlier] + [
+            scene
+        ] * config.learn
+        model, site = _adapted(model, known_tracks)
+    scene = scene if site is None else scene.on_map(site.map)
     patience = max(PATIENCE, FRESH * scene.dt) if config.patience is None else config.patience
     people = Present.from_scene(scene, model.memory * model.step, patience)
 
@@ -81,6 +103,8 @@ def _forecast_table(model: Model, config: DictConfig) -> None:
         for name, points in places.items()
         if points is not None
     }
+    if config.noise is not None:
+        known["noise"] = config.noise
     paths = _paths(model, config, config.samples, people, config.dt, config.horizon, **known)
     if config.picture:
         _draw(config.picture, scene, people, paths)
@@ -91,8 +115,24 @@ def _forecast_table(model: Model, config: DictConfig) -> None:
     print(
         f"{config.output}: {len(people.ids)} people, {len(paths)} paths of {config.horizon} steps"
     )
+    if site is not None:
+        print(
+            f"Learned from the tracks of {site.people} people at this site (see learn= and site=)"
+        )
     if gone := len(scene.ids) - len(people.ids):
         print(f"Left out: {gone} last seen over {patience:g} s before the end (see patience=)")
+
+
+def _adapted(model: MixtureForecaster, scenes: list[Scene]) -> tuple[Model, Site | None]:
+    adapted = model.adapt(scenes) if scenes else model
+    return adapted, adapted.site
+
+
+def _until_the_end_of(scene: Scene, other: Scene) -> Scene:
+    """`other` without what follows `scene`, if shared rows show that it is the same recording."""
+    ours, theirs = (each.time + 1j * each.position.sum(axis=1) for each in (scene, other))
+    same = np.isin(ours, theirs).mean() > _SHARED_ROWS
+    return other.select(other.time <= scene.time.max()) if same else other
 
 
 def _forecast_trajnet(model: Model, config: DictConfig) -> None:

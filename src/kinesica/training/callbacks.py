@@ -39,6 +39,8 @@ class LatestCheckpoint(ModelCheckpoint):
 class RestoreBest(Callback):
     """Ends a fit with the weights that validated best. They are part of every checkpoint.
 
+    If the trainer validates before it trains, as a sanity check, the first weights compete too.
+
     Args:
         monitor: the logged loss to choose by.
         first_epoch: earlier epochs are never chosen.
@@ -53,7 +55,7 @@ class RestoreBest(Callback):
 
     def on_validation_epoch_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
         # `WeightAveraging` comes later among the callbacks, so its weights are still in place.
-        if trainer.sanity_checking or trainer.current_epoch < self.first_epoch:
+        if trainer.current_epoch < self.first_epoch:
             return
         loss = float(trainer.callback_metrics[self.monitor])
         self.lowest = min(self.lowest, loss)

@@ -56,6 +56,6 @@ def test_thinning_keeps_recorded_positions_near_the_wanted_step(fps, every):
 
 def test_stretches_end_at_gaps_and_at_each_person():
     scene = straight_walks([np.r_[0:2.1:0.25, 5:6.1:0.25], np.r_[6.1:7:0.25]])
-    points, lengths, ids = unbroken_stretches(scene, 0.4)
-    assert (lengths, ids.tolist()) == ([6, 3, 2], ["0", "0", "1"])
+    points, lengths, ids, _ = unbroken_stretches(scene, 0.4)
+    assert (lengths.tolist(), ids.tolist()) == ([6, 3, 2], ["0", "0", "1"])
     np.testing.assert_allclose(points[:, 0], [0, 0.4, 0.8, 1.2, 1.6, 2, 5, 5.4, 5.8, 6.1, 6.5])

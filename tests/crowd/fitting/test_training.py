@@ -19,6 +19,7 @@ from kinesica.crowd.fitting.examples import Examples
 from kinesica.crowd.fitting.training import MixtureTraining
 from kinesica.crowd.model.gp import PedestrianGP
 from kinesica.crowd.model.mixture_forecaster import MixtureForecaster
+from kinesica.crowd.model.precedents import TrackIndex
 from kinesica.crowd.model.query import Query
 
 ADAM = partial(torch.optim.AdamW, lr=0.01)
@@ -26,7 +27,17 @@ BRIEF = MixtureTraining(steps=10, batch_size=32)
 
 
 def small(neighbours=3, kernel="matern"):
-    return MixtureForecaster(kernel, 2, paths=3, neighbours=neighbours, reach=6, width=16, depth=1)
+    return MixtureForecaster(
+        kernel,
+        2,
+        paths=3,
+        neighbours=neighbours,
+        reach=6,
+        width=16,
+        depth=1,
+        precedents=4,
+        far_reach=12,
+    )
 
 
 @pytest.fixture(autouse=True)
@@ -123,6 +134,15 @@ def test_a_trained_model_is_trained_on_from_where_it_is(scenes):
     assert not torch.equal(tuned.network.own.weight, shipped.network.own.weight)
 
 
+def test_training_that_makes_a_trained_model_worse_leaves_it_as_it_was(scenes, caplog):
+    shipped = kinesica.load("pedestrians").adapt(scenes[0])
+    uphill = partial(torch.optim.AdamW, lr=1e-3, maximize=True)
+    tuned = fit(scenes, copy.deepcopy(shipped), optimizer=uphill)
+    torch.testing.assert_close(tuned.tensors(), shipped.tensors())
+    assert tuned.site is not shipped.site  # it was calibrated anew
+    assert "so it is unchanged" in caplog.text
+
+
 def test_every_parameter_of_another_kernel_is_trained(scenes):
     model = small(kernel=ScaleKernel(RQKernel()))
     model.reset_parameters(0)
@@ -144,15 +164,19 @@ def test_pixels_train_like_metres(scenes):
     np.testing.assert_allclose(in_pixels.path / 32, in_metres.path, atol=1e-4)
 
 
-def test_training_sees_people_as_forecasting_does(scenes):
+def test_training_sees_people_as_forecasting_does(scenes, monkeypatch):
+    monkeypatch.setattr("kinesica.crowd.fitting.augmentation.WATCHED_SHARE", 1)
     network, windows = small().network, cut_windows(scenes[:1], 0.4)
     examples = Examples.cut(scenes[:1], [0.4], network, balance=0)
-    row = int(np.flatnonzero(windows.complete)[40])
+    row = int(np.flatnonzero(windows.complete)[-1])
     only = replace(examples, cdf=(torch.arange(len(windows)) >= row).double())
-    drawn = only.draw(0, Augmentation.none(), BatchRng(1, seed=0)).inputs
+    drawn = only.draw(1, Augmentation.none(familiar=1), BatchRng(1, seed=0)).inputs
     query = Query.of(windows.history, 1.0, 1, None, windows.window, None, None, seed=0, step=1.0)
-    seen = network.inputs(query)
+    seen = network.inputs(query, TrackIndex.of(scenes[0], 0.4, 1.0), until=windows.now / 0.4)
     assert drawn.present.any()
+    assert drawn.precedents.left.all()
+    found = drawn.precedents.points[0], seen.precedents.points[row]
+    np.testing.assert_allclose(*map(abs, found), atol=1e-3)
     for name in ("past", "others"):  # up to the random mirror
         np.testing.assert_allclose(
             getattr(drawn, name)[0].abs(), getattr(seen, name)[row].abs(), atol=1e-4

@@ -46,6 +46,18 @@ def test_regions_hold_their_share_of_samples(forecast):
         assert (levels <= share).double().mean() == pytest.approx(share, abs=0.04)
 
 
+def test_tubes_hold_their_share_of_whole_paths_and_are_wider_than_regions(forecast):
+    many = forecast[np.tile(np.arange(6), 150)]
+    paths = many.sample(1, seed=5)[0]
+    for share in (0.5, 0.9):
+        assert (many.path_level(paths) <= share).double().mean() == pytest.approx(share, abs=0.04)
+    assert (many.level(paths) <= 0.9).all(-1).double().mean() < 0.85
+    paths[0, 3], paths[1, 5:], paths[2] = 50.0, np.nan, np.nan
+    levels = many.path_level(paths)
+    assert levels[0] > 0.99
+    assert levels[:3].isnan().tolist() == [False, False, True]
+
+
 @pytest.mark.parametrize("k", [1, 5, 20, 30])
 def test_representatives_cover_better_than_as_many_samples(forecast, k):
     paths, probabilities = forecast.weighted_representatives(k)

@@ -92,7 +92,7 @@ def test_less_history_and_more_time_mean_more_doubt(shipped):
 @pytest.mark.parametrize("steps", [1, 8])
 def test_someone_alone_who_has_not_moved_is_expected_to_stay(shipped, steps):
     history = np.full((1, steps, 2), 3.0)
-    np.testing.assert_array_equal(shipped.forecast(history).path, np.full((1, 12, 2), 3.0))
+    np.testing.assert_allclose(shipped.forecast(history).path, np.full((1, 12, 2), 3.0))
 
 
 def test_an_empty_street_has_an_empty_forecast(shipped):

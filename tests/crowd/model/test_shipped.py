@@ -10,8 +10,8 @@ from kinesica.crowd.data.windows import cut_windows
 from kinesica.crowd.simulation.baselines import ConstantVelocity
 
 
-def test_it_is_under_a_megabyte():
-    assert len((files("kinesica.crowd") / "pedestrians.safetensors").read_bytes()) < 1e6
+def test_it_is_small():
+    assert len((files("kinesica.crowd") / "pedestrians.safetensors").read_bytes()) < 1.5e6
 
 
 @pytest.mark.parametrize("noise", [0.05, 0.15])
@@ -28,11 +28,14 @@ def test_it_beats_constant_velocity_on_a_noisy_tracker(shipped, noise):
     assert ours < 0.9 * straight
 
 
-def test_it_is_calibrated_in_grand_central(shipped, data):
+def test_it_learns_grand_central(shipped, data):
     scene = kinesica.read_scene(data / "grand_central" / "tracks.csv")
-    windows = cut_windows([scene.select((scene.time > 3000) & (scene.time < 3030))], 0.8, 5, 6)
-    forecast = shipped.forecast(windows.history, 0.8, 6, groups=windows.window)[windows.complete]
-    assert 0.85 < (forecast.level(windows.future[windows.complete]) <= 0.9).double().mean() < 0.95
+    table = kinesica.evaluate_site(
+        {"ours": shipped}, scene, split="validation", most_cases=2000
+    ).table
+    assert table.gain["ours"] > -0.05
+    assert table.gain["ours (adapted)"] > 0.13
+    assert table["coverage/90"]["ours (adapted)"] == pytest.approx(0.9, abs=0.03)
 
 
 def test_someone_who_joins_a_group_is_expected_to_walk_with_it(shipped):

@@ -8,6 +8,7 @@ import pytest
 
 import kinesica
 from kinesica import InputError, LiveForecaster
+from kinesica.crowd.navigation import learner
 
 
 def walker(time):
@@ -59,13 +60,13 @@ def test_memory_is_bounded_whatever_the_rate_and_turnover(model):
     for frame in range(8000):
         live.observe(frame / 200, {"resident": (0.5, 0.5), f"passer {frame // 100:05}": (1.5, 1.5)})
         sizes += [len(pickle.dumps(live._tracks))] * (frame % 2000 == 1999)
-    assert max(sizes) < 1.1 * sizes[0] < 5000
+    assert max(sizes) < 1.1 * sizes[0] < 15_000
 
 
 @pytest.mark.parametrize(
     ("time", "detections"),
     [
-        (0.5, {}),
+        (-5, {}),
         (np.nan, {}),
         (None, {}),
         (datetime(2024, 1, 15), {}),
@@ -134,3 +135,66 @@ def test_a_bad_request_is_refused_by_name(settings):
     live.observe(0, {"ann": (0, 0)})
     with pytest.raises(InputError, match=f"^{next(iter(settings))} must"):
         live.forecast(**settings)
+
+
+def test_late_frames_give_the_forecast_of_punctual_ones(model):
+    random, times = np.random.default_rng(0), np.arange(40) / 10
+    seen = random.normal([walker(time) for time in times], 0.05)
+    punctual, late = LiveForecaster(model), LiveForecaster(model)
+    for live, delays in (punctual, 0), (late, random.uniform(0, 0.5, 40)):
+        for frame in np.argsort(times + delays):
+            live.observe(times[frame], {"ann": seen[frame]})
+    assert late.now == 3.9
+    np.testing.assert_allclose(late.forecast().path, punctual.forecast().path, atol=1e-6)
+
+
+def test_each_detections_noise_reaches_the_model(model):
+    random, times = np.random.default_rng(0), 0.4 * np.arange(8)
+    history, roots = random.normal(size=(2, 8, 2)).cumsum(1) / 5, random.normal(size=(8, 2, 2)) / 10
+    noise, live = np.stack([roots @ roots.mT, np.full((8, 2, 2), np.nan)]), LiveForecaster(model)
+    for step, time in enumerate(times):
+        live.observe(time, dict(enumerate(history[:, step])), noise={0: noise[0, step]})
+    told, untold = model.forecast(history, noise=noise).path, model.forecast(history).path
+    np.testing.assert_allclose(live.forecast().path, told, atol=1e-5)
+    assert (told - untold)[0].abs().max() > 0.05
+    with pytest.raises(InputError, match="takes no noise"):
+        LiveForecaster(kinesica.ConstantVelocity()).observe(0, {}, noise=0.1)
+
+
+def watch(live, frames, turn=lambda frame: 1):
+    """People set off east every 2 s, and turn after 8 m. Yields each one's forecast from 6 m."""
+    for frame in frames:
+        walked = {n: 0.5 * (frame - n) for n in range(0, frame + 1, 5) if frame - n < 32}
+        people = {
+            n: (min(x, 8), turn(frame) * max(x - 8, 0) + n % 3 / 10) for n, x in walked.items()
+        }
+        live.observe(0.4 * frame, people)
+        if frame % 5 == 2 and frame > 12:
+            yield live.forecast().path[live.ids.index(frame - 12), -1].numpy()
+
+
+def test_it_learns_the_site_as_it_watches_and_only_from_the_past(model):
+    same = np.array([*watch(live := LiveForecaster(model), range(200))])
+    changed = [*watch(LiveForecaster(model), range(200), lambda frame: 1 if frame < 110 else -1)]
+    assert abs(same[0, 1]) < 1 < 3 < same[-1, 1]
+    np.testing.assert_array_equal(same[:19], changed[:19])
+    assert changed[-1][1] < same[-1, 1] - 1
+    assert live.model.site is None
+    assert live.adapted.site.people > 25
+
+
+@pytest.mark.parametrize("settings", [{"learn": False}, {"robots": range(100)}])
+def test_it_learns_nothing_if_asked_not_to_or_from_robots(model, settings):
+    live = LiveForecaster(model, **settings)
+    assert abs([*watch(live, range(80))][-1][1]) < 1.5
+    assert live.adapted is model
+
+
+def test_what_it_learns_is_bounded_and_survives_copying(model, monkeypatch):
+    monkeypatch.setattr(learner, "MOST_ROWS", 400)
+    live = LiveForecaster(model)
+    [*watch(live, range(150))]
+    assert sum(map(len, live.adapted.site.recordings)) <= 400
+    twins = live, copy.copy(live), copy.deepcopy(live), pickle.loads(pickle.dumps(live))
+    first, *others = ([*watch(twin, range(150, 175))] for twin in twins)
+    np.testing.assert_allclose(others, [first] * 3, atol=1e-6)

@@ -27,19 +27,21 @@ class Present:
     now: float  # seconds
     history: np.ndarray  # (agents, steps, 2) their sightings as recorded, padded with NaN
     times: np.ndarray  # (agents, steps) the seconds of those from now; the last is 0
+    covariances: np.ndarray  # (agents, steps, 2, 2) of the sightings, NaN where unknown
 
     @classmethod
     def from_tracks(cls, tracks: Mapping[Any, Any], now: float) -> Present:
-        """From each id's rows of (time, x, y), in order of time."""
+        """From each id's rows of time, x, y and perhaps a flattened covariance, in order."""
         steps = 1 + max(map(len, tracks.values()), default=0)
-        rows = np.full((len(tracks), steps, 3), np.nan)
+        rows = np.full((len(tracks), steps, 7), np.nan)
         rows[:, -1, 0] = now
         for row, track in zip(rows, tracks.values(), strict=True):
             stop = steps - int(track[-1][0] < now)
             start = stop - len(track)
-            row[start:stop] = track
+            row[start:stop, : len(track[0])] = track
             row[:start, 0] = track[0][0] - np.arange(start, 0, -1)  # padding needs rising times too
-        return cls(list(tracks), now, rows[..., 1:], rows[..., 0] - now)
+        covariances = rows[..., 3:].reshape(len(tracks), steps, 2, 2)
+        return cls(list(tracks), now, rows[..., 1:3], rows[..., 0] - now, covariances)
 
     @classmethod
     def from_scene(cls, scene: Scene, memory: float, patience: float = PATIENCE) -> Present:

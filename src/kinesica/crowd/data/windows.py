@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -63,7 +65,11 @@ _COLUMNS = [field.name for field in fields(Windows) if field.name not in ("dt", 
 
 
 def cut_windows(
-    scenes: Sequence[Scene], dt: float, observed: int = 8, horizon: int = 12
+    scenes: Sequence[Scene],
+    dt: float,
+    observed: int = 8,
+    horizon: int = 12,
+    most: int | None = None,
 ) -> Windows:
     """A window at every step at which anyone is seen, with everyone who is present.
 
@@ -72,6 +78,7 @@ def cut_windows(
         dt: seconds between steps.
         observed: steps in a history, the last of which is now.
         horizon: steps in a future.
+        most: about the most rows to take from a scene, by leaving out windows evenly.
     """
     real_number(dt, "dt", above=0)
     whole_number(observed, "observed")
@@ -79,6 +86,8 @@ def cut_windows(
     parts, count = [], 0
     for index, scene in enumerate(scenes):
         moments = _moments(scene.time, dt)
+        if most is not None:
+            moments = moments[:: max(math.ceil(len(scene) * min(scene.dt / dt, 1) / most), 1)]
         part = windows_at(scene, moments, dt, observed, horizon)
         parts.append(replace(part, window=part.window + count, scene=part.scene + index))
         count += len(moments)
@@ -124,17 +133,27 @@ def thin(scene: Scene, dt: float) -> Scene:
     return replace(scene, ids=scene.ids[kept], person=person, time=time, position=position)
 
 
-def unbroken_stretches(scene: Scene, dt: float) -> tuple[np.ndarray, list[int], np.ndarray]:
-    """The tracks, cut at gaps and with a point every `dt`: all points (n, 2), lengths and ids."""
-    begins = np.diff(scene.time, prepend=-np.inf) > UNBROKEN * scene.dt
+class Stretches(NamedTuple):
+    """Parts of tracks with a point at every step, laid end to end."""
+
+    points: np.ndarray  # (rows, 2)
+    lengths: np.ndarray  # (stretches,)
+    ids: np.ndarray  # (stretches,)
+    starts: np.ndarray  # (stretches,) seconds
+
+
+def unbroken_stretches(scene: Scene, dt: float, bridged: float = 0.0) -> Stretches:
+    """The tracks with a point every `dt`, cut at gaps that are over `bridged` seconds long."""
+    begins = np.diff(scene.time, prepend=-np.inf) > max(UNBROKEN * scene.dt, bridged)
     begins[scene.offsets[:-1]] = True
     first, last = np.flatnonzero(begins), np.flatnonzero(np.roll(begins, -1))
     lengths = ((scene.time[last] - scene.time[first]) / dt + 1 + _SAME_TIME).astype(int)
-    ids, ends = scene.ids[scene.person[first]], lengths.cumsum()
+    ids, starts, ends = scene.ids[scene.person[first]], scene.time[first], lengths.cumsum()
     first, last = first.repeat(lengths), last.repeat(lengths)
     steps = np.arange(len(first)) - (ends - lengths).repeat(lengths)
     times = np.minimum(scene.time[first] + dt * steps, scene.time[last])
-    return resample(scene.time, scene.position, first, last, times).points, lengths.tolist(), ids
+    points = resample(scene.time, scene.position, first, last, times).points
+    return Stretches(points, lengths, ids, starts)
 
 
 def _moments(time: np.ndarray, dt: float) -> np.ndarray:

@@ -165,6 +165,7 @@ class _Test:
         scores = pd.DataFrame(displacement_errors(forecast.path.numpy(), truth), columns=_ERRORS)
         if isinstance(forecast, Forecast):
             scores["coverage/90"] = (forecast.level(truth).numpy() <= 0.9).mean(axis=1)
+            scores["coverage/90/path"] = 1.0 * (forecast.path_level(truth).numpy() <= 0.9)
         return scores
 
 
@@ -252,7 +253,8 @@ def _method_notes(test: _Test, parts: TimeSplit, available: int, split: str) -> 
         "ade, fde: the mean and the final error in metres. gain: the share by which ade is under "
         "the filter's.",
         "coverage/90: the share of true positions in the 90% region, best at 0.9. Walking is "
-        f"{WALKING:g} m/s or more while seen: {test.walking.mean():.0%} of the cases.",
+        f"{WALKING:g} m/s or more while seen: {test.walking.mean():.0%} of the cases. path: "
+        "the share of whole paths in the 90% tube.",
         "Mean ± 95% interval, bootstrapped over people. ≈ marks an error within the best's noise.",
     ]
 

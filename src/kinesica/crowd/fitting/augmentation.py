@@ -1,6 +1,6 @@
 """Random variety for training examples, so that a model serves sites that it has not seen."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Self
 
@@ -9,25 +9,30 @@ from torch import Tensor
 
 from kinesica.base.arguments import real_number
 from kinesica.base.errors import ArgumentError
+from kinesica.crowd.model.history import smoothed_past
 from kinesica.crowd.model.network import NEIGHBOUR_RADIUS
 
 NOISE_RANGE = 20  # the largest noise level over the smallest
-LATE_SHARE, SLOW_SHARE = 0.3, 0.3  # of the examples with gaps; the rest have missed detections
+ANISOTROPY = 0.3  # the standard deviation of the log of each axis's noise: cameras look aslant
+LATE_SHARE, SLOW_SHARE = 0.3, 0.45  # of the examples with gaps; the rest have missed detections
 MOST_MISSED = 0.6  # the highest chance that a detection is missed
+MOST_DETECTIONS = 6  # in a tick
+FAMILIAR = 0.6  # the usual share of the examples whose site is known
+WATCHED_SHARE = 0.3  # of the familiar sites, which are known up to the present
+MOST_STALE = 200  # ticks since the others were last seen
 
 
 class BatchRng:
-    """Random numbers on `device`, whose first axis runs over a batch of `size` examples."""
+    """Random numbers whose first axis runs over a batch of `size` examples."""
 
-    def __init__(self, size: int, seed: int, device: torch.device | str = "cpu") -> None:
-        self.size, self.device = size, device
-        self.generator = torch.Generator(device).manual_seed(seed)
+    def __init__(self, size: int, seed: int) -> None:
+        self.size, self.generator = size, torch.Generator().manual_seed(seed)
 
     def uniform(self, *shape: int) -> Tensor:
-        return torch.rand(self.size, *shape, generator=self.generator, device=self.device)
+        return torch.rand(self.size, *shape, generator=self.generator)
 
     def normal(self, *shape: int) -> Tensor:
-        return torch.randn(self.size, *shape, generator=self.generator, device=self.device)
+        return torch.randn(self.size, *shape, generator=self.generator)
 
     def chance(self, share: float) -> Tensor:
         """True (size, 1) for about this share of the examples."""
@@ -48,6 +53,9 @@ class Augmentation:
             about the agent, so that a site's flows are not learned by heart.
         told: the share of examples whose goal is known.
         alone: the share of examples that lose their neighbours.
+        dense: the share of the noisy ones whose tracker is quicker than a tick, or states
+            its noise.
+        familiar: the share of examples whose site's earlier tracks are known.
     """
 
     tempos: Sequence[float] = (1.3, -1.0)
@@ -58,6 +66,8 @@ class Augmentation:
     swirl: float = 1.0
     told: float = 0.2
     alone: float = 0.2
+    dense: float = 0.2
+    familiar: float = FAMILIAR
 
     def __post_init__(self) -> None:
         tempos = self.tempos
@@ -65,35 +75,57 @@ class Augmentation:
             raise ArgumentError("tempos", f"must be a list of numbers other than 0, not {tempos}.")
         for name in ("zoom", "noise", "swirl"):
             real_number(getattr(self, name), name, least=0)
-        for name in ("noisy", "gappy", "told", "alone"):
+        for name in ("noisy", "gappy", "told", "alone", "dense"):
             real_number(getattr(self, name), name, least=0, most=1)
+        real_number(self.familiar, "familiar", above=0, most=1)  # or its reader would stay random
 
     @classmethod
-    def none(cls, told: float = 0.0) -> Self:
-        """Examples that are only rotated and mirrored. The share `told` have a known goal."""
-        return cls((), zoom=0, noisy=0, noise=0, gappy=0, swirl=0, told=told, alone=0)
+    def none(cls, told: float = 0.0, familiar: float = FAMILIAR) -> Self:
+        """Examples that are only rotated and mirrored, with the shares `told` and `familiar`."""
+        unvaried = dict.fromkeys(("zoom", "noisy", "noise", "gappy", "swirl", "alone", "dense"), 0)
+        return cls((), told=told, familiar=familiar, **unvaried)
 
-    def move(self, tracks: Tensor, future: Tensor, rng: BatchRng) -> tuple[Tensor, Tensor]:
-        """Rotate, scale and mirror `tracks` (n, people, steps, 2) and `future` (n, steps, 2).
+    def mover(self, rng: BatchRng) -> Callable[[Tensor], Tensor]:
+        """A function that rotates, scales and mirrors each example's points (n, ..., 2)."""
+        angle, scale = 2 * torch.pi * rng.uniform(), (self.zoom * rng.normal()).exp()
+        mirror = torch.cat([torch.ones(rng.size, 1), 1 - 2.0 * rng.chance(0.5)], -1)
+        matrix = _rotations(angle) * (scale[:, None] * mirror)[..., None]
+        return lambda points: (points.flatten(1, -2) @ matrix).view(points.shape)
 
-        The agent is the first of the people, and is at the origin. The others swirl about it, the
-        more the further away they are.
-        """
-        angle, scale = 2 * torch.pi * rng.uniform(1, 1), (self.zoom * rng.normal(1, 1)).exp()
-        mirror = 1 - 2.0 * rng.chance(0.5)[..., None]
+    def swirled(self, tracks: Tensor, rng: BatchRng) -> Tensor:
+        """`tracks` (n, people, steps, 2) turned about the origin, the more the further they are."""
         remote = (2 * tracks[:, :, -1].square().sum(-1) / NEIGHBOUR_RADIUS**2).clamp_max(1)
-        swirl = (self.swirl * remote * rng.normal(tracks.shape[1]))[..., None]
+        remote[:, 0] = 0  # the agent, whom only noise has moved from the origin
+        return tracks @ _rotations(self.swirl * remote * rng.normal(tracks.shape[1]))
 
-        def moved(points: Tensor, angle: Tensor) -> Tensor:
-            x, y = points.unbind(-1)
-            y, cos, sin = y * mirror, scale * angle.cos(), scale * angle.sin()
-            return torch.stack([x * cos - y * sin, x * sin + y * cos], -1)
+    def staleness(self, rng: BatchRng) -> Tensor:
+        """The ticks (n,) since each example's site was last seen; infinite for one never seen."""
+        ticks = (MOST_STALE * rng.uniform(1).square()).masked_fill(rng.chance(WATCHED_SHARE), 0)
+        return ticks.masked_fill(~rng.chance(self.familiar), torch.inf)[:, 0]
 
-        return moved(tracks, angle + swirl * mirror), moved(future[:, None], angle)[:, 0]
+    def detect(
+        self, tracks: Tensor, levels: Tensor, memory: int, rng: BatchRng
+    ) -> tuple[Tensor, list[Tensor]]:
+        """Who (n,) of `tracks` (n, steps, 2) meets a tracker of known noise, and their `Past`.
+
+        It makes from one to `MOST_DETECTIONS` detections a tick, with the noise `levels`.
+        """
+        rows = rng.chance(self.dense)[:, 0] & (levels[:, 0, 0] > 0)
+        rate = 1 + int(MOST_DETECTIONS * rng.uniform()[0])
+        ticks = torch.arange((memory - 1) * rate + 1) / rate - memory
+        before, after = (tracks[rows][:, index.long()] for index in (ticks.floor(), ticks.ceil()))
+        points = before.lerp(after, (ticks % 1)[:, None])
+        points += levels[rows] * rng.normal(*points.shape[1:])[rows]
+        covariances = (levels[rows, None].square() * torch.eye(2)).expand(-1, len(ticks), 2, 2)
+        times = ticks.expand(len(points), -1).double().numpy()
+        smoothed = smoothed_past(points.double().numpy(), times, memory, covariances.numpy())
+        past = map(torch.from_numpy, smoothed)
+        return rows, [part.float() if part.is_floating_point() else part for part in past]
 
     def noise_levels(self, rng: BatchRng) -> Tensor:
-        """Each example's standard deviation (n, 1, 1): 0, or log-uniform up to `noise`."""
-        return self.noise * NOISE_RANGE ** -rng.uniform(1, 1) * rng.chance(self.noisy)[..., None]
+        """Each example's standard deviations (n, 1, 2): 0, or log-uniform up to about `noise`."""
+        level = self.noise * NOISE_RANGE ** -rng.uniform(1, 1) * rng.chance(self.noisy)[..., None]
+        return level * (ANISOTROPY * rng.normal(1, 2)).exp()
 
     def gaps(self, own: Tensor, steps: int, rng: BatchRng) -> Tensor:
         """What to hide (n, people, steps): a late start, a slow camera or missed detections.
@@ -101,11 +133,18 @@ class Augmentation:
         The last step always shows. `own` (n, people) marks the agent's own track.
         """
         kind, start, severity = rng.uniform(3)[..., None].unbind(1)
-        age = torch.arange(steps - 1, -1, -1, device=own.device)
+        age = torch.arange(steps - 1, -1, -1)
         late = age > start * (steps - 1)
         slow = age % (2 + (2 * severity.square()).long()) != 0  # every second or third step
         missed = (rng.uniform(steps) < MOST_MISSED * severity) & (age > 0)
         hidden = torch.where(kind < LATE_SHARE + SLOW_SHARE, slow, missed)
         hidden = torch.where(kind < LATE_SHARE, late, hidden) & rng.chance(self.gappy)
-        # Half the time everyone has the gaps, as from a camera; else only the agent has.
-        return hidden[:, None] & (own | rng.chance(0.5))[..., None]
+        # A slow camera hides everyone's steps; the other gaps are often the agent's alone.
+        shared = rng.chance(0.5) | (kind >= LATE_SHARE) & (kind < LATE_SHARE + SLOW_SHARE)
+        return hidden[:, None] & (own | shared)[..., None]
+
+
+def _rotations(angles: Tensor) -> Tensor:
+    """Matrices (..., 2, 2) that turn row vectors by `angles` (...)."""
+    cos, sin = angles.cos(), angles.sin()
+    return torch.stack([cos, sin, -sin, cos], -1).unflatten(-1, (2, 2))

@@ -2,19 +2,25 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import product
 
 import numpy as np
 import torch
+from lightning_utilities import apply_to_collection
 from torch import Tensor
 
 from kinesica.base.errors import InputError
 from kinesica.crowd.data.scene import Scene
-from kinesica.crowd.data.windows import Windows, cut_windows
+from kinesica.crowd.data.windows import cut_windows
 from kinesica.crowd.fitting.augmentation import Augmentation, BatchRng
 from kinesica.crowd.model.history import recent_past
 from kinesica.crowd.model.inputs import ModelInputs
 from kinesica.crowd.model.neighbours import nearest
 from kinesica.crowd.model.network import NEIGHBOUR_RADIUS, Network
+from kinesica.crowd.model.precedents import Precedents, TrackIndex
+
+MOST_ROWS = 100_000  # of a scene at one tempo; more would hardly be drawn
+_OLDER = 2  # ticks kept from before the model's memory, which bridge a gap at its start
 
 
 @dataclass(frozen=True)
@@ -22,22 +28,28 @@ class Batch:
     """Examples in their agents' own frames."""
 
     inputs: ModelInputs
+    ticks: Tensor  # (steps,) first that of the goal, for those who have one, and then rising
     future: Tensor  # (examples, 2, steps) NaN once a track is lost
     noisy_future: Tensor  # the same, with the noise that the past was given
-    goal_step: int  # the step of `noisy_future` that is the goal of those who have one
 
     def __len__(self) -> int:
         return len(self.future)
+
+    def to(self, device: torch.device, **_: bool) -> "Batch":
+        return apply_to_collection(self, Tensor, lambda x: x.to(device), allow_frozen=True)
 
 
 @dataclass(frozen=True)
 class Examples:
     """One row for each person at each moment, in strides from where that person then is."""
 
-    past: Tensor  # (rows, memory, 2) NaN where unseen
-    future: Tensor  # (rows, steps, 2) NaN from the first step that is unseen
+    network: Network
+    site: TrackIndex  # the whole tracks, with a group for each scene at each tempo
+    past: Tensor  # (rows, steps, 2) NaN where unseen
+    future: Tensor  # (rows, steps, 2) at `_future_ticks`, NaN from the first that is unseen
     others: Tensor  # (rows, 1 + neighbours) the row itself, and then its neighbours' rows
     offsets: Tensor  # (rows, 1 + neighbours, 2) where those are
+    whereabouts: Tensor  # (rows, 4) the x, y, tick and group in `site`
     cdf: Tensor  # (rows,) the running sum of the probabilities of being drawn
 
     @classmethod
@@ -48,73 +60,120 @@ class Examples:
 
         At a `balance` of 0 every observation is as likely to be drawn, and at 1 every scene.
         """
-        parts, start = [], 0
-        for step in steps:
-            played = scenes if step > 0 else [_backwards(scene) for scene in scenes]
-            windows = cut_windows(played, abs(step), network.memory, 2 * network.reach)
-            parts.append(_columns(windows, network, balance, start))
-            start += len(windows)
-        past, future, others, offsets, weights = map(torch.cat, zip(*parts, strict=True))
+        parts, sites, start = [], [], 0
+        for group, (step, scene) in enumerate(product(steps, scenes)):
+            played = scene if step > 0 else _backwards(scene)
+            parts.append(_columns(played, abs(step), network, balance, start, group))
+            sites.append(TrackIndex.of(played, abs(step), float(network.stride), group))
+            start += len(parts[-1][0])
+        *columns, weights = map(torch.cat, zip(*parts, strict=True))
         if weights.sum() == 0:
             raise InputError(
                 f"{scenes[0].name}: nobody is seen for {steps[0]:g} s, which training needs."
             )
-        return cls(past, future, others, offsets, weights.cumsum(0) / weights.sum())
+        past, future, others, offsets, whereabouts = columns
+        cdf = weights.cumsum(0) / weights.sum()
+        return cls(network, TrackIndex.join(sites), past, future, others, offsets, whereabouts, cdf)
 
-    def to(self, device: torch.device | str) -> "Examples":
-        return Examples(*(column.to(device) for column in vars(self).values()))
-
-    def draw(self, goal_step: int, augmentation: Augmentation, rng: BatchRng) -> Batch:
-        """Random, augmented examples. A known goal is the position at the future's `goal_step`."""
+    def draw(self, arrival: int, augmentation: Augmentation, rng: BatchRng) -> Batch:
+        """Random, augmented examples. A known goal is the position at the tick `arrival`."""
+        network = self.network
         rows = torch.searchsorted(self.cdf, rng.uniform().double(), right=True)
-        others, memory = self.others[rows], self.past.shape[1]
+        others = self.others[rows]
         own = others == rows[:, None]
-        present = ~own[:, 1:] & ~rng.chance(augmentation.alone)
         tracks = self.past.index_select(0, others.flatten()).unflatten(0, others.shape)
         tracks += self.offsets[rows, :, None]
-        tracks, future = augmentation.move(tracks, self.future[rows], rng)
+        tracks.masked_fill_(augmentation.gaps(own, tracks.shape[2], rng)[..., None], torch.nan)
 
-        noise = augmentation.noise_levels(rng)
-        tracks = tracks + noise[..., None] * rng.normal(*tracks.shape[1:])
-        tracks.masked_fill_(augmentation.gaps(own, memory, rng)[..., None], torch.nan)
-        noisy = future + noise * rng.normal(*future.shape[1:])
-        goals = torch.nn.functional.pad(noisy[:, goal_step], (0, 1), value=goal_step + 1.0)
+        level = augmentation.noise_levels(rng)
+        past, observed, noise = _bridged(tracks + level[:, None] * rng.normal(*tracks.shape[1:]))
+        tracked, smoothed = augmentation.detect(tracks[:, 0], level, network.memory, rng)
+        past[tracked, 0], observed[tracked], _, noise[tracked] = smoothed
+        precedents = self._precedents(rows, past[:, 0], level, augmentation, rng)
+
+        ticks = torch.tensor([arrival, *range(1, network.reach + 1), *network.far_ticks])
+        future = self.future[rows][:, torch.searchsorted(_future_ticks(network), ticks)]
+        move = augmentation.mover(rng)
+        past, future = move(augmentation.swirled(past, rng)), move(future)
+        if precedents is not None:
+            precedents = replace(precedents, points=move(precedents.points))
+        noisy = future + level * rng.normal(*future.shape[1:])
+        goals = torch.nn.functional.pad(noisy[:, 0], (0, 1), value=arrival)
         goals = goals.masked_fill(~rng.chance(augmentation.told) | goals[:, :1].isnan(), torch.nan)
 
-        inputs = _inputs(tracks, goals, present)
-        return Batch(inputs, inputs.frame.to_local(future), inputs.frame.to_local(noisy), goal_step)
+        present = ~own[:, 1:] & ~rng.chance(augmentation.alone)
+        around = torch.where(present[..., None, None], past[:, 1:], past[:, :1])
+        now = past.new_zeros(len(past))  # the last step is never hidden
+        inputs = ModelInputs.agent_centric(
+            past[:, 0], observed, now, goals, around, present, noise, precedents
+        )
+        return Batch(inputs, ticks, inputs.frame.to_local(future), inputs.frame.to_local(noisy))
+
+    def _precedents(
+        self, rows: Tensor, past: Tensor, level: Tensor, augmentation: Augmentation, rng: BatchRng
+    ) -> Precedents | None:
+        """What the site knew some time before each example, as seen by the same tracker."""
+        if not self.network.precedents:
+            return None
+        staleness = augmentation.staleness(rng)
+        familiar = staleness.isfinite()
+        place, tick, group = self.whereabouts[rows[familiar]].split([2, 1, 1], -1)
+        asked = past[familiar] + place[:, None], tick[:, 0] - staleness[familiar], group[:, 0]
+        found = self.network.look_up(self.site, *(part.numpy() for part in asked))
+        assert found is not None
+        points = (found.points - place[:, None, None]).float()
+        points += level[familiar, None] * torch.randn(points.shape, generator=rng.generator)
+        parts = points, found.age, found.left
+        return Precedents(
+            found.ticks,
+            *(x.new_zeros(len(rows), *x.shape[1:]).index_put((familiar,), x) for x in parts),
+        )
 
 
-def _columns(windows: Windows, network: Network, balance: float, start: int) -> list[Tensor]:
-    """The fields of `Examples`, with rows numbered from `start` and weights in place of the cdf."""
-    stride, groups = float(network.stride), torch.from_numpy(windows.window)
-    past, future = (torch.from_numpy(part / stride) for part in (windows.history, windows.future))
-    here = past[:, -1:]
-    near = nearest(here.transpose(0, 1), groups, network.neighbours, NEIGHBOUR_RADIUS)[0]
+def _future_ticks(network: Network) -> Tensor:
+    """Every tick at which a goal may be reached, and the far ones."""
+    return torch.tensor([*range(1, 2 * network.reach + 1), *network.far_ticks]).unique()
+
+
+def _columns(
+    scene: Scene, step: float, network: Network, balance: float, start: int, group: int
+) -> list[Tensor]:
+    """The tensors of `Examples`, with rows numbered from `start` and weights for the cdf."""
+    stride, ticks = float(network.stride), _future_ticks(network)
+    windows = cut_windows([scene], step, network.memory + _OLDER, int(ticks[-1]), MOST_ROWS)
+    past, future = (torch.from_numpy(part) for part in (windows.history, windows.future))
+    lost = future[..., :1].isnan().cummax(1).values[:, ticks - 1]
+    past, future = past / stride, future[:, ticks - 1] / stride
+    here, moments = past[:, -1:], torch.from_numpy(windows.window)
+    near = nearest(here.transpose(0, 1), moments, network.neighbours, NEIGHBOUR_RADIUS)[0]
     others = torch.cat([torch.arange(len(past))[:, None], near], -1)
-    lost = future[..., :1].isnan().cummax(1).values
-    weights = torch.from_numpy(np.bincount(windows.scene)[windows.scene] ** -float(balance))
-    # A row counts by the share of the model's reach for which its future is known.
-    weights = weights * (~lost[:, : network.reach, 0]).double().mean(-1)
+    # A slower camera's steps between two frames were not seen, but only interpolated.
+    frames = torch.arange(past.shape[1] - 1, -1, -1) * step / scene.dt
+    between = (frames - frames.round()).abs() * scene.dt > step / 2
+    clock = np.column_stack([windows.now / step, np.full(len(windows), group)])
     return [
-        (past - here).float(),
+        (past - here).float().masked_fill(between[:, None], torch.nan),
         (future - here).float().masked_fill(lost, torch.nan),
         others + start,
         (here[others, 0] - here).float(),
-        weights / weights.sum().clamp_min(1e-12),
+        torch.cat([here[:, 0], torch.from_numpy(clock)], -1),
+        # A row counts by the share of the model's reach for which its future is known.
+        (~lost[:, : network.reach, 0]).double().mean(-1) * len(windows) ** -float(balance),
     ]
 
 
-def _inputs(tracks: Tensor, goals: Tensor, present: Tensor) -> ModelInputs:
-    """What is seen by the first of each example's `tracks` (examples, people, memory, 2)."""
-    examples, _, memory, _ = tracks.shape
-    observed = ~tracks[..., 0].isnan()
+def _bridged(tracks: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    """`tracks` (examples, people, steps, 2) over the model's memory, and without gaps.
+
+    With them comes which steps the first person was seen at, and that person's unknown noise.
+    """
+    steps = tracks.shape[2]
+    observed = ~tracks[:, :, _OLDER:, 0].isnan()
     gappy = (~observed.all(-1)).nonzero(as_tuple=True)
-    ticks = torch.arange(1.0 - memory, 1.0, device=tracks.device).expand(len(gappy[0]), -1)
-    past = tracks.index_put(gappy, recent_past(tracks[gappy], ticks, memory)[0])
-    others = torch.where(present[..., None, None], past[:, 1:], past[:, :1])
-    now = tracks.new_zeros(examples)  # the last step is never hidden
-    return ModelInputs.agent_centric(past[:, 0], observed[:, 0], now, goals, others, present, 1.0)
+    ticks = np.broadcast_to(np.arange(steps, dtype=np.float32), (len(gappy[0]), steps))
+    filled = torch.from_numpy(recent_past(tracks[gappy].numpy(), ticks, steps - _OLDER).points)
+    past = tracks[:, :, _OLDER:].index_put(gappy, filled)
+    return past, observed[:, 0], torch.full((len(tracks),), torch.nan)
 
 
 def _backwards(scene: Scene) -> Scene:

@@ -19,20 +19,25 @@ WEIGHTS = {
 }
 
 
-def losses(prediction: Prediction, batch: Batch, steps: Tensor) -> dict[str, Tensor]:
-    """Each loss in `WEIGHTS`, for a prediction of the future's `steps`: the goal's, then 0, 1..."""
+def losses(prediction: Prediction, batch: Batch, reach: int) -> dict[str, Tensor]:
+    """Each loss in `WEIGHTS`, for a prediction at `batch.ticks`.
+
+    The representative paths are judged over the first `reach` ticks alone.
+    """
     mixture, paths, log_shares = prediction.mixture, prediction.paths, prediction.log_shares
-    future, noisy = batch.future[..., steps], batch.noisy_future[..., steps]
-    seen = ~future[:, 0].isnan()
-    future, noisy = future.nan_to_num(), noisy.nan_to_num()
+    seen, arrival, ticks = ~batch.future[:, 0].isnan(), batch.ticks[0], batch.ticks[1:]
+    future, noisy = batch.future.nan_to_num(), batch.noisy_future.nan_to_num()
     has_goal = ~batch.inputs.arrival.isnan()[:, None]
     ahead = (seen[:, 1:] & ~has_goal).to(future)
-    on_the_way = seen[:, :1] & (steps[1:] < steps[0])
+    on_the_way = seen[:, :1] & (ticks < arrival)
 
-    best, along, at_end, closest = _path_errors(paths, future, ahead)
+    near, end = slice(1, 1 + reach), ahead[:, reach - 1]
+    along, at_end, closest = _closest(paths[:, 1:, :, near], future[..., near], ahead[:, :reach])
+    # Errors grow with time, and the far ones must not outweigh the rest.
+    best = _distance(paths[:, 0], future)[:, 1:] * (reach / ticks).clamp_max(1)
     guided = condition_on_goal(mixture, noisy[..., 0])
     expected = torch.where(has_goal[..., None], guided.mean[..., :1], mixture.mean[..., 1:2])
-    guided_weights = has_goal * on_the_way / steps[1:].add(1)  # the nearest steps count most
+    guided_weights = has_goal * on_the_way / ticks  # the nearest steps count most
     density = mixture.log_density(noisy)
     counted = torch.cat([seen[:, :1], on_the_way], -1)
     # Where the goal is known, this is the likelihood given the goal: its density is taken out.
@@ -43,26 +48,24 @@ def losses(prediction: Prediction, batch: Batch, steps: Tensor) -> dict[str, Ten
         "next": _mean(_distance(expected, future[..., 1:2]), seen[:, 1:2]),
         "path": _mean(best, ahead),
         "guided": _mean(_distance(guided.mean, future[..., 1:]), guided_weights),
-        "closest": _mean(along, ahead),
-        "closest_end": _mean(at_end[:, -1], ahead[:, -1]),
-        "shares": -_mean(log_shares.gather(1, closest)[:, 0], ahead[:, -1]),
+        "closest": _mean(along, ahead[:, :reach]),
+        "closest_end": _mean(at_end[:, -1], end),
+        "shares": -_mean(log_shares.gather(1, closest)[:, 0], end),
     }
 
 
-def _path_errors(paths: Tensor, future: Tensor, ahead: Tensor) -> list[Tensor]:
-    """The errors (examples, reach) of three paths, and the second one's index (examples, 1).
+def _closest(paths: Tensor, future: Tensor, ahead: Tensor) -> list[Tensor]:
+    """The errors (examples, reach) of two of `paths`, and the first one's index (examples, 1).
 
-    They are the best single path, the representative that is closest on average, and the one that
-    is closest at the end. Only those get a gradient from an example: the winner takes all.
+    They are the one that is closest on average, and the one that is closest at the end. Only those
+    get a gradient from an example: the winner takes all.
     """
     with torch.no_grad():
-        errors = _distance(paths, future[:, None])[:, 1:, 1:]
+        errors = _distance(paths, future[:, None])
         closest, closest_end = (errors @ ahead[..., None]).argmin(1), errors[..., -1:].argmin(1)
-    chosen = torch.cat([torch.zeros_like(closest), 1 + closest, 1 + closest_end], 1)
-    rows = chosen + paths.shape[1] * torch.arange(len(paths), device=paths.device)[:, None]
-    winners = paths.flatten(0, 1).index_select(0, rows.flatten()).unflatten(0, rows.shape)
-    errors = _distance(winners, future[:, None])
-    return [*errors[..., 1:].unbind(1), closest]
+    chosen = torch.cat([closest, closest_end], 1)
+    winners = paths.take_along_dim(chosen[..., None, None], 1)
+    return [*_distance(winners, future[:, None]).unbind(1), closest]
 
 
 def _path_log_likelihood(mixture: GaussianMixture, points: Tensor, counted: Tensor) -> Tensor:

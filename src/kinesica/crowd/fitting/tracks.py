@@ -31,8 +31,8 @@ class Tracks:
         step = scenes[0].dt
         paths, ids = [], []
         for scene in scenes:
-            points, lengths, owners = unbroken_stretches(scene, step)
-            stretches = torch.tensor(points, device=device).split(lengths)
+            points, lengths, owners, _ = unbroken_stretches(scene, step)
+            stretches = torch.tensor(points, device=device).split(lengths.tolist())
             for path, length, id_ in zip(stretches, lengths, owners, strict=True):
                 if length >= _SHORTEST:
                     pieces = path.tensor_split(math.ceil(length / LONGEST))

@@ -1,6 +1,8 @@
 """Training the mixture and its network on all tracks at once, with Lightning."""
 
+import copy
 import itertools
+import logging
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -31,6 +33,8 @@ from kinesica.training.batches import RandomBatches
 from kinesica.training.callbacks import RestoreBest, diverged
 from kinesica.training.optimizers import OptimizerFactory, describe_optimizer, make_optimizer
 from kinesica.training.trainer import Trainer
+
+log = logging.getLogger(__name__)
 
 ADAMW = partial(torch.optim.AdamW, lr=0.005, betas=(0.9, 0.98), weight_decay=0.05, fused=True)
 EPOCHS = 10  # the steps are shared evenly among them, and each ends with a validation
@@ -96,10 +100,18 @@ class MixtureTraining:
             callbacks: Lightning callbacks.
             **trainer: arguments of `kinesica.training.trainer.Trainer`, such as `checkpoint`.
         """
+        trained = getattr(model, "trained", False)
         module, data = self.prepare(model, train, validation, optimizer, seed)
+        if trained:  # its weights are validated first, and kept unless training betters them
+            trainer.setdefault("num_sanity_val_steps", 1)
         trainer.setdefault("device", model.network.stride.device)
+        first = copy.deepcopy(list(model.parameters()))
         best = RestoreBest("validation/loss")
         Trainer(data, EPOCHS, callbacks=[best, *callbacks], **trainer).run(module)
+        if trained and all(map(torch.equal, first, model.parameters())):
+            log.warning("No epoch validated better than the model as it was, so it is unchanged.")
+        if model.site is not None:  # whose corrections were for the old weights
+            model.site = model.site.calibrated(model.network, model.predict)
         return model
 
     def prepare(
@@ -144,23 +156,17 @@ class MixtureData(RandomBatches[Batch]):
         super().__init__(math.ceil(steps / EPOCHS), identity)
 
     def draw(self, epoch: int, rank: int) -> Iterator[Batch]:
-        stream = self.seed * self.trainer.world_size + rank
-        rng = self._rng(self.training.batch_size, stream, epoch)
-        examples = self.examples.to(rng.device)
+        rng = _rng(self.training.batch_size, self.seed * self.trainer.world_size + rank, epoch)
         for step in itertools.count(epoch * self.batches):
             # Batches take turns at every time of arrival, up to twice the model's reach.
-            yield examples.draw(step % (2 * self.reach), self.training.augmentation, rng)
+            yield self.examples.draw(1 + step % (2 * self.reach), self.training.augmentation, rng)
 
     def validation_batch(self) -> Batch:
-        rng = self._rng(VALIDATION_EXAMPLES, self.seed, EPOCHS)
-        plain = Augmentation.none(told=self.training.augmentation.told)
-        return self.held_out.to(rng.device).draw(self.reach, plain, rng)
-
-    def transfer_batch_to_device(self, batch: Batch, *_: Any, **__: Any) -> Batch:
-        return batch  # it is drawn there
-
-    def _rng(self, size: int, stream: int, epoch: int) -> BatchRng:
-        return BatchRng(size, stream * (EPOCHS + 1) + epoch, self.trainer.strategy.root_device)
+        varied = self.training.augmentation
+        plain = Augmentation.none(varied.told, varied.familiar)
+        return self.held_out.draw(
+            1 + self.reach, plain, _rng(VALIDATION_EXAMPLES, self.seed, EPOCHS)
+        )
 
 
 class MixtureModule(pl.LightningModule):
@@ -214,14 +220,19 @@ class MixtureModule(pl.LightningModule):
         return terms
 
     def _losses(self, batch: Batch) -> dict[str, Tensor]:
-        steps = torch.tensor([batch.goal_step, *range(self.model.network.reach)]).to(self.device)
         try:
-            prediction = self.model.predict(batch.inputs, (steps + 1.0).expand(len(batch), -1))
+            prediction = self.model.predict(
+                batch.inputs, batch.ticks.float().expand(len(batch), -1)
+            )
         except InputError as singular:  # after any update, it is the update's doing
             raise diverged(self.trainer) if self.global_step else singular from None
-        terms = losses(prediction, batch, steps)
+        terms = losses(prediction, batch, self.model.network.reach)
         total = torch.stack([weight * terms[name] for name, weight in self.weights.items()]).sum()
         return {"loss": total, **terms}
+
+
+def _rng(size: int, stream: int, epoch: int) -> BatchRng:
+    return BatchRng(size, stream * (EPOCHS + 1) + epoch)
 
 
 def _average(averages: list[Tensor], weights: list[Tensor], count: Tensor) -> None:

@@ -35,6 +35,19 @@ def as_array(values: ArrayLike, name: str, *shapes: tuple[int | str, ...]) -> Te
     return array
 
 
+def as_covariances(noise: Tensor, deviations: bool) -> Tensor:
+    """The covariances (..., 2, 2) in `noise`, or those of its standard `deviations` (...)."""
+    if deviations:
+        noise = (noise * noise.abs())[..., None, None] * torch.eye(2)  # which keeps a wrong sign
+    xx, xy, yx, yy = noise.flatten(-2).unbind(-1)
+    rounding = 1e-6 * (xx + yy)
+    valid = (xx >= 0) & (yy >= 0) & ((xy - yx).abs() <= rounding)
+    valid &= xy * yx <= xx * yy + rounding * (xx + yy)
+    if not (valid | noise.isnan().flatten(-2).all(-1)).all():
+        raise ArgumentError("noise", "must hold standard deviations of 0 or more, or covariances.")
+    return noise
+
+
 def as_seconds(times: Any, name: str) -> tuple[np.ndarray, bool]:
     """The seconds in one time or an array of times, and whether those are datetimes.
 

@@ -123,12 +123,18 @@ class Forecast:
 
         A point of `points` (agents, horizon, 2) is in the 90% region if its level is at most 0.9.
         """
-        local = self.frame.to_local(as_array(points, "points", self.path.shape))
-        mixture = self.mixture.single_precision()
-        samples = mixture.sample(_LEVEL_SAMPLES, _seeded(self.seed)).transpose(0, 1)
-        own = mixture.log_density(local.float())
-        denser = torch.stack([mixture.log_density(sample) > own for sample in samples]).sum(0)
-        return torch.where(own.isnan(), torch.nan, (denser.double() + 0.5) / (_LEVEL_SAMPLES + 1))
+        return self._levels(as_array(points, "points", self.path.shape))[0]
+
+    def path_level(self, paths: ArrayLike) -> Tensor:
+        """The probability (agents,) of the smallest tube that holds all of each agent's path.
+
+        A tube is one region at each step, and the 90% tube holds nine whole paths in ten. A path
+        of `paths` (agents, horizon, 2) stays in it if its level is at most 0.9. NaN is passed over.
+        """
+        return self._levels(as_array(paths, "paths", self.path.shape))[1]
+
+    def _levels(self, paths: Tensor) -> tuple[Tensor, Tensor]:
+        return self.mixture.levels(self.frame.to_local(paths), _LEVEL_SAMPLES, _seeded(self.seed))
 
     @cached_property
     def _generator(self) -> torch.Generator:

@@ -1,6 +1,7 @@
 """The Gaussian process over a pedestrian's path: one independent process for each axis."""
 
 import itertools
+import threading
 from typing import Any
 
 import gpytorch
@@ -26,6 +27,7 @@ from kinesica.crowd.model.trainable import TrainableForecaster
 
 _FARTHEST = 1e5  # metres or pixels from the origin; no site or image is this large
 _JITTER = 1e-14  # of the variance: where a time repeats, rounding can make a matrix indefinite
+_SETTINGS = threading.Lock()  # GPyTorch's are global, and a live stream adapts in a thread
 
 
 class PedestrianGP(gpytorch.models.ExactGP, TrainableForecaster):
@@ -123,7 +125,7 @@ class PedestrianGP(gpytorch.models.ExactGP, TrainableForecaster):
         """
         real = ~times.isnan()[..., None, :].expand(*times.shape[:-1], 2, -1)
         ticks = times.double().nan_to_num()[..., None, :, None]
-        with gpytorch.settings.lazily_evaluate_kernels(False):
+        with _SETTINGS, gpytorch.settings.lazily_evaluate_kernels(False):
             signal = self.covar_module(ticks).to_dense() * (real[..., None] & real[..., None, :])
         covariance = signal + torch.where(real, self.likelihood.noise, 1.0).diag_embed()
         jitter = _JITTER * covariance.diagonal(dim1=-2, dim2=-1).detach()

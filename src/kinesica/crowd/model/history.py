@@ -1,31 +1,57 @@
 """Histories with gaps and uneven times, resampled to whole ticks."""
 
-from functools import partial
+from typing import NamedTuple
 
 import numpy as np
-import torch
 from numpy import ndarray
-from torch import Tensor
 
 from kinesica.crowd.data.resample import Resampled, resample
+from kinesica.crowd.model.detections import measured_noise, smooth
+
+_NEGLIGIBLE = 0.03  # strides of noise, about 1 cm: less than a walker's own sway
 
 
-def recent_past(positions: Tensor, times: Tensor, steps: int) -> tuple[Tensor, Tensor, Tensor]:
-    """Each track at `steps` whole ticks that end where it was last seen.
+class Past(NamedTuple):
+    """Tracks at whole ticks that end where each was last seen."""
 
-    `positions` (tracks, n, 2) are NaN where unseen, at `times` (tracks, n) in ticks. Gaps are
-    bridged by straight lines, and a short track is extended backwards at its mean velocity.
+    points: ndarray  # (tracks, steps, 2)
+    observed: ndarray  # (tracks, steps) whether each is within half a tick of a detection
+    lag: ndarray  # (tracks,) the ticks from the last detection to now
+    noise: ndarray  # (tracks,) the last point's standard deviation, NaN if that is unknown
 
-    Returns:
-        The points (tracks, steps, 2), whether each is within half a tick of an observation
-        (tracks, steps), and the ticks from the last observation to now (tracks,).
+
+def recent_past(positions: ndarray, times: ndarray, steps: int) -> Past:
+    """The last `steps` ticks of `positions` (tracks, n, 2), NaN where unseen, at `times` in ticks.
+
+    Gaps are bridged by straight lines, and a short track is extended backwards at its mean
+    velocity.
     """
-    points, stamps = positions.cpu().numpy(), times.cpu().numpy()
-    last_seen = np.where(np.isnan(points[..., 0]), -np.inf, stamps).max(axis=1)
-    past, offset, span = _ticks_until(last_seen, points, stamps, steps)
+    last_seen = np.where(np.isnan(positions[..., 0]), -np.inf, times).max(axis=1)
+    points, offset, span = _ticks_until(last_seen, positions, times, steps)
     observed = np.minimum(abs(offset), abs(offset - span)) <= 0.5
-    move = partial(torch.as_tensor, device=positions.device)
-    return move(past), move(observed), move(stamps[:, -1] - last_seen)
+    return Past(points, observed, times[:, -1] - last_seen, np.full_like(last_seen, np.nan))
+
+
+def smoothed_past(
+    positions: ndarray, times: ndarray, steps: int, covariances: ndarray | None = None
+) -> Past:
+    """`recent_past` of `positions` in strides, smoothed where they are known to be noisy.
+
+    `covariances` are (tracks, n, 2, 2), and NaN where they are not known.
+    """
+    past = recent_past(positions, times, steps)
+    if covariances is None:
+        if (np.diff(times) > 1 - 1e-6).all():  # at most one detection a tick
+            return past
+        covariances = np.full((*positions.shape, 2), np.nan)
+    if np.isnan(covariances).any():
+        measured = measured_noise(positions, times, steps)[:, None, None, None] ** 2 * np.eye(2)
+        covariances = np.where(np.isnan(covariances), measured, covariances)
+    rows = covariances.max((1, 2, 3)) > _NEGLIGIBLE**2  # which NaN is not
+    if rows.any():
+        given = positions[rows], times[rows], covariances[rows]
+        past.points[rows], past.noise[rows] = smooth(*given, steps)
+    return past
 
 
 def evenly_spaced(history: ndarray, ticks: ndarray | None, steps: int) -> ndarray:

@@ -1,14 +1,16 @@
 """What a model reads of each agent, and the coordinates that it is in."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import torch
 from torch import Tensor
 
+from kinesica.crowd.model.precedents import Precedents
 from kinesica.crowd.model.query import Query
 
 _STILL = 1e-5  # strides; a shorter movement gives no heading
+_PACE_FLOOR = 0.5  # strides a tick
 
 
 @dataclass(frozen=True)
@@ -30,15 +32,19 @@ class LocalFrame:
         return cls(identity.new_zeros(agents, 2), identity.expand(agents, 2, 2), 1.0)
 
     @classmethod
-    def facing(cls, origin: Tensor, directions: Tensor, length: float) -> "LocalFrame":
+    def facing(cls, origin: Tensor, directions: Tensor) -> "LocalFrame":
         """Frames that face the first of `directions` (agents, choices, 2) that is not zero."""
         east = torch.eye(1, 2, dtype=origin.dtype, device=origin.device).expand(len(origin), 1, 2)
-        directions = torch.cat([directions / length, east], 1)
+        directions = torch.cat([directions, east], 1)
         sizes = directions.norm(dim=-1, keepdim=True)
         first = (sizes > _STILL).int().argmax(1, keepdim=True)
         heading = (directions / sizes).take_along_dim(first, 1)[:, 0]
         left = torch.stack([-heading[:, 1], heading[:, 0]], -1)
-        return cls(origin, length * torch.stack([heading, left], 1), length)
+        return cls(origin, torch.stack([heading, left], 1), 1.0)
+
+    def scaled(self, factor: float) -> "LocalFrame":
+        """The same frames, in a world whose coordinates are `factor` times as large."""
+        return LocalFrame(factor * self.origin, factor * self.axes, factor * self.length)
 
     def __getitem__(self, agents: Tensor) -> "LocalFrame":
         return LocalFrame(self.origin[agents], self.axes[agents], self.length)
@@ -68,16 +74,29 @@ class ModelInputs:
     arrival: Tensor  # (agents,) the tick at which the goal is reached, NaN where unknown
     others: Tensor  # (agents, neighbours, 2, steps) the neighbours' pasts, in the agent's frame
     present: Tensor  # (agents, neighbours) false where there are too few neighbours
+    noise: Tensor  # (agents,) the last point's standard deviation, NaN where unknown
+    precedents: Precedents | None = None  # in the agent's frame
 
     @cached_property
     def any_goal(self) -> bool:
         """Whether any agent's goal is known."""
         return not self.arrival.isnan().all()
 
+    @cached_property
+    def speed(self) -> Tensor:
+        """Each agent's (agents,) over the last two ticks."""
+        return (self.past[..., -1] - self.past[..., -3]).norm(dim=-1) / 2
+
+    @property
+    def pace(self) -> Tensor:
+        """The speed with a floor added, by which a model scales its inputs and outputs."""
+        return self.speed + _PACE_FLOOR
+
     @property
     def no_heading(self) -> Tensor:
-        """Who (agents,) has no movement, goal or neighbour to tell one direction from another."""
-        return ~self.past.flatten(1).any(-1) & self.arrival.isnan() & ~self.present.any(-1)
+        """Who (agents,) has no movement, goal, neighbour or precedent to tell directions apart."""
+        lost = ~self.past.flatten(1).any(-1) & self.arrival.isnan() & ~self.present.any(-1)
+        return lost if self.precedents is None else lost & (self.precedents.left[:, 0] == 0)
 
     @classmethod
     def in_world(cls, query: Query) -> "ModelInputs":
@@ -95,6 +114,7 @@ class ModelInputs:
             times[:, -1] + goals[:, 2],
             positions.new_zeros(agents, 0, 2, steps),
             observed[:, :0],
+            positions.new_full((agents,), torch.nan),
         )
 
     @classmethod
@@ -106,12 +126,13 @@ class ModelInputs:
         goals: Tensor,
         others: Tensor,
         present: Tensor,
-        stride: float,
+        noise: Tensor,
+        precedents: Precedents | None,
     ) -> "ModelInputs":
-        """Recent pasts, each centred on its last point, turned to its heading and in strides.
+        """Recent pasts in strides, each centred on its last point and turned to its heading.
 
-        `past` (agents, steps, 2) and `others` (agents, neighbours, steps, 2) are in the world.
-        `goals` (agents, 3) hold a place and the ticks from now until arrival, or NaN.
+        `past` (agents, steps, 2) and `others` (agents, neighbours, steps, 2) are in the world, as
+        are the `precedents`. `goals` (agents, 3) hold a place and the ticks until arrival, or NaN.
         Someone seen only once is taken to be on the way to the goal, if that is known. Someone
         who has not moved faces the goal, or else the nearest neighbour.
         """
@@ -125,8 +146,11 @@ class ModelInputs:
             past = past + share[..., None] * onward
         recently, overall = origin - past[:, -3:-2], origin - past[:, :1]
         directions = torch.cat([recently, overall, onward, others[:, :1, -1] - origin], 1)
-        frame = LocalFrame.facing(origin[:, 0], directions, stride)
+        frame = LocalFrame.facing(origin[:, 0], directions)
         local = frame.to_local(others.flatten(1, 2)).view(agents, 2, neighbours, steps)
+        if precedents is not None:
+            points = frame.to_local(precedents.points.flatten(1, 2)).mT
+            precedents = replace(precedents, points=points.reshape(precedents.points.shape))
         return cls(
             frame,
             frame.to_local(past),
@@ -137,4 +161,6 @@ class ModelInputs:
             arrival,
             local.transpose(1, 2),
             present,
+            noise,
+            precedents,
         )

@@ -51,9 +51,30 @@ class GaussianMixture:
 
     def log_density(self, points: Tensor) -> Tensor:
         """The log density (..., agents, horizon) at `points` (..., agents, 2, horizon)."""
-        white = (points.unsqueeze(-3) - self.means) / self.deviations
-        each = normal_log_density(white, self.deviations).sum(-2)
-        return (self.log_weights[..., None] + each).logsumexp(-2)
+        along, across = ((points.unsqueeze(-3) - self.means) / self.deviations).square().unbind(-2)
+        return self._log_peaks.add(along + across, alpha=-0.5).logsumexp(-2)
+
+    @cached_property
+    def _log_peaks(self) -> Tensor:
+        """Each weighted component's log density (agents, components, horizon) at its mean."""
+        along, across = self.deviations.unbind(-2)
+        return self.log_weights[..., None] - (2 * math.pi * along * across).log()
+
+    def levels(self, paths: Tensor, n: int, generator: torch.Generator) -> tuple[Tensor, Tensor]:
+        """The probability of the smallest region that holds `paths` (agents, 2, horizon).
+
+        Each is ranked among `n` samples: step by step (agents, horizon), and as a whole (agents,).
+        A whole path ranks by the step at which its density falls furthest below the usual one.
+        """
+        mixture = self.single_precision()
+        every = [paths.float(), *mixture.sample(n, generator).unbind(1)]
+        densities = torch.stack([mixture.log_density(path) for path in every])
+        unknown = densities[0].isnan()
+        lowest = (densities - densities.median(0).values).masked_fill(unknown, torch.inf).amin(-1)
+        steps, whole = (
+            ((x[1:] > x[0]).sum(0).double() + 0.5) / (n + 1) for x in (densities, lowest)
+        )
+        return steps.masked_fill(unknown, torch.nan), whole.masked_fill(unknown.all(-1), torch.nan)
 
     def sample(self, n: int, generator: torch.Generator) -> Tensor:
         """`n` random paths for each agent (agents, n, 2, horizon), in single precision.
@@ -90,6 +111,7 @@ class Prediction:
     paths: Tensor  # (agents, 1 + representatives, 2, horizon) with the best path first
     log_shares: Tensor  # (agents, representatives) how likely each is to be the closest
     destinations: Tensor | None = None  # (agents, places) the probability of heading for each
+    state: Tensor | None = None  # (agents, width) of the network that made it
 
     def __getitem__(self, agents: Tensor) -> "Prediction":
         paths, log_shares = self.paths[agents], self.log_shares[agents]

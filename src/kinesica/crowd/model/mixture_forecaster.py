@@ -1,23 +1,36 @@
 """The default crowd model: GPs conditioned on each agent's past, and mixed by a network."""
 
+from __future__ import annotations
+
+import copy
+from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import torch
 from gpytorch.kernels import Kernel
 from numpy.typing import ArrayLike
 from torch import Tensor
 
+from kinesica.base.errors import ArgumentError, InputError
 from kinesica.crowd.model.conversion import Duration
+from kinesica.crowd.model.fingerprints import share_recognised
 from kinesica.crowd.model.forecast import Forecast
 from kinesica.crowd.model.goals import with_destinations, with_goals
 from kinesica.crowd.model.gp import PedestrianGP
 from kinesica.crowd.model.inputs import ModelInputs
 from kinesica.crowd.model.kernels import KernelCopies, TraftKernel, as_kernel
 from kinesica.crowd.model.mixture import Prediction
-from kinesica.crowd.model.network import Network
+from kinesica.crowd.model.network import Network, NetworkOutput
 from kinesica.crowd.model.query import Query
 from kinesica.crowd.model.trainable import TrainableForecaster
+
+if TYPE_CHECKING:
+    from kinesica.crowd.data.scene import Scene
+    from kinesica.crowd.model.site import Site
+
+SITE_PREFIX = "site."  # of a site's tensors in a model file
+_REACH_SLACK = 1.25  # the network's own representative paths serve up to this many reaches
 
 # The components' first (a, b, c, d) run from smooth walks seen exactly to erratic, noisy ones.
 _SMOOTH, _ERRATIC = (2.8, 0.5, 0.0, -4.5), (2.0, 1.0, 0.0, -1.8)
@@ -38,10 +51,13 @@ class MixtureForecaster(TrainableForecaster):
         reach: ticks of the future that it is trained on.
         width: units in each hidden layer.
         depth: residual blocks.
+        precedents: how many of a site's earlier tracks it reads; 0 reads none.
+        far_reach: ticks of the future that it is trained on more sparsely, if beyond `reach`.
 
     Attributes:
         prior: the components, as one `PedestrianGP` with the batch shape (components, 2).
         network: the `Network`.
+        site: the `Site` that it was adapted to, or None.
     """
 
     def __init__(
@@ -54,15 +70,19 @@ class MixtureForecaster(TrainableForecaster):
         reach: int = 12,
         width: int = 128,
         depth: int = 2,
+        precedents: int = 24,
+        far_reach: int = 50,
     ) -> None:
         super().__init__()
-        network = Network(components, paths, neighbours, memory, reach, width, depth)
+        sizes = components, paths, neighbours, memory, reach, width, depth, precedents, far_reach
+        network = Network(*sizes)
         kernel, shape = as_kernel(kernel), (components, 2)
         if isinstance(kernel, TraftKernel):
             kernel = TraftKernel(kernel.name, batch_shape=shape)
         elif kernel.batch_shape != shape:
             kernel = KernelCopies(kernel, shape)
         self.prior, self.network, self.memory = PedestrianGP(kernel), network, memory
+        self.site: Site | None = None
 
     @torch.no_grad()
     def reset_parameters(self, seed: int) -> None:
@@ -80,6 +100,30 @@ class MixtureForecaster(TrainableForecaster):
             noise = (2 * logs[..., 3:]).exp().to(self.prior.likelihood.noise)
             self.prior.likelihood.noise = noise.expand(-1, 2, 1)
 
+    def adapt(self, scenes: Scene | Sequence[Scene]) -> MixtureForecaster:
+        """A new model that knows a site, in addition to what this one knows of it.
+
+        It follows the earlier people who were where someone now is, and is calibrated on their
+        tracks. Those become part of the model, without their ids. Away from them it is unchanged.
+
+        Args:
+            scenes: one or more recordings of the site, in the coordinates that forecasts will be
+                asked for in, and the earliest first.
+        """
+        # These import pandas, which loading a model need not wait for.
+        from kinesica.crowd.data.scene import as_scenes
+        from kinesica.crowd.model.site import Site
+
+        scenes = as_scenes(scenes, "scenes")
+        if not self.trained:
+            raise InputError("This model must be trained before it can be adapted.")
+        for unit in {scene.unit for scene in scenes} - {self.unit}:
+            raise ArgumentError("scenes", f"must be in the model's {self.unit}, not in {unit}.")
+        adapted = copy.deepcopy(self)
+        site = Site.of(scenes, self.step, float(self.network.stride), self.site)
+        adapted.site = site.calibrated(adapted.network, adapted.predict) if site.people else None
+        return adapted
+
     def forecast(
         self,
         history: ArrayLike,
@@ -91,6 +135,7 @@ class MixtureForecaster(TrainableForecaster):
         goals: ArrayLike | None = None,
         goal_times: ArrayLike | None = None,
         destinations: ArrayLike | None = None,
+        noise: ArrayLike | None = None,
         seed: int | None = 0,
     ) -> Forecast:
         """Forecast `horizon` steps, `dt` apart, for everyone in `history`.
@@ -107,13 +152,30 @@ class MixtureForecaster(TrainableForecaster):
             goal_times: (agents,), the time until they arrive; NaN for "at their own pace". If
                 `times` are datetimes, these may be the datetimes of arrival.
             destinations: (places, 2), where people in this scene tend to go.
+            noise: the tracker's standard deviation along each axis: one number, (agents,) or
+                (agents, steps); or its covariances (agents, steps, 2, 2). Where it is NaN or not
+                given, it is estimated.
             seed: fixes the samples; None gives other ones at each call.
         """
-        query = Query.of(history, dt, horizon, times, groups, goals, goal_times, seed, self.step)
+        query = Query.of(
+            history, dt, horizon, times, groups, goals, goal_times, seed, self.step, noise
+        )
         with torch.inference_mode():
-            inputs = self.network.inputs(query)
+            inputs = self.network.inputs(query, None if self.site is None else self.site.index)
             ticks = inputs.now[:, None] + query.ahead / self.step
             prediction = self._predict_with_goals(inputs, ticks, destinations)
+        if (
+            self.network.far_ticks
+            and query.ahead[-1] > _REACH_SLACK * self.network.reach * self.step
+        ):
+            prediction = Prediction(
+                prediction.mixture,
+                prediction.paths[:, :1],
+                prediction.log_shares[:, :0],
+                prediction.destinations,
+            )
+        if self.site is not None:
+            self.site.warn_if_elsewhere(inputs.frame.origin.numpy())
         clearance = float(self.network.clearance)
         return Forecast(prediction, inputs.frame, query.ahead, query.groups, query.seed, clearance)
 
@@ -122,10 +184,15 @@ class MixtureForecaster(TrainableForecaster):
         posterior = self.prior.posterior(inputs, ticks)
         same_times = len(posterior.cholesky) == 1
         output = self.network(inputs, (ticks[:1] if same_times else ticks).nan_to_num())
-        log_weights, offsets, scales, paths, log_shares = (x.to(posterior.means) for x in output)
-        means = posterior.means + offsets
-        mixture = replace(posterior, log_weights=log_weights, means=means, scales=scales)
-        return Prediction(mixture, mixture.mean[:, None] + paths, log_shares)
+        output = NetworkOutput(*(part.to(posterior.means) for part in output))
+        means = output.offsets.addcmul(output.kept, posterior.means)
+        mixture = replace(
+            posterior, log_weights=output.log_weights, means=means, scales=output.scales
+        )
+        paths = output.paths.flatten(2).baddbmm(output.blends, means.flatten(2))
+        return Prediction(
+            mixture, paths.view_as(output.paths), output.log_shares, state=output.state
+        )
 
     def _predict_with_goals(
         self, inputs: ModelInputs, ticks: Tensor, destinations: ArrayLike | None
@@ -139,12 +206,23 @@ class MixtureForecaster(TrainableForecaster):
             arrived = ticks > arrival - 1e-6
             ticks = torch.cat([arrival, ticks.fmin(arrival)], -1)
         prediction = self.predict(inputs, ticks)
+        if self.site is not None:
+            prediction = self.site.correct(prediction, inputs, ticks)
         prediction.paths[:, 0].masked_fill_(inputs.no_heading[:, None, None], 0.0)
         if inputs.any_goal:
             prediction = with_goals(prediction, inputs, arrived)
         if destinations is not None:
             prediction = with_destinations(prediction, inputs, destinations)
         return prediction
+
+    def trained_on(self, scene: Scene) -> float:
+        """The share of `scene`'s people that the model was trained on or adapted to, at a guess."""
+        site = {} if self.site is None else self.site.fingerprints
+        return share_recognised(self.fingerprints | site, scene)
+
+    def tensors(self) -> dict[str, Tensor]:
+        site = {} if self.site is None else self.site.tensors()
+        return super().tensors() | {SITE_PREFIX + name: value for name, value in site.items()}
 
     def settings(self) -> dict[str, Any]:
         prior = self.prior.settings()["prior"]

@@ -11,7 +11,7 @@ from torch import Tensor
 
 from kinesica.base.arguments import LARGEST_SEED, random_seed, whole_number
 from kinesica.base.errors import ArgumentError, InputError
-from kinesica.crowd.model.conversion import Duration, as_array, as_seconds, duration
+from kinesica.crowd.model.conversion import Duration, as_array, as_covariances, as_seconds, duration
 from kinesica.crowd.model.history import recent_past
 
 MOST_TICKS = 1e5  # further from zero, rounding in a linear kernel outweighs a GP's noise
@@ -30,6 +30,7 @@ class Query:
     goals: Tensor  # (agents, 2) NaN where unknown
     goal_ticks: Tensor  # (agents,) from now until arrival, NaN where unknown
     seed: int
+    covariances: Tensor | None  # (agents, steps, 2, 2) of the positions, if they were given
 
     @classmethod
     def of(
@@ -43,6 +44,7 @@ class Query:
         goal_times: ArrayLike | None,
         seed: int | None,
         step: float,
+        noise: ArrayLike | None = None,
     ) -> Self:
         """The arguments of `MixtureForecaster.forecast`, for ticks of `step` seconds."""
         dt, horizon = duration(dt, "dt"), whole_number(horizon, "horizon", most=MOST_STEPS)
@@ -68,7 +70,8 @@ class Query:
                 )
         ahead = dt * torch.arange(1, horizon + 1, dtype=torch.float64)
         seed = secrets.randbelow(LARGEST_SEED) if seed is None else random_seed(seed)
-        return cls(positions, stamps / step, labels, ahead, places, waits / step, seed)
+        covariances = None if noise is None else _covariances(noise, positions)
+        return cls(positions, stamps / step, labels, ahead, places, waits / step, seed, covariances)
 
     def timed_goals(self, usual_speed: float) -> Tensor:
         """Each agent's goal and the ticks until arrival (agents, 3), all NaN if there is none.
@@ -78,7 +81,8 @@ class Query:
         """
         arrival = self.goal_ticks
         if not self.goals.isnan().all():
-            past, _, lag = recent_past(self.positions, self.times, _PACE_TICKS + 1)
+            recent = recent_past(self.positions.numpy(), self.times.numpy(), _PACE_TICKS + 1)
+            past, lag = torch.from_numpy(recent.points), torch.from_numpy(recent.lag)
             speed = (past[:, -1] - past[:, 0]).norm(dim=-1) / _PACE_TICKS
             speed = torch.where(speed < usual_speed / 2, usual_speed, speed)
             walking = ((self.goals - past[:, -1]).norm(dim=-1) / speed - lag).round()
@@ -97,6 +101,14 @@ def _positions(history: ArrayLike) -> Tensor:
     if not positions.shape[1]:
         raise InputError("history needs at least one step, even with nobody in it.")
     return positions.masked_fill(unseen[..., None], torch.nan)
+
+
+def _covariances(noise: ArrayLike, positions: Tensor) -> Tensor:
+    agents, steps, _ = positions.shape
+    given = as_array(noise, "noise", (), (agents,), (agents, steps), (agents, steps, 2, 2))
+    covariances = as_covariances(given, deviations=given.ndim < 4)
+    covariances = covariances[:, None] if given.ndim == 1 else covariances
+    return covariances.where(~positions.isnan()[..., None], 0.0)
 
 
 def _times(times: ArrayLike | None, dt: float, agents: int, steps: int) -> Tensor:

@@ -8,14 +8,16 @@ from torch import Tensor
 from kinesica.base.model_file import StoredModel
 from kinesica.crowd.model.architecture import rebuild
 from kinesica.crowd.model.gp import PedestrianGP
-from kinesica.crowd.model.mixture_forecaster import MixtureForecaster
-from kinesica.crowd.model.trainable import RECORDED
+from kinesica.crowd.model.mixture_forecaster import SITE_PREFIX, MixtureForecaster
+from kinesica.crowd.model.trainable import RECORDED, TrainableForecaster
 
 _RENAMED_SINCE_FORMAT_1 = {
     "prior.curve.": "prior.covar_module.stationary.",
     "prior.line.": "prior.covar_module.linear.",
     "prior.jitter.": "prior.likelihood.noise_covar.",
 }
+_ABSENT_IN_FORMAT_1 = {"precedents": 0, "far_reach": 0}
+_ADDED_SINCE_FORMAT_1 = ("network.tracker.", "network.blends.")  # which do nothing at zero
 
 
 def from_stored(stored: StoredModel) -> PedestrianGP | MixtureForecaster:
@@ -24,7 +26,11 @@ def from_stored(stored: StoredModel) -> PedestrianGP | MixtureForecaster:
     format_1 = "prior" not in settings  # which could only name a `TraftKernel`
     with torch.random.fork_rng(devices=[]):  # loading must not move the caller's seed
         kernel = settings["kernel"] if format_1 else rebuild(settings["prior"]["kernel"])
-        model = MixtureForecaster(kernel, **network) if network else PedestrianGP(kernel)
+        model = (
+            MixtureForecaster(kernel, **_ABSENT_IN_FORMAT_1 | network)
+            if network
+            else PedestrianGP(kernel)
+        )
     if not format_1:
         model.prior.covar_module = kernel
         model.prior.mean_module = rebuild(settings["prior"]["mean"])
@@ -32,12 +38,26 @@ def from_stored(stored: StoredModel) -> PedestrianGP | MixtureForecaster:
     recorded = {"trained": True, "fingerprints": {}} | settings if format_1 else settings
     for name in RECORDED:
         setattr(model, name, recorded[name])
-    model.load_state_dict(_migrated(stored.tensors, network) if format_1 else stored.tensors)
+    tensors = _migrated(stored.tensors, model) if format_1 else dict(stored.tensors)
+    site = {
+        n.removeprefix(SITE_PREFIX): tensors.pop(n)
+        for n in list(tensors)
+        if n.startswith(SITE_PREFIX)
+    }
+    model.load_state_dict(tensors)
+    if site:
+        from kinesica.crowd.model.site import Site  # which imports pandas
+
+        mixture: Any = model
+        mixture.site = Site.from_tensors(site, model.step, float(mixture.network.stride))
     return model.eval()
 
 
-def _migrated(tensors: dict[str, Tensor], network: Any) -> dict[str, Tensor]:
+def _migrated(tensors: dict[str, Tensor], model: TrainableForecaster) -> dict[str, Tensor]:
     """The tensors of format 1 under today's names."""
     for old, new in _RENAMED_SINCE_FORMAT_1.items():
         tensors = {name.replace(old, new): value for name, value in tensors.items()}
-    return tensors if network else {n.removeprefix("prior."): v for n, v in tensors.items()}
+    if isinstance(model, PedestrianGP):
+        return {name.removeprefix("prior."): value for name, value in tensors.items()}
+    state = model.state_dict()
+    return tensors | {n: 0 * state[n] for n in state if n.startswith(_ADDED_SINCE_FORMAT_1)}

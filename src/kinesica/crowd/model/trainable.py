@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
-from torch import nn
+from torch import Tensor, nn
 
 from kinesica.base.errors import InputError
 from kinesica.base.files import PathLike
@@ -58,6 +58,10 @@ class TrainableForecaster(nn.Module):
         """
         return {name: getattr(self, name) for name in RECORDED}
 
+    def tensors(self) -> dict[str, Tensor]:
+        """All that a model file holds besides the settings."""
+        return self.state_dict()
+
     def save(self, path: PathLike) -> None:
         """Write the model to the file `path`, which `kinesica.load` reads."""
-        write_model(path, "crowd", self.settings(), self.state_dict())
+        write_model(path, "crowd", self.settings(), self.tensors())

@@ -1,68 +1,99 @@
 """Following a crowd from a stream of detections."""
 
+import bisect
 import copy
 import math
-from collections import deque
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
 from numpy import ndarray
 
-from kinesica.base.arguments import one_of, real_number, whole_number
+from kinesica.base.arguments import flag, one_of, real_number, whole_number
 from kinesica.base.errors import ArgumentError
 from kinesica.crowd.data.present import PATIENCE, Present, in_view
 from kinesica.crowd.data.scene import STANDARD_STEP
-from kinesica.crowd.model.conversion import Duration, Moment, as_array, as_seconds
+from kinesica.crowd.data.windows import FRESH
+from kinesica.crowd.model.conversion import Duration, Moment, as_array, as_covariances, as_seconds
 from kinesica.crowd.model.forecast import Forecast
+from kinesica.crowd.model.mixture_forecaster import MixtureForecaster
 from kinesica.crowd.model.protocol import CheckedForecaster, Forecaster, Samples, time_step
 from kinesica.crowd.model.query import MOST_STEPS
+from kinesica.crowd.navigation.learner import SiteLearner
 
 Detections = Mapping[Any, Any]  # each person's id, and their (x, y)
 
-_KEPT_PER_STEP = 8  # sightings kept for each of the model's steps, however fast they come
+_KEPT_PER_STEP = 16  # detections kept for each of the model's steps, however fast they come
+
+
+@dataclass
+class _Track:
+    """One person's latest detections."""
+
+    number: int  # by which the learner knows them
+    rows: list[list[float]] = field(default_factory=list)  # time, x, y and a covariance, by time
+    recorded: float = -math.inf  # the time of the last row that the learner was given
 
 
 class LiveForecaster:
-    """Takes each frame's detections and forecasts everyone in view.
+    """Takes each frame's detections, forecasts everyone in view, and learns the site meanwhile.
 
-    Only what the model reads is kept, so memory depends on the size of the crowd and not on the
-    time run.
+    Its memory is bounded, however long it runs.
 
     Args:
         model: Any forecaster.
         patience: The seconds for which someone may go unseen before being forgotten.
         unit: That of the detections, "m" or "px". A model in the other unit is refused.
+        learn: Whether a `MixtureForecaster` is adapted to what has been seen. Turn it off if the
+            coordinates move, as they do when they are centred on a robot.
+        robots: The ids of those who are forecast, but from whom nothing is to be learned.
 
     Attributes:
+        model: The forecaster that was given.
         now: The latest frame's time, in seconds.
     """
 
-    def __init__(self, model: Forecaster, patience: Duration = PATIENCE, unit: str = "m") -> None:
-        self.forecaster = CheckedForecaster(model)
+    def __init__(
+        self,
+        model: Forecaster,
+        patience: Duration = PATIENCE,
+        unit: str = "m",
+        learn: bool = True,
+        robots: Iterable[Hashable] = (),
+    ) -> None:
+        self.model, self.forecaster = model, CheckedForecaster(model)
         self.forecaster.require_unit(one_of(unit, "unit", ("m", "px")))
         seconds, dated = _seconds(patience, "patience")
         self.patience = real_number(patience if dated else seconds, "patience", least=0)
-        self.now = -math.inf
+        self.now, self._recorded = -math.inf, -math.inf
         self._dated = False  # whether frames come with datetimes
-        self._tracks: dict[Hashable, deque[tuple[float, float, float]]] = {}
+        self._tracks: dict[Hashable, _Track] = {}
+        self._people, self._robots = 0, frozenset(robots)
+        self._learner = None
+        if flag(learn, "learn") and isinstance(model, MixtureForecaster) and model.trained:
+            self._learner = SiteLearner(model)
 
     def __copy__(self) -> "LiveForecaster":
         """A copy with tracks of its own. It shares the model."""
         twin = object.__new__(type(self))
-        tracks = {person: track.copy() for person, track in self._tracks.items()}
-        vars(twin).update(vars(self), _tracks=tracks)
+        tracks = {
+            id_: replace(track, rows=track.rows.copy()) for id_, track in self._tracks.items()
+        }
+        vars(twin).update(vars(self), _tracks=tracks, _learner=copy.copy(self._learner))
         return twin
 
     def __deepcopy__(self, memo: dict) -> "LiveForecaster":
         """Ids are not copied: the copy of an id need not equal it, and would be a second person."""
         twin = copy.copy(self)
-        twin.forecaster = copy.deepcopy(self.forecaster, memo)
+        models = self.model, self.forecaster, self._learner
+        twin.model, twin.forecaster, twin._learner = copy.deepcopy(models, memo)
         return twin
 
     @property
-    def model(self) -> Forecaster:
-        """The forecaster that was given."""
+    def adapted(self) -> Forecaster:
+        """The model with what it has learned here so far. Save it to start from it another day."""
         return self.forecaster.model
 
     @property
@@ -70,28 +101,37 @@ class LiveForecaster:
         """The people in view, in the order of a forecast's agents."""
         return list(self._tracks)
 
-    def observe(self, time: Moment, detections: Detections) -> None:
+    def observe(self, time: Moment, detections: Detections, noise: Any = None) -> None:
         """Add a frame.
 
         Args:
-            time: Seconds, a timedelta or a datetime. It may repeat, but never fall.
+            time: When it was seen: seconds, a timedelta or a datetime. A frame may come late, by
+                as much as the model's memory, which is about 3 s.
             detections: Each id's (x, y). NaN counts as a missed detection.
+            noise: The tracker's standard deviation along each axis, or its 2 x 2 covariance: one
+                for all, or a mapping from ids to their own. By default it is estimated.
         """
-        now, dated = _seconds(time, "time")
+        seen, dated = _seconds(time, "time")
         if dated != self._dated and math.isfinite(self.now):
             raise ArgumentError("time", "must be a datetime in every frame, or in none.")
-        if now < self.now:
-            raise ArgumentError("time", f"must never fall, but fell by {self.now - now:g} s.")
+        if self.now - seen > self._span:
+            raise ArgumentError("time", f"fell by {self.now - seen:g} s, too far for a late frame.")
         positions = _positions(detections, "detections")
-        self.now, self._dated = now, dated
-        for person, (x, y) in zip(detections, positions.tolist(), strict=True):
-            if not math.isnan(x + y):
-                self._remember(self._tracks.setdefault(person, deque()), x, y)
+        if noise is not None:
+            self.forecaster.require("noise")
+        rows = np.column_stack(
+            [np.full(len(positions), seen), positions, _noise(noise, detections)]
+        )
+        self.now, self._dated = max(self.now, seen), dated
+        for person, row in zip(detections, rows.tolist(), strict=True):
+            if not math.isnan(row[1] + row[2]):
+                self._remember(person, row)
         self._tracks = {
             person: track
             for person, track in self._tracks.items()
-            if in_view(now - track[-1][0], self.patience)
+            if in_view(self.now - track.rows[-1][0], self.patience)
         }
+        self._learn()
 
     def forecast(
         self,
@@ -114,22 +154,50 @@ class LiveForecaster:
             rows = [known.get(person, (math.nan, math.nan)) for person in self._tracks]
             options["goals"] = np.reshape(rows, (-1, 2))
         self.forecaster.require(*options)
-        history, times = self.history()
-        return self.forecaster.forecast(history, dt, horizon, times=times, **options)
+        present = self._present()
+        if not np.isnan(present.covariances).all():
+            options.setdefault("noise", present.covariances)
+        return self.forecaster.forecast(
+            present.history, dt, horizon, times=present.times, **options
+        )
 
     def history(self) -> tuple[ndarray, ndarray]:
         """Positions (agents, steps, 2), NaN where unseen, and their seconds from now."""
-        present = Present.from_tracks(self._tracks, self.now if self._tracks else 0.0)
+        present = self._present()
         return present.history, present.times
 
-    def _remember(self, track: deque[tuple[float, float, float]], x: float, y: float) -> None:
-        step = self.forecaster.step
-        too_close = len(track) > 1 and track[-1][0] - track[-2][0] < step / _KEPT_PER_STEP
-        if too_close or (track and track[-1][0] == self.now):
-            track.pop()
-        track.append((self.now, x, y))
-        while len(track) > 2 and self.now - track[1][0] >= step * self.forecaster.memory:
-            track.popleft()
+    @property
+    def _span(self) -> float:
+        """The seconds of the past that the model reads."""
+        return self.forecaster.step * self.forecaster.memory
+
+    def _present(self) -> Present:
+        tracks = {person: track.rows for person, track in self._tracks.items()}
+        return Present.from_tracks(tracks, self.now if tracks else 0.0)
+
+    def _remember(self, person: Hashable, row: list[float]) -> None:
+        if person not in self._tracks:
+            self._tracks[person], self._people = _Track(self._people), self._people + 1
+        rows, least = self._tracks[person].rows, self.forecaster.step / _KEPT_PER_STEP
+        place = bisect.bisect(rows, row[0], key=itemgetter(0))
+        crowded = place > 1 and rows[place - 1][0] - rows[place - 2][0] < least
+        replaced = crowded or (place > 0 and rows[place - 1][0] == row[0])
+        rows[place - replaced : place] = [row]
+        while len(rows) > 2 and rows[-1][0] - rows[1][0] >= self._span:
+            del rows[0]
+
+    def _learn(self) -> None:
+        """Give the learner everyone's latest detection, once a step, and take its latest model."""
+        if self._learner is None or self.now - self._recorded < FRESH * self.forecaster.step:
+            return
+        rows, self._recorded = [], self.now
+        for person, track in self._tracks.items():
+            if track.recorded < track.rows[-1][0] and person not in self._robots:
+                track.recorded = track.rows[-1][0]
+                rows.append([track.number, *track.rows[-1][:3]])
+        self._learner.record(self.now, np.array(rows))
+        if self._learner.model is not self.forecaster.model:
+            self.forecaster = CheckedForecaster(self._learner.model)
 
 
 def _seconds(time: Moment, name: str) -> tuple[float, bool]:
@@ -145,3 +213,13 @@ def _positions(by_id: Detections, name: str) -> ndarray:
         raise ArgumentError(name, "must map each id to a position, as in {'ann': (1.0, 2.5)}.")
     points: Any = list(by_id.values()) or np.zeros((0, 2))
     return as_array(points, f"The positions in {name}", ("people", 2)).numpy()
+
+
+def _noise(noise: Any, ids: Iterable[Hashable]) -> ndarray:
+    """Each id's flattened covariance (people, 4), or NaN."""
+    if isinstance(noise, Mapping):
+        return np.reshape([_noise(noise.get(id_), [id_]) for id_ in ids], (-1, 4))
+    if noise is None:
+        return np.full((len(list(ids)), 4), np.nan)
+    given = as_array(noise, "noise", (), (2, 2))
+    return np.tile(as_covariances(given, given.ndim == 0).flatten(), (len(list(ids)), 1))

@@ -109,6 +109,7 @@ class Planner:
         person_radius: Everyone else's.
         tolerance: The distance from the goal that counts as arrived.
         temperament: How it weighs haste against risk. By default `Temperament()`.
+        learn: Whether to learn the site from the people seen, as `LiveForecaster` does.
         seed: Fixes the sampled paths.
     """
 
@@ -123,6 +124,7 @@ class Planner:
         person_radius: float = 0.25,
         tolerance: float = 0.3,
         temperament: Temperament | None = None,
+        learn: bool = True,
         seed: int = 0,
     ) -> None:
         self.radius = real_number(radius, "radius", above=0, most=LARGEST)
@@ -132,7 +134,10 @@ class Planner:
         if not isinstance(temperament, Temperament | None):
             raise ArgumentError("temperament", f"must be a Temperament, not {temperament!r}.")
         self.temperament = temperament or Temperament()
-        self._crowd, self._walls = LiveForecaster(model), wall_points(obstacles)
+        self._crowd, self._walls = (
+            LiveForecaster(model, learn=learn, robots=[Agent.ROBOT]),
+            wall_points(obstacles),
+        )
         self._velocity, self._planned_at = np.zeros(2), -math.inf
         self._rng = np.random.default_rng(random_seed(seed))
         # Contact is looked for often enough that no walker slips through between two points.

@@ -1,0 +1,177 @@
+"""Correcting a model's forecasts by its own errors at a site, in closed form.
+
+Two ridge regressions move the forecast, and a factor on its spread makes the 90% regions hold 90%.
+The evidence is counted in people, since one person's many cases tell little more than one.
+"""
+
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+
+from kinesica.crowd.model.inputs import ModelInputs
+from kinesica.crowd.model.knots import interpolation
+from kinesica.crowd.model.mixture import GaussianMixture, Prediction
+
+COVERAGE = 0.9
+_BLEND_RIDGE, _STATE_RIDGE, _SPREAD_RIDGE = 15.0, 1000.0, 8.0  # the weight of no correction
+_AXES_APART = 0.5  # the scale of a difference between the axes, beside what they share
+_ALIKE, _NEARBY, _NOBODY = 0.4, 5.0, 0.2  # in paces; in strides; the weight of no neighbour
+_SOFTENING = 0.3  # of the median error: smaller errors count by their squares, larger by their size
+_FACTORS = (0.3, 0.5, 0.7, 1.0, 1.4, 2.2)  # on the spread; the right one is interpolated
+_SAMPLES = 19  # with the truth, each rank is worth 5%
+_MOST_RANKED = 3000  # cases
+_AGES = (1, 5)  # ticks in view that part those seen once, new tracks and old ones
+_WALKING = 0.35  # strides a tick
+_KINDS = 2 * (len(_AGES) + 1)
+
+
+class Cues(NamedTuple):
+    """What a correction depends on, in each agent's frame."""
+
+    velocities: Tensor  # (agents, 2, horizon, n) other guesses at the mean velocity, in paces
+    state: Tensor  # (agents, width) the network's
+    travel: Tensor  # (agents, 1, horizon) the way covered at one pace
+    kind: Tensor  # (agents,) by age and by walking or not; -1 for someone away from the site
+
+    @classmethod
+    def of(cls, inputs: ModelInputs, prediction: Prediction, ticks: Tensor) -> "Cues":
+        """For a `prediction` at `ticks` (agents, horizon) from `inputs` that have precedents."""
+        assert inputs.precedents is not None
+        assert prediction.state is not None
+        past, pace, ticks = inputs.past, inputs.pace[:, None, None], ticks.nan_to_num()[:, None]
+        best, horizon = prediction.paths[:, 0], ticks.shape[-1]
+        own = torch.stack([best, prediction.mixture.mean - best], -1)
+        own = own / ticks.clamp_min(1e-6)[..., None]
+        usual = inputs.precedents.usual_change(ticks[:, 0])[..., None]
+        steady = torch.cat([past.diff(), _flow(inputs)], -1)[:, :, None].expand(-1, -1, horizon, -1)
+        velocities = torch.cat([own, usual, steady], -1) / pace[..., None]
+        # A second copy, with the sign turned across the heading, lets the two axes differ a little.
+        signs = past.new_tensor([_AXES_APART, -_AXES_APART])[:, None, None]
+        velocities = torch.cat([velocities, signs * velocities], -1)
+
+        age = past.shape[-1] - 1 - inputs.observed.int().argmax(-1)
+        walking = past[..., 0].norm(dim=-1) > _WALKING * (past.shape[-1] - 1)
+        ages = torch.tensor(_AGES).clamp_max(past.shape[-1] - 1)
+        kind = 2 * torch.bucketize(age, ages, right=True) + walking
+        kind = kind.masked_fill(inputs.precedents.left[:, 0] == 0, -1)
+        return cls(velocities, prediction.state, pace * ticks, kind)
+
+    @property
+    def old(self) -> Tensor:
+        """Whose past (agents,) is long enough to be blended."""
+        return self.kind >= _KINDS - 2
+
+
+@dataclass(frozen=True)
+class Calibration:
+    """A site's corrections, each given at the `knots`."""
+
+    knots: Tensor  # (knots,) ticks
+    blend: Tensor  # (n, knots) the weights of `Cues.velocities`
+    readout: Tensor  # (width, 2, knots) those of `Cues.state`
+    log_factors: Tensor  # (kinds, knots) on the spread
+
+    @classmethod
+    def fit(
+        cls,
+        knots: Tensor,
+        prediction: Prediction,
+        cues: Cues,
+        truth: Tensor,
+        people: Tensor,
+        importance: Tensor,
+    ) -> "Calibration":
+        """Learn from forecasts at `knots` that did not know their `truth` (cases, 2, knots).
+
+        `truth` is NaN where it is unknown, and `people` (cases,) numbers whose each case is.
+        Each case counts by its `importance` (cases,).
+        """
+        known = ~truth[:, 0].isnan() & (cues.kind >= 0)[:, None]
+        misses = ((truth - prediction.paths[:, 0]) / cues.travel).nan_to_num()
+        counted, errors = known & cues.old[:, None], misses.norm(dim=1)
+        usual = errors.masked_fill(~counted, torch.nan).nanmedian(0).values
+        # Least squares with these weights comes close to the least mean distance.
+        weights = (counted * cues.travel[:, 0] / (errors + _SOFTENING * usual + 1e-9)).nan_to_num()
+        weights *= importance[:, None]
+        weights *= _headcount(counted, people) / weights.sum(0).clamp_min(1e-12)
+
+        columns = zip(cues.velocities.unbind(2), misses.unbind(2), weights.T, strict=True)
+        blend, readout = zip(*(_regress(*column, cues.state) for column in columns), strict=True)
+        unscaled = knots.new_zeros(_KINDS, len(knots))
+        moved = cls(knots, torch.stack(blend, -1), torch.stack(readout, -1), unscaled)
+
+        rows = torch.arange(0, len(truth), 1 + len(truth) // _MOST_RANKED)
+        mixture = moved.apply(prediction, cues, knots[None]).mixture[rows]
+        held, people = _held(mixture, truth[rows]), people[rows]
+        weights = (known * importance[:, None])[rows]
+        overall = _log_factor(held, weights, people, unscaled[0])
+        kinds = cues.kind[rows] == torch.arange(_KINDS)[:, None]
+        each = [_log_factor(held, weights * kind[:, None], people, overall) for kind in kinds]
+        return replace(moved, log_factors=torch.stack(each))
+
+    def apply(self, prediction: Prediction, cues: Cues, ticks: Tensor) -> Prediction:
+        """`prediction` at `ticks` (agents or 1, horizon), corrected for those at the site."""
+        basis = interpolation(self.knots, ticks.nan_to_num())
+        change = (cues.velocities * (self.blend @ basis).mT[:, None]).sum(-1)
+        change += (cues.state @ self.readout.flatten(1)).unflatten(1, (2, -1)) @ basis
+        shift = (change * cues.travel * cues.old[:, None, None])[:, None]
+        log_factors = self.log_factors[cues.kind] * (cues.kind >= 0)[:, None]
+        mixture = prediction.mixture
+        scales = mixture.scales * (log_factors[:, None] @ basis).exp()[:, None]
+        mixture = replace(mixture, means=mixture.means + shift, scales=scales)
+        return replace(prediction, mixture=mixture, paths=prediction.paths + shift)
+
+
+def _flow(inputs: ModelInputs) -> Tensor:
+    """How (agents, 2, 4) those nearby who walk the same way, and those ahead, differ from each."""
+    others, span = inputs.others, inputs.past.shape[-1] - 1
+    own, place = inputs.past[:, None, :, 0] / -span, others[..., -1]
+    lately, overall = (place - others[..., -3]) / 2 - own, (place - others[..., 0]) / span - own
+    unlike = (overall.norm(dim=-1) / (_ALIKE * inputs.pace[:, None])).square()
+    beside = (-unlike - place.norm(dim=-1) / _NEARBY).exp() * inputs.present
+    ahead = beside * place[..., 0].sigmoid()
+    weights = torch.stack([beside, beside, ahead, ahead], -1)[:, :, None]
+    values = torch.stack([lately, overall, lately, place / (2 * _NEARBY)], -1)
+    return (weights * values).sum(1) / (weights.sum(1) + _NOBODY)
+
+
+def _regress(
+    velocities: Tensor, misses: Tensor, weights: Tensor, state: Tensor
+) -> tuple[Tensor, Tensor]:
+    """At one knot: the blend that best explains `misses`, and the read-out for what it leaves."""
+    variance = (weights @ misses.square().sum(1) / weights.sum()).nan_to_num()
+    rows = velocities.flatten(0, 1), misses.flatten(), weights.repeat_interleave(2)
+    blend = _ridge(*rows, _BLEND_RIDGE * variance)
+    rest = misses - velocities @ blend
+    return blend, _ridge(state, rest, weights, _STATE_RIDGE * state.square().mean())
+
+
+def _ridge(features: Tensor, targets: Tensor, weights: Tensor, strength: Tensor) -> Tensor:
+    """The B that minimises Σ wᵢ |yᵢ - B'xᵢ|² + strength |B|²."""
+    weighted = features.T * weights
+    penalty = (strength + 1e-9) * torch.eye(features.shape[1])
+    return torch.linalg.solve(weighted @ features + penalty, weighted @ targets)
+
+
+def _headcount(counted: Tensor, people: Tensor) -> Tensor:
+    """How many people (knots,) have a case that is `counted` (cases, knots)."""
+    return torch.tensor([len(people[column].unique()) for column in counted.T]).double()
+
+
+def _held(mixture: GaussianMixture, truth: Tensor) -> Tensor:
+    """Whether (factors, cases, knots) the region holds the truth, under each of `_FACTORS`."""
+    generator = torch.Generator()
+    widened = (replace(mixture, scales=factor * mixture.scales) for factor in _FACTORS)
+    levels = [each.levels(truth, _SAMPLES, generator.manual_seed(0))[0] for each in widened]
+    return torch.stack(levels) <= COVERAGE
+
+
+def _log_factor(held: Tensor, weights: Tensor, people: Tensor, prior: Tensor) -> Tensor:
+    """The log of the factor (knots,) at which `COVERAGE` is held, drawn toward `prior`."""
+    shares = ((held * weights).sum(1) / weights.sum(0)).nan_to_num().cummax(0).values
+    grid = prior.new_tensor(_FACTORS).log()
+    passed = ((COVERAGE - shares[:-1]) / shares.diff(dim=0).clamp_min(1e-6)).clamp(0, 1)
+    evidence = _headcount(weights > 0, people)
+    return prior.lerp(grid[0] + grid.diff() @ passed, evidence / (evidence + _SPREAD_RIDGE))

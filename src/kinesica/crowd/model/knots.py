@@ -1,0 +1,28 @@
+"""Curves over time that are given at a few ticks, the knots, and run straight between them."""
+
+import math
+
+import torch
+from torch import Tensor
+
+_NEAR = (1 / 12, 3 / 12, 6 / 12, 9 / 12, 1.0)  # the knots up to the reach, as shares of it
+_FAR_RATIO = 1.35  # the most by which a later knot exceeds the one before
+
+
+def near_knots(reach: int) -> list[float]:
+    """The knots up to `reach`."""
+    return [reach * share for share in _NEAR]
+
+
+def far_knots(reach: int, far_reach: int) -> list[int]:
+    """Whole ticks after `reach` and up to `far_reach`, in even ratios."""
+    ratio = max(far_reach / reach, 1)
+    count = math.ceil(math.log(ratio, _FAR_RATIO))
+    return sorted({round(reach * ratio ** ((n + 1) / count)) for n in range(count)} - {reach})
+
+
+def interpolation(knots: Tensor, ticks: Tensor) -> Tensor:
+    """Weights (..., knots, horizon) that give a curve at `ticks` (..., horizon), ending level."""
+    ramps = ((ticks[..., None, :] - knots[:-1, None]) / knots.diff()[:, None]).clamp(0, 1)
+    edge = torch.ones_like(ticks[..., None, :])
+    return -ramps.diff(dim=-2, prepend=edge, append=0 * edge)
