@@ -34,10 +34,8 @@ _PICTURES = (".png", ".jpg", ".svg", ".pdf")
 def main(config: DictConfig) -> None:
     settings = resolved(config)
     for key in ("input", "output", "picture"):
-        if (
-            not isinstance(settings[key], str if key == "input" else str | None)
-            or config[key] == ""
-        ):
+        left_out = settings[key] is None and key != "input"
+        if not (left_out or (isinstance(settings[key], str) and settings[key])):
             raise ArgumentError(key, "takes one path.")
     sources, outputs = _model_files(settings["model"]), _outputs(config.output, config.picture)
     files = track_files(config.input, config.homography)

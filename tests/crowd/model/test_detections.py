@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import kinesica
-from kinesica.crowd.model.detections import measured_noise, smooth, without_jumps
+from kinesica.crowd.model.detections import cut_at_jumps, measured_noise, smooth, without_jumps
 
 TIMES = np.arange(-28, 1) / 10
 
@@ -99,3 +99,31 @@ def test_a_wild_point_leaves_the_forecast_as_it_was(shipped, step):
 def test_what_is_no_noise_is_refused(shipped, crowd, noise):
     with pytest.raises(kinesica.InputError, match=r"^noise must"):
         shipped.forecast(crowd, noise=noise)
+
+
+@pytest.mark.parametrize("noise", [20, 1e9, 1e100])
+def test_a_useless_tracker_gives_a_vague_forecast(shipped, noise):
+    forecast = shipped.forecast(walks(1, TIMES[::4]), noise=noise)
+    assert forecast.covariances.diagonal(dim1=-2, dim2=-1).min() > 5**2
+
+
+def test_a_detection_that_tells_only_one_axis_is_used_along_it():
+    points, ticks = np.zeros((1, 8, 2)), np.arange(-7.0, 1)[None]
+    points[0, -1] = 5, -3  # which is (1, 1) + 4 (1, -1)
+    covariances = np.zeros((1, 8, 2, 2))
+    covariances[0, -1] = 1e12 * np.array([[1, -1], [-1, 1]])
+    np.testing.assert_allclose(smooth(points, ticks, covariances, 8)[0][0, -1], [1, 1], atol=0.01)
+
+
+def test_a_recording_is_cut_only_at_steps_that_are_quick_for_it_too():
+    person, ticks = np.repeat([0, 1], 20), np.tile(np.arange(20.0), 2)
+    points = np.outer(ticks, [1, 0])
+    for pace in (1, 30):
+        rows, numbers = cut_at_jumps(person, ticks, pace * points)
+        assert (rows.tolist(), numbers.tolist()) == (list(range(40)), person.tolist())
+    points[[0, 5], 1] = points[30:, 1] = 50
+    rows, numbers = cut_at_jumps(
+        np.r_[person, [2] * 20], np.r_[ticks, ticks[:20]], np.r_[points, np.zeros((20, 2))]
+    )
+    assert set(range(60)) - set(rows) == {0, 5}
+    assert np.bincount(numbers).tolist() == [18, 10, 10, 20]

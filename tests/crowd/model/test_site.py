@@ -121,7 +121,7 @@ def test_goals_still_hold_and_nobody_is_no_error(adapted):
 
 def test_a_network_that_reads_no_precedents_is_still_improved(shipped):
     plain = copy.deepcopy(shipped)
-    plain.network.site = None
+    plain.network.reader = None
     assert plain.adapt(corner(60)).forecast(APPROACH).path[0, -1, 1] > 1.5
 
 
@@ -132,3 +132,41 @@ def test_what_cannot_be_adapted_is_refused(shipped):
         shipped.adapt("tracks.csv")
     with pytest.raises(InputError, match="must be trained"):
         kinesica.MixtureForecaster().adapt(corner(2))
+
+
+@pytest.mark.parametrize("reach", [1, 4])
+def test_a_model_with_a_short_reach_adapts(reach):
+    model = kinesica.MixtureForecaster(reach=reach, memory=4, width=8, components=2)
+    model.record_training_data([corner(2)])
+    forecast = model.adapt(corner(5)).forecast(APPROACH)
+    assert forecast.path.isfinite().all()
+    assert forecast.covariances.isfinite().all()
+
+
+def test_a_wild_point_in_the_site_is_as_good_as_a_missed_one(shipped):
+    scene = corner(10)
+    lost = np.arange(len(scene)) % 64 == 20 + 2 * scene.person
+    wild = replace(scene, position=np.where(lost[:, None], -40.0, scene.position))
+    paths = (shipped.adapt(each).forecast(APPROACH).path for each in (wild, scene.select(~lost)))
+    np.testing.assert_array_equal(*paths)
+
+
+def test_nobody_is_followed_to_where_their_id_has_passed(shipped):
+    scene = corner(20)
+    passed = (scene.person % 5 == 0) & (np.arange(len(scene)) % 64 > 24)
+    model = shipped.adapt(replace(scene, position=scene.position + np.outer(passed, [60, 0])))
+    assert model.site.people == 24
+    assert model.forecast(APPROACH).mean[0, -1, 0] < 13
+
+
+def test_a_huge_crowd_is_calibrated_on_a_sample(shipped, monkeypatch):
+    monkeypatch.setattr(site_module, "_MOST_CASES", 5)
+    scene, sizes = corner(50), []
+
+    def predict(inputs, ticks):
+        sizes.append(len(ticks))
+        return shipped.predict(inputs, ticks)
+
+    together = replace(scene, time=scene.time - 2.0 * scene.person)
+    site_module.Site.of([together], 0.4, 0.35).calibrated(shipped.network, predict)
+    assert 5 <= sum(sizes) <= 20

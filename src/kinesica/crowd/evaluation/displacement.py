@@ -138,12 +138,10 @@ class Displacement(Evaluation):
 
         blind = replace(self, goals="unknown", kde_samples=0)
         linear = LinearFilter(dataset.dt, max(self.observed, 2), self.horizon)
+        if dataset.train:
+            linear.fit(dataset.train)
         for name, baseline, reported in (
-            (
-                "linear_filter",
-                linear.fit(dataset.train) if dataset.train else linear,
-                _PATH_METRICS,
-            ),
+            ("linear_filter", linear, _PATH_METRICS),
             ("constant_velocity", ConstantVelocity(), _PATH_METRICS),
             ("constant_velocity", SampledConstantVelocity(self.best_of), ("min_ade", "min_fde")),
             ("social_force", SocialForceForecaster(), _PATH_METRICS),

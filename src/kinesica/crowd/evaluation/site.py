@@ -29,7 +29,7 @@ from kinesica.crowd.metrics.bootstrap import Statistic, resampled_means
 from kinesica.crowd.metrics.displacement import displacement_errors
 from kinesica.crowd.model.forecast import Forecast
 from kinesica.crowd.model.history import evenly_spaced
-from kinesica.crowd.model.protocol import CheckedForecaster, Forecaster
+from kinesica.crowd.model.protocol import CheckedForecaster, Forecaster, site_map
 from kinesica.crowd.simulation.linear_filter import LinearFilter
 
 log = logging.getLogger(__name__)
@@ -108,7 +108,7 @@ def evaluate_site(
 
     scores = {}
     for name, model in forecasters.items():
-        placed = parts.on_map(own_map := _map_of(model))
+        placed = parts.on_map(own_map := site_map(model))
         own_test = test if own_map is None else _Test(shape, placed, most_cases / available, seed)
         scores[name] = own_test.score(model)
         known = placed.known[0] if len(placed.known) == 1 else placed.known
@@ -182,11 +182,6 @@ def _check(forecasters: Mapping[str, Forecaster], scenes: Sequence[Scene]) -> No
 
 def _adapted(name: str) -> str:
     return f"{name} (adapted)"
-
-
-def _map_of(model: object) -> ndarray | None:
-    """The map of the site that `model` has adapted to, if that site's tracks came in degrees."""
-    return getattr(getattr(model, "site", None), "map", None)
 
 
 def _method(model: object, name: str) -> Callable[..., Any] | None:
@@ -268,7 +263,7 @@ def _warnings(
         for (scene, _), cases in zip(parts.tested, test.cases, strict=True)
     ]
     for name, model in forecasters.items():
-        placed = (scene.on_map(_map_of(model)) for scene in tested)
+        placed = (scene.on_map(site_map(model)) for scene in tested)
         if (trained_on := _method(model, "trained_on")) and any(map(trained_on, placed)):
             warnings.append(
                 f"{name} was trained on or adapted to people who are tested here, so its scores "

@@ -44,12 +44,12 @@ class Examples:
     """One row for each person at each moment, in strides from where that person then is."""
 
     network: Network
-    site: TrackIndex  # the whole tracks, with a group for each scene at each tempo
+    index: TrackIndex  # the whole tracks, with a group for each scene at each tempo
     past: Tensor  # (rows, steps, 2) NaN where unseen
     future: Tensor  # (rows, steps, 2) at `_future_ticks`, NaN from the first that is unseen
     others: Tensor  # (rows, 1 + neighbours) the row itself, and then its neighbours' rows
     offsets: Tensor  # (rows, 1 + neighbours, 2) where those are
-    whereabouts: Tensor  # (rows, 4) the x, y, tick and group in `site`
+    whereabouts: Tensor  # (rows, 4) the x, y, tick and group in `index`
     cdf: Tensor  # (rows,) the running sum of the probabilities of being drawn
 
     @classmethod
@@ -60,11 +60,11 @@ class Examples:
 
         At a `balance` of 0 every observation is as likely to be drawn, and at 1 every scene.
         """
-        parts, sites, start = [], [], 0
+        parts, tracks, start = [], [], 0
         for group, (step, scene) in enumerate(product(steps, scenes)):
             played = scene if step > 0 else _backwards(scene)
             parts.append(_columns(played, abs(step), network, balance, start, group))
-            sites.append(TrackIndex.of(played, abs(step), float(network.stride), group))
+            tracks.append(TrackIndex.of(played, abs(step), float(network.stride), group))
             start += len(parts[-1][0])
         *columns, weights = map(torch.cat, zip(*parts, strict=True))
         if weights.sum() == 0:
@@ -73,7 +73,9 @@ class Examples:
             )
         past, future, others, offsets, whereabouts = columns
         cdf = weights.cumsum(0) / weights.sum()
-        return cls(network, TrackIndex.join(sites), past, future, others, offsets, whereabouts, cdf)
+        return cls(
+            network, TrackIndex.join(tracks), past, future, others, offsets, whereabouts, cdf
+        )
 
     def draw(self, arrival: int, augmentation: Augmentation, rng: BatchRng) -> Batch:
         """Random, augmented examples. A known goal is the position at the tick `arrival`."""
@@ -119,7 +121,7 @@ class Examples:
         familiar = staleness.isfinite()
         place, tick, group = self.whereabouts[rows[familiar]].split([2, 1, 1], -1)
         asked = past[familiar] + place[:, None], tick[:, 0] - staleness[familiar], group[:, 0]
-        found = self.network.look_up(self.site, *(part.numpy() for part in asked))
+        found = self.network.look_up(self.index, *(part.numpy() for part in asked))
         assert found is not None
         points = (found.points - place[:, None, None]).float()
         points += level[familiar, None] * torch.randn(points.shape, generator=rng.generator)

@@ -15,9 +15,11 @@ from kinesica.crowd.model.knots import interpolation
 from kinesica.crowd.model.mixture import GaussianMixture, Prediction
 
 COVERAGE = 0.9
-_BLEND_RIDGE, _STATE_RIDGE, _SPREAD_RIDGE = 15.0, 1000.0, 8.0  # the weight of no correction
+_BLEND_RIDGE, _STATE_RIDGE, _SPREAD_RIDGE = 15.0, 1000.0, 8.0  # people who favour no correction
 _AXES_APART = 0.5  # the scale of a difference between the axes, beside what they share
-_ALIKE, _NEARBY, _NOBODY = 0.4, 5.0, 0.2  # in paces; in strides; the weight of no neighbour
+_ALIKE = 0.4  # paces by which the velocities of people who walk the same way differ
+_NEARBY = 5.0  # strides over which a neighbour's weight in the flow falls by a factor of e
+_NOBODY = 0.2  # a weight that is added to the neighbours', so that a few far ones count for little
 _SOFTENING = 0.3  # of the median error: smaller errors count by their squares, larger by their size
 _FACTORS = (0.3, 0.5, 0.7, 1.0, 1.4, 2.2)  # on the spread; the right one is interpolated
 _SAMPLES = 19  # with the truth, each rank is worth 5%
@@ -55,7 +57,7 @@ class Cues(NamedTuple):
         walking = past[..., 0].norm(dim=-1) > _WALKING * (past.shape[-1] - 1)
         ages = torch.tensor(_AGES).clamp_max(past.shape[-1] - 1)
         kind = 2 * torch.bucketize(age, ages, right=True) + walking
-        kind = kind.masked_fill(inputs.precedents.left[:, 0] == 0, -1)
+        kind = kind.masked_fill(~inputs.precedents.found, -1)
         return cls(velocities, prediction.state, pace * ticks, kind)
 
     @property
@@ -125,7 +127,11 @@ class Calibration:
 
 
 def _flow(inputs: ModelInputs) -> Tensor:
-    """How (agents, 2, 4) those nearby who walk the same way, and those ahead, differ from each."""
+    """Four means (agents, 2, 4) over the neighbours who walk each agent's way, relative to it.
+
+    They are the latest and the overall velocity of those nearby, and the latest velocity and the
+    place of those ahead.
+    """
     others, span = inputs.others, inputs.past.shape[-1] - 1
     own, place = inputs.past[:, None, :, 0] / -span, others[..., -1]
     lately, overall = (place - others[..., -3]) / 2 - own, (place - others[..., 0]) / span - own

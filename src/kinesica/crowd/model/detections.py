@@ -9,7 +9,12 @@ from numpy import ndarray
 _LEAP, _SWERVE = 0.5, 2.5  # a step may be off by the first, and by the second for each tick
 _SIGMAS = 6.0  # or by this many times as much as is usual in its track
 _PRIOR = 3.0, 0.25  # the smoother's standard deviations of velocity and of acceleration
-_LEAST_NOISE = 0.01
+_LEAST_NOISE, _MOST_NOISE = (
+    0.01,
+    1000.0,
+)  # beyond which the smoother's equations are ill-conditioned
+_FASTEST, _BRISKER = 12.0, 4.0  # nobody outruns both this speed and this many times a brisk one
+_BRISK = 0.9  # the quantile of a recording's speeds
 _DENSE = 1.5  # detections a tick, from which their scatter measures the noise
 _LEAST_DETECTIONS = 5  # from which it is measured
 _RAYLEIGH_MEDIAN = 1.1774  # the median length of a standard normal vector in the plane
@@ -36,6 +41,23 @@ def without_jumps(points: ndarray, times: ndarray, steps: int) -> ndarray:
     stale = np.pad(jumps[:, ::-1].cumsum(1)[:, ::-1] > 0, ((0, 0), (0, 1)))
     points[rows] = np.where(stale[..., None], np.nan, points[rows])
     return points
+
+
+def cut_at_jumps(person: ndarray, times: ndarray, points: ndarray) -> tuple[ndarray, ndarray]:
+    """The rows of a recording that are not wild, and their people, renumbered after each jump.
+
+    The arguments are (rows,), (rows,) and (rows, 2), sorted by person and then by time. A jump is
+    a step that nobody could take, and a wild point is one that jumps leave all by itself.
+    """
+    rows = np.arange(len(person))
+    speed = _speeds(person, times, points)
+    if np.isnan(speed).all():
+        return rows, person
+    fastest = max(_FASTEST, _BRISKER * np.nanquantile(speed, _BRISK))
+    alone = np.fmin(speed, np.roll(speed, -1)) > fastest  # by the steps to it and from it
+    rows = rows[~alone]
+    speed = _speeds(person[rows], times[rows], points[rows])
+    return rows, person[rows] + (speed > fastest).cumsum()
 
 
 def measured_noise(points: ndarray, times: ndarray, steps: int) -> ndarray:
@@ -68,7 +90,7 @@ def smooth(
     origin, ticks = points[latest][:, None], times - times[latest][:, None] + (steps - 1)
     seen &= ticks > -1e-6
     hats = (1 - abs(ticks[..., None] - np.arange(steps))).clip(min=0) * seen[..., None]
-    covariances = np.where(seen[..., None, None], covariances, 0) + _LEAST_NOISE**2 * np.eye(2)
+    covariances = _bounded(np.where(seen[..., None, None], covariances, 0))
     (xx, xy), (yx, yy) = covariances.transpose(2, 3, 0, 1)
     precisions = np.array([[yy, -xy], [-yx, xx]]) / (xx * yy - xy * yx)  # (2, 2, tracks, n)
 
@@ -79,6 +101,20 @@ def smooth(
     posterior = np.linalg.inv(information + np.kron(np.eye(2), change.T @ change))
     mean = (posterior @ evidence.reshape(-1, 2 * steps, 1)).reshape(-1, 2, steps)
     return origin + mean.mT, np.sqrt(posterior.diagonal(0, 1, 2)[:, steps - 1 :: steps].mean(1))
+
+
+def _bounded(covariances: ndarray) -> ndarray:
+    """`covariances` (..., 2, 2) with from `_LEAST_NOISE` to `_MOST_NOISE` along every axis."""
+    if covariances.max(initial=0) > _MOST_NOISE**2:
+        variances, axes = np.linalg.eigh(covariances)
+        covariances = axes * variances.clip(0, _MOST_NOISE**2)[..., None, :] @ axes.mT
+    return covariances + _LEAST_NOISE**2 * np.eye(2)
+
+
+def _speeds(person: ndarray, times: ndarray, points: ndarray) -> ndarray:
+    """The speed (rows,) of the step to each row, or NaN at a person's first."""
+    wait = np.where(np.diff(person) == 0, np.diff(times), np.nan)
+    return np.r_[np.nan, np.hypot(*np.diff(points, axis=0).T) / wait][: len(person)]
 
 
 def _jumps(points: ndarray, times: ndarray, steps: int) -> tuple[ndarray, tuple[ndarray, ndarray]]:

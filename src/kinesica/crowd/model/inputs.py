@@ -96,7 +96,7 @@ class ModelInputs:
     def no_heading(self) -> Tensor:
         """Who (agents,) has no movement, goal, neighbour or precedent to tell directions apart."""
         lost = ~self.past.flatten(1).any(-1) & self.arrival.isnan() & ~self.present.any(-1)
-        return lost if self.precedents is None else lost & (self.precedents.left[:, 0] == 0)
+        return lost if self.precedents is None else lost & ~self.precedents.found
 
     @classmethod
     def in_world(cls, query: Query) -> "ModelInputs":

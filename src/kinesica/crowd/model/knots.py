@@ -7,6 +7,7 @@ from torch import Tensor
 
 _NEAR = (1 / 12, 3 / 12, 6 / 12, 9 / 12, 1.0)  # the knots up to the reach, as shares of it
 _FAR_RATIO = 1.35  # the most by which a later knot exceeds the one before
+_LEAST_GAP = 1e-6  # ticks; the knots of a short reach coincide once they are rounded
 
 
 def near_knots(reach: int) -> list[float]:
@@ -23,6 +24,7 @@ def far_knots(reach: int, far_reach: int) -> list[int]:
 
 def interpolation(knots: Tensor, ticks: Tensor) -> Tensor:
     """Weights (..., knots, horizon) that give a curve at `ticks` (..., horizon), ending level."""
-    ramps = ((ticks[..., None, :] - knots[:-1, None]) / knots.diff()[:, None]).clamp(0, 1)
+    gaps = knots.diff().clamp_min(_LEAST_GAP)
+    ramps = ((ticks[..., None, :] - knots[:-1, None]) / gaps[:, None]).clamp(0, 1)
     edge = torch.ones_like(ticks[..., None, :])
     return -ramps.diff(dim=-2, prepend=edge, append=0 * edge)

@@ -1,7 +1,7 @@
 """A mixture of Gaussian processes over each agent's future, in that agent's own axes."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import torch
@@ -38,6 +38,11 @@ class GaussianMixture:
         parts = self.log_weights, self.means, self.scales, self.cholesky
         log_weights, means, scales, cholesky = (part.float() for part in parts)
         return GaussianMixture(log_weights, means, scales, cholesky, self.grid)
+
+    def widened(self, deviation: Tensor) -> "GaussianMixture":
+        """The same with each agent's `deviation` (agents,) added in quadrature at every step."""
+        added = deviation[:, None, None, None] / self.deviations
+        return replace(self, scales=self.scales * (1 + added.square()).sqrt())
 
     @cached_property
     def mean(self) -> Tensor:
@@ -112,6 +117,10 @@ class Prediction:
     log_shares: Tensor  # (agents, representatives) how likely each is to be the closest
     destinations: Tensor | None = None  # (agents, places) the probability of heading for each
     state: Tensor | None = None  # (agents, width) of the network that made it
+
+    def without_representatives(self) -> "Prediction":
+        """The same with only its best path, so that representatives are found among samples."""
+        return replace(self, paths=self.paths[:, :1], log_shares=self.log_shares[:, :0])
 
     def __getitem__(self, agents: Tensor) -> "Prediction":
         paths, log_shares = self.paths[agents], self.log_shares[agents]

@@ -21,7 +21,7 @@ from kinesica.crowd.model.gp import PedestrianGP
 from kinesica.crowd.model.inputs import ModelInputs
 from kinesica.crowd.model.kernels import KernelCopies, TraftKernel, as_kernel
 from kinesica.crowd.model.mixture import Prediction
-from kinesica.crowd.model.network import Network, NetworkOutput
+from kinesica.crowd.model.network import PRECEDENTS, Network, NetworkOutput
 from kinesica.crowd.model.query import Query
 from kinesica.crowd.model.trainable import TrainableForecaster
 
@@ -31,6 +31,7 @@ if TYPE_CHECKING:
 
 SITE_PREFIX = "site."  # of a site's tensors in a model file
 _REACH_SLACK = 1.25  # the network's own representative paths serve up to this many reaches
+_KNOWN_NOISE = 2.0  # strides; the network has met no more, so any excess is added to its spread
 
 # The components' first (a, b, c, d) run from smooth walks seen exactly to erratic, noisy ones.
 _SMOOTH, _ERRATIC = (2.8, 0.5, 0.0, -4.5), (2.0, 1.0, 0.0, -1.8)
@@ -70,7 +71,7 @@ class MixtureForecaster(TrainableForecaster):
         reach: int = 12,
         width: int = 128,
         depth: int = 2,
-        precedents: int = 24,
+        precedents: int = PRECEDENTS,
         far_reach: int = 50,
     ) -> None:
         super().__init__()
@@ -164,16 +165,9 @@ class MixtureForecaster(TrainableForecaster):
             inputs = self.network.inputs(query, None if self.site is None else self.site.index)
             ticks = inputs.now[:, None] + query.ahead / self.step
             prediction = self._predict_with_goals(inputs, ticks, destinations)
-        if (
-            self.network.far_ticks
-            and query.ahead[-1] > _REACH_SLACK * self.network.reach * self.step
-        ):
-            prediction = Prediction(
-                prediction.mixture,
-                prediction.paths[:, :1],
-                prediction.log_shares[:, :0],
-                prediction.destinations,
-            )
+        far = query.ahead[-1] > _REACH_SLACK * self.network.reach * self.step
+        if far and self.network.far_ticks:
+            prediction = prediction.without_representatives()
         if self.site is not None:
             self.site.warn_if_elsewhere(inputs.frame.origin.numpy())
         clearance = float(self.network.clearance)
@@ -208,6 +202,8 @@ class MixtureForecaster(TrainableForecaster):
         prediction = self.predict(inputs, ticks)
         if self.site is not None:
             prediction = self.site.correct(prediction, inputs, ticks)
+        if (excess := (inputs.noise - _KNOWN_NOISE).nan_to_num().clamp_min(0)).any():
+            prediction = replace(prediction, mixture=prediction.mixture.widened(excess))
         prediction.paths[:, 0].masked_fill_(inputs.no_heading[:, None, None], 0.0)
         if inputs.any_goal:
             prediction = with_goals(prediction, inputs, arrived)

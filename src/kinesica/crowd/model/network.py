@@ -20,7 +20,7 @@ from kinesica.crowd.model.precedents import Precedents, TrackIndex
 from kinesica.crowd.model.query import Query
 
 NEIGHBOUR_RADIUS = 20.0  # how far a walker heeds others, in strides
-PRECEDENTS = 24  # that are looked up for a network that reads none itself
+PRECEDENTS = 24  # that are read by default, and looked up to calibrate a network that reads none
 _READ_AT_ONCE = 384  # agents whose precedents are read together, within the processor's cache
 _SOCIAL_FEATURES, _SOCIAL_WIDTH, _SOCIAL_HEADS = 14, 32, 4
 _GOAL_FEATURES, _TRACKER_FEATURES = 7, 5
@@ -97,7 +97,7 @@ class Network(nn.Module):
         self.own = nn.Linear(5 * memory - 4, width)  # as many as `_own_features` gives
         self.purpose = nn.Linear(_GOAL_FEATURES, width, bias=False)
         self.tracker = nn.Linear(_TRACKER_FEATURES, width, bias=False)
-        self.site = PrecedentReader(len(knots), components, width) if precedents else None
+        self.reader = PrecedentReader(len(knots), components, width) if precedents else None
         self.social = _Neighbourhood(width) if neighbours else None
         self.blocks = nn.ModuleList(
             nn.Sequential(
@@ -140,7 +140,7 @@ class Network(nn.Module):
         until: ndarray | float = math.inf,
         groups: ndarray | int = 0,
     ) -> Precedents | None:
-        """The precedents in `index`, if it has any tracks. See `TrackIndex.precedents`."""
+        """The precedents in `index`, if there is one. See `TrackIndex.precedents`."""
         if index is None:
             return None
         ticks = np.array([1 - self.memory, -2, 0, *map(math.ceil, self.knots.tolist())])
@@ -159,7 +159,7 @@ class Network(nn.Module):
         if self.social is not None:
             hidden = hidden + self.social(_social_features(past, others, pace), present)
         hidden = hidden + self.blocks[0](hidden)
-        reading = self._read_site(hidden, past, pace, inputs.precedents)
+        reading = self._read_precedents(hidden, past, pace, inputs.precedents)
         hidden = hidden if reading is None else hidden + reading.hidden
         for block in self.blocks[1:]:
             hidden = hidden + block(hidden)
@@ -188,18 +188,18 @@ class Network(nn.Module):
             hidden,
         )
 
-    def _read_site(
+    def _read_precedents(
         self, hidden: Tensor, past: Tensor, pace: Tensor, precedents: Precedents | None
     ) -> Reading | None:
-        """The site's reading, which is zero for those who have no precedent."""
-        if precedents is None or self.site is None:
+        """Everyone's `Reading`, which is zero for those who have no precedent."""
+        if precedents is None or self.reader is None:
             return None
-        known = precedents.left[:, 0].to(past.device) > 0
+        known = precedents.found.to(past.device)
         if len(past) <= _READ_AT_ONCE and known.all():
-            return self.site(hidden, past, pace, precedents)
+            return self.reader(hidden, past, pace, precedents)
         rows = known.nonzero()[:, 0]
         parts = [
-            self.site(hidden[some], past[some], pace[some], precedents[some.to(precedents.left)])
+            self.reader(hidden[some], past[some], pace[some], precedents[some])
             for some in rows.split(_READ_AT_ONCE)
         ]
         columns = map(torch.cat, zip(*parts, strict=True))

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 
-from kinesica.crowd.model.precedents import Precedents
+from kinesica.crowd.model.precedents import FUTURE, PAST, PRESENT, Precedents
 
 _WIDTH = 32
 _UNSEEN = 0.03  # the weight of a track where it is only carried on past its end
@@ -24,8 +24,10 @@ class Reading(NamedTuple):
 class PrecedentReader(nn.Module):
     """Each component attends to precedents of its own choice, and learns how far to follow them.
 
+    Its bare constants bring inputs and outputs to about unit size. Saved weights depend on them.
+
     Args:
-        count: of the knots, at which the network gives its outputs.
+        count: how many knots the network gives its outputs at.
         components: in the mixture.
         width: of the network's state.
     """
@@ -44,15 +46,16 @@ class PrecedentReader(nn.Module):
 
     def forward(self, hidden: Tensor, past: Tensor, pace: Tensor, found: Precedents) -> Reading:
         """Read `found`, which holds at least one precedent for each agent, in the agent's frame."""
-        ticks, points, age, left = (part.to(past) for part in vars(found).values())
+        parts = found.ticks, found.points, found.age, found.left
+        ticks, points, age, left = (part.to(past) for part in parts)
         pace = pace[:, None, None, None]
-        knots, count = ticks[3:], len(ticks) - 3
+        earlier, knots, count = ticks[PAST], ticks[FUTURE], len(ticks[FUTURE])
         # From here on the axes are (agents, 2, precedents, ...), and velocities are in paces.
         points = points.permute(0, 3, 1, 2).contiguous()
-        place = points[..., 2:3]
-        theirs = (points[..., :2] - place) / (ticks[:2] * pace)
-        own = past[:, :, None, ticks[:2].long() - 1] / (ticks[:2] * pace)
-        onward = (points[..., 3:] - place) / (knots * pace)
+        place = points[..., PRESENT]
+        theirs = (points[..., PAST] - place) / (earlier * pace)
+        own = past[:, :, None, earlier.long() - 1] / (earlier * pace)
+        onward = (points[..., FUTURE] - place) / (knots * pace)
         differences = torch.cat([own - theirs, place / pace], -1)
 
         query, context, shifts = self.context(hidden).split([_WIDTH, _WIDTH, 6 * count], -1)
@@ -95,14 +98,13 @@ def _features(
     """Each precedent's features (agents, precedents, n), and the score that attention starts from.
 
     They tell how like the agent it was, how its velocity then changed, and how unusual that is.
-    As in the network's other features, the constants bring each to about unit size.
     """
     distance = place.square().sum(1)[..., 0].sqrt()
-    unlike = (distance.square() + 50 * differences[..., :2].square().sum((1, 3)) + 0.1).log()
+    unlike = (distance.square() + 50 * differences[..., PAST].square().sum((1, 3)) + 0.1).log()
     nearness = (-0.5 * unlike).masked_fill(left == 0, -torch.inf)
     usual = nearness.softmax(-1)[:, None, None] @ turns
     unusual = (turns - usual).square().sum(1)[..., : turns.shape[-1] // 2 + 1].mean(-1)
-    vectors = torch.cat([_squash(0.5 * place), _squash(4 * differences[..., :2])], -1)
+    vectors = torch.cat([_squash(0.5 * place), _squash(4 * differences[..., PAST])], -1)
     vectors = 2 * torch.cat([vectors, _squash(4 * turns)], -1)
     numbers = [
         0.5 * unlike - 1,

@@ -25,6 +25,8 @@ _SPACING, _LONGEST_WAIT = 2.0, 12  # between the points of a track that are sear
 _DOUBT = 2  # precedents that are imagined to have gone straight on
 _CANDIDATES = 4  # points that are fetched for each track that is wanted
 
+PAST, PRESENT, FUTURE = slice(2), slice(2, 3), slice(3, None)  # of `Precedents.ticks`
+
 
 @dataclass(frozen=True)
 class Precedents:
@@ -36,15 +38,21 @@ class Precedents:
     left: Tensor  # (agents, precedents) the ticks that it was still seen for; 0 if there is none
 
     def __getitem__(self, agents: Tensor) -> "Precedents":
+        agents = agents.to(self.left.device)
         return Precedents(self.ticks, self.points[agents], self.age[agents], self.left[agents])
+
+    @property
+    def found(self) -> Tensor:
+        """Who (agents,) has any."""
+        return self.left[:, 0] > 0
 
     def usual_change(self, ticks: Tensor) -> Tensor:
         """The mean change (agents, 2, horizon) from their past velocity to that up to `ticks`."""
         own = self.ticks.to(self.points)
-        velocities = (self.points - self.points[:, :, 2:3]) / own[:, None]
-        weights = (self.left[..., None] >= own[3:]).to(own)[..., None]
-        changes = (weights * (velocities[:, :, 3:] - velocities[:, :, :1])).sum(1)
-        return (changes / (weights.sum(1) + _DOUBT)).mT @ interpolation(own[3:], ticks)
+        velocities = (self.points - self.points[:, :, PRESENT]) / own[:, None]
+        weights = (self.left[..., None] >= own[FUTURE]).to(own)[..., None]
+        changes = (weights * (velocities[:, :, FUTURE] - velocities[:, :, :1])).sum(1)
+        return (changes / (weights.sum(1) + _DOUBT)).mT @ interpolation(own[FUTURE], ticks)
 
 
 @dataclass(frozen=True, eq=False)

@@ -185,6 +185,11 @@ class CheckedForecaster:
         return Samples(paths, ahead)
 
 
+def site_map(model: object) -> ndarray | None:
+    """The map of the site that `model` was adapted to, if that site's tracks came in degrees."""
+    return getattr(getattr(model, "site", None), "map", None)
+
+
 def _stated(model: Forecaster, name: str, default: float) -> float:
     """A model's attribute, if it is a positive number: its `step` could be a method instead."""
     value = getattr(model, name, None)

@@ -12,6 +12,7 @@ from torch import Tensor
 from kinesica.crowd.data.scene import Scene
 from kinesica.crowd.data.windows import Windows, cut_windows, thin
 from kinesica.crowd.model.calibration import Calibration, Cues
+from kinesica.crowd.model.detections import cut_at_jumps
 from kinesica.crowd.model.fingerprints import fingerprints_of
 from kinesica.crowd.model.inputs import ModelInputs
 from kinesica.crowd.model.mixture import Prediction
@@ -23,9 +24,12 @@ log = logging.getLogger(__name__)
 
 MOST_POINTS = 1_000_000  # at one a tick; of more, the latest are kept
 _MOST_CASES = 7000  # that are forecast for the calibration
+_CROWDED = 2  # times as many, which only a few huge windows can hold, are sampled by rows
 _REPEATED = 3  # one window in this many is forecast a second time, with newcomers
+_NEWEST = 3  # the most steps that a newcomer has been seen for
 _STALENESS = 60  # the most ticks by which a case's knowledge of the site lags, as it will in use
 _RECENCY = 1.5  # the power of a case's rank in time, by which it counts
+_SLACK = 0.1  # of a step, by which a history may fall short of the model's memory
 _ELSEWHERE = 150  # strides outside the bounds, beyond which positions must be of another place
 
 
@@ -81,7 +85,10 @@ class Site:
     def of(
         cls, scenes: Sequence[Scene], step: float, stride: float, known: "Site | None" = None
     ) -> "Site":
-        """The latest `MOST_POINTS` of `known` and `scenes`. A repeated track counts once."""
+        """The latest `MOST_POINTS` of `known` and `scenes`, without their wild points.
+
+        A repeated track counts once, and one that jumps counts as two.
+        """
         maps = [None if known is None else known.map]
         maps += [scene.homography for scene in scenes if scene.geographic]
         shared = next((each for each in maps if each is not None), None)
@@ -99,7 +106,10 @@ class Site:
                 scene = scene.select(scene.time >= np.partition(scene.time, -rows)[-rows])
             if rows > 0 and len(scene):
                 room -= len(scene) * scene.dt / step
-                recordings.append(recording(scene.person, scene.time, scene.position))
+                kept, person = cut_at_jumps(
+                    scene.person, scene.time / step, scene.position / stride
+                )
+                recordings.append(recording(person, scene.time[kept], scene.position[kept]))
         return cls(recordings[::-1], step, stride, shared)
 
     def calibrated(
@@ -110,10 +120,11 @@ class Site:
         The model forecasts a sample of the tracks, each from what had been seen by then.
         """
         dt = max(scene.dt for scene in self.recordings)
-        observed = int(np.ceil((network.memory - 1) * self.step / dt - 0.1)) + 1
+        observed = int(np.ceil((network.memory - 1) * self.step / dt - _SLACK)) + 1
         steps = (network.knots.cpu() * self.step / dt).round().clamp_min(1).long().unique()
         most = _MOST_CASES // len(self.recordings) + 1
         cases = cut_windows(self.recordings, dt, observed, int(steps[-1]), most)
+        cases = cases.select(slice(None, None, 1 + len(cases) // (_CROWDED * _MOST_CASES)))
         # Later cases count for more: a site changes, and they knew more of it.
         importance = (torch.from_numpy(cases.window) + 1.0).double() ** _RECENCY
         rng = np.random.default_rng(0)
@@ -130,7 +141,7 @@ class Site:
             cues = Cues.of(inputs, prediction, ticks)
             calibration = Calibration.fit(knots, prediction, cues, truth, people, importance[rows])
         site = replace(self, calibration=calibration)
-        vars(site)["index"] = self.index
+        vars(site)["index"] = self.index  # so that its KD-tree is not built again
         return site
 
     def correct(self, prediction: Prediction, inputs: ModelInputs, ticks: Tensor) -> Prediction:
@@ -177,13 +188,13 @@ def recording(person: np.ndarray, time: np.ndarray, position: np.ndarray, unit: 
 def _with_newcomers(cases: Windows, rng: np.random.Generator) -> tuple[Windows, np.ndarray]:
     """`cases`, and then some of their windows again, in which half the people have just appeared.
 
-    Those keep their last one to three steps, and the others lose their future. Each row's origin in
+    Those keep up to `_NEWEST` steps, and the others lose their future. Each row's origin in
     `cases` comes with the result.
     """
     again = np.flatnonzero(cases.window % _REPEATED == 0)
     rows = np.r_[np.arange(len(cases)), again]
     both, repeated = cases.select(rows), np.arange(len(rows)) >= len(cases)
     new = repeated & (rng.random(len(rows)) < 0.5)
-    hidden = np.arange(cases.history.shape[1], 0, -1) > rng.integers(1, 4, (len(rows), 1))
+    hidden = np.arange(cases.history.shape[1], 0, -1) > rng.integers(1, _NEWEST + 1, (len(rows), 1))
     both.history[new[:, None] & hidden] = both.future[repeated & ~new] = np.nan
     return replace(both, window=both.window + repeated * len(cases)), rows

@@ -1,7 +1,5 @@
 """Rebuilding a crowd model from its file."""
 
-from typing import Any
-
 import torch
 from torch import Tensor
 
@@ -39,17 +37,13 @@ def from_stored(stored: StoredModel) -> PedestrianGP | MixtureForecaster:
     for name in RECORDED:
         setattr(model, name, recorded[name])
     tensors = _migrated(stored.tensors, model) if format_1 else dict(stored.tensors)
-    site = {
-        n.removeprefix(SITE_PREFIX): tensors.pop(n)
-        for n in list(tensors)
-        if n.startswith(SITE_PREFIX)
-    }
+    names = [name for name in tensors if name.startswith(SITE_PREFIX)]
+    site = {name.removeprefix(SITE_PREFIX): tensors.pop(name) for name in names}
     model.load_state_dict(tensors)
-    if site:
+    if site and isinstance(model, MixtureForecaster):
         from kinesica.crowd.model.site import Site  # which imports pandas
 
-        mixture: Any = model
-        mixture.site = Site.from_tensors(site, model.step, float(mixture.network.stride))
+        model.site = Site.from_tensors(site, model.step, float(model.network.stride))
     return model.eval()
 
 
