@@ -235,3 +235,17 @@ def test_the_fine_tuning_experiment_trains_without_further_settings(crowd):
     )
     data = "-cd", "conf", "experiment=finetune", "dataset.path=site.csv", "evaluation=entropy"
     assert crowd(*data, "optimizer.lr=3e-4")["entropy"] != crowd(*data, "finetune=false")["entropy"]
+
+
+def test_a_run_in_degrees_meets_a_saved_site_on_its_own_map(crowd):
+    tracks = simulate_crowd(30).to_frame()
+    tracks = tracks.assign(x=tracks.x / 111_320, y=tracks.y / 110_574)
+    tracks.to_csv("site.csv", index=False)
+    scene, errors = kinesica.read_scene("site.csv", degrees=True), []
+    earlier = scene.select_people(np.arange(30) < 18)
+    for origin in (0, 300):
+        placed = earlier.on_map([[1, 0, origin], [0, 1, 0], [0, 0, 1]] @ scene.homography)
+        kinesica.load("pedestrians").adapt(placed).save("site.safetensors")
+        data = "dataset=file", "dataset.path=site.csv", "dataset.degrees=true", "evaluation=entropy"
+        errors.append(crowd(*data, "model=saved", "model.path=site.safetensors")["entropy"])
+    assert errors[0] == pytest.approx(errors[1], abs=0.01)

@@ -229,3 +229,12 @@ def test_a_stated_noise_reaches_the_model(cli):
     expected = kinesica.load("pedestrians").forecast(table[["x", "y"]].to_numpy()[None], noise=0.3)
     found = forecast(cli, table, "noise=0.3", "learn=false")
     np.testing.assert_allclose(best(found)[:, 1:], expected.path[0], atol=1e-4)
+
+
+def test_an_excerpt_of_a_site_file_counts_once_and_what_follows_is_reported(cli):
+    whole = bend(30, seen=13)
+    whole.to_csv("whole.csv", index=False)
+    whole.query("16 < time < 19.9").to_csv("now.csv", index=False)
+    outcome = cli("forecast", "input=now.csv", "site=whole.csv", "output=out.csv")
+    assert f"Left out: {sum(whole.time > 19.9)} rows of site=" in outcome.out
+    assert "Learned from 10 tracks" in outcome.out

@@ -17,6 +17,7 @@ from kinesica.crowd.evaluation.picture import forecast_pictures
 from kinesica.crowd.evaluation.report import Evaluation
 from kinesica.crowd.fitting.strategies import Strategy
 from kinesica.crowd.model.mixture_forecaster import MixtureForecaster
+from kinesica.crowd.model.protocol import site_map
 from kinesica.crowd.model.trainable import TrainableForecaster
 from kinesica.crowd.simulation.linear_filter import LinearFilter
 from kinesica.loading import load, model_path
@@ -48,7 +49,7 @@ def main(config: DictConfig, dataset: Dataset, run: Run) -> dict[str, float]:
     model, strategy = build_model(config), build(config.strategy)
     evaluation, one_step = build(config.evaluation), build(config.one_step)
     readout = build(config.interaction.readout)
-    ours = isinstance(model, TrainableForecaster)
+    dataset, ours = dataset.on_map(site_map(model)), isinstance(model, TrainableForecaster)
     if ours:
         model.to(config.device)
         model.unit = model.unit if model.trained else dataset.unit

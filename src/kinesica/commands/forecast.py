@@ -1,7 +1,7 @@
 """`kinesica forecast`: where everyone at the end of a file of tracks will walk."""
 
 from dataclasses import fields
-from functools import partial
+from functools import partial, reduce
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +19,7 @@ from kinesica.crowd.data.datasets import track_files
 from kinesica.crowd.data.export import forecast_table, write_trajnet_forecasts
 from kinesica.crowd.data.homography import project
 from kinesica.crowd.data.options import ReadOptions, refuse_unused
+from kinesica.crowd.data.overlap import known_at_the_end, not_in
 from kinesica.crowd.data.present import PATIENCE, Present
 from kinesica.crowd.data.read import read_scenes
 from kinesica.crowd.data.scene import Scene, id_text
@@ -26,14 +27,13 @@ from kinesica.crowd.data.windows import FRESH
 from kinesica.crowd.model.conversion import as_array
 from kinesica.crowd.model.gp import PedestrianGP
 from kinesica.crowd.model.mixture_forecaster import MixtureForecaster
-from kinesica.crowd.model.site import Site
+from kinesica.crowd.model.protocol import site_map
 from kinesica.loading import load, model_path
 
 Model = MixtureForecaster | PedestrianGP
 
 _MOST_STEPS, _MOST_SAMPLES = 200, 1000
 _PATHS = ("input", "output", "model")
-_SHARED_ROWS = 0.5  # of the input's, that must also be in a site's file for it to be their source
 _NOT_FOR_A_GP = {"destinations", "site", "learn", "noise"}
 _COLLISION_TEST = "collision_test.ndjson"  # TrajNet++ knows it by name, and reads one path from it
 
@@ -83,14 +83,10 @@ def _forecast_table(model: Model, config: DictConfig) -> None:
     used = set(defaults) - (_NOT_FOR_A_GP if isinstance(model, PedestrianGP) else set())
     refuse_unused(settings, defaults, used, f"a forecast by {config.model}")
     options = ReadOptions(**{f.name: settings[f.name] for f in fields(ReadOptions)})
-    scene, *earlier = read_scenes([config.input, *_site_files(config)], options)
-    site = None
-    if isinstance(model, MixtureForecaster):
-        known_tracks = [_until_the_end_of(scene, other) for other in earlier] + [
-            scene
-        ] * config.learn
-        model, site = _adapted(model, known_tracks)
-    scene = scene if site is None else scene.on_map(site.map)
+    scene, *others = read_scenes([config.input, *_site_files(config)], options)
+    if isinstance(model, MixtureForecaster) and (others or config.learn):
+        model = model.adapt(_known_tracks(scene, others, config.learn))
+    scene = scene.on_map(site_map(model))
     patience = max(PATIENCE, FRESH * scene.dt) if config.patience is None else config.patience
     people = Present.from_scene(scene, model.memory * model.step, patience)
 
@@ -115,24 +111,18 @@ def _forecast_table(model: Model, config: DictConfig) -> None:
     print(
         f"{config.output}: {len(people.ids)} people, {len(paths)} paths of {config.horizon} steps"
     )
-    if site is not None:
-        print(
-            f"Learned from the tracks of {site.people} people at this site (see learn= and site=)"
-        )
+    if isinstance(model, MixtureForecaster) and model.site is not None:
+        print(f"Learned from {model.site.people:,} tracks at this site (see learn= and site=)")
     if gone := len(scene.ids) - len(people.ids):
         print(f"Left out: {gone} last seen over {patience:g} s before the end (see patience=)")
 
 
-def _adapted(model: MixtureForecaster, scenes: list[Scene]) -> tuple[Model, Site | None]:
-    adapted = model.adapt(scenes) if scenes else model
-    return adapted, adapted.site
-
-
-def _until_the_end_of(scene: Scene, other: Scene) -> Scene:
-    """`other` without what follows `scene`, if shared rows show that it is the same recording."""
-    ours, theirs = (each.time + 1j * each.position.sum(axis=1) for each in (scene, other))
-    same = np.isin(ours, theirs).mean() > _SHARED_ROWS
-    return other.select(other.time <= scene.time.max()) if same else other
+def _known_tracks(scene: Scene, others: list[Scene], learn: bool) -> list[Scene]:
+    """All that may be learned from at the end of `scene`, with no track in it twice."""
+    known = [known_at_the_end(scene, other) for other in others]
+    if later := sum(map(len, others)) - sum(map(len, known)):
+        print(f"Left out: {later:,} rows of site= that follow the input's end")
+    return [*known, reduce(not_in, known, scene)] if learn else known
 
 
 def _forecast_trajnet(model: Model, config: DictConfig) -> None:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import logging
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -68,8 +68,15 @@ class Dataset:
 
     def in_pixels(self) -> Dataset:
         """The same people in their images' pixels, as (row, column): the first paper's units."""
+        return self._with_each(_in_pixels)
+
+    def on_map(self, homography: np.ndarray | None) -> Dataset:
+        """The same people, after `Scene.on_map`."""
+        return self._with_each(lambda scene: scene.on_map(homography))
+
+    def _with_each(self, change: Callable[[Scene], Scene]) -> Dataset:
         parts = self.train, self.validation, self.test
-        train, validation, test = ([_in_pixels(scene) for scene in part] for part in parts)
+        train, validation, test = (list(map(change, part)) for part in parts)
         return replace(self, train=train, validation=validation, test=test)
 
     def checksum(self) -> str:
@@ -79,10 +86,8 @@ class Dataset:
 
     def inputs_checksum(self) -> str:
         """Identifies all that reaches a model or a metric, whatever the files are called."""
-        layout, arrays = (
-            [self.dt, self.unit, self.error_unit, np.ravel(self.sequences).tolist()],
-            [],
-        )
+        layout = [self.dt, self.unit, self.error_unit, np.ravel(self.sequences).tolist()]
+        arrays = []
         for index, part in enumerate((self.train, self.validation, self.test)):
             for s in part:
                 held = s.person, s.time, s.position, s.homography, s.destinations
