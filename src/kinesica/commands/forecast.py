@@ -84,8 +84,9 @@ def _forecast_table(model: Model, config: DictConfig) -> None:
     refuse_unused(settings, defaults, used, f"a forecast by {config.model}")
     options = ReadOptions(**{f.name: settings[f.name] for f in fields(ReadOptions)})
     scene, *others = read_scenes([config.input, *_site_files(config)], options)
-    if isinstance(model, MixtureForecaster) and (others or config.learn):
-        model = model.adapt(_known_tracks(scene, others, config.learn))
+    learned = 0
+    if isinstance(model, MixtureForecaster):
+        model, learned = _adapted(model, _known_tracks(scene, others, config.learn))
     scene = scene.on_map(site_map(model))
     patience = max(PATIENCE, FRESH * scene.dt) if config.patience is None else config.patience
     people = Present.from_scene(scene, model.memory * model.step, patience)
@@ -111,10 +112,16 @@ def _forecast_table(model: Model, config: DictConfig) -> None:
     print(
         f"{config.output}: {len(people.ids)} people, {len(paths)} paths of {config.horizon} steps"
     )
-    if isinstance(model, MixtureForecaster) and model.site is not None:
-        print(f"Learned from {model.site.people:,} tracks at this site (see learn= and site=)")
+    if learned:
+        print(f"Learned from {learned:,} tracks at this site (see learn= and site=)")
     if gone := len(scene.ids) - len(people.ids):
         print(f"Left out: {gone} last seen over {patience:g} s before the end (see patience=)")
+
+
+def _adapted(model: MixtureForecaster, scenes: list[Scene]) -> tuple[Model, int]:
+    """`model` once it knows any `scenes`, and how many tracks it then knows."""
+    adapted = model.adapt(scenes) if scenes else model
+    return adapted, 0 if adapted.site is None else adapted.site.people
 
 
 def _known_tracks(scene: Scene, others: list[Scene], learn: bool) -> list[Scene]:

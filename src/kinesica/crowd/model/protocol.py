@@ -132,10 +132,11 @@ class CheckedForecaster:
         """Log a warning if the forecaster knows any of `scenes` from its training."""
         if not isinstance(self.model, TrainableForecaster):
             return
+        how = "trained on or adapted to" if getattr(self.model, "site", None) else "trained on"
         for scene in scenes:
             if share := self.model.trained_on(scene):
                 amount = f"about {share:.0%}" if share >= 0.01 else "under 1%"
-                known = f"This {self.name} was trained on people in {scene.name} ({amount})"
+                known = f"This {self.name} was {how} people in {scene.name} ({amount})"
                 log.warning("%s, so its scores there flatter it.", known)
 
     def batches(self, windows: Windows, rows: int = BATCH_ROWS) -> Iterator[Windows]:

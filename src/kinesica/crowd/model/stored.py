@@ -1,5 +1,7 @@
 """Rebuilding a crowd model from its file."""
 
+from typing import cast
+
 import torch
 from torch import Tensor
 
@@ -40,10 +42,11 @@ def from_stored(stored: StoredModel) -> PedestrianGP | MixtureForecaster:
     names = [name for name in tensors if name.startswith(SITE_PREFIX)]
     site = {name.removeprefix(SITE_PREFIX): tensors.pop(name) for name in names}
     model.load_state_dict(tensors)
-    if site and isinstance(model, MixtureForecaster):
+    if site:
         from kinesica.crowd.model.site import Site  # which imports pandas
 
-        model.site = Site.from_tensors(site, model.step, float(model.network.stride))
+        mixture = cast(MixtureForecaster, model)
+        mixture.site = Site.from_tensors(site, model.step, float(mixture.network.stride))
     return model.eval()
 
 
