@@ -28,9 +28,6 @@ WEIGHTS = {
 REPEATS = 6  # rows that are rolled out a second time, with other noise
 LAGS = (1, 3, 9, 27)  # frames over which travel is measured
 HALF_STROKE, HOP = 6, 4  # frames: half a stroke's length, and from one stroke to the next
-# The speaker also followed the words, which a generator cannot. So the target for its coupling is
-# the speaker's times a gain, within bounds.
-COUPLING_GAIN, COUPLING_FLOOR, COUPLING_CEILING = 1.5, 0.2, 0.6
 MOMENTS = 3.0  # the weight of second moments beside distances, in comparing strokes
 # The share of the variance that each group of a stroke's features gets: the midpoint, the
 # displacement and the bend of the joints' positions, then the same of the poses.
@@ -78,9 +75,7 @@ def rollout_loss(
     """
     rows = len(context)
     generated, human = Movement.of(model, poses[:rows]), Movement.of(model, recorded)
-    errors = _cue_correlations(generated, context) - _target_correlations(
-        _cue_correlations(human, context)
-    )
+    errors = _cue_correlations(generated, context) - _cue_correlations(human, context)
     terms = {
         "speed": _quantile_distance(rate(generated.wrists), rate(human.wrists)),
         "jerk": _quantile_distance(rate(generated.wrists, 3), rate(human.wrists, 3)),
@@ -173,12 +168,6 @@ def _cue_correlations(movement: Movement, context: Tensor) -> Tensor:
     cues = torch.stack([loudness[..., REACH], before, after, pitch.mean(-1)])
     effects = torch.stack([rate(movement.wrists), movement.wrists[:, 1:, :, 1]]).mean(-1)
     return correlation(effects.flatten(1)[:, None], cues.flatten(1)).flatten()
-
-
-def _target_correlations(human: Tensor) -> Tensor:
-    """The `human` correlations, with those of speed and loudness all raised by the same step."""
-    raised = (COUPLING_GAIN * human[0]).clamp(COUPLING_FLOOR, COUPLING_CEILING).maximum(human[0])
-    return torch.cat([human[:3] + raised - human[0], human[3:]])
 
 
 def _lack_of_variety(poses: Tensor, repeats: Tensor) -> Tensor:
