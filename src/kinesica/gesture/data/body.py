@@ -13,7 +13,7 @@ from kinesica.base.errors import ArgumentError, unknown
 from kinesica.gesture.data.anatomy import Anatomy, body_axes, find_anatomy
 from kinesica.gesture.data.motion import Motion
 from kinesica.gesture.data.prosody import FPS
-from kinesica.gesture.data.rotations import mean_rotation, rotvecs_between
+from kinesica.gesture.data.rotations import mean_rotation, rotvecs_between, turned
 from kinesica.gesture.data.skeleton import Skeleton, forward_kinematics
 
 ARM_LENGTH = 0.54  # metres from shoulder to wrist in the standard adult
@@ -62,13 +62,16 @@ class Body:
         moves = torch.tensor([joint in self.moving for joint in self.joints])
         return rotations.where(moves[:, None].to(rotations.device), self.rest.to(rotations))
 
-    def motion(self, rotations: Tensor) -> Motion:
-        """The whole skeleton, with the upper body posed by `rotations` (frames, joints, 4)."""
-        whole = self.mean_pose.rotations.repeat(len(rotations), 1, 1)
+    def motion(self, rotations: Tensor, others: Motion | None = None) -> Motion:
+        """The whole skeleton, with the upper body posed by `rotations` (frames, joints, 4).
+
+        The remaining joints move as in `others`, or else keep the mean pose.
+        """
+        others = self.mean_pose if others is None else others
+        whole = others.rotations.expand(len(rotations), -1, -1).clone()
         rows = [self.joints.index(joint) for joint in self.moving]
         whole[:, self.moving] = rotations[:, rows].to(whole)
-        translations = self.mean_pose.translations.expand(len(rotations), -1, -1)
-        return Motion(self.skeleton, whole, translations, FPS)
+        return Motion(self.skeleton, whole, others.translations.expand(len(whole), -1, -1), FPS)
 
     def to_rotvecs(self, rotations: Tensor) -> Tensor:
         """The rotation vectors v (..., joints, 3) for which `rotations` = `rest` exp(v).
@@ -79,8 +82,7 @@ class Body:
 
     def from_rotvecs(self, rotvecs: Tensor) -> Tensor:
         """The rotations (..., joints, 4) of `rotvecs`: the inverse of `to_rotvecs`."""
-        steps = roma.rotvec_to_unitquat(rotvecs)
-        return roma.quat_product(self.rest.to(steps).expand_as(steps), steps)
+        return turned(self.rest.to(rotvecs).expand(*rotvecs.shape[:-1], 4), rotvecs)
 
     def positions(self, rotations: Tensor) -> Tensor:
         """Positions (..., joints, 3) for `rotations` (..., joints, 4). Differentiable.

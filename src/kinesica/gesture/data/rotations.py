@@ -55,6 +55,11 @@ def rotvecs_between(start: Tensor, end: Tensor) -> Tensor:
     return roma.unitquat_to_rotvec(roma.quat_product(roma.quat_conjugation(start), end))
 
 
+def turned(start: Tensor, rotvecs: Tensor) -> Tensor:
+    """The rotations (..., 4) `start` exp(v), for `rotvecs` v: the inverse of `rotvecs_between`."""
+    return roma.quat_product(start, roma.rotvec_to_unitquat(rotvecs))
+
+
 def slerp(start: Tensor, end: Tensor, share: Tensor) -> Tensor:
     """The rotations (..., 4) a `share` (..., 1) of the shortest way from `start` to `end`."""
-    return roma.quat_product(start, roma.rotvec_to_unitquat(share * rotvecs_between(start, end)))
+    return turned(start, share * rotvecs_between(start, end))

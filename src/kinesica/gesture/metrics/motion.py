@@ -51,7 +51,7 @@ class MotionMetrics:
             self._statistics(performance) | coupling(performance, takes)
             for performance in performances
         ]
-        scores = {name: sum(scores[name] for scores in each) / len(each) for name in each[0]}
+        scores = mean_scores(each)
         if len(performances) > 1:
             scores["diversity"] = self.diversity(performances)
         return scores
@@ -112,6 +112,11 @@ def coupling(performance: Tracks, takes: Sequence[Take]) -> dict[str, float]:
         "coupling_mismatched": float(mismatched.mean()),
         "coupling_noise": float(mismatched.std()),
     }
+
+
+def mean_scores(each: Sequence[dict[str, float]]) -> dict[str, float]:
+    """The mean of each metric over some performances."""
+    return {name: sum(scores[name] for scores in each) / len(each) for name in each[0]}
 
 
 def _derivatives(performance: Tracks, order: int) -> Tensor:

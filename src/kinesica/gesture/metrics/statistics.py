@@ -3,6 +3,7 @@
 import torch
 from torch import Tensor
 
+from kinesica.gesture.data.limbs import trunk_axes
 from kinesica.gesture.data.prosody import FPS
 
 WINDOW = FPS  # frames
@@ -89,11 +90,7 @@ def trunk_depth(points: Tensor, shoulders: Tensor) -> Tensor:
     The trunk is an elliptic cylinder from the pelvis, at the origin, to between the `shoulders`
     (..., 2, 3). Differentiable.
     """
-    spine = shoulders.mean(dim=-2)
-    forward = torch.linalg.cross(shoulders[..., 0, :] - shoulders[..., 1, :], spine)
-    left = torch.linalg.cross(spine, forward)
-    axes = torch.nn.functional.normalize(torch.stack([left, forward, spine], dim=-1), dim=-2)
-    local = points @ axes
+    spine, local = shoulders.mean(dim=-2), points @ trunk_axes(shoulders)
     depth = (1 - (local[..., :2] / local.new_tensor(_TRUNK)).norm(dim=-1)).relu()
     return depth * ((local[..., 2] > 0) & (local[..., 2] < spine.norm(dim=-1, keepdim=True)))
 
