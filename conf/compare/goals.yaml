@@ -14,6 +14,7 @@ headline:
   - similarity/progressive_difference
   - tuning/entropy_before
   - tuning/entropy_after
+  - gesture/auc
   - gesture/speed
   - gesture/jerk
   - gesture/spread
@@ -59,4 +60,10 @@ better:
   "gesture/hellinger": min
   "gesture/frechet": min
   "gesture/intrusion": min
-  "gesture/coupling": max
+  "gesture/auc": min
+  "gesture/hand_intrusion": min
+  "gesture/foot_sliding": min
+  "gesture/repetition": min
+  "gesture/fingers": 1
+  "gesture/legs": 1
+  "gesture/pelvis": 1

@@ -1,7 +1,7 @@
 defaults:
   - job
   - dataset: synthetic
-  - model: lively
+  - model: phrases
   - optimizer: adam
   - trainer: single
   - callbacks: none

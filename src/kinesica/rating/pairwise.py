@@ -21,7 +21,6 @@ from kinesica.base.outputs import manifest_entries, record_output, require_own, 
 from kinesica.gesture.data.audio import Audio
 from kinesica.gesture.data.body import Body
 from kinesica.gesture.data.motion import Motion
-from kinesica.gesture.metrics.performance import Performance
 from kinesica.gesture.model.generator import Generator
 from kinesica.gesture.tuning.rollouts import ClipRollouts
 from kinesica.preference.duel import ANSWERS, SCORES, Answer
@@ -178,7 +177,7 @@ class PairwiseStudy(ABC):
         """The clip and the two candidates of the study's `number`th duel."""
 
     @abstractmethod
-    def _perform(self, candidate: Any, clip: int) -> Performance: ...
+    def _perform(self, candidate: Any, clip: int) -> tuple[Motion, Body]: ...
 
     @abstractmethod
     def _label(self, candidate: Any) -> str:
@@ -242,9 +241,9 @@ class PairwiseStudy(ABC):
         return next((entry for entry in self.store.entries() if entry.id == key), None)
 
     def _show(self, key: str, question: Question) -> MotionPair:
-        left, right = (self._perform(candidate, question.clip) for candidate in question.shown)
-        first, second = (side.body.motion(side.rotations[0]) for side in (left, right))
-        bodies = left.body, right.body
+        sides = (self._perform(candidate, question.clip) for candidate in question.shown)
+        (first, left), (second, right) = sides
+        bodies = left, right
         return MotionPair(
             key, first, second, question.clip, question.kind, question.expected, bodies, self.speech
         )

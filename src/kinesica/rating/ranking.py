@@ -10,7 +10,8 @@ import pandas as pd
 
 from kinesica.base.errors import InputError
 from kinesica.base.files import PathLike, write_csv
-from kinesica.gesture.metrics.performance import Performance
+from kinesica.gesture.data.body import Body
+from kinesica.gesture.data.motion import Motion
 from kinesica.gesture.model.generator import Generator
 from kinesica.rating.pairwise import PairwiseStudy
 from kinesica.rating.speech import USUAL_SECONDS, Sources
@@ -62,8 +63,9 @@ class Ranking(PairwiseStudy):
         self._rng("pairs").shuffle(pairs)
         return self._clip(number, len(self.speech.clips)), list(min(pairs, key=met.__getitem__))
 
-    def _perform(self, candidate: int, clip: int) -> Performance:
-        return self.rollouts[candidate].perform(clip=clip)
+    def _perform(self, candidate: int, clip: int) -> tuple[Motion, Body]:
+        rollouts = self.rollouts[candidate]
+        return rollouts.motion(clip), rollouts.generator.body
 
     def _label(self, candidate: int) -> str:
         return self.names[candidate]

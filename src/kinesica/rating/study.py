@@ -10,7 +10,8 @@ from kinesica.base.arguments import one_of
 from kinesica.base.errors import InputError
 from kinesica.base.files import PathLike
 from kinesica.base.model_file import read_model
-from kinesica.gesture.metrics.performance import Performance
+from kinesica.gesture.data.body import Body
+from kinesica.gesture.data.motion import Motion
 from kinesica.gesture.metrics.qualities import in_words
 from kinesica.gesture.model.controls import NAMES
 from kinesica.gesture.model.generator import Generator
@@ -148,8 +149,8 @@ class Study(PairwiseStudy):
         duel = self._updated_tuner().ask(self._clip(number, self.speech.voting))
         return duel.trial, [duel.first.tolist(), duel.second.tolist()]
 
-    def _perform(self, candidate: list[float], clip: int) -> Performance:
-        return self._rollouts.perform(torch.tensor([candidate]), clip)
+    def _perform(self, candidate: list[float], clip: int) -> tuple[Motion, Body]:
+        return self._rollouts.motion(clip, torch.tensor(candidate)), self._rollouts.generator.body
 
     def _label(self, candidate: list[float]) -> str:
         moved = (

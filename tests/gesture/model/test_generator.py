@@ -157,7 +157,7 @@ def test_animating_needs_no_lightning():
     subprocess.run([sys.executable, "-c", check], check=True)
 
 
-@pytest.mark.parametrize("seed", [-1, 0.5, "one", None, [1, 2]])
+@pytest.mark.parametrize("seed", [-1, 0.5, "one", [1, 2]])
 def test_a_bad_seed_is_refused(lively, seed):
     with pytest.raises(InputError, match="seed"):
         lively.animate(torch.zeros(5, 2), seed)

@@ -96,7 +96,7 @@ def test_it_is_saved_loaded_and_streamed_with_its_taste(make, dataset, tmp_path)
     generator.save(tmp_path / "model.safetensors")
     stream = kinesica.load(tmp_path).stream(audio.rate)
     pieces = [*map(stream.push, np.array_split(audio.samples, 7)), stream.finish()]
-    whole = generator.animate(audio)
+    whole = generator.animate(audio, stream.seed)
     torch.testing.assert_close(torch.cat([piece.rotations for piece in pieces]), whole.rotations)
     assert hand_height(generator, whole) > untuned + 0.05
 

@@ -13,6 +13,7 @@ from kinesica.gesture.data.synthetic import synthetic_dataset
 from kinesica.gesture.evaluation.report import evaluate
 from kinesica.gesture.model.generator import Generator
 from kinesica.gesture.model.hfcrbm import Architecture
+from kinesica.gesture.model.phrases.model import PhraseArchitecture
 from kinesica.gesture.training.crops import CropData
 from kinesica.gesture.training.fit import fit, train_generator
 from kinesica.gesture.training.module import ADAM, GestureModule
@@ -136,6 +137,12 @@ def test_a_generator_for_other_joints_is_refused(dataset):
     other = Body(dataset.body.mean_pose, dataset.body.anatomy, dataset.body.moving[:-1])
     with pytest.raises(InputError, match="dataset must have the joints"):
         fit(Generator(dataset.body, SMALL), replace(dataset, body=other))
+
+
+def test_an_hfcrbm_that_only_proposes_needs_half_the_rollouts():
+    kinds = Architecture(), PhraseArchitecture()
+    assert [Recipe().completed(kind).epochs for kind in kinds] == [24, 18]
+    assert [Recipe(1, 1, 0).completed(kind).epochs for kind in kinds] == [2, 2]
 
 
 def test_divergence_is_named(dataset):

@@ -67,7 +67,7 @@ def test_the_judge_sees_clips_that_are_already_under_way(generator, dataset):
     _, (train, *_) = WEIGHTS.plan(generator, judges.paper, dataset, 0)()
     shown, take = train.perform(candidate_of(train.module)), dataset.train[0]
     assert torch.equal(shown.prosody[1], take.prosody[60:120])
-    lead_in = generator(take.prosody[30:120].expand(2, -1, -1))[1]
+    lead_in = generator(take.prosody[30:120].expand(2, -1, -1), seed=0)[1]
     torch.testing.assert_close(shown.rotations[1], lead_in[30:])
 
 

@@ -8,11 +8,12 @@ from pathlib import Path
 
 import numpy as np
 
-from kinesica.base.arguments import real_number
+from kinesica.base.arguments import flag, real_number
 from kinesica.base.errors import InputError
 from kinesica.base.files import PathLike, checksum
 from kinesica.base.progress import track
 from kinesica.gesture.data.body import Body, find_body
+from kinesica.gesture.data.dubbing import dubbed
 from kinesica.gesture.data.pairing import pair_files
 from kinesica.gesture.data.prosody import FPS, LOUDNESS
 from kinesica.gesture.data.take import MISMATCH, Take, read_take
@@ -25,12 +26,16 @@ _BUILD_TOLERANCE = 0.3  # the share of the longest bone by which two actors' joi
 
 @dataclass(frozen=True)
 class Dataset:
-    """Takes of one skeleton. The `body`, with its mean pose, comes from `train` alone."""
+    """Takes of one skeleton. The `body`, with its mean pose, comes from `train` alone.
+
+    `whole_body` says whether a model may also move the joints that `body` does not.
+    """
 
     body: Body
     train: list[Take]
     validation: list[Take]
     test: list[Take]
+    whole_body: bool = True
 
     def __post_init__(self) -> None:
         # Training and every metric measure the hands against the speaker's.
@@ -60,6 +65,7 @@ def read_dataset(
     joints: Sequence[str] | None = None,
     wrists: Sequence[str] | None = None,
     mismatch: float = MISMATCH,
+    soundless: bool = False,
 ) -> Dataset:
     """The takes in a folder, split for training, validation and testing.
 
@@ -67,17 +73,21 @@ def read_dataset(
         path: A folder of BVH or SMPL-X .npz files, with sound files of the same names.
         validation: The share of the takes that is held out for choosing models.
         test: The share that is held out for the reported scores.
-        joints: The names of those to animate, with * as a wildcard. By default they are the spine,
-            head and arms.
+        joints: The names of those to animate, with * as a wildcard. By default they are all that
+            the model can move.
         wrists: The names of the left and the right one, if they cannot be found in the skeleton.
         mismatch: The largest share by which a take's sound and motion may differ in length.
+        soundless: Whether to learn from motion files without sound too. Those that are trained on
+            get a synthetic voice that follows their hands.
     """
     real_number(test, "test", above=0, below=1)
     real_number(validation, "validation", above=0, below=1)
     real_number(mismatch, "mismatch", above=0)
     if validation + test >= 1:
         raise InputError(f"Shares of {validation} and {test} held out leave nothing to train on.")
-    takes = read_takes(Path(str(path)).expanduser().absolute(), mismatch)
+    takes = read_takes(
+        Path(str(path)).expanduser().absolute(), mismatch, flag(soundless, "soundless")
+    )
     rest, tested = _hold_out(takes, test, spare=2)
     trained, validated = _hold_out(rest, validation / (1 - test), spare=1)
     if min(map(len, [*trained, *validated, *tested])) < MIN_FRAMES:
@@ -86,13 +96,15 @@ def read_dataset(
             f"validation and testing {MIN_FRAMES // FPS} s each."
         )
     body = find_body([take.motion for take in trained], joints, wrists)
-    return Dataset(body, trained, validated, tested)
+    # Held-out takes keep a voice that tells a model nothing of their motion.
+    trained = [take if take.speech else dubbed(take, body) for take in trained]
+    return Dataset(body, trained, validated, tested, whole_body=joints is None)
 
 
-def read_takes(folder: Path, mismatch: float = MISMATCH) -> list[Take]:
+def read_takes(folder: Path, mismatch: float = MISMATCH, soundless: bool = False) -> list[Take]:
     """Every take in `folder`. They must share a skeleton, and hold speech."""
     takes: list[Take] = []
-    for motion_file, speech_file in track(pair_files(folder), "Reading takes"):
+    for motion_file, speech_file in track(pair_files(folder, soundless), "Reading takes"):
         name = motion_file.relative_to(folder).with_suffix("").as_posix()
         take = read_take(name, motion_file, speech_file, mismatch)
         if len(take) < MIN_FRAMES:

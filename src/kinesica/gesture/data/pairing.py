@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Collection
 from pathlib import Path
 
-from kinesica.base.errors import InputError
+from kinesica.base.errors import ArgumentError, InputError
 from kinesica.base.outputs import is_output
 from kinesica.gesture.data.audio import AUDIO_SUFFIXES
 from kinesica.gesture.data.formats import FORMATS
@@ -16,8 +16,11 @@ _NAMED = 10  # files listed in one message
 log = logging.getLogger(__name__)
 
 
-def pair_files(folder: Path) -> list[tuple[Path, Path]]:
-    """(motion, speech) files of one name, side by side or in any sub-folders, in order of path."""
+def pair_files(folder: Path, soundless: bool = False) -> list[tuple[Path, Path | None]]:
+    """(motion, speech) files of one name, side by side or in any sub-folders, in order of path.
+
+    With `soundless`, a motion file that has no partner is paired with None.
+    """
     if not folder.is_dir():
         raise InputError(f"{folder}: no such folder.")
     motions, sounds = find_files(folder, FORMATS), find_files(folder, AUDIO_SUFFIXES)
@@ -28,11 +31,20 @@ def pair_files(folder: Path) -> list[tuple[Path, Path]]:
     for motion in motions:
         if namesakes := by_name[motion.stem.casefold()]:
             claims[_nearest(motion, namesakes)].append(motion)
-    pairs = sorted((_nearest(sound, claimants), sound) for sound, claimants in claims.items())
+    partners = {_nearest(sound, claimants): sound for sound, claimants in claims.items()}
+    pairs = [
+        (motion, partners.get(motion)) for motion in motions if soundless or motion in partners
+    ]
 
     alone = sorted({*motions, *sounds}.difference(*pairs))
     listed = ", ".join(str(path.relative_to(folder)) for path in alone[:_NAMED])
     listed += f" and {len(alone) - _NAMED} more" if len(alone) > _NAMED else ""
+    if motions and not pairs:
+        raise ArgumentError(
+            "soundless",
+            f"is false, and {folder} holds no take, which is a motion file and a sound file of one "
+            f"name: set it to true to learn from motion alone. Without a partner: {listed}.",
+        )
     if not pairs:
         raise InputError(
             f"{folder} holds no take, which is a motion file ({', '.join(FORMATS)}) and a sound "

@@ -2,22 +2,26 @@
 
 import json
 import logging
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 from typing import Self
 
+import numpy as np
 import safetensors
 import safetensors.torch
+import torch
 from torch import Tensor
 
 from kinesica.base.errors import ArgumentError
 from kinesica.base.files import atomic_write, cache_folder, checksum
 from kinesica.gesture.data.audio import Audio, read_audio
 from kinesica.gesture.data.motion import Motion, read_motion
-from kinesica.gesture.data.prosody import FPS, read_prosody
+from kinesica.gesture.data.prosody import FEATURES, FPS, prosody_of, read_prosody
 from kinesica.gesture.data.skeleton import Skeleton
+from kinesica.gesture.data.synthetic_voice import Phrase, compose, speak
 
 MISMATCH = 0.25  # the share by which a take's two files may differ in length, by default
 _QUIET_MISMATCH = 0.05  # and the share that is not worth a warning
@@ -28,14 +32,18 @@ log = logging.getLogger(__name__)
 
 @dataclass(frozen=True, eq=False)
 class Take:
-    """Motion and prosody of equal length, at 30 frames a second."""
+    """Motion and prosody of equal length, at 30 frames a second.
+
+    A take without a recording of its `speech` has the synthetic voice `script` instead.
+    """
 
     name: str
     motion: Motion
     prosody: Tensor  # (frames, FEATURES)
-    speech: Path
+    speech: Path | None
     checksum: str  # of both files
     start: int = 0  # the frame of the recording at which this take begins
+    script: Sequence[Phrase] = ()
 
     def __len__(self) -> int:
         return len(self.prosody)
@@ -49,15 +57,31 @@ class Take:
         return f"Take({self.name!r}, {len(self) / FPS:.1f} s from {self.start / FPS:.1f} s)"
 
     def audio(self) -> Audio:
-        """The sound of the speech, read from its file."""
-        return read_audio(self.speech, self.start / FPS, (self.start + len(self)) / FPS)
+        """The sound of the speech, read from its file or spoken from the script."""
+        start, end = self.start / FPS, (self.start + len(self)) / FPS
+        if self.speech is not None:
+            return read_audio(self.speech, start, end)
+        seconds = max([end, *(phrase.end + 1 for phrase in self.script)])
+        return speak(list(self.script), seconds, np.random.default_rng(0)).clip(start, end)
+
+    def voiced(self, script: Sequence[Phrase]) -> Self:
+        """This take, which has no recording, with the synthetic voice saying `script`."""
+        take = replace(self, script=script)
+        return replace(take, prosody=prosody_of(take.audio()))
 
 
-def read_take(name: str, motion_file: Path, speech_file: Path, mismatch: float = MISMATCH) -> Take:
+def read_take(
+    name: str, motion_file: Path, speech_file: Path | None, mismatch: float = MISMATCH
+) -> Take:
     """The take in two files that start together, cut to the shorter.
 
     Lengths that differ by more than the share `mismatch` are refused: one clock is probably wrong.
+    Motion without a `speech_file` gets a synthetic voice that has nothing to do with it.
     """
+    if speech_file is None:
+        motion, digest = read_motion(motion_file).resample(FPS), checksum(motion_file)
+        script = compose(motion.duration, np.random.default_rng(int(digest[:8], 16)))
+        return Take(name, motion, torch.zeros(len(motion), FEATURES), None, digest).voiced(script)
     digest = checksum(motion_file, speech_file)
     motion, prosody = _features(motion_file, speech_file, digest)
     shorter, longer = sorted([len(motion), len(prosody)])

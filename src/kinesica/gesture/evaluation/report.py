@@ -13,8 +13,9 @@ from kinesica.gesture.data.dataset import Dataset
 from kinesica.gesture.data.motion import Motion
 from kinesica.gesture.data.take import Take
 from kinesica.gesture.evaluation.baselines import BASELINES
-from kinesica.gesture.metrics.motion import MotionMetrics, coupling
+from kinesica.gesture.metrics.motion import MotionMetrics, coupling, mean_scores
 from kinesica.gesture.metrics.performance import Performance
+from kinesica.gesture.metrics.whole_body import WholeBodyMetrics
 from kinesica.gesture.tuning.judges import PAPER_CLIP, paper
 
 Animate = Callable[[Tensor, int], Motion]
@@ -52,12 +53,19 @@ class MotionEvaluation(GestureEvaluation):
     def __call__(self, animate: Animate, dataset: Dataset) -> dict[str, float]:
         takes = getattr(dataset, self.split)
         metrics = MotionMetrics(dataset.body, dataset.train, takes)
+        whole = WholeBodyMetrics(dataset.body, dataset.train, takes)
         scores = {}
         for name, generator in self._generators(animate, dataset):
-            runs = (_perform(generator, takes, seed) for seed in range(self.seeds))
-            scores[name] = metrics.score([list(map(metrics.track, run)) for run in runs], takes)
+            tracks, whole_scores = [], []
+            for seed in range(self.seeds):
+                motions = list(_perform(generator, takes, seed))
+                tracks.append(list(map(metrics.track, motions)))
+                whole_scores.append(whole.score(motions))
+            scores[name] = metrics.score(tracks, takes) | mean_scores(whole_scores)
         scores["mocap"] = metrics.score([metrics.mocap], dataset.train)
-        scores["human"] = coupling(metrics.human, takes)
+        scores["mocap"] |= whole.score_training(self.seeds)
+        if all(take.speech for take in takes):  # or there is no voice that the speaker followed
+            scores["human"] = coupling(metrics.human, takes)
         return {f"{who}/{key}": value for who, row in scores.items() for key, value in row.items()}
 
 

@@ -1,6 +1,8 @@
 """A gesture model of any kind, ready for use: speech in, motion out."""
 
 import os
+import secrets
+from collections.abc import Callable
 from dataclasses import asdict
 from typing import Any, Self
 
@@ -14,11 +16,21 @@ from kinesica.gesture.data.audio import Audio
 from kinesica.gesture.data.body import Body
 from kinesica.gesture.data.motion import Motion
 from kinesica.gesture.data.prosody import prosody_of, read_prosody
+from kinesica.gesture.model.clearance import Clearance
 from kinesica.gesture.model.context import windows
 from kinesica.gesture.model.controls import Controls
 from kinesica.gesture.model.hfcrbm import HFCRBM, Architecture
-from kinesica.gesture.model.kinds import MotionModel, Rollout, Seed, find_kind, kind_name, row_rngs
-from kinesica.gesture.model.stream import ProsodyPlayer, Stream
+from kinesica.gesture.model.kinds import (
+    MotionModel,
+    Seed,
+    WholeBody,
+    find_kind,
+    kind_name,
+    row_rngs,
+    seed_of,
+)
+from kinesica.gesture.model.phrases.model import PhraseArchitecture, PhraseModel
+from kinesica.gesture.model.stream import ProsodyPlayer, Stream, require_prosody
 
 
 class Generator(nn.Module):
@@ -26,30 +38,34 @@ class Generator(nn.Module):
 
     Args:
         body: The upper body to animate, such as a data set's `body`.
-        model: A `MotionModel` of any kind for that body, or the `Architecture` of a new HFCRBM.
+        model: A `MotionModel` of any kind for that body, or what a new one is built from: a
+            `PhraseArchitecture`, or the `Architecture` of an HFCRBM that performs alone.
     """
 
     def __init__(self, body: Body, model: MotionModel | Architecture) -> None:
         super().__init__()
         if isinstance(model, Architecture):
-            model = HFCRBM(body, **asdict(model))
+            kind = PhraseModel if isinstance(model, PhraseArchitecture) else HFCRBM
+            model = kind(body, **asdict(model))
         if not (isinstance(model, nn.Module) and isinstance(model, MotionModel)):
             raise InputError("A motion model is a torch module with `settings` and `start`.")
         self.body = body
         self.model: Any = model  # a `MotionModel` and a module, which no one type can say
         self.controls = Controls(body)
+        self._clearance = Clearance(body) if getattr(model, "keeps_hands_clear", False) else None
 
     @property
     def settings(self) -> dict[str, Any]:
         """Whatever shapes the motion besides the tensors, in JSON's types."""
         return {"architecture": self.model.settings, "body": self.body.to_dict()}
 
-    def animate(self, speech: PathLike | Audio | Tensor, seed: int = 0) -> Motion:
+    def animate(self, speech: PathLike | Audio | Tensor, seed: int | None = None) -> Motion:
         """Gestures that last as long as `speech`.
 
         Args:
             speech: An audio file, audio in memory, or prosody (frames, FEATURES).
-            seed: Fixes the gestures. Another seed gives others for the same speech.
+            seed: Fixes the gestures. Another seed gives others for the same speech. By default it
+                comes from the speech, so that each line has gestures of its own.
         """
         if isinstance(speech, Audio):
             speech = prosody_of(speech)
@@ -60,30 +76,41 @@ class Generator(nn.Module):
                 "Speech is a file's path, an Audio(samples, rate) or a tensor of prosody, "
                 f"not {type(speech).__name__}."
             )
-        return self._player(seed).push(speech, last=True)
+        require_prosody(speech)
+        return self._player(seed_of(speech) if seed is None else seed).push(speech, last=True)
 
-    def stream(self, rate: int, seed: int = 0) -> Stream:
+    def stream(self, rate: int, seed: int | None = None) -> Stream:
         """Live gestures for mono audio that arrives in chunks.
 
         Args:
             rate: The audio's samples a second.
-            seed: Fixes the gestures, as in `animate`.
+            seed: Fixes the gestures, as in `animate`. The speech is not known yet, so by default
+                a new one is drawn, which the stream keeps as its `seed`.
         """
-        return Stream(self._player(seed), rate)
+        seed = secrets.randbits(32) if seed is None else seed
+        return Stream(self._player(seed), rate, seed)
 
-    def forward(self, prosody: Tensor, seed: Seed = 0) -> Tensor:
-        """The joint rotations (clips, frames, joints, 4) for a batch of clips, differentiably.
+    def forward(self, prosody: Tensor, seed: Seed | None = None) -> Tensor:
+        """The upper body's rotations (clips, frames, joints, 4) for a batch of clips.
+
+        They are differentiable in the weights, though not through a choice among phrases.
 
         Args:
             prosody: The speech, (clips, frames, FEATURES).
-            seed: One for the batch, or one for each clip.
+            seed: One for the batch, or one for each clip. By default each comes from its clip.
         """
         rotvecs, _ = self.controls(self.perform(prosody, seed), windows(prosody))
-        return self.body.from_rotvecs(rotvecs)
+        return self.pose(rotvecs)
 
-    def perform(self, prosody: Tensor, seed: Seed = 0) -> Tensor:
+    def perform(self, prosody: Tensor, seed: Seed | None = None) -> Tensor:
         """Like `forward`, but the rotation vectors (clips, frames, joints, 3) before any taste."""
-        return self._start(seed, len(prosody))(windows(prosody))
+        seed = list(map(seed_of, prosody)) if seed is None else seed
+        return self.start(seed, len(prosody))(windows(prosody)).rotvecs
+
+    def pose(self, rotvecs: Tensor) -> Tensor:
+        """The rotations (..., joints, 4) that are shown for `rotvecs`, once a taste is applied."""
+        rotations = self.body.from_rotvecs(rotvecs)
+        return self._clearance(rotations) if self._clearance else rotations
 
     def save(self, path: PathLike) -> None:
         """Write everything that `kinesica.load` needs to the file `path`."""
@@ -102,23 +129,24 @@ class Generator(nn.Module):
         generator.load_state_dict({names[name]: tensor for name, tensor in stored.tensors.items()})
         return generator.eval()
 
-    def _start(self, seed: Seed, rows: int) -> Rollout:
-        """The model's rollout, with bad output refused before it reaches a file or a rater."""
+    def start(self, seed: Seed, rows: int) -> Callable[[Tensor], WholeBody]:
+        """The model's rollout for `rows` performances. Bad output is refused before it is used."""
         rollout = self.model.start(row_rngs(seed, rows))
 
-        def checked(context: Tensor) -> Tensor:
-            rotvecs, shape = rollout(context), (*context.shape[:2], len(self.body.joints), 3)
+        def checked(context: Tensor) -> WholeBody:
+            made, shape = rollout(context), (*context.shape[:2], len(self.body.joints), 3)
+            rotvecs, others = made if isinstance(made, WholeBody) else (made, None)
             if rotvecs.shape != shape:
                 raise InputError(f"The model gave {tuple(rotvecs.shape)} where {shape} is needed.")
             if not rotvecs.isfinite().all():
                 raise InputError("The model gave rotations that are not finite: train it again.")
-            return rotvecs
+            return WholeBody(rotvecs, others)
 
         return checked
 
     @torch.no_grad()
     def _player(self, seed: int) -> ProsodyPlayer:
-        return ProsodyPlayer(self.body, self._start(seed, 1), self.controls)
+        return ProsodyPlayer(self.body, self.start(seed, 1), self.controls, self.pose)
 
 
 def _stored_name(name: str) -> str:

@@ -2,25 +2,38 @@
 
 from collections.abc import Callable, Sequence
 from importlib.metadata import entry_points
-from typing import Any, Protocol, TypeVar, runtime_checkable
+from typing import Any, NamedTuple, Protocol, TypeVar, runtime_checkable
 
 import numpy as np
 from torch import Tensor
 
 from kinesica.base.arguments import whole_number
 from kinesica.base.errors import ArgumentError, InputError
+from kinesica.base.files import checksum
+from kinesica.gesture.data.motion import Motion
+from kinesica.gesture.data.prosody import LOUDNESS, TYPICAL
 
 ENTRY_POINTS = "kinesica.generators"
 
 Seed = int | Sequence[int]
 """One seed for a whole batch, or one for each row."""
 
-Rollout = Callable[[Tensor], Tensor]
+
+class WholeBody(NamedTuple):
+    """Frames of a model that moves more than the upper body."""
+
+    rotvecs: Tensor
+    """The upper body's, as any `Rollout` gives them."""
+    others: Motion | None
+    """The whole skeleton, for all the other joints: each row's frames, one row after another."""
+
+
+Rollout = Callable[[Tensor], Tensor | WholeBody]
 """A batch of performances in progress.
 
 It is called with the context (rows, frames, WIDTH, FEATURES) of the next frames, and returns their
-rotation vectors (rows, frames, joints, 3), as `Body.to_rotvecs` defines them. The result must not
-depend on how the frames are divided among the calls.
+rotation vectors (rows, frames, joints, 3), as `Body.to_rotvecs` defines them, or a `WholeBody`. The
+result must not depend on how the frames are divided among the calls.
 """
 
 
@@ -28,7 +41,8 @@ depend on how the frames are divided among the calls.
 class MotionModel(Protocol):
     """The part of a `Generator` that differs between kinds: a torch module that moves a body.
 
-    Loading calls `cls(body, **settings)` and then `load_state_dict`.
+    Loading calls `cls(body, **settings)` and then `load_state_dict`. A model whose attribute
+    `keeps_hands_clear` is true has its hands moved out of its body, after the taste controls.
     """
 
     settings: dict[str, Any]
@@ -80,6 +94,12 @@ def kind_name(model: MotionModel) -> str:
         if type(model) is kind:
             return name
     raise InputError(f"To save a {type(model).__name__}, decorate its class with register_kind.")
+
+
+def seed_of(prosody: Tensor) -> int:
+    """A seed that comes from the rhythm of the speech (frames, FEATURES), and so is its own."""
+    loud = prosody[..., LOUDNESS].detach().cpu() > TYPICAL[LOUDNESS]
+    return int(checksum(loud.numpy().tobytes())[:8], 16)
 
 
 def row_rngs(seed: Seed, rows: int) -> list[np.random.Generator]:

@@ -1,5 +1,7 @@
 """Gestures for speech that arrives in pieces. A whole recording is one piece."""
 
+from collections.abc import Callable
+
 import numpy as np
 import torch
 from torch import Tensor
@@ -7,19 +9,33 @@ from torch import Tensor
 from kinesica.base.errors import InputError
 from kinesica.gesture.data.body import Body
 from kinesica.gesture.data.motion import Motion
-from kinesica.gesture.data.prosody import FEATURES, ProsodyStream
+from kinesica.gesture.data.prosody import FEATURES, FPS, ProsodyStream
 from kinesica.gesture.model.context import REACH, WIDTH, sliding
 from kinesica.gesture.model.controls import Controls
-from kinesica.gesture.model.kinds import Rollout
+from kinesica.gesture.model.kinds import WholeBody
 
 BLOCK = 1024  # frames rolled out at once, which bounds the memory that long speech takes
+
+
+def require_prosody(prosody: Tensor) -> None:
+    """Refuse a tensor that is not prosody."""
+    if prosody.shape[1:] != (FEATURES,) or not prosody.isfinite().all():
+        raise InputError(
+            f"Prosody is (frames, {FEATURES}) finite numbers, not {tuple(prosody.shape)}."
+        )
 
 
 class ProsodyPlayer:
     """Prosody in, motion out. A frame leaves once the `REACH` frames after it have come in."""
 
-    def __init__(self, body: Body, rollout: Rollout, controls: Controls) -> None:
-        self._body, self._rollout, self._controls = body, rollout, controls
+    def __init__(
+        self,
+        body: Body,
+        rollout: Callable[[Tensor], WholeBody],
+        controls: Controls,
+        pose: Callable[[Tensor], Tensor],
+    ) -> None:
+        self._body, self._rollout, self._controls, self._pose = body, rollout, controls, pose
         self._control_state: Tensor | None = None
         self._silence = controls.values.new_zeros(REACH, FEATURES)
         self._heard = self._silence
@@ -30,27 +46,29 @@ class ProsodyPlayer:
         """The frames that `prosody` (frames, FEATURES) completes; all the rest, if it is `last`."""
         if self._finished:
             raise InputError("This stream has finished: start another with `generator.stream`.")
-        if prosody.shape[1:] != (FEATURES,) or not prosody.isfinite().all():
-            raise InputError(
-                f"Prosody is (frames, {FEATURES}) finite numbers, not {tuple(prosody.shape)}."
-            )
+        require_prosody(prosody)
         self._finished = last
         heard = torch.cat([self._heard, prosody.to(self._heard), self._silence[: REACH * last]])
         self._heard = heard[1 - WIDTH :]
-        blocks = sliding(heard).split(BLOCK) if len(heard) >= WIDTH else ()
-        no_frames = self._body.rest.expand(0, -1, -1)
-        return self._body.motion(torch.cat([no_frames, *map(self._play, blocks)]))
+        frames, skeleton = max(len(heard) - WIDTH + 1, 0), self._body.skeleton
+        rotations, translations = (torch.empty(frames, len(skeleton), size) for size in (4, 3))
+        for first in range(0, frames, BLOCK):
+            block = slice(first, first + BLOCK)
+            motion = self._play(sliding(heard)[block])
+            rotations[block], translations[block] = motion.rotations, motion.translations
+        return Motion(skeleton, rotations, translations, FPS)
 
-    def _play(self, context: Tensor) -> Tensor:
-        rotvecs = self._rollout(context[None])
+    def _play(self, context: Tensor) -> Motion:
+        rotvecs, others = self._rollout(context[None])
         rotvecs, self._control_state = self._controls(rotvecs, context[None], self._control_state)
-        return self._body.from_rotvecs(rotvecs[0]).cpu()
+        return self._body.motion(self._pose(rotvecs[0]).cpu(), others)
 
 
 class Stream:
-    """Audio in, motion out. Together, the pieces are what `Generator.animate` gives."""
+    """Audio in, motion out. Together, the pieces are what `Generator.animate` gives for `seed`."""
 
-    def __init__(self, player: ProsodyPlayer, rate: int) -> None:
+    def __init__(self, player: ProsodyPlayer, rate: int, seed: int) -> None:
+        self.seed = seed
         self._prosody = ProsodyStream(rate)
         self._player = player
 

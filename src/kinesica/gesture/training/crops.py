@@ -18,13 +18,13 @@ from kinesica.gesture.data.take import Take
 from kinesica.gesture.model.context import REACH, windows
 from kinesica.gesture.model.hfcrbm import Architecture
 from kinesica.gesture.model.poses import PoseSpace
+from kinesica.gesture.model.resting import calm_frame, resting_pose
 from kinesica.gesture.training.recipe import MIN_ROLLOUT_FRAMES, Recipe
 from kinesica.training.batches import RandomBatches
 
 POOL_FRAMES = 18_000  # ten minutes: the most that is ever in memory
 STRETCH_FRAMES = 300  # more data than that is sampled in stretches of ten seconds
 FIXED_CROPS = 64  # in the validation batch, and in the sample that centres the top layer
-CALM_SHARE = 0.05  # of the frames, among which the resting pose is chosen
 VOICE_GAINS = (0.25, 0.1)  # standard deviations of the log gain on pitch and on loudness
 VOICE_SHIFT = 0.15  # and of the shift in pitch, in octaves
 
@@ -46,15 +46,8 @@ class Pool:
 
     @classmethod
     def draw(cls, takes: Sequence[Take], body: Body, rng: np.random.Generator) -> Self:
-        """All of `takes` if they fit in `POOL_FRAMES`, and otherwise random stretches of them."""
-        lengths = np.array([len(take) for take in takes])
-        if lengths.sum() > POOL_FRAMES:
-            picks = rng.choice(len(takes), POOL_FRAMES // STRETCH_FRAMES, p=lengths / sum(lengths))
-            starts = rng.integers((lengths[picks] - STRETCH_FRAMES).clip(0), endpoint=True)
-            takes = [
-                takes[pick][start : start + STRETCH_FRAMES]
-                for pick, start in zip(picks, starts.tolist(), strict=True)
-            ]
+        """The pool of what `sample_takes` picks."""
+        takes = sample_takes(takes, rng)
         return cls(
             torch.cat([body.rotations(take.motion) for take in takes]),
             torch.cat([windows(take.prosody) for take in takes]),
@@ -75,15 +68,27 @@ class Pool:
             yield Crops(self.rotations[rows], self.context[rows])
             places = (places + frames) % len(starts)
 
-    def resting_pose(self, body: Body) -> Tensor:
-        """The medoid rotations (K, 4) of the frames with low, slow hands and little voice."""
+    def first_pose(self, body: Body, rests: bool) -> Tensor:
+        """The rotations (K, 4) that a model `rests` in or, if it does not, settles from."""
+        loudness = self.context[:, REACH, LOUDNESS]
+        if rests:
+            _, rotvecs = resting_pose(body, body.to_rotvecs(self.rotations), loudness)
+            return body.from_rotvecs(rotvecs)
         wrists = body.positions(self.rotations)[:, list(body.wrists)]
-        speeds = torch.gradient(wrists, dim=0)[0].norm(dim=-1).sum(-1)
-        signs = [wrists[..., 1].sum(-1), speeds, self.context[:, REACH, LOUDNESS]]
-        activity = torch.stack([(x - x.mean()) / x.std().clamp(min=1e-6) for x in signs]).sum(0)
-        calmest = activity.argsort(stable=True)[: 1 + int(CALM_SHARE * len(wrists))]
-        places = wrists[calmest].flatten(1)
-        return self.rotations[calmest[torch.cdist(places, places).sum(1).argmin()]]
+        return self.rotations[calm_frame(wrists, loudness)]
+
+
+def sample_takes(takes: Sequence[Take], rng: np.random.Generator) -> Sequence[Take]:
+    """All of `takes` if they fit in `POOL_FRAMES`, and otherwise random stretches of them."""
+    if sum(map(len, takes)) <= POOL_FRAMES:
+        return takes
+    stretches = [
+        (take, start)
+        for take in takes
+        for start in range(0, max(len(take) - STRETCH_FRAMES, 0) + 1, STRETCH_FRAMES)
+    ]
+    picks = sorted(rng.permutation(len(stretches))[: POOL_FRAMES // STRETCH_FRAMES])
+    return [take[at : at + STRETCH_FRAMES] for take, at in (stretches[pick] for pick in picks)]
 
 
 def vary_voice(crops: Crops, rng: np.random.Generator) -> Crops:
@@ -108,6 +113,7 @@ class CropData(RandomBatches[Crops]):
     def __init__(
         self, dataset: Dataset, architecture: Architecture, recipe: Recipe, seed: int = 0
     ) -> None:
+        recipe, self.rests = recipe.completed(architecture), architecture.rests
         self.body, self.takes = dataset.body, _first_frames(dataset.train, recipe.frames)
         self.recipe, self.order, self.seed = recipe, architecture.order, random_seed(seed)
         needed = max(MIN_ROLLOUT_FRAMES, 2 * self.order + 1)
@@ -115,7 +121,8 @@ class CropData(RandomBatches[Crops]):
             if max(map(len, takes), default=0) < needed:
                 raise InputError(f"No {part} take has {needed} frames: record more.")
         rng = np.random.default_rng(seed)
-        self.pool = Pool.draw(self.takes, self.body, rng)
+        self.kept, self.whole_body = sample_takes(self.takes, rng), dataset.whole_body
+        self.pool = Pool.draw(self.kept, self.body, rng)
         self.sample, self.validation = (
             next(pool.batches(FIXED_CROPS, recipe.rollout_frames, rng))
             for pool in (self.pool, Pool.draw(dataset.validation, self.body, rng))
@@ -126,7 +133,7 @@ class CropData(RandomBatches[Crops]):
 
     def fit_space(self, space: PoseSpace) -> None:
         """Give `space` the scales, the ranges and the resting pose of the training takes."""
-        space.fit(self.pool.rotations, self.pool.resting_pose(self.body))
+        space.fit(self.pool.rotations, self.pool.first_pose(self.body, self.rests))
 
     def draw(self, epoch: int, rank: int) -> Iterator[Crops]:
         rng, recipe = np.random.default_rng([self.seed, epoch, rank]), self.recipe

@@ -11,6 +11,7 @@ from kinesica.base.errors import ArgumentError
 from kinesica.gesture.data.dataset import Dataset
 from kinesica.gesture.model.generator import Generator
 from kinesica.gesture.model.hfcrbm import HFCRBM, Architecture
+from kinesica.gesture.model.phrases.model import PhraseArchitecture
 from kinesica.gesture.training.crops import CropData
 from kinesica.gesture.training.module import ADAM, GestureModule
 from kinesica.gesture.training.recipe import Recipe
@@ -30,13 +31,14 @@ def train_generator(
 
     Args:
         dataset: the takes to train and validate on.
-        architecture: the model's sizes; by default `Architecture()`.
+        architecture: the model; by default `PhraseArchitecture()`. An `Architecture` gives an
+            HFCRBM that performs alone.
         seed: fixes the first weights, and the batches.
         **options: the other arguments of `fit`.
     """
     with torch.random.fork_rng(devices=[]):
         torch.manual_seed(random_seed(seed))
-        generator = Generator(dataset.body, architecture or Architecture())
+        generator = Generator(dataset.body, architecture or PhraseArchitecture())
     fit(generator, dataset, seed=seed, **options)
     return generator
 
@@ -72,12 +74,12 @@ def fit(
         raise ArgumentError("dataset", "must have the joints that the generator moves.")
     data = CropData(dataset, model.architecture, recipe, seed)
     data.identity += describe_optimizer(optimizer)
-    rollouts = recipe.span("rollout")
+    rollouts = data.recipe.span("rollout")
     best = RestoreBest("validation/loss", rollouts.start + len(rollouts) // 2, TOLERANCE)
     trainer.setdefault("device", model.space.scale.device)
     module = GestureModule(generator, data, optimizer)
     callbacks = [best, _SettleStart(), *callbacks]
-    return Trainer(data, recipe.epochs, callbacks=callbacks, **trainer).run(module)
+    return Trainer(data, data.recipe.epochs, callbacks=callbacks, **trainer).run(module)
 
 
 class _SettleStart(pl.Callback):

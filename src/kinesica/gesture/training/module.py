@@ -14,6 +14,7 @@ from torch.optim.lr_scheduler import CosineAnnealingLR
 from kinesica.gesture.model.generator import Generator
 from kinesica.gesture.model.hfcrbm import HFCRBM, HFCRBMRollout
 from kinesica.gesture.model.kinds import row_rngs
+from kinesica.gesture.model.phrases.model import PhraseModel
 from kinesica.gesture.model.rbm import RBM, contrastive_divergence, reconstruction_error
 from kinesica.gesture.training.crops import CropData, Crops
 from kinesica.gesture.training.recipe import PHASES, Phase
@@ -30,7 +31,8 @@ class GestureModule(pl.LightningModule):
     Each phase has an optimizer of its own, whose learning rate falls to zero along a cosine.
 
     Args:
-        generator: one that holds an HFCRBM, whose pose space is fitted to `data` at once.
+        generator: one that holds an HFCRBM, whose pose space, and any phrases, are taken from
+            `data` at once.
         data: the crops, to be handed to the trainer too.
         optimizer: makes each phase's optimizer.
     """
@@ -44,6 +46,8 @@ class GestureModule(pl.LightningModule):
         self.generator, self.optimizer_factory = generator, optimizer
         self.recipe, self.seed, self.sample = data.recipe, data.seed, data.sample
         data.fit_space(generator.cpu().model.space)
+        if isinstance(self.model, PhraseModel):
+            self.model.collect(data.kept, data.whole_body)
 
     @property
     def model(self) -> HFCRBM:
@@ -124,7 +128,7 @@ class GestureModule(pl.LightningModule):
     def _warmed_up(self, crops: Crops, seed: int) -> HFCRBMRollout:
         """Rollouts that have already left the resting pose."""
         context = with_repeats(crops.context)
-        rollouts = self.model.start(row_rngs(seed, len(context)))
+        rollouts = HFCRBMRollout(self.model, row_rngs(seed, len(context)))
         rollouts.poses(context)
         return rollouts
 

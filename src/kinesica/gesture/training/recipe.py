@@ -1,13 +1,16 @@
 """What a training run does, epoch by epoch."""
 
-from dataclasses import dataclass
-from typing import Literal
+from dataclasses import dataclass, replace
+from typing import Literal, Self
 
 from kinesica.base.arguments import whole_number
+from kinesica.gesture.model.network import Architecture
+from kinesica.gesture.model.phrases.model import PhraseArchitecture
 
 Phase = Literal["bottom", "top", "rollout"]
 PHASES: tuple[Phase, ...] = ("bottom", "top", "rollout")
 MIN_ROLLOUT_FRAMES = 30  # one second, which is long enough to hold a gesture
+PERFORMER_EPOCHS, PROPOSER_EPOCHS = 12, 6  # of rollouts
 
 
 @dataclass(frozen=True)
@@ -18,6 +21,7 @@ class Recipe:
         bottom_epochs: of contrastive divergence on the poses.
         top_epochs: of contrastive divergence on their codes, given the speech.
         rollout_epochs: of matching generated motion to the speaker's; 0 is the paper's training.
+            By default it is 12 for an HFCRBM that performs, and 6 for one that only proposes.
         batches: in an epoch, so that training takes as long on hours of data as on minutes.
         batch_frames: in a batch of contrastive divergence.
         sweeps: the k of CD-k.
@@ -28,7 +32,7 @@ class Recipe:
 
     bottom_epochs: int = 8
     top_epochs: int = 4
-    rollout_epochs: int = 12
+    rollout_epochs: int | None = None
     batches: int = 50
     batch_frames: int = 128
     sweeps: int = 1
@@ -39,19 +43,27 @@ class Recipe:
     def __post_init__(self) -> None:
         for name in ("bottom_epochs", "top_epochs", "batches", "batch_frames", "sweeps"):
             whole_number(getattr(self, name), name)
-        whole_number(self.rollout_epochs, "rollout_epochs", least=0)
+        if self.rollout_epochs is not None:
+            whole_number(self.rollout_epochs, "rollout_epochs", least=0)
         whole_number(self.rollouts, "rollouts", least=2)
         whole_number(self.rollout_frames, "rollout_frames", least=MIN_ROLLOUT_FRAMES)
         if self.frames is not None:
             whole_number(self.frames, "frames", least=MIN_ROLLOUT_FRAMES)
 
+    def completed(self, architecture: Architecture) -> Self:
+        """This recipe, with the default `rollout_epochs` for `architecture` if it has none."""
+        if self.rollout_epochs is None and isinstance(architecture, PhraseArchitecture):
+            return replace(self, rollout_epochs=PROPOSER_EPOCHS)
+        return self
+
     @property
     def epochs(self) -> int:
-        return self.bottom_epochs + self.top_epochs + self.rollout_epochs
+        return self.span(PHASES[-1]).stop
 
     def span(self, phase: Phase) -> range:
         """The epochs of `phase`."""
-        lengths = [self.bottom_epochs, self.top_epochs, self.rollout_epochs]
+        rollouts = PERFORMER_EPOCHS if self.rollout_epochs is None else self.rollout_epochs
+        lengths = [self.bottom_epochs, self.top_epochs, rollouts]
         first = sum(lengths[: PHASES.index(phase)])
         return range(first, first + lengths[PHASES.index(phase)])
 

@@ -3,6 +3,7 @@
 import torch
 from torch import Tensor
 
+from kinesica.gesture.data.motion import Motion
 from kinesica.gesture.metrics.performance import Performance
 from kinesica.gesture.metrics.qualities import measure_qualities
 from kinesica.gesture.model.context import windows
@@ -17,7 +18,7 @@ class ClipRollouts:
         self.generator = generator
         self.clips = clips
         with torch.no_grad():
-            self._rotvecs = generator.perform(clips.prosody, seed)
+            self._rotvecs, self._others = generator.start(seed, len(clips))(windows(clips.prosody))
 
     def perform(self, values: Tensor | None = None, clip: int | None = None) -> Performance:
         """All clips under one row of control `values` (rows, controls), or one `clip` under many.
@@ -32,8 +33,15 @@ class ClipRollouts:
         else:
             rotvecs, _ = controls.steer(values, rotvecs, context)
         seen = slice(chosen.lead_in, None)
-        rotations = body.from_rotvecs(rotvecs[:, seen])
+        rotations = self.generator.pose(rotvecs[:, seen])
         return Performance(body, rotations, chosen.prosody[:, seen], chosen.human)
+
+    def motion(self, clip: int, values: Tensor | None = None) -> Motion:
+        """One `clip` on the whole skeleton, under the control `values` (controls,) if any."""
+        rotations = self.perform(None if values is None else values[None], clip).rotations[0]
+        end = (clip + 1) * self._rotvecs.shape[1]
+        others = self._others and self._others[end - len(rotations) : end]
+        return self.generator.body.motion(rotations, others)
 
     def describe(self, values: Tensor, clip: int) -> Tensor:
         """The qualities (rows, qualities) of one clip under each row of `values`."""

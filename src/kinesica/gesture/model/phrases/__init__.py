@@ -1,0 +1,1 @@
+"""The default kind of generator, which performs with the speaker's own phrases of motion."""

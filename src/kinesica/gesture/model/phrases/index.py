@@ -1,0 +1,58 @@
+"""A library, arranged for the search. All of a model's performances share one."""
+
+import numpy as np
+import torch
+from numpy.lib.stride_tricks import sliding_window_view
+
+from kinesica.gesture.data.prosody import FPS
+from kinesica.gesture.model.phrases.idle import at_ease
+from kinesica.gesture.model.phrases.keys import AHEAD, Keys
+from kinesica.gesture.model.phrases.library import Library
+
+SHORTEST_RUN = FPS  # frames that are played before another join is considered
+MARGIN = 6  # frames at the end of a stretch that are left for the interpolation
+SHORTEST_REST = 3 * FPS  # frames that the speaker must have stayed at ease, to be replayed
+
+
+class Index:
+    """The frames of `library` and then of its idle loop. A place is a fractional row of them.
+
+    Attributes:
+        idle: The idle loop's first row, which is also the count of recorded frames.
+        ahead: For each recorded frame, the phrase that it leads into.
+        dead_ends: The frames that are too near an end of their stretch to jump to.
+        at_ease: Whether the speaker is resting in each frame, and `rests`: those that they stay so.
+    """
+
+    def __init__(self, library: Library) -> None:
+        self.keys = keys = Keys(library)
+        recorded, loop, prosody = library.frames.cpu(), library.idle.cpu(), library.prosody.cpu()
+        self.idle, self.frames = len(recorded), torch.cat([recorded, loop, loop[:MARGIN]]).numpy()
+        self._half = int(library.recorded)
+        self.remaining = remaining = library.remaining.cpu().numpy()
+        self.ahead = library.phrase.cpu().numpy()[np.arange(self.idle) + remaining.clip(max=AHEAD)]
+        firsts = np.roll(remaining, 1) == 0
+        self.dead_ends = np.flatnonzero(
+            firsts | (remaining < min(2 * SHORTEST_RUN, remaining.max() // 2))
+        )
+        self.at_ease = at_ease(library.channels, recorded, prosody, loop[0]).numpy()
+        self.at_ease &= ~firsts & (remaining > MARGIN)
+        stays = sliding_window_view(np.pad(self.at_ease, (0, SHORTEST_REST - 1)), SHORTEST_REST)
+        self.rests = np.flatnonzero(stays.all(1))
+        self._table = np.hstack([keys.join, keys.wanted])
+        self._norms = np.square(self._table).sum(1)
+        upper = library.channels.body.joints
+        gaps = library.channels.rotvecs(recorded - loop[0])[:, upper].square().sum((1, 2))
+        self._calmest = int(gaps.argmin())
+
+    def nearest(self, place: float) -> int:
+        """The recorded frame that is most like `place`."""
+        return round(place) if place < self.idle else self._calmest
+
+    def image(self, frame: int) -> int:
+        """The mirror image of `frame`, or itself in a library without any."""
+        return (frame + self._half) % self.idle
+
+    def distances(self, frame: int, wanted: np.ndarray) -> np.ndarray:
+        """Each frame's squared distance, less a constant, from `frame`'s pose and `wanted` keys."""
+        return self._norms - self._table @ (2 * np.concatenate([self.keys.join[frame], wanted]))

@@ -1,0 +1,106 @@
+"""What the search compares. Its costs are squared distances between keys of unit variance."""
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from kinesica.gesture.data.limbs import hand_directions
+from kinesica.gesture.data.prosody import FPS, LOUDNESS, PITCH
+from kinesica.gesture.model.context import WIDTH, windows
+from kinesica.gesture.model.phrases.channels import STEP
+from kinesica.gesture.model.phrases.library import Library
+
+JOIN, SPEECH, PROPOSAL = 1.5, 0.5, 0.3  # what each kind of key counts for
+# And what each part counts for within a join.
+PARTS = {"arms": 1.0, "speeds": 0.4, "hands": 0.3, "trunk": 0.2, "stance": 0.2, "steps": 0.1}
+AHEAD = FPS // 2  # frames after which a phrase should be where the proposal is
+BINS = 7  # into which a window of prosody is averaged
+PITCH_WEIGHT = 1.5  # beside loudness
+SPEED_WEIGHT = 0.5  # beside the places of the wrists, in following the proposal
+
+
+class Keys:
+    """The keys of every frame in `library`, and of the speech and the proposal to match with them.
+
+    Attributes:
+        join: Of the pose and its velocity.
+        wanted: Of the speech, and of where the wrists are about to be and how fast.
+        speed: The hands' speed over its mean.
+        vigour: The root of its mean over the next second.
+        effort: The share of the mean that the speech alone would lead one to expect.
+    """
+
+    def __init__(self, library: Library) -> None:
+        channels, frames = library.channels, library.frames.cpu()
+        body = channels.body
+        rotvecs = channels.rotvecs(frames)
+        positions, turns = body.pose(body.from_rotvecs(rotvecs[:, body.joints]))
+        remaining = library.remaining.cpu()
+
+        def later(series: Tensor, by: int) -> Tensor:
+            return series[torch.arange(len(frames)) + remaining.clamp(max=by)]
+
+        arms, feet = positions[:, [*body.wrists, *body.elbows]], channels.feet(frames)
+        gaze = turns[:, body.head, :, 2]
+        parts = {
+            "arms": arms,
+            "speeds": (later(arms, 2) - arms)[:, :2],
+            "hands": turns[:, list(body.wrists)] @ hand_directions(body)[..., None],
+            "trunk": torch.cat([positions[:, list(body.shoulders)].flatten(1), 0.2 * gaze], 1),
+            "stance": torch.cat(
+                [
+                    frames[:, channels.place],
+                    0.2 * rotvecs[:, channels.pelvis],
+                    feet[..., :2].diff(dim=1).flatten(1),
+                ],
+                1,
+            ),
+            "steps": feet[..., STEP][..., :2],
+        }
+        self.join = np.hstack(
+            [(JOIN * PARTS[name]) ** 0.5 * _standard(part) for name, part in parts.items()]
+        )
+
+        context = windows(library.prosody.cpu())
+        self._voice = _spread(self._binned(context))
+        self.effort = library.response.effort(context.to(library.frames)).cpu().numpy()
+
+        wrists = arms[:, :2]
+        speed = (later(wrists, 1) - wrists).norm(dim=-1)
+        self.speed = (speed.mean(1) / speed.mean().clamp(min=1e-9)).numpy()
+        self.vigour = torch.stack([later(speed, by) for by in range(FPS)]).mean((0, 2))
+        self.vigour = (self.vigour / speed.mean().clamp(min=1e-9)).sqrt().numpy()
+        soon = torch.stack([later(speed, by) for by in range(AHEAD)]).mean(0)
+        self.usual_speed = max(float(speed.mean()), 1e-9)
+        self._centre = wrists.mean(0)
+        self._reach, self._haste = _spread(wrists), _spread(soon.sqrt())
+        self.wanted = self.of(context, later(wrists, AHEAD), soon)
+
+    def of(self, context: Tensor, wrists: Tensor, speeds: Tensor) -> np.ndarray:
+        """The keys (..., size) to compare with `wanted`.
+
+        Args:
+            context: The speech, (..., WIDTH, FEATURES).
+            wrists: Their places, (..., 2, 3).
+            speeds: Theirs, in metres a frame, (..., 2).
+        """
+        keys = [
+            SPEECH**0.5 * self._binned(context) / self._voice,
+            PROPOSAL**0.5 * (wrists - self._centre).flatten(-2) / self._reach,
+            (PROPOSAL * SPEED_WEIGHT * speeds).sqrt() / self._haste,
+        ]
+        return torch.cat(keys, -1).numpy()
+
+    @staticmethod
+    def _binned(context: Tensor) -> Tensor:
+        bins = context.unflatten(-2, (BINS, WIDTH // BINS)).mean(-2)
+        return torch.cat([bins[..., LOUDNESS], PITCH_WEIGHT * bins[..., PITCH]], -1)
+
+
+def _spread(values: Tensor) -> float:
+    """The root of the total variance of `values` (frames, ...)."""
+    return max(float((values - values.mean(0)).square().sum() / len(values)) ** 0.5, 1e-6)
+
+
+def _standard(values: Tensor) -> np.ndarray:
+    return ((values - values.mean(0)).flatten(1) / _spread(values)).numpy()

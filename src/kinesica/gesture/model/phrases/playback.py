@@ -1,0 +1,83 @@
+"""From places in a library to poses: interpolation, smooth joins and planted feet."""
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from kinesica.gesture.data.prosody import FPS
+from kinesica.gesture.model.phrases.channels import PLACE, STEP, SWING, Channels
+from kinesica.gesture.model.phrases.footing import Footing
+from kinesica.gesture.model.phrases.index import MARGIN, Index
+from kinesica.gesture.model.phrases.search import Path
+
+# The frames over which a join fades: its gap in the arms, in the rest of the body, on the way to
+# the idle, and its difference in velocity.
+ARMS, BODY, SETTLING, MOMENTUM = 18, FPS, 3 * FPS // 2, 10
+
+
+class Playback:
+    """One performance's frames.
+
+    Joins are inertialised: the new phrase plays at once, plus the gap from the old one, which
+    fades. Unlike a cross-fade, that averages no two gestures and needs no frames from the future.
+    """
+
+    def __init__(self, index: Index, channels: Channels) -> None:
+        self.index, self.channels = index, channels
+        self.pending = np.zeros((SETTLING, channels.size), np.float32)  # gaps that are still fading
+        # A row for joins in speech, and one for those that come to rest.
+        body, lengths = channels.body, torch.tensor([[BODY], [SETTLING]]).repeat(1, channels.size)
+        arms = [j for shoulder in body.anatomy.shoulders for j in body.skeleton.subtree(shoulder)]
+        channels.rotvecs(lengths[0])[arms] = ARMS
+        channels.feet(lengths)[:] = MOMENTUM
+        faded, coasted = torch.ones(2, channels.size)
+        channels.feet(faded)[:, PLACE] = 0  # `Footing` places the feet
+        channels.feet(coasted)[:] = 0
+        times = torch.arange(SETTLING)[:, None]
+        self.joining, self.settling = (faded * _fade(times / lengths[:, None])).numpy()
+        self.coasting = (coasted * MOMENTUM * _coast(times / MOMENTUM)).numpy()
+        self.footing = Footing(
+            channels.feet(torch.from_numpy(index.frames[index.idle]))[:, PLACE].numpy()
+        )
+
+    def __call__(self, path: Path) -> Tensor:
+        """The next frames (frames, channels), for what `Search` chose."""
+        (places, paces, joins), count = path, len(path.places)
+        gaps = np.concatenate([self.pending, np.zeros((count, self.channels.size), np.float32)])
+        for frame, left in joins:
+            ends = np.array([left, places[frame]])
+            old, new, old_next, new_next = self._at(np.concatenate([ends, ends + paces[frame]]))
+            goal = int(places[frame])
+            rests = goal >= self.index.idle or self.index.at_ease[goal]
+            fade = self.settling if rests else self.joining
+            gap = old - new
+            gaps[frame : frame + SETTLING] += fade * gap + self.coasting * (
+                old_next - new_next - gap
+            )
+        self.pending = gaps[count:]
+        frames = torch.from_numpy(self._at(places) + gaps[:count])
+        if self.channels.legs:
+            feet = self.channels.feet(frames).numpy()
+            paced = feet * paces[:, None, None]
+            feet[..., PLACE] = self.footing(feet[..., PLACE], paced[..., STEP], paced[..., SWING])
+        return frames
+
+    def _at(self, places: np.ndarray) -> np.ndarray:
+        """Catmull-Rom interpolation, which unlike a linear one keeps the velocity continuous."""
+        whole, idle = places.astype(int), self.index.idle
+        t = (places - whole).astype(np.float32)[:, None]
+        before = np.where(whole == idle, len(self.index.frames) - MARGIN - 1, whole - 1)
+        a, b, c, d = (self.index.frames[rows] for rows in (before, whole, whole + 1, whole + 2))
+        return b + t / 2 * (c - a + t * (2 * a - 5 * b + 4 * c - d + t * (3 * (b - c) + d - a)))
+
+
+def _fade(time: Tensor) -> Tensor:
+    """From 1 to 0 as `time` goes from 0 to 1, with the least jerk."""
+    t = time.clip(max=1)
+    return 1 - t**3 * (10 - 15 * t + 6 * t**2)
+
+
+def _coast(time: Tensor) -> Tensor:
+    """From 0 with a slope of 1, and back to 0 as `time` reaches 1, with the least jerk."""
+    t = time.clip(max=1)
+    return t * (1 - t) ** 3 * (1 + 3 * t)

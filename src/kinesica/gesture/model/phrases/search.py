@@ -1,0 +1,153 @@
+"""Choosing which of the speaker's frames to play, and how fast, as the speech comes in."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from kinesica.gesture.data.prosody import FPS
+from kinesica.gesture.model.phrases.idle import IDLE_FRAMES
+from kinesica.gesture.model.phrases.index import MARGIN, SHORTEST_RUN, Index
+
+HOP = 4  # frames from one decision to the next
+SILENCE = 2 * FPS  # frames without a voice in the context, after which the body comes to rest
+LOOK_AHEAD = FPS  # frames of a candidate whose wear counts against it
+
+# Costs, on the scale of the keys'.
+CHANCE = 0.3  # the size of each phrase's luck
+OPENING = 3  # times as much after a rest, or every line would open alike
+CUT, CUT_STROKE, CUT_PAUSE = 1.4, 0.2, 0.5  # of any join, and more in a stroke or in a pause
+WEAR = 1.5  # of a frame just played. It fades over as long as the whole library lasts
+BARRED = 100.0  # of what must be avoided for as long as anything else is left
+RECENT = 32 * FPS  # frames for which what was played is barred
+BARRED_SHARE = 0.4  # or in a small library, this share of its length
+# Motion that was played within `REMEMBERED` frames, or mirrored within `RECENT`, comes again only
+# in part: after `QUOTE` frames of it, playing on costs more with each frame.
+REMEMBERED, QUOTE, QUOTING = 125 * FPS, 36, 0.15
+
+# Calm phrases are the easiest to reach, and a performance of them alone is tame. So the search
+# keeps account of the effort that it owes, over some frames, and favours vigour in proportion.
+ARREARS, REPAYMENT = 4 * FPS, 5.0
+
+LEAST_EFFORT = 0.1  # so that the ratio of two efforts is finite
+# Hurrying shows more than lingering, so a phrase may be slowed by this many factors of the
+# retiming, and by so many more in a pause, which holds the pose.
+SLOW, HOLD = 2, 5
+AGILITY = 0.3  # the share of the way to the wanted pace that is gone in a frame
+
+
+class Heard(NamedTuple):
+    """What the search is told about each of the next frames."""
+
+    keys: np.ndarray  # of the speech and the proposal
+    effort: np.ndarray  # how fast they call for the hands to be; 1 is usual
+    voiced: np.ndarray  # whether the context holds any voice
+    paused: np.ndarray  # from 0 to 1: how quiet the frames just ahead are
+
+
+class Path(NamedTuple):
+    """The place in the library and the pace of each of some frames, and the joins among them."""
+
+    places: np.ndarray
+    paces: np.ndarray
+    joins: list[tuple[int, float]]  # the frame, and the place that it would have had
+
+
+class Search:
+    """One performance's way through a library: motion matching, with a decision every `HOP` frames.
+
+    Playing on is free. A join pays for the gap between the two poses, and must make up for it with
+    a better fit to the speech and the proposal, or with fresher motion.
+
+    Args:
+        index: The library.
+        costs: What each of its phrases costs to play.
+        retiming: How much faster than recorded a phrase may be played, as a share.
+        rng: Gives each phrase its luck, so that seeds differ.
+    """
+
+    def __init__(
+        self, index: Index, costs: np.ndarray, retiming: float, rng: np.random.Generator
+    ) -> None:
+        self.index, self.rng, self.fastest = index, rng, 1 + retiming
+        self.costs, self.phrases = costs[index.ahead], len(costs)
+        self.place, self.pace = float(index.idle + IDLE_FRAMES - 1), 1.0
+        self.time = self.run = self.quoted = 0
+        self.silent, self.owed = SILENCE, 0.0
+        self.played = np.full(index.idle, -np.inf, np.float32)  # when what follows each was played
+        self._draw_luck()
+
+    def __call__(self, heard: Heard) -> Path:
+        """The path through the next frames."""
+        path = Path(np.empty(len(heard.keys)), np.empty(len(heard.keys)), [])
+        cues = zip(heard.effort.tolist(), heard.voiced.tolist(), heard.paused.tolist(), strict=True)
+        for frame, (effort, voiced, paused) in enumerate(cues):
+            rested, self.silent = self.silent >= SILENCE, 0 if voiced else self.silent + 1
+            self._advance(effort, paused)
+            resting = self.silent >= SILENCE
+            goal = self._rest() if resting else self._gesture(heard.keys[frame], paused, rested)
+            if goal is not None:
+                path.joins.append((frame, self.place))
+                self.place, self.run, self.quoted = float(goal), 0, 0
+                self._draw_luck()
+            path.places[frame], path.paces[frame] = self.place, self.pace
+        return path
+
+    @property
+    def _idling(self) -> bool:
+        return self.place >= self.index.idle
+
+    def _advance(self, effort: float, paused: float) -> None:
+        """Go on by a frame, as much faster as this speech calls for than the recorded one did."""
+        index, here = self.index, round(self.place)
+        self.time, self.run = self.time + 1, self.run + 1
+        if self._idling:
+            self.place = index.idle + (self.place + 1 - index.idle) % IDLE_FRAMES
+            return
+        wanted = max(effort, LEAST_EFFORT) / max(index.keys.effort.item(here), LEAST_EFFORT)
+        wanted = min(max(wanted, self.fastest ** -(SLOW + HOLD * paused)), self.fastest)
+        self.pace += AGILITY * ((1 if self.silent > SILENCE else wanted) - self.pace)
+        self.place += self.pace
+        if not self.silent:
+            self.owed += (effort - self.pace * index.keys.speed.item(here) - self.owed) / ARREARS
+        own, image = (self.time - self.played.item(each) for each in (here, index.image(here)))
+        self.quoted += own < REMEMBERED or image < RECENT
+        if self.run % HOP == 1:
+            self.played[max(here - LOOK_AHEAD, 0) : here] = self.time
+
+    def _gesture(self, keys: np.ndarray, paused: float, rested: bool) -> int | None:
+        """The frame to jump to while there is speech, or None to play on."""
+        index, here = self.index, self.index.nearest(self.place)
+        forced = rested or index.remaining.item(here) <= MARGIN
+        if not forced and (self.run < SHORTEST_RUN or self.run % HOP):
+            return None
+        ages = self.time - self.played
+        barred = ages < min(RECENT, BARRED_SHARE * index.idle)
+        fits = index.distances(here, keys) + self.costs + self._wear(ages)
+        fits -= REPAYMENT * self.owed * index.keys.vigour
+        fits[barred] += BARRED
+        costs = fits - self.luck * (OPENING if rested else 1)
+        costs[index.dead_ends] += 2 * BARRED
+        if not rested:
+            costs[max(here - LOOK_AHEAD, 0) : here + LOOK_AHEAD] += BARRED  # or it would stutter
+        best = int(costs.argmin())
+        cut = CUT + CUT_STROKE * index.keys.speed[here] + CUT_PAUSE * paused
+        cut -= QUOTING * max(self.quoted - QUOTE, 0)
+        return best if forced or costs[best] + cut < fits[here] else None
+
+    def _rest(self) -> int | None:
+        """The same in a long silence: one of the speaker's own rests, or else the idle loop."""
+        index, here = self.index, self.index.nearest(self.place)
+        if not len(index.rests):
+            return None if self._idling else index.idle
+        if index.at_ease[here] and not self._idling:
+            return None
+        gaps = np.square(index.keys.join[index.rests] - index.keys.join[here]).sum(1)
+        costs = gaps + (self._wear(self.time - self.played) - self.luck)[index.rests]
+        return int(index.rests[costs.argmin()])
+
+    def _wear(self, ages: np.ndarray) -> np.ndarray:
+        return WEAR * (1 - ages / self.index.idle).clip(min=0)
+
+    def _draw_luck(self) -> None:
+        """It lasts until the next join. Drawn at every decision, it would force one."""
+        self.luck = CHANCE * self.rng.gumbel(size=self.phrases).astype(np.float32)[self.index.ahead]
