@@ -1,4 +1,4 @@
-"""Whether gesture models freeze, drift or loop over ten minutes of speech.
+"""Whether gesture models freeze, drift or repeat over ten minutes of speech, and how they idle.
 
 The speech is the first minute of a recording, ten times over. The last minute can then be compared
 with the first, and any repetition in the motion is at its most tempting.
@@ -11,36 +11,54 @@ import torch
 
 import kinesica
 from kinesica.gesture.data.prosody import FEATURES, FPS, LOUDNESS, read_prosody
-from kinesica.gesture.metrics.statistics import circular_correlations, rate, spread
+from kinesica.gesture.metrics.motion import mean_scores
+from kinesica.gesture.metrics.realism import repetition
+from kinesica.gesture.metrics.statistics import correlation, rate, spread, trunk_depth
+from kinesica.gesture.model.generator import Generator
 
-MINUTE, MINUTES, SEEDS = 60 * FPS, 10, 8
-LOOPS = slice(3 * FPS, 30 * FPS)  # the lags at which repetition is looked for
+MINUTE, MINUTES, SEEDS = 60 * FPS, 10, 3
+LINE = 10 * FPS  # frames
+
+
+def endurance(generator: Generator, minute: torch.Tensor, seed: int) -> dict[str, float]:
+    """The figures of one long performance."""
+    body, prosody = generator.body, minute.repeat(MINUTES, 1)
+    motion = generator.animate(prosody, seed)
+    arms = body.track(motion)[:, [*body.elbows, *body.wrists]]
+    wrists = arms[None, :, 2:]
+    first, last = wrists[:, :MINUTE], wrists[:, -MINUTE:]
+    measures = {"speed": rate, "jerk": lambda points: rate(points, 3), "spread": spread}
+    scores = {name: each(last).mean() / each(first).mean() for name, each in measures.items()}
+
+    stretches = rate(wrists).mean(-1)[0].unfold(0, LINE, FPS).mean(-1)
+    spoken = prosody[1:, LOUDNESS].unfold(0, LINE, FPS).mean(-1) > 0.3
+    scores["slowest 10 s"] = stretches[spoken].min() / stretches.mean()
+    scores["repeats in 30 s"] = repetition(arms, MINUTE // 2)
+    scores["repeats in 2 min"] = repetition(arms, 2 * MINUTE)
+    pelvis = body.scale * motion[::FPS].positions()[:, body.anatomy.pelvis]
+    scores["furthest step (m)"] = (pelvis - pelvis[0]).norm(dim=-1).max()
+
+    silent = body.track(generator.animate(torch.zeros(MINUTE, FEATURES), seed))
+    scores["speed in silence"] = rate(silent[None, :, body.wrists]).mean() / stretches.mean()
+    inside = trunk_depth(silent[:, body.wrists], silent[:, body.shoulders]) > 0
+    scores["intrusion in silence"] = inside.any(1).float().mean()
+    return {name: float(score) for name, score in scores.items()}
+
+
+def sameness(generator: Generator, minute: torch.Tensor) -> float:
+    """The mean correlation of the wrists' paths between lines, under the default seed."""
+    body = generator.body
+    wrists = body.positions(generator(minute.unflatten(0, (-1, LINE))))[:, :, body.wrists]
+    paths = (wrists - wrists.mean(1, keepdim=True)).flatten(1)
+    first, second = torch.triu_indices(len(paths), len(paths), 1)
+    return float(correlation(paths[first], paths[second]).mean())
 
 
 @torch.no_grad()
-def endurance(run: str, minute: torch.Tensor) -> dict[str, float]:
-    generator, prosody = kinesica.load(run), minute.repeat(MINUTES, 1)
-    body, space = generator.body, generator.model.space
-    rotations = generator(prosody.expand(SEEDS, -1, -1))
-    wrists = torch.stack([body.positions(take)[:, body.wrists] for take in rotations])
-    first, last = wrists[:, :MINUTE], wrists[:, -MINUTE:]
-    measures = {"speed": rate, "jerk": lambda points: rate(points, 3), "spread": spread}
-    scores = {
-        name: measure(last).mean() / measure(first).mean() for name, measure in measures.items()
-    }
-    scores["drift (m)"] = (last.mean((0, 1)) - first.mean((0, 1))).norm(dim=-1).max()
-
-    stretches = rate(wrists).mean(-1).unfold(1, 10 * FPS, FPS).mean(-1)
-    spoken = prosody[1:, LOUDNESS].unfold(0, 10 * FPS, FPS).mean(-1) > 0.3
-    scores["slowest 10 s"] = stretches[:, spoken].min() / stretches.mean()
-    heights = wrists[..., 1].mT.flatten(0, 1)
-    scores["loop"] = max(circular_correlations(row, row)[LOOPS].max() for row in heights)
-    poses = space.encode(rotations)
-    beyond = torch.maximum(poses - space.highest, space.lowest - poses) * space.scale
-    scores["past range (°)"] = beyond.max().relu().rad2deg()
-    silent = body.positions(generator(torch.zeros(SEEDS, 10 * FPS, FEATURES)))[:, :, body.wrists]
-    scores["speed in silence"] = rate(silent).mean() / stretches.mean()
-    return {name: float(score) for name, score in scores.items()}
+def figures(run: str, minute: torch.Tensor) -> dict[str, float]:
+    generator = kinesica.load(run, "gesture")
+    scores = mean_scores([endurance(generator, minute, seed) for seed in range(SEEDS)])
+    return scores | {"correlation between lines": sameness(generator, minute)}
 
 
 if __name__ == "__main__":
@@ -51,5 +69,5 @@ if __name__ == "__main__":
     speech = read_prosody(options.speech)[:MINUTE]
     if len(speech) < MINUTE:
         parser.error(f"{options.speech} is shorter than a minute")
-    table = pd.DataFrame({run: endurance(run, speech) for run in options.runs}).T
-    print(table.round(2).to_string())
+    table = pd.DataFrame({run: figures(run, speech) for run in options.runs})
+    print(table.round(3).to_string())

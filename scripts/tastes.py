@@ -22,6 +22,7 @@ from kinesica.gesture.metrics.statistics import rate, spread
 from kinesica.gesture.model.context import windows
 from kinesica.gesture.model.generator import Generator
 from kinesica.gesture.model.kinds import row_rngs
+from kinesica.gesture.model.phrases.model import PhraseModel
 from kinesica.gesture.tuning import judges
 from kinesica.gesture.tuning.clips import Clips
 from kinesica.gesture.tuning.objectives import WeightObjective
@@ -186,6 +187,8 @@ def main() -> None:
     torch.set_num_threads(1)
     torch.set_grad_enabled(False)
     generator, speech = kinesica.load(options.model, "gesture"), SpeechClips(options.speech, 5.0)
+    if isinstance(generator.model, PhraseModel) and not options.no_dbgd:
+        parser.error("the DBGD part needs a run of model=lively: name one, or add --no-dbgd")
     benches = [Bench(generator, speech, seed) for seed in range(options.seeds)]
 
     results = {"reward": pd.concat(bench.run(bench.reward(), FEW) for bench in benches)}

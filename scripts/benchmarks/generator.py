@@ -4,26 +4,32 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
+import torch
 from hydra.utils import instantiate
 
 from benchmarks.harness import Race, case, command
 from kinesica.commands.conf import read_conf
 from kinesica.gesture.data.audio import read_audio
-from kinesica.gesture.data.body import find_body
-from kinesica.gesture.data.motion import read_motion
+from kinesica.gesture.data.dataset import Dataset, read_dataset
 from kinesica.gesture.model.generator import Generator
+from kinesica.gesture.model.phrases.model import PhraseModel
 
 TAKE = "zeggs_speech/067_Speech_2"
 
 
-def untrained(data: Path, model: str) -> Generator:
-    """A generator for 75 joints. What its weights are does not change its speed."""
-    body = find_body([read_motion(data / f"{TAKE}.bvh")])
-    return Generator(body, instantiate(read_conf(f"gesture/model/{model}")))
+def untrained(data: Path, model: str) -> tuple[Generator, Dataset]:
+    """A generator for 75 joints, and its data. What its weights are does not change its speed."""
+    dataset = read_dataset(data / Path(TAKE).parent)
+    torch.manual_seed(0)
+    generator = Generator(dataset.body, instantiate(read_conf(f"gesture/model/{model}")))
+    generator.model.space.fit(dataset.body.rotations(dataset.train[0].motion), dataset.body.rest)
+    if isinstance(generator.model, PhraseModel):
+        generator.model.collect(dataset.train)
+    return generator, dataset
 
 
 def to_bvh(model: str, data: Path, scratch: Path) -> Race:
-    generator, speech = untrained(data, model), data / f"{TAKE}.wav"
+    generator, speech = untrained(data, model)[0], data / f"{TAKE}.wav"
     return Race(
         lambda: generator.animate(speech).save(scratch / "out.bvh"),
         read_audio(speech).duration,
@@ -32,13 +38,14 @@ def to_bvh(model: str, data: Path, scratch: Path) -> Race:
     )
 
 
-case("Speech file to BVH, 69 s on 75 joints")(partial(to_bvh, "lively"))
+case("Speech file to BVH, 69 s on 75 joints")(partial(to_bvh, "phrases"))
+case("Speech file to BVH, the lively model")(partial(to_bvh, "lively"))
 case("Speech file to BVH, the paper's model")(partial(to_bvh, "paper"))
 
 
 @case("Stream 20 s of speech in chunks of 100 ms")
 def stream(data: Path, scratch: Path) -> Race:
-    generator, audio = untrained(data, "lively"), read_audio(data / f"{TAKE}.wav", 0, 20)
+    generator, audio = untrained(data, "phrases")[0], read_audio(data / f"{TAKE}.wav", 0, 20)
 
     def play() -> None:
         live = generator.stream(audio.rate)
@@ -56,4 +63,4 @@ def train(data: Path, scratch: Path) -> Race:
         takes = f"dataset.path={data / 'zeggs_neutral'}"
         command("gesture", "dataset=folder", takes, f"hydra.run.dir={folder}")()
 
-    return Race(run, 300.0, against="five minutes", must=1)
+    return Race(run, 120.0, against="two minutes", must=1)

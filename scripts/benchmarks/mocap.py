@@ -3,19 +3,14 @@
 from pathlib import Path
 
 import numpy as np
-from hydra.utils import instantiate
 
+from benchmarks.generator import TAKE, untrained
 from benchmarks.harness import Race, case, command, import_torch
-from kinesica.commands.conf import read_conf
-from kinesica.gesture.data.body import find_body
 from kinesica.gesture.data.motion import read_motion
 from kinesica.gesture.data.prosody import read_prosody
 from kinesica.gesture.data.synthetic import synthetic_take
-from kinesica.gesture.model.generator import Generator
 from kinesica.gesture.render.page import write_page
 from kinesica.gesture.render.video import write_video
-
-TAKE = "zeggs_speech/067_Speech_2"
 
 
 @case("Read a 100 MB BVH")
@@ -47,8 +42,7 @@ def prosody(data: Path, scratch: Path) -> Race:
 @case("`animate` 10 s of speech to BVH, whole process")
 def animate(data: Path, scratch: Path) -> Race:
     model, speech = scratch / "model.safetensors", scratch / "speech.wav"
-    body = find_body([read_motion(data / f"{TAKE}.bvh")])
-    Generator(body, instantiate(read_conf("gesture/model/lively"))).save(model)
+    untrained(data, "phrases")[0].save(model)
     synthetic_take(10, seed=0)[0].save(speech)
     ours = command("animate", f"model={model}", f"input={speech}", f"output={scratch / 'out.bvh'}")
     return Race(ours, import_torch, against="importing torch", must=1 / 1.5)

@@ -5,14 +5,11 @@ import random
 from pathlib import Path
 
 import torch
-from hydra.utils import instantiate
 
+from benchmarks.generator import untrained
 from benchmarks.harness import Race, case
 from kinesica import Study
-from kinesica.commands.conf import read_conf
-from kinesica.gesture.data.dataset import Dataset, read_dataset
 from kinesica.gesture.metrics.performance import Performance
-from kinesica.gesture.model.generator import Generator
 from kinesica.gesture.tuning import judges
 from kinesica.gesture.tuning.methods import WeightTuning
 from kinesica.preference.dbgd import DBGD
@@ -23,16 +20,8 @@ from kinesica.rating.web.app import create_app
 from kinesica.rating.web.schedule import Schedule
 
 
-def _generator(data: Path, model: str) -> tuple[Generator, Dataset]:
-    dataset = read_dataset(data / "zeggs_speech")
-    torch.manual_seed(0)
-    generator = Generator(dataset.body, instantiate(read_conf(f"gesture/model/{model}")))
-    generator.model.space.fit(dataset.body.rotations(dataset.train[0].motion), dataset.body.rest)
-    return generator, dataset
-
-
 def _duels(data: Path, model: str) -> Race:
-    generator, dataset = _generator(data, model)
+    generator, dataset = untrained(data, model)
     _, (objective, *_) = WeightTuning(DBGD).plan(generator, judges.paper, dataset, seed=0)()
     body, clips, player = dataset.body, objective.clips, copy.deepcopy(generator)
 
@@ -40,7 +29,7 @@ def _duels(data: Path, model: str) -> Race:
         adopt(player.model.network.top, candidate)
         total = 0.0
         for prosody, human in zip(clips.prosody, clips.human, strict=True):
-            rotations = body.rotations(player.animate(prosody)[clips.lead_in :])
+            rotations = body.rotations(player.animate(prosody, 0)[clips.lead_in :])
             heard = prosody[clips.lead_in :]
             total += float(judges.paper(Performance(body, rotations, heard, human)))
         return total
@@ -65,12 +54,12 @@ def paper_duels(data: Path, scratch: Path) -> Race:
 
 @case("1000 DBGD duels on 1140 frames, the default model")
 def default_duels(data: Path, scratch: Path) -> Race:
-    return _duels(data, "lively")
+    return _duels(data, "phrases")
 
 
 @case("From a vote to the next duel, mean of 40")
 def wait_between_duels(data: Path, scratch: Path) -> Race:
-    study = Study(_generator(data, "lively")[0], data / "speech", scratch / "study")
+    study = Study(untrained(data, "phrases")[0], data / "speech", scratch / "study")
     client = create_app(study, Schedule(10_000, 0, 0), Access("localhost", "")).test_client()
     coin = random.Random(0)
 

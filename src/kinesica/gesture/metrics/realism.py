@@ -35,8 +35,8 @@ def classifier_auc(generated: Sequence[Tensor], real: Sequence[Tensor]) -> float
     """
     sources = [torch.cat(list(map(_clip_features, takes))) for takes in (generated, real)]
     features = torch.cat(sources).numpy()
-    labels = np.repeat([1, 0], list(map(len, sources)))
-    counts = np.repeat(*[list(map(len, sources))] * 2)
+    sizes = list(map(len, sources))
+    labels, counts = np.repeat([1, 0], sizes), np.repeat(sizes, sizes)
     places = np.concatenate([np.arange(len(clips)) for clips in sources])
     overlap, chances = CLIP // STRIDE - 1, np.zeros(len(labels))
     for fold in range(FOLDS):

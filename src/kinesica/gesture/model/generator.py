@@ -93,7 +93,7 @@ class Generator(nn.Module):
     def forward(self, prosody: Tensor, seed: Seed | None = None) -> Tensor:
         """The upper body's rotations (clips, frames, joints, 4) for a batch of clips.
 
-        They are differentiable in the weights, though not through a choice among phrases.
+        They are differentiable in the weights. Under phrases, the gradient is the proposal's.
 
         Args:
             prosody: The speech, (clips, frames, FEATURES).

@@ -58,11 +58,22 @@ class HFCRBM(nn.Module):
 
 
 class HFCRBMRollout:
-    """A batch of an HFCRBM's performances in progress. Training, duels and streams all run one."""
+    """A batch of an HFCRBM's performances in progress. Training, duels and streams all run one.
 
-    def __init__(self, model: HFCRBM, rngs: Sequence[np.random.Generator]) -> None:
-        self.model, resting = model, model.space.resting
-        self.past = model.network.still(resting, len(rngs))
+    Args:
+        model: The HFCRBM.
+        rngs: One for each performance.
+        network: To roll out instead of the model's own.
+    """
+
+    def __init__(
+        self,
+        model: HFCRBM,
+        rngs: Sequence[np.random.Generator],
+        network: TwoLayerNetwork | None = None,
+    ) -> None:
+        self.model, self.network, resting = model, network or model.network, model.space.resting
+        self.past = self.network.still(resting, len(rngs))
         self.noise = Noise(model.architecture.noise, rngs, resting)
         self.activity = SpeechActivity(len(rngs), resting)
 
@@ -72,7 +83,7 @@ class HFCRBMRollout:
 
     def poses(self, context: Tensor) -> Tensor:
         """The poses (B, T, 3K) for the next frames' `context` (B, T, WIDTH, FEATURES)."""
-        space, network = self.model.space, self.model.network
+        space, network = self.model.space, self.network
         noise = self.noise(context.shape[1])
         poses, self.past = network.roll(context, noise, self.past)
         if self.model.architecture.rests:

@@ -9,10 +9,9 @@ from torch.nn.utils import parameters_to_vector, vector_to_parameters
 
 from kinesica.base.errors import InputError
 from kinesica.gesture.metrics.performance import Performance
-from kinesica.gesture.model.context import windows
 from kinesica.gesture.model.generator import Generator
-from kinesica.gesture.model.hfcrbm import HFCRBM, HFCRBMRollout
-from kinesica.gesture.model.kinds import row_rngs
+from kinesica.gesture.model.hfcrbm import HFCRBM
+from kinesica.gesture.model.phrases.model import PhraseModel
 from kinesica.gesture.tuning.clips import Clips
 from kinesica.gesture.tuning.judges import Judge
 from kinesica.gesture.tuning.rollouts import ClipRollouts
@@ -44,6 +43,8 @@ class WeightObjective:
         self, generator: Generator, judge: Judge, clips: Clips, seed: int = 0, weights: str = "all"
     ) -> None:
         self.module = tuned_weights(generator, weights)
+        if isinstance(generator.model, PhraseModel):
+            generator.model.fix_choices()
         self.judge = judge
         self.clips = clips
         self.seed = seed
@@ -61,7 +62,7 @@ class WeightObjective:
             return ClipRollouts(self._generator, self.clips, self.seed).perform()
 
     def step_for(self, degrees: float) -> float:
-        """The length of a random step in the weights that moves the HFCRBM by `degrees` (RMS).
+        """The length of a random step in the weights that moves the joints by `degrees` (RMS).
 
         It is never longer than the weights themselves, which it would replace by noise.
         """
@@ -70,24 +71,16 @@ class WeightObjective:
         draws = [torch.randn(start.shape, generator=rng).to(start) for _ in range(PROBES)]
         body = self._generator.body
         moving = [body.joints.index(joint) for joint in body.moving]
-        unmoved = self._proposal(start)
+        unmoved = self.perform(start).rotations
         step = 1.0
         for _ in range(CORRECTIONS):
-            moved = [self._proposal(start + step * (draw / draw.norm())) for draw in draws]
+            moved = [self.perform(start + step * (draw / draw.norm())).rotations for draw in draws]
             angles = roma.unitquat_geodesic_distance(torch.stack(moved), unmoved)[..., moving]
             reached = float(angles.square().mean().sqrt().rad2deg())
             if not reached > 0:
                 raise InputError("No change of weights moves this model: train it for longer.")
             step = min(step * (degrees / reached), float(start.norm()))
         return step
-
-    @torch.inference_mode()
-    def _proposal(self, candidate: Tensor) -> Tensor:
-        """The HFCRBM's own rotations. A search among phrases would answer a step with a leap."""
-        vector_to_parameters(candidate, self._tried.parameters())
-        rollout = HFCRBMRollout(self._generator.model, row_rngs(self.seed, len(self.clips)))
-        rotvecs = rollout(windows(self.clips.prosody))[:, self.clips.lead_in :]
-        return self._generator.body.from_rotvecs(rotvecs)
 
 
 def tuned_weights(generator: Generator, weights: str) -> nn.Module:

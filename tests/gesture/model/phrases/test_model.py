@@ -190,18 +190,19 @@ def test_votes_tune_it_and_show_the_whole_body(generator, whole_dataset, speech,
     assert height(tuned.animate(speech[:450])) > height(generator.animate(speech[:450])) + 0.02
 
 
-def test_dbgd_changes_the_performance_through_the_top_layer(generator, whole_dataset):
+def test_dbgd_gains_on_new_speech(generator, whole_dataset, speech, tmp_path):
     tuned, method = copy.deepcopy(generator), WeightTuning(DBGD, duels=12, clips=2, frames=90)
     duels = TuneByDuels(
-        method.plan(tuned, judges.energetic, whole_dataset, 0), 12, always_keep=True
+        method.plan(tuned, judges.expansive, whole_dataset, 0), 12, always_keep=True
     )
     trainer = type("Trainer", (), {"is_global_zero": True, "loggers": [], "callback_metrics": {}})
     duels.on_fit_end(trainer, None)
     scores = trainer.callback_metrics
-    assert scores["duel_metric/after"] < scores["duel_metric/before"]
-    before, after = generator.state_dict(), tuned.state_dict()
-    changed = [name for name in before if not torch.equal(before[name], after[name])]
-    assert {name.rpartition(".")[0] for name in changed} == {"model.network.top"}
+    assert min(scores["duel_metric/gain"], scores["duel_metric/held_out_gain"]) > 0.001
+    tuned.save(tmp_path / "model.safetensors")
+    before, after = (each.animate(speech[:300]) for each in (generator, kinesica.load(tmp_path)))
+    assert not torch.equal(before.rotations, after.rotations)
+    assert torch.equal(before.translations, after.translations)  # the same phrases are chosen
 
 
 def test_bad_settings_and_an_untrained_model_are_refused(whole_dataset):

@@ -18,8 +18,9 @@ class Index:
     """The frames of `library` and then of its idle loop. A place is a fractional row of them.
 
     Attributes:
-        idle: The idle loop's first row, which is also the count of recorded frames.
-        ahead: For each recorded frame, the phrase that it leads into.
+        idle: The idle loop's first row, which is also the count of the library's frames.
+        recorded: The first row of the mirror images.
+        ahead: For each frame, the phrase that it leads into.
         dead_ends: The frames that are too near an end of their stretch to jump to.
         at_ease: Whether the speaker is resting in each frame, and `rests`: those that they stay so.
     """
@@ -28,7 +29,7 @@ class Index:
         self.keys = keys = Keys(library)
         recorded, loop, prosody = library.frames.cpu(), library.idle.cpu(), library.prosody.cpu()
         self.idle, self.frames = len(recorded), torch.cat([recorded, loop, loop[:MARGIN]]).numpy()
-        self._half = int(library.recorded)
+        self.recorded = int(library.recorded)
         self.remaining = remaining = library.remaining.cpu().numpy()
         self.ahead = library.phrase.cpu().numpy()[np.arange(self.idle) + remaining.clip(max=AHEAD)]
         firsts = np.roll(remaining, 1) == 0
@@ -51,7 +52,7 @@ class Index:
 
     def image(self, frame: int) -> int:
         """The mirror image of `frame`, or itself in a library without any."""
-        return (frame + self._half) % self.idle
+        return (frame + self.recorded) % self.idle
 
     def distances(self, frame: int, wanted: np.ndarray) -> np.ndarray:
         """Each frame's squared distance, less a constant, from `frame`'s pose and `wanted` keys."""

@@ -13,6 +13,7 @@ from kinesica.gesture.model.phrases.library import Library
 JOIN, SPEECH, PROPOSAL = 1.5, 0.5, 0.3  # what each kind of key counts for
 # And what each part counts for within a join.
 PARTS = {"arms": 1.0, "speeds": 0.4, "hands": 0.3, "trunk": 0.2, "stance": 0.2, "steps": 0.1}
+LEVER = 0.2  # the metres that a radian of the head or the pelvis counts for
 AHEAD = FPS // 2  # frames after which a phrase should be where the proposal is
 BINS = 7  # into which a window of prosody is averaged
 PITCH_WEIGHT = 1.5  # beside loudness
@@ -25,7 +26,7 @@ class Keys:
     Attributes:
         join: Of the pose and its velocity.
         wanted: Of the speech, and of where the wrists are about to be and how fast.
-        speed: The hands' speed over its mean.
+        speed: The hands', over their mean of `usual_speed` metres a frame.
         vigour: The root of its mean over the next second.
         effort: The share of the mean that the speech alone would lead one to expect.
     """
@@ -41,20 +42,14 @@ class Keys:
             return series[torch.arange(len(frames)) + remaining.clamp(max=by)]
 
         arms, feet = positions[:, [*body.wrists, *body.elbows]], channels.feet(frames)
-        gaze = turns[:, body.head, :, 2]
+        trunk = [positions[:, list(body.shoulders)].flatten(1), LEVER * turns[:, body.head, :, 2]]
+        pelvis = [frames[:, channels.place], LEVER * rotvecs[:, channels.pelvis]]
         parts = {
             "arms": arms,
             "speeds": (later(arms, 2) - arms)[:, :2],
             "hands": turns[:, list(body.wrists)] @ hand_directions(body)[..., None],
-            "trunk": torch.cat([positions[:, list(body.shoulders)].flatten(1), 0.2 * gaze], 1),
-            "stance": torch.cat(
-                [
-                    frames[:, channels.place],
-                    0.2 * rotvecs[:, channels.pelvis],
-                    feet[..., :2].diff(dim=1).flatten(1),
-                ],
-                1,
-            ),
+            "trunk": torch.cat(trunk, 1),
+            "stance": torch.cat([*pelvis, feet[..., :2].diff(dim=1).flatten(1)], 1),
             "steps": feet[..., STEP][..., :2],
         }
         self.join = np.hstack(
@@ -67,11 +62,12 @@ class Keys:
 
         wrists = arms[:, :2]
         speed = (later(wrists, 1) - wrists).norm(dim=-1)
-        self.speed = (speed.mean(1) / speed.mean().clamp(min=1e-9)).numpy()
-        self.vigour = torch.stack([later(speed, by) for by in range(FPS)]).mean((0, 2))
-        self.vigour = (self.vigour / speed.mean().clamp(min=1e-9)).sqrt().numpy()
-        soon = torch.stack([later(speed, by) for by in range(AHEAD)]).mean(0)
+        soon, second = (
+            torch.stack([later(speed, by) for by in range(span)]).mean(0) for span in (AHEAD, FPS)
+        )
         self.usual_speed = max(float(speed.mean()), 1e-9)
+        self.speed = (speed.mean(1) / self.usual_speed).numpy()
+        self.vigour = (second.mean(1) / self.usual_speed).sqrt().numpy()
         self._centre = wrists.mean(0)
         self._reach, self._haste = _spread(wrists), _spread(soon.sqrt())
         self.wanted = self.of(context, later(wrists, AHEAD), soon)

@@ -1,5 +1,6 @@
 """An HFCRBM that proposes gestures, and a search through the speaker's takes that performs them."""
 
+import copy
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, fields
 from functools import cached_property
@@ -8,6 +9,7 @@ from typing import Any
 import numpy as np
 import torch
 from torch import Tensor
+from torch.nn.utils import parameters_to_vector, vector_to_parameters
 
 from kinesica.base.arguments import flag, real_number
 from kinesica.base.errors import InputError
@@ -18,7 +20,7 @@ from kinesica.gesture.model.context import REACH
 from kinesica.gesture.model.hfcrbm import HFCRBM, Architecture, HFCRBMRollout
 from kinesica.gesture.model.kinds import WholeBody, register_kind
 from kinesica.gesture.model.phrases.channels import Channels
-from kinesica.gesture.model.phrases.index import Index
+from kinesica.gesture.model.phrases.index import SHORTEST_RUN, Index
 from kinesica.gesture.model.phrases.library import Library
 from kinesica.gesture.model.phrases.playback import Playback
 from kinesica.gesture.model.phrases.search import Heard, Search
@@ -26,7 +28,6 @@ from kinesica.gesture.model.signals import SPEAKING, Filter
 
 RECENT = 6  # frames over which the proposal's speed is averaged
 URGE = 0.15  # the power with which the pace follows the proposal's speed
-LEAN = 0.05  # the share of the proposal's departure from rest that is added to a phrase
 
 
 @dataclass(frozen=True)
@@ -60,6 +61,8 @@ class PhraseModel(HFCRBM):
     """
 
     keeps_hands_clear = True
+    choosing_weights: Tensor
+    """The top layer's, from `fix_choices`. They are all 0 before it."""
 
     def __init__(
         self,
@@ -72,13 +75,28 @@ class PhraseModel(HFCRBM):
         design = PhraseArchitecture(**architecture)
         super().__init__(body, **{f.name: getattr(design, f.name) for f in fields(Architecture)})
         self.architecture: PhraseArchitecture = design
+        top = parameters_to_vector(self.network.top.parameters())
+        self.register_buffer("choosing_weights", torch.zeros_like(top))
         self._hold(Library(Channels(body, whole_body), frames, phrases), whole_body)
 
     def collect(self, takes: Sequence[Take], whole_body: bool = True) -> None:
         """Perform with the motion of `takes` from now on: all of it, or only the upper body's."""
         library = Library(Channels(self.body, whole_body))
-        library.fill(takes, self.architecture.mirror)
+        library.fill(
+            [take for take in takes if len(take) >= SHORTEST_RUN], self.architecture.mirror
+        )
+        self.choosing_weights.zero_()
         self._hold(library.to(self.space.scale.device), whole_body)
+
+    @torch.no_grad()
+    def fix_choices(self) -> None:
+        """Go on choosing phrases as now, and add to them what later tuning does to the proposal.
+
+        If tuning changed the choices, each small step would be a leap to other gestures, and duels
+        would be won by luck. Only the first call after training counts.
+        """
+        if not self.choosing_weights.any():
+            self.choosing_weights.copy_(parameters_to_vector(self.network.top.parameters()))
 
     def start(self, rngs: Sequence[np.random.Generator]) -> "PhraseRollout":  # type: ignore[override]
         """Begin one performance from the idle pose for each of `rngs`."""
@@ -112,9 +130,12 @@ class PhraseRollout:
         # The searches draw at other times than the HFCRBM, so they need sources of their own.
         self.searches = [Search(model.index, costs, retiming, rng.spawn(1)[0]) for rng in rngs]
         self.playbacks = [Playback(model.index, library.channels) for _ in rngs]
-        self.proposals = HFCRBMRollout(model, rngs)
-        self.resting = model.space.decode(model.space.resting)
-        self.wrists = self._wrists(self.resting).expand(rows, 1, 2, 3)
+        self.tuned, network = None, model.network
+        if model.choosing_weights.any():
+            self.tuned, network = HFCRBMRollout(model, copy.deepcopy(rngs)), copy.deepcopy(network)
+            vector_to_parameters(model.choosing_weights.clone(), network.top.parameters())
+        self.proposals = HFCRBMRollout(model, rngs, network)
+        self.wrists = self._wrists(model.space.decode(model.space.resting)).expand(rows, 1, 2, 3)
         self.recent = Filter(torch.full((2, RECENT), 1 / RECENT), torch.zeros(rows, RECENT - 1, 2))
 
     def __call__(self, context: Tensor) -> WholeBody:
@@ -123,13 +144,12 @@ class PhraseRollout:
         rows = zip(self.searches, self.playbacks, heard, strict=True)
         frames = torch.stack([playback(search(row)) for search, playback, row in rows])
         rotvecs = channels.rotvecs(frames)[:, :, self.model.body.joints].to(proposal)
-        return WholeBody(
-            rotvecs + self.model.library.beats(context) + LEAN * proposal,
-            channels.decode(frames.flatten(0, 1)),
-        )
+        tuning = (self.tuned(context) if self.tuned else proposal) - proposal.detach()
+        upper = rotvecs + self.model.library.beats(context) + tuning
+        return WholeBody(upper, channels.decode(frames.flatten(0, 1)))
 
     def hear(self, context: Tensor) -> tuple[Tensor, list[Heard]]:
-        """How far the HFCRBM would leave its resting pose, and what each row's search is told."""
+        """The HFCRBM's rotation vectors for the next frames, and what each row's search is told."""
         keys, proposal = self.model.index.keys, self.proposals(context)
         wrists = torch.cat([self.wrists, self._wrists(proposal)], 1)
         self.wrists, speeds = wrists[:, -1:], self.recent(wrists.diff(dim=1).norm(dim=-1))
@@ -142,7 +162,7 @@ class PhraseRollout:
             (loudness.amax(-1) > SPEAKING).numpy(),
             (1 - loudness[..., REACH:].amax(-1) / SPEAKING).relu().numpy(),
         )
-        return proposal - self.resting, [Heard(*row) for row in zip(*heard, strict=True)]
+        return proposal, [Heard(*row) for row in zip(*heard, strict=True)]
 
     def _wrists(self, rotvecs: Tensor) -> Tensor:
         body = self.model.body

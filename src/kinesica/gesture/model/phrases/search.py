@@ -16,6 +16,7 @@ LOOK_AHEAD = FPS  # frames of a candidate whose wear counts against it
 CHANCE = 0.3  # the size of each phrase's luck
 OPENING = 3  # times as much after a rest, or every line would open alike
 CUT, CUT_STROKE, CUT_PAUSE = 1.4, 0.2, 0.5  # of any join, and more in a stroke or in a pause
+MIRRORED = 1.0  # of a mirror image, since no speaker's two sides move quite alike
 WEAR = 1.5  # of a frame just played. It fades over as long as the whole library lasts
 BARRED = 100.0  # of what must be avoided for as long as anything else is left
 RECENT = 32 * FPS  # frames for which what was played is barred
@@ -70,8 +71,9 @@ class Search:
     ) -> None:
         self.index, self.rng, self.fastest = index, rng, 1 + retiming
         self.costs, self.phrases = costs[index.ahead], len(costs)
+        self.costs[index.recorded :] += MIRRORED
         self.place, self.pace = float(index.idle + IDLE_FRAMES - 1), 1.0
-        self.time = self.run = self.quoted = 0
+        self.time, self.run, self.quoted = 0, 0, 0.0
         self.silent, self.owed = SILENCE, 0.0
         self.played = np.full(index.idle, -np.inf, np.float32)  # when what follows each was played
         self._draw_luck()
@@ -87,7 +89,7 @@ class Search:
             goal = self._rest() if resting else self._gesture(heard.keys[frame], paused, rested)
             if goal is not None:
                 path.joins.append((frame, self.place))
-                self.place, self.run, self.quoted = float(goal), 0, 0
+                self.place, self.run, self.quoted = float(goal), 0, 0.0
                 self._draw_luck()
             path.places[frame], path.paces[frame] = self.place, self.pace
         return path
@@ -110,7 +112,7 @@ class Search:
         if not self.silent:
             self.owed += (effort - self.pace * index.keys.speed.item(here) - self.owed) / ARREARS
         own, image = (self.time - self.played.item(each) for each in (here, index.image(here)))
-        self.quoted += own < REMEMBERED or image < RECENT
+        self.quoted += self.pace * (own < REMEMBERED or image < RECENT)
         if self.run % HOP == 1:
             self.played[max(here - LOOK_AHEAD, 0) : here] = self.time
 
@@ -126,7 +128,7 @@ class Search:
         fits -= REPAYMENT * self.owed * index.keys.vigour
         fits[barred] += BARRED
         costs = fits - self.luck * (OPENING if rested else 1)
-        costs[index.dead_ends] += 2 * BARRED
+        costs[index.dead_ends] = np.inf
         if not rested:
             costs[max(here - LOOK_AHEAD, 0) : here + LOOK_AHEAD] += BARRED  # or it would stutter
         best = int(costs.argmin())
@@ -142,7 +144,7 @@ class Search:
         if index.at_ease[here] and not self._idling:
             return None
         gaps = np.square(index.keys.join[index.rests] - index.keys.join[here]).sum(1)
-        costs = gaps + (self._wear(self.time - self.played) - self.luck)[index.rests]
+        costs = gaps + (self.costs + self._wear(self.time - self.played) - self.luck)[index.rests]
         return int(index.rests[costs.argmin()])
 
     def _wear(self, ages: np.ndarray) -> np.ndarray:
