@@ -1,5 +1,6 @@
 import copy
 import pickle
+import threading
 from datetime import datetime, timedelta
 
 import numpy as np
@@ -198,3 +199,17 @@ def test_what_it_learns_is_bounded_and_survives_copying(model, monkeypatch):
     twins = live, copy.copy(live), copy.deepcopy(live), pickle.loads(pickle.dumps(live))
     first, *others = ([*watch(twin, range(150, 175))] for twin in twins)
     np.testing.assert_allclose(others, [first] * 3, atol=1e-6)
+
+
+def test_a_live_stream_does_not_wait_for_a_slow_adaptation(model, monkeypatch):
+    released, clock, adapted = threading.Event(), [0.0], copy.copy(model)
+    monkeypatch.setattr(learner, "_adapt", lambda *_: released.wait(20) and adapted)
+    monkeypatch.setattr(learner, "monotonic", lambda: clock[0])
+    site = learner.SiteLearner(model)
+    for clock[0] in np.arange(20.0):
+        site.record(clock[0], np.zeros((50, 4)))
+    assert site.model is model
+    released.set()
+    site._result()
+    site.record(20.0, np.zeros((0, 4)))
+    assert site.model is adapted
