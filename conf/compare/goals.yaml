@@ -9,6 +9,11 @@ headline:
   - navigation/arrivals
   - navigation/collisions
   - navigation/length_ratio
+  - crowdnav/successes
+  - crowdnav/duration
+  - indoors/arrivals
+  - indoors/contacts_toward
+  - indoors/wall_contacts
   - full_entropy
   - similarity/absolute_difference
   - similarity/progressive_difference
@@ -45,6 +50,19 @@ better:
   "navigation/clearance": max
   "navigation/time_frozen": min
   "navigation/duration_ratio": min
+  "crowdnav/successes": max
+  "crowdnav/arrivals": max
+  "crowdnav/contacts*": min
+  "crowdnav/clearance": max
+  "crowdnav/duration": min
+  "indoors/successes": max
+  "indoors/arrivals": max
+  "indoors/contacts*": min
+  "indoors/wall_contacts": min
+  "indoors/interruptions": min
+  "indoors/clearance": max
+  "indoors/duration": min
+  "indoors/turning": min
   "collision_rate": min
   "coverage/50": 0.5
   "coverage/90": 0.9

@@ -67,6 +67,12 @@ def plan_in_time(data, scratch):
     return Race(planning_step(50, walls), 0.05, "half of a 10 Hz loop", must=1)
 
 
+@case("Reading the depot map and setting a goal on it")
+def depot(data, scratch):
+    model, file = kinesica.load("pedestrians"), data / "maps/depot.yaml"
+    return Race(lambda: kinesica.Planner(model, (27, 9), obstacles=kinesica.read_map(file)))
+
+
 @case("A planning step among 500 people")
 def plan_large(data, scratch):
     return Race(planning_step(500))

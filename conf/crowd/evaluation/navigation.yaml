@@ -1,7 +1,7 @@
 # Replay the crowd with a robot in one person's place, beside velocity obstacles and other baselines
 _target_: kinesica.crowd.evaluation.navigation.Navigation
 planner:
-  _target_: kinesica.crowd.navigation.planner.Temperament
+  _target_: kinesica.crowd.navigation.temperament.Temperament
 velocity_obstacles:
   _target_: kinesica.crowd.navigation.baselines.VelocityObstacles
 social_force: # tuned for the fewest collisions, on the scenes that the planner was set on

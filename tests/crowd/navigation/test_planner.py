@@ -13,9 +13,13 @@ from kinesica import InputError, Planner
 from kinesica.crowd.metrics.displacement import closest_approach
 from kinesica.crowd.model.igp import Readout
 from kinesica.crowd.model.protocol import Samples
+from kinesica.crowd.navigation.barriers import Barriers
+from kinesica.crowd.navigation.plane import as_complex, as_pairs
 from kinesica.crowd.navigation.risk import Marginals, Risk
-from kinesica.crowd.navigation.sampler import anneal, mode
+from kinesica.crowd.navigation.sampler import resample
 from kinesica.crowd.simulation.baselines import ConstantVelocity, SampledConstantVelocity
+
+NO_BONDS = np.zeros((0, 2)), np.zeros(0)
 
 
 def drive(planner, people=lambda time: {}, start=(0, 0), period=0.4, seconds=30):
@@ -87,21 +91,41 @@ def test_the_weights_hold_in_a_crowd_where_the_papers_collapse(model):
     assert plan.effective_size >= 64
 
 
-def test_annealing_finds_a_gaussian_posterior():
-    def cost(z):
-        return 0.5 * ((z - 2) ** 2).sum(axis=1) / 0.25
+def test_resampling_keeps_a_quarter_effective_and_favours_the_cheap():
+    costs = np.linspace(0, 1000, 400)
+    chosen, size = resample(costs, 4000, np.random.default_rng(0))
+    shares = np.bincount(chosen) / 4000
+    assert 100 <= size < 220
+    assert 1 / (shares**2).sum() == pytest.approx(size, rel=0.02)
+    assert shares[0] > 5 * shares[200:].max(initial=0)
 
-    population = anneal(cost, 2000, 3, 25, np.random.default_rng(0))
-    np.testing.assert_allclose(population.particles.mean(axis=0), 1.6, atol=0.06)
-    np.testing.assert_allclose(population.particles.var(axis=0), 0.2, rtol=0.15)
+
+def test_when_cornered_it_does_not_drive_through_someone(model):
+    ring = dict(enumerate(as_pairs(0.75 * np.exp(2j * np.pi * np.arange(9) / 9))))
+    planner, position = Planner(model, (6, 0), radius=0.3, person_radius=0.5), np.zeros(2)
+    for time in np.arange(0, 10, 0.25):
+        plan = planner.step(time, position, ring)
+        position = position + 0.25 * plan.velocity
+        assert np.linalg.norm(position) < 0.2
+    assert (plan.status, plan.reason) == ("waiting", "People are in the way.")
 
 
-def test_the_mode_is_one_of_two_ways_round_and_not_their_mean():
-    def cost(z):
-        return 50 * (abs(z[:, 0]) - 1) ** 2
+def test_a_contact_is_worse_the_deeper_and_the_faster_it_is():
+    times, point = np.array([0.2, 0.4]), np.zeros((1, 1, 2, 3))
+    person = Marginals(np.ones((1, 1)), np.zeros((1, 1, 2), complex), point, np.array([0.25]))
+    risk = Risk(person, times, 0j, 0.25, 10, 0.05 + 0 * times, NO_BONDS, 0)
+    places = np.tile([0.35 + 0j, 0.2, 0.05], (2, 1))
+    away, still, toward = (risk.harm(places, 0 * places + v, 6)[0] for v in (1, 0, -1))
+    assert (np.diff(still) > 1).all()
+    np.testing.assert_allclose(away, still)
+    assert (toward > still + 4).all()
 
-    best = mode(cost, anneal(cost, 128, 2, 8, np.random.default_rng(0)))
-    np.testing.assert_allclose(abs(best), [1, 0], atol=0.1)
+
+@pytest.mark.parametrize(("courtesy", "cuts"), [(0, True), (5, False)])
+def test_it_goes_round_people_who_talk(model, courtesy, cuts):
+    planner = Planner(model, (8, 0), temperament=kinesica.Temperament(courtesy=courtesy))
+    path = drive(planner, lambda time: {"ann": (4, 1), "bo": (4, -1)})
+    assert (abs(np.interp(4, *path.T)) < 1) == cuts
 
 
 def test_risk_is_near_the_share_of_sampled_people_who_are_touched(model):
@@ -110,10 +134,9 @@ def test_risk_is_near_the_share_of_sampled_people_who_are_touched(model):
     paths = forecast.path.numpy() + np.array([0, 0.3, 0.5, 0.8, 1.5])[:, None, None] * [0, 1]
     offsets = forecast.sample(4000).numpy() - paths
     sampled = (np.linalg.norm(offsets, axis=-1) < 0.5).mean(axis=0)
-    risk = Risk.around(
-        np.zeros(2), Marginals.of(forecast), np.array([True]), 0.5, speed=10, blur=0
-    )(paths)
-    np.testing.assert_allclose(risk, sampled, atol=0.15)
+    person, times = Marginals.of(forecast)._replace(radii=np.array([0.25])), forecast.times.numpy()
+    risk = Risk(person, times, 0j, 0.25, 10, 0 * times, (np.zeros((0, 6)), np.zeros(0)), 0)
+    np.testing.assert_allclose(risk.chances(as_complex(paths).T).T, sampled, atol=0.15)
 
 
 @pytest.mark.parametrize(
@@ -128,6 +151,8 @@ def test_risk_is_near_the_share_of_sampled_people_who_are_touched(model):
         {"obstacles": None},
         {"model": "pedestrians"},
         {"max_speed": "1"},
+        {"drive": "differential"},
+        {"obstacles": "floor.yaml"},
         {"obstacles": [(1, 2, 3)]},
     ],
 )
@@ -175,15 +200,16 @@ def test_a_plain_forecaster_is_asked_at_its_own_step_and_interpolated():
 
     planner = Planner(Steady(), (8, 0))
     plan = [planner.step(t, (0, 0), {"ann": (5 - t, 2)}) for t in (0, 0.4)][-1]
-    ann = planner._forecast().means[0, 0]
+    ann = as_pairs(planner._lookout.forecast(0.4, 0j, 1, 2, plan.times, Barriers(())).paths[0])
     np.testing.assert_allclose(ann, np.c_[4.6 - plan.times, 2 + 0 * plan.times], atol=1e-9)
 
 
 def test_samples_count_with_their_mean_and_covariance():
     paths = np.random.default_rng(0).normal(size=(500, 1, 1, 2)) @ [[1, 0.5], [0, 2]]
     found = Marginals.of(Samples(torch.tensor(paths), torch.ones(1)))
-    np.testing.assert_allclose(found.means[0, 0, 0], paths.mean(axis=0)[0, 0])
-    np.testing.assert_allclose(found.covariances[0, 0, 0], np.cov(paths[:, 0, 0].T, bias=True))
+    np.testing.assert_allclose(as_pairs(found.means[0, 0, 0]), paths.mean(axis=0)[0, 0])
+    expected = np.cov(paths[:, 0, 0].T, bias=True)[np.triu_indices(2)]
+    np.testing.assert_allclose(found.covariances[0, 0, 0], expected)
 
 
 def test_too_few_particles_to_search_with_are_refused():

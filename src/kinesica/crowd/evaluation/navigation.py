@@ -17,7 +17,7 @@ from kinesica.crowd.fitting.strategies import Joint
 from kinesica.crowd.model.gp import PedestrianGP
 from kinesica.crowd.model.igp import Readout
 from kinesica.crowd.model.protocol import Forecaster
-from kinesica.crowd.navigation.animation import FPS, animate
+from kinesica.crowd.navigation.animation import FPS, Footage, animate
 from kinesica.crowd.navigation.baselines import (
     InteractingGPs,
     SocialForceDriver,
@@ -25,8 +25,11 @@ from kinesica.crowd.navigation.baselines import (
     VelocityObstacleDriver,
     VelocityObstacles,
 )
-from kinesica.crowd.navigation.planner import LARGEST, LEG, Planner, Temperament
+from kinesica.crowd.navigation.drives import LEG
+from kinesica.crowd.navigation.plane import as_complex
+from kinesica.crowd.navigation.planner import LARGEST, Planner
 from kinesica.crowd.navigation.replay import Driver, Episode, trips
+from kinesica.crowd.navigation.temperament import Temperament
 from kinesica.crowd.simulation.social_force import SocialForce
 
 FROZEN_SPEED = 0.2  # m/s
@@ -168,4 +171,9 @@ class Navigation(Evaluation):
             for episode, run in zip(episodes, runs, strict=True)
         ]
         index = int(np.argmax(hits))
-        return animate(episodes[index], runs[index], self.radius, self.person_radius)
+        return animate({name: self._footage(episodes[index], p) for name, p in runs[index].items()})
+
+    def _footage(self, episode: Episode, path: ndarray) -> Footage:
+        gaps, walked = self._gaps(episode, path), as_complex(episode.walked)
+        crowd = as_complex(episode.crowd), np.full_like(gaps, self.person_radius), gaps
+        return Footage(LEG, walked[-1], self.radius, as_complex(path), *crowd, guide=walked)

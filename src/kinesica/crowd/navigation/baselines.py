@@ -12,12 +12,13 @@ from kinesica.base.arguments import real_number
 from kinesica.crowd.metrics.displacement import closest_approach
 from kinesica.crowd.model.gp import PedestrianGP
 from kinesica.crowd.model.igp import Readout
+from kinesica.crowd.navigation.drives import LEG
 from kinesica.crowd.navigation.live import Detections, LiveForecaster
-from kinesica.crowd.navigation.planner import LEG, Agent, limited
-from kinesica.crowd.navigation.terrain import lengths
+from kinesica.crowd.navigation.plane import as_complex, as_pairs, limited
 from kinesica.crowd.simulation.simulators import HORIZON
 from kinesica.crowd.simulation.social_force import SocialForce, towards
 
+_ROBOT = "robot"  # its id among the people's, which are numbers
 _HEADINGS = np.linspace(0, 2 * np.pi, 48, endpoint=False)
 # The velocities that a velocity-obstacle driver chooses from, as shares of its top speed.
 _CANDIDATES = np.kron(np.linspace(0, 1, 6)[:, None], np.c_[np.cos(_HEADINGS), np.sin(_HEADINGS)])
@@ -94,7 +95,8 @@ class VelocityObstacleDriver(StraightLine):
         offsets = places - position
         later = offsets + self.obstacles.horizon * (velocities - candidates[:, None])
         depth = self.contact + self.obstacles.margin - closest_approach(offsets, later)
-        cost = lengths(candidates - preferred) + self.obstacles.caution * depth.clip(0).sum(axis=1)
+        cost = abs(as_complex(candidates - preferred))
+        cost += self.obstacles.caution * depth.clip(0).sum(axis=1)
         return candidates[cost.argmin()]
 
 
@@ -110,7 +112,7 @@ class SocialForceDriver(StraightLine):
     ) -> ndarray:
         state = np.vstack([position, places]), np.vstack([self._velocity, velocities])
         moved, _ = self.forces.step(*state, np.vstack([preferred, velocities]), LEG)
-        self._velocity = limited((moved[0] - position) / LEG, self.max_speed)
+        self._velocity = _limited((moved[0] - position) / LEG, self.max_speed)
         return self._velocity
 
 
@@ -127,12 +129,12 @@ class InteractingGPs:
         self._crowd, self._rng = LiveForecaster(gp), np.random.default_rng(seed)
 
     def observe(self, time: float, position: ndarray, people: Detections) -> None:
-        self._crowd.observe(time, {Agent.ROBOT: position, **people})
+        self._crowd.observe(time, {_ROBOT: position, **people})
 
     def step(self, time: float, position: ndarray, people: Detections) -> Steering:
         self.observe(time, position, people)
         history, times = self._crowd.history()
-        robot = np.array([id_ is Agent.ROBOT for id_ in self._crowd.ids])
+        robot = np.array([id_ == _ROBOT for id_ in self._crowd.ids])
         arrival = max(float(np.linalg.norm(self.goal - position)) / self.max_speed, LEG)
         forecast = self.gp.forecast(
             history - position,  # the prior's mean is zero
@@ -145,4 +147,8 @@ class InteractingGPs:
         )
         paths = forecast.sample(self.readout.samples)
         plan = self.readout(paths, generator=torch.Generator().manual_seed(forecast.seed))
-        return Steering(limited(plan[robot.argmax(), 0].numpy() / LEG, self.max_speed))
+        return Steering(_limited(plan[robot.argmax(), 0].numpy() / LEG, self.max_speed))
+
+
+def _limited(velocity: ndarray, max_speed: float) -> ndarray:
+    return as_pairs(limited(as_complex(velocity), max_speed))

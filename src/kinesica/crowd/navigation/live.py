@@ -21,7 +21,9 @@ from kinesica.crowd.model.forecast import Forecast
 from kinesica.crowd.model.mixture_forecaster import MixtureForecaster
 from kinesica.crowd.model.protocol import CheckedForecaster, Forecaster, Samples, time_step
 from kinesica.crowd.model.query import MOST_STEPS
+from kinesica.crowd.navigation.barriers import Barriers
 from kinesica.crowd.navigation.learner import SiteLearner
+from kinesica.crowd.navigation.walls import Obstacles
 
 Detections = Mapping[Any, Any]  # each person's id, and their (x, y)
 
@@ -49,6 +51,7 @@ class LiveForecaster:
         learn: Whether a `MixtureForecaster` is adapted to what has been seen. Turn it off if the
             coordinates move, as they do when they are centred on a robot.
         robots: The ids of those who are forecast, but from whom nothing is to be learned.
+        obstacles: A map from `read_map`, or a list of points and walls, that no path may cross.
 
     Attributes:
         model: The forecaster that was given.
@@ -62,7 +65,9 @@ class LiveForecaster:
         unit: str = "m",
         learn: bool = True,
         robots: Iterable[Hashable] = (),
+        obstacles: Obstacles = (),
     ) -> None:
+        self._barriers = Barriers(obstacles)
         self.model, self.forecaster = model, CheckedForecaster(model)
         self.forecaster.require_unit(one_of(unit, "unit", ("m", "px")))
         seconds, dated = _seconds(patience, "patience")
@@ -101,6 +106,15 @@ class LiveForecaster:
         """The people in view, in the order of a forecast's agents."""
         return list(self._tracks)
 
+    @property
+    def tracks(self) -> dict[Any, list[list[float]]]:
+        """Each id's latest detections, as rows of the time, x, y and a flattened covariance."""
+        return {person: track.rows for person, track in self._tracks.items()}
+
+    def rename(self, old: Hashable, new: Hashable) -> None:
+        """Let the track of the id `old` go on under the id `new`."""
+        self._tracks[new] = self._tracks.pop(old)
+
     def observe(self, time: Moment, detections: Detections, noise: Any = None) -> None:
         """Add a frame.
 
@@ -114,13 +128,13 @@ class LiveForecaster:
         seen, dated = _seconds(time, "time")
         if dated != self._dated and math.isfinite(self.now):
             raise ArgumentError("time", "must be a datetime in every frame, or in none.")
-        if self.now - seen > self._span:
+        if self.now - seen > self.span:
             raise ArgumentError("time", f"fell by {self.now - seen:g} s, too far for a late frame.")
         positions = _positions(detections, "detections")
         if noise is not None:
             self.forecaster.require("noise")
         rows = np.column_stack(
-            [np.full(len(positions), seen), positions, _noise(noise, detections)]
+            [np.full(len(positions), seen), positions, covariance_rows(noise, detections)]
         )
         self.now, self._dated = max(self.now, seen), dated
         for person, row in zip(detections, rows.tolist(), strict=True):
@@ -157,9 +171,13 @@ class LiveForecaster:
         present = self._present()
         if not np.isnan(present.covariances).all():
             options.setdefault("noise", present.covariances)
-        return self.forecaster.forecast(
+        forecast = self.forecaster.forecast(
             present.history, dt, horizon, times=present.times, **options
         )
+        if not (self._barriers and self._tracks):
+            return forecast
+        origins = np.array([rows[-1][1:3] for rows in self.tracks.values()])
+        return self._barriers.around(forecast, origins)
 
     def history(self) -> tuple[ndarray, ndarray]:
         """Positions (agents, steps, 2), NaN where unseen, and their seconds from now."""
@@ -167,13 +185,12 @@ class LiveForecaster:
         return present.history, present.times
 
     @property
-    def _span(self) -> float:
+    def span(self) -> float:
         """The seconds of the past that the model reads."""
         return self.forecaster.step * self.forecaster.memory
 
     def _present(self) -> Present:
-        tracks = {person: track.rows for person, track in self._tracks.items()}
-        return Present.from_tracks(tracks, self.now if tracks else 0.0)
+        return Present.from_tracks(self.tracks, self.now if self._tracks else 0.0)
 
     def _remember(self, person: Hashable, row: list[float]) -> None:
         if person not in self._tracks:
@@ -183,7 +200,7 @@ class LiveForecaster:
         crowded = place > 1 and rows[place - 1][0] - rows[place - 2][0] < least
         replaced = crowded or (place > 0 and rows[place - 1][0] == row[0])
         rows[place - replaced : place] = [row]
-        while len(rows) > 2 and rows[-1][0] - rows[1][0] >= self._span:
+        while len(rows) > 2 and rows[-1][0] - rows[1][0] >= self.span:
             del rows[0]
 
     def _learn(self) -> None:
@@ -215,10 +232,10 @@ def _positions(by_id: Detections, name: str) -> ndarray:
     return as_array(points, f"The positions in {name}", ("people", 2)).numpy()
 
 
-def _noise(noise: Any, ids: Iterable[Hashable]) -> ndarray:
+def covariance_rows(noise: Any, ids: Iterable[Hashable]) -> ndarray:
     """Each id's flattened covariance (people, 4), or NaN."""
     if isinstance(noise, Mapping):
-        return np.reshape([_noise(noise.get(id_), [id_]) for id_ in ids], (-1, 4))
+        return np.reshape([covariance_rows(noise.get(id_), [id_]) for id_ in ids], (-1, 4))
     if noise is None:
         return np.full((len(list(ids)), 4), np.nan)
     given = as_array(noise, "noise", (), (2, 2))

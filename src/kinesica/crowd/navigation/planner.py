@@ -1,74 +1,54 @@
-"""Planning as inference: the robot is one more agent, and its plan is its likeliest path."""
+"""Planning as inference: a robot's plan is its likeliest path, given its goal and the crowd."""
 
+import cmath
 import copy
 import math
-from collections.abc import Iterable
-from dataclasses import dataclass
-from enum import Enum
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 from numpy import ndarray
 from numpy.typing import ArrayLike
 
-from kinesica.base.arguments import random_seed, real_number, whole_number
+from kinesica.base.arguments import random_seed, real_number
 from kinesica.base.errors import ArgumentError
-from kinesica.crowd.model.conversion import Moment, as_array
-from kinesica.crowd.model.history import evenly_spaced
+from kinesica.crowd.model.conversion import Duration, Moment, as_array
 from kinesica.crowd.model.protocol import Forecaster
-from kinesica.crowd.navigation.live import Detections, LiveForecaster
-from kinesica.crowd.navigation.risk import Marginals, Risk
-from kinesica.crowd.navigation.sampler import anneal, mode
-from kinesica.crowd.navigation.terrain import OpenGround, WalledGround, lengths, wall_points
+from kinesica.crowd.navigation.barriers import Barriers
+from kinesica.crowd.navigation.clock import LATEST, Clock
+from kinesica.crowd.navigation.company import Company
+from kinesica.crowd.navigation.drives import LEG, Drive, State
+from kinesica.crowd.navigation.live import Detections
+from kinesica.crowd.navigation.lookout import Lookout
+from kinesica.crowd.navigation.maps import OccupancyMap
+from kinesica.crowd.navigation.pilot import Pilot, heading_of, measurement
+from kinesica.crowd.navigation.plane import as_pairs
+from kinesica.crowd.navigation.risk import Risk
+from kinesica.crowd.navigation.roadmap import Roadmap
+from kinesica.crowd.navigation.rollout import Costs, Rollout, roll_out, wall_margin
+from kinesica.crowd.navigation.sampler import Manoeuvres, Search
+from kinesica.crowd.navigation.standoff import Standoff
+from kinesica.crowd.navigation.temperament import Temperament
+from kinesica.crowd.navigation.terrain import OpenGround, WalledGround, ground_for
+from kinesica.crowd.navigation.walls import Obstacles, Walls
 
-LEG = 0.4  # seconds for which a plan holds each velocity
 LARGEST = 100.0  # metres or m/s; a larger robot, person or speed was meant in another unit
+_FARTHEST = 1e8  # metres from the origin; a position beyond that is a fault
 _WALKING = 1.0  # m/s
 _MOST_CHECKS = 8  # points of a leg at which contact is looked for
 _SHORTEST_PERIOD = 0.05  # seconds; plans made closer together are charged for jolts as these are
-_WALL_COST = 1e5  # nats for each metre by which a path cuts into an obstacle
+_HARMLESS = 0.1  # nats; if the plain way risks less, there is nothing to search for
+_CORNERED = 1.0  # seconds of expected contact on the cleanest path, from which no path is clean
+_POCKET = 0.05  # of a map's floor; a goal that is sealed into less is taken to be out of reach
+_STALLED = 0.2  # of the plain way's speed
+_HEMMED_IN = 0.6  # metres to a wall and to a person, within which a stalled robot gives way
 
-
-class Agent(Enum):
-    """The robot's id among the people's. An enum's member survives copying and pickling."""
-
-    ROBOT = "robot"
-
-
-@dataclass(frozen=True)
-class Temperament:
-    """How the planner weighs haste against risk, and how hard it searches.
-
-    Args:
-        caution: The cost, in nats, of a second of expected contact.
-        haste: That of a second of delay.
-        steadiness: That of changing velocity by the top speed within a second.
-        foresight: Seconds. A contact this far off counts 1/e, as plans can change until then.
-        blur: Metres of doubt about every position, on top of the forecast's.
-        agility: The prior's standard deviation of velocity, as a share of the top speed.
-        persistence: The seconds for which a swerve tends to last.
-        legs: How many legs of 0.4 s a plan has.
-        particles: How many paths are sampled.
-        stages: How many times they are reweighted and moved.
-    """
-
-    caution: float = 300.0
-    haste: float = 4.0
-    steadiness: float = 1.0
-    foresight: float = 1.5
-    blur: float = 0.05
-    agility: float = 0.6
-    persistence: float = 1.0
-    legs: int = 8
-    particles: int = 128
-    stages: int = 8
-
-    def __post_init__(self) -> None:
-        whole_number(self.legs, "legs", most=100)
-        whole_number(self.particles, "particles", least=8, most=4096)
-        whole_number(self.stages, "stages", most=1000)
-        real_number(self.blur, "blur", least=1e-4)  # less would vanish in single precision
-        for name, value in vars(self).items():
-            real_number(value, name, above=0)
+_NO_WAY = "The obstacles leave no way to the goal that the robot fits through."
+_OFF_THE_FLOOR = "The robot is in an occupied or unknown cell of the map."
+_NO_POSE = "The robot's position or heading is not known."
+_STALE = f"The detections are over {LATEST:g} s old."
+_PEOPLE, _TIGHT = "People are in the way.", "The way is too tight."
 
 
 @dataclass(frozen=True)
@@ -76,12 +56,17 @@ class Plan:
     """What the robot should do.
 
     Attributes:
-        velocity: (2,), what to drive at until the next step.
-        path: (steps, 2), where that is meant to lead.
+        velocity: (2,), the velocity over the ground that the command asks for.
+        path: (steps, 2), where the plan leads.
         times: (steps,), the seconds from now to each point of the path.
         risk: (steps,), the expected number of people touched at each.
-        arrived: Whether the robot is within the tolerance of its goal.
+        arrived: Whether the robot is within the tolerance of its goal, and has come to rest there
+            if it has a drive.
         effective_size: The fewest effective particles at any stage of the inference.
+        command: What the motors take until the next step, as the drive defines it.
+        status: "driving", "arrived", "waiting" while it can make no headway, "blocked" if the
+            obstacles leave no way, or "lost" if it cannot tell where it or the people are.
+        reason: A sentence on why it is waiting, blocked or lost. Otherwise it is empty.
     """
 
     velocity: ndarray
@@ -90,12 +75,15 @@ class Plan:
     risk: ndarray
     arrived: bool
     effective_size: float
+    command: ndarray
+    status: str
+    reason: str
 
 
 class Planner:
-    """Steers a round robot that can move in any direction, in metres and seconds.
+    """Steers a round robot among people and walls, in metres and seconds.
 
-        p(robot, people) ∝ p(robot | goal) · p(people | everyone's past) · ψ(robot, people)
+        p(robot, people) ∝ p(robot | goal) · p(people | their past) · ψ(robot, people)
 
     The people are integrated out in closed form, so only the robot's path is sampled, and a larger
     crowd adds no noise to the weights.
@@ -105,9 +93,13 @@ class Planner:
         goal: The (x, y) to drive to.
         radius: The robot's.
         max_speed: The robot's, in m/s.
-        obstacles: Each a point (2,), or a wall through points (n, 2).
-        person_radius: Everyone else's.
+        drive: A `DifferentialDrive` or an `OmnidirectionalDrive`. Without one, the robot takes any
+            velocity at once.
+        obstacles: A map from `read_map`, or a list of points (2,) and walls through points (n, 2).
+        start: Where the robot is, so that a goal out of its reach is refused here.
+        person_radius: That of everyone whose own is not given.
         tolerance: The distance from the goal that counts as arrived.
+        patience: The most seconds for which someone who is hidden is remembered.
         temperament: How it weighs haste against risk. By default `Temperament()`.
         learn: Whether to learn the site from the people seen, as `LiveForecaster` does.
         seed: Fixes the sampled paths.
@@ -120,9 +112,12 @@ class Planner:
         *,
         radius: float = 0.25,
         max_speed: float = 1.5,
-        obstacles: Iterable[ArrayLike] = (),
+        drive: Drive | None = None,
+        obstacles: Obstacles = (),
+        start: ArrayLike | None = None,
         person_radius: float = 0.25,
         tolerance: float = 0.3,
+        patience: Duration = 5.0,
         temperament: Temperament | None = None,
         learn: bool = True,
         seed: int = 0,
@@ -133,119 +128,238 @@ class Planner:
         self.tolerance = real_number(tolerance, "tolerance", above=0)
         if not isinstance(temperament, Temperament | None):
             raise ArgumentError("temperament", f"must be a Temperament, not {temperament!r}.")
-        self.temperament = temperament or Temperament()
-        self._crowd, self._walls = (
-            LiveForecaster(model, learn=learn, robots=[Agent.ROBOT]),
-            wall_points(obstacles),
-        )
-        self._velocity, self._planned_at = np.zeros(2), -math.inf
-        self._rng = np.random.default_rng(random_seed(seed))
+        if not isinstance(drive, Drive | None):
+            kinds = "a DifferentialDrive or an OmnidirectionalDrive"
+            raise ArgumentError("drive", f"must be {kinds}, not {drive!r}.")
+        self.temperament, self.drive = temperament or Temperament(), drive or Drive()
+        self._pilot = Pilot(self.drive, self.max_speed, self.tolerance)
+        self._lookout = Lookout(model, self.person_radius, patience, learn)
+        self._clock, self._rng = Clock(), np.random.default_rng(random_seed(seed))
         # Contact is looked for often enough that no walker slips through between two points.
         needed = LEG * (max_speed + _WALKING) / (radius + person_radius)
-        self._checks = min(math.ceil(needed), _MOST_CHECKS)
-        self._times = LEG / self._checks * np.arange(1, self._checks * self.temperament.legs + 1)
+        self._checks = min(max(math.ceil(needed), 2), _MOST_CHECKS)
+        steps = np.arange(1, self._checks * self.temperament.legs + 1)
+        self._times = self.drive.delay + LEG / self._checks * steps
+        self._last = Manoeuvres.plain(self.temperament.legs)
+        self._wish: complex | None = None
+        self._planned_at, self._nearest = -math.inf, math.inf
+        self._position = None if start is None else _point(start, "start")
+        self._read(obstacles)
         self.head_for(goal)
 
     def __copy__(self) -> "Planner":
         """A copy with its own view of the crowd and its own random numbers. It shares the model."""
         twin = object.__new__(type(self))
-        vars(twin).update(vars(self), _crowd=copy.copy(self._crowd), _rng=copy.deepcopy(self._rng))
+        parts = "_lookout", "_clock", "_pilot", "_standoff"
+        own = {name: copy.copy(vars(self)[name]) for name in parts}
+        vars(twin).update(vars(self), **own, _rng=copy.deepcopy(self._rng))
         return twin
 
     def head_for(self, goal: ArrayLike) -> None:
-        """Change the `goal` (x, y), and keep what is known of the crowd."""
-        goal, walls = _point(goal, "goal"), self._walls
-        self._ground = WalledGround(goal, walls, self.radius) if len(walls) else OpenGround(goal)
+        """Change the `goal` (x, y). One that is out of reach is refused, and the old one stays."""
+        point = _point(goal, "goal")
+        ground = ground_for(point, self._roadmap, self.tolerance)
+        self._refuse_unreachable(ground, point)
+        self._pilot.head_for(point, ground)
+        self._standoff, self._unchecked = Standoff(), self._position is None
 
-    def observe(self, time: Moment, position: ArrayLike, people: Detections) -> None:
-        """Take in a frame without planning. The arguments are those of `step`."""
-        robot = {Agent.ROBOT: _point(position, "position")}
-        self._crowd.observe(time, people)
-        self._crowd.observe(time, robot)
+    def set_obstacles(self, obstacles: Obstacles) -> None:
+        """Replace the `obstacles`. If they close the way, the robot stops and its plans say so."""
+        self._read(obstacles)
+        goal, self._unchecked = self._pilot.goal, False
+        self._pilot.ground = ground_for(goal, self._roadmap, self.tolerance)
 
-    def step(self, time: Moment, position: ArrayLike, people: Detections) -> Plan:
+    def observe(
+        self, time: Moment, position: ArrayLike, people: Detections, **details: Any
+    ) -> None:
+        """Take in a frame without planning. Of `step`'s `details`, it takes those about people."""
+        self._observe(time, position, people, **details)
+
+    def step(
+        self,
+        time: Moment,
+        position: ArrayLike,
+        people: Detections,
+        *,
+        heading: float | None = None,
+        velocity: ArrayLike | None = None,
+        radii: Mapping[Any, float] | None = None,
+        noise: Any = None,
+        seen: Moment | None = None,
+    ) -> Plan:
         """Take in a frame and plan from it. Call this at least every 0.4 s.
 
         Args:
-            time: Seconds, a timedelta or a datetime. It must never fall.
+            time: Now, as seconds, a timedelta or a datetime.
             position: The robot's (x, y).
-            people: Each id's (x, y).
+            people: Each id's (x, y). What is not a finite place counts as a missed detection.
+            heading: The robot's, in radians anticlockwise from the x axis. A drive needs it.
+            velocity: As measured, in the form of the drive's command. By default the last command.
+            radii: People's own, by id.
+            noise: The tracker's, as `LiveForecaster.observe` takes it. By default it is estimated.
+            seen: When the people were detected, if that was before `time`.
         """
-        self.observe(time, position, people)
-        start, search, now = _point(position, "position"), self.temperament, self._crowd.now
-        elapsed, self._planned_at = max(now - self._planned_at, _SHORTEST_PERIOD), now
-        people_only = np.array([id_ is not Agent.ROBOT for id_ in self._crowd.ids])
-        contact, forecast = self.radius + self.person_radius, self._forecast()
-        risk = Risk.around(start, forecast, people_only, contact, self.max_speed, search.blur)
+        angle = heading_of(heading, self.drive)
+        trouble = self._observe(time, position, people, radii, noise, seen)
+        trouble = _NO_POSE if math.isnan(angle) else trouble
+        place, pilot, now = self._position or 0j, self._pilot, self._clock.now
+        if self._unchecked and not trouble:
+            self._refuse_unreachable(pilot.ground, pilot.goal)
+            self._unchecked = False
+        elapsed, self._planned_at = now - self._planned_at, now
+        state = pilot.locate(place, 0.0 if math.isnan(angle) else angle, velocity)
+        risk = self._look(place)
+        if trouble:
+            return self._stop(state, risk, "lost", trouble)
+        if not pilot.ground.reaches(place):
+            off = self._roadmap is not None and self._roadmap.walls.cover(np.array([place]))[0]
+            return self._stop(state, risk, "blocked", _OFF_THE_FLOOR if off else _NO_WAY)
 
-        def cost(swerves: ndarray) -> ndarray:
-            return self._cost(start, self._drive(start, swerves), risk, elapsed)
+        plan = self._carry_out(state, risk, *self._choose(state, risk, elapsed))
+        if self._stalls(plan, place, elapsed):
+            return replace(plan, status="waiting", reason=_TIGHT if risk is None else _PEOPLE)
+        return replace(plan, arrived=True, status="arrived") if pilot.arrived else plan
 
-        population = anneal(cost, search.particles, 2 * search.legs, search.stages, self._rng)
-        path = self._drive(start, mode(cost, population)[None])
-        self._velocity = path[0, 0] / self._times[0]
-        arrived = bool(np.linalg.norm(self._ground.goal - start) <= self.tolerance)
+    def _read(self, obstacles: Obstacles) -> None:
+        if hasattr(obstacles, "__next__"):  # it is read twice
+            obstacles = list(obstacles)  # type: ignore[arg-type]
+        walls = Walls(obstacles)
+        self._roadmap = Roadmap(walls, self.radius) if walls else None
+        self._barriers, self._mapped = Barriers(obstacles), isinstance(obstacles, OccupancyMap)
+
+    def _refuse_unreachable(self, ground: OpenGround, goal: complex) -> None:
+        if not isinstance(ground, WalledGround):
+            return
+        where = f"({goal.real:g}, {goal.imag:g})"
+        if not ground.share:
+            raise ArgumentError(
+                "goal", f"{where} is in or too near an obstacle or unknown space: move it."
+            )
+        if self._position is not None and not ground.reaches(self._position):
+            raise ArgumentError(
+                "goal", f"{where} is out of reach: there is no way to the goal that the robot fits."
+            )
+        if self._position is None and self._mapped and ground.share < _POCKET:
+            raise ArgumentError(
+                "goal", f"{where} is walled off: move it, or give a start on the same side."
+            )
+
+    def _observe(
+        self,
+        time: Moment,
+        position: ArrayLike,
+        people: Detections,
+        radii: Mapping[Any, float] | None = None,
+        noise: Any = None,
+        seen: Moment | None = None,
+    ) -> str:
+        """Take in a frame, and say what keeps the robot from planning, if anything does."""
+        place = complex(*measurement(position, "position", 2))
+        known = cmath.isfinite(place) and max(abs(place.real), abs(place.imag)) < _FARTHEST
+        clock = self._clock
+        moment = clock.read(time)
+        age = 0.0 if seen is None else clock.seconds(time, "time") - clock.seconds(seen, "seen")
+        self._position = place if known else self._position
+        if age > LATEST:
+            return _STALE
+        if self._position is not None:
+            moment -= age if age > 0 else 0
+            self._lookout.observe(moment, self._position, people, radii, noise)
+        return "" if known else _NO_POSE
+
+    def _look(self, place: complex) -> Risk | None:
+        """Forecast the people near `place`, and lead the plain way round a standing group."""
+        times, temperament = self._times, self.temperament
+        people = self._lookout.forecast(
+            self._clock.now, place, self.radius, self.max_speed, times, self._barriers
+        )
+        self._pilot.detour, self._nearest = self._standoff.retreat, math.inf
+        if people is None:
+            return None
+        company = Company(people.paths, times, people.radii, people.watched)
+        self._nearest = (abs(people.paths[:, 0] - place) - people.radii).min() - self.radius
+        courtesy = 0 if self._standoff.fed_up else temperament.courtesy / temperament.caution
+        if courtesy and self._pilot.detour is None:
+            self._pilot.detour = company.detour(place, self.radius, self._pilot.ground)
+        blur = np.hypot(temperament.blur, temperament.drift * times)
+        blur *= temperament.wariness if self.drive.inertial else 1
+        return Risk(
+            people, times, place, self.radius, self.max_speed, blur, company.bonds(), courtesy
+        )
+
+    def _choose(
+        self, state: State, risk: Risk | None, elapsed: float
+    ) -> tuple[Manoeuvres, Rollout, float]:
+        """The likeliest manoeuvre, where it leads, and the fewest effective particles."""
+        temperament, pilot = self.temperament, self._pilot
+        costs = Costs(
+            temperament,
+            pilot,
+            risk,
+            self._times,
+            wall_margin(temperament, pilot, state.position),
+            self._wish,
+            LEG if self.drive.inertial else max(elapsed, _SHORTEST_PERIOD),
+            self._standoff.urgency,
+            gentle=self.drive.inertial,
+        )
+        search = Search(temperament.particles, temperament.colouring, self._rng)
+        population = search.first(self._last.later(min(elapsed / LEG, temperament.legs)))
+        least = float(temperament.particles)
+        for stage in range(temperament.stages + 1):
+            rollout = roll_out(pilot, state, population, self._checks)
+            hazards = costs.hazard(rollout)
+            if stage == 0 and hazards[0] < _HARMLESS:
+                return population.take([0]), rollout.take(0), least
+            if stage == 0 and not costs.gentle and hazards.min() > _CORNERED * temperament.caution:
+                costs = replace(costs, gentle=True)
+                hazards = costs.hazard(rollout)
+            totals = hazards + costs.effort(rollout)
+            if stage < temperament.stages:
+                population, size = search.following(population, totals)
+                least = min(least, size)
+        # The best one, and not a mean: between passing left and passing right lies the collision.
+        best = int(totals.argmin())
+        return population.take([best]), rollout.take(best), least
+
+    def _stop(self, state: State, risk: Risk | None, status: str, reason: str) -> Plan:
+        stop = Manoeuvres.stop(self.temperament.legs)
+        rollout = roll_out(self._pilot, state, stop, self._checks)
+        plan = self._carry_out(state, risk, stop, rollout, self.temperament.particles)
+        return replace(plan, status=status, reason=reason)
+
+    def _carry_out(
+        self, state: State, risk: Risk | None, choice: Manoeuvres, rollout: Rollout, size: float
+    ) -> Plan:
+        """Commit to the `choice`, which leads to `rollout`."""
+        self._last, self._wish, path = choice, rollout.wishes[0, 0], rollout.paths[1:]
+        aim = self.drive.steer(state, self._wish)
+        command = self._pilot.command(state, aim, self._clock.period)
         return Plan(
-            self._velocity.copy(),
-            start + path[0],
-            self._times.copy(),
-            risk(path)[0],
-            arrived,
-            population.effective_size,
+            velocity=as_pairs(self.drive.twist(command).linear * state.facing),
+            path=as_pairs(path[:, 0]),
+            times=self._times.copy(),
+            risk=0 * self._times if risk is None else risk.chances(path)[:, 0],
+            arrived=False,
+            effective_size=float(size),
+            command=command,
+            status="driving",
+            reason="",
         )
 
-    def _forecast(self) -> Marginals:
-        """Everyone's position at each time of a plan.
-
-        Without `times`, a forecaster would get its history at those short intervals too. So it is
-        asked at its own step, and the result is interpolated.
-        """
-        crowd, step = self._crowd, self._crowd.forecaster.step
-        if "times" in crowd.forecaster.options:
-            return Marginals.of(crowd.forecast(self._times[0].item(), len(self._times)))
-        forecast = crowd.forecast(step, math.ceil(round(self._times[-1] / step, 6)))
-        return Marginals.of(forecast).at(self._times, evenly_spaced(*crowd.history(), 1)[:, 0])
-
-    def _drive(self, start: ndarray, swerves: ndarray) -> ndarray:
-        """The prior: paths (n, steps, 2) from `start`, for standard normal `swerves` (n, 2 legs).
-
-        The velocity is the one that leads to the goal plus an Ornstein-Uhlenbeck process.
-        """
-        kept = math.exp(-LEG / self.temperament.persistence)
-        spread = self.temperament.agility * self.max_speed * math.sqrt(1 - kept**2)
-        offset, deviation, strides = np.zeros((len(swerves), 2)), 0.0, []
-        for kick in swerves.reshape(len(swerves), -1, 2).swapaxes(0, 1):
-            deviation = kept * deviation + spread * kick
-            onward = limited(self._ground.way(start + offset) / LEG, self.max_speed)
-            strides.append(LEG * limited(onward + deviation, self.max_speed))
-            offset = offset + strides[-1]
-        return np.stack(strides, axis=1).repeat(self._checks, axis=1).cumsum(axis=1) / self._checks
-
-    def _cost(self, start: ndarray, paths: ndarray, risk: Risk, elapsed: float) -> ndarray:
-        """(n,) Minus the log of ψ and of the goal's likelihood, for `paths` from `start`.
-
-        The last plan was made `elapsed` seconds ago.
-        """
-        search, interval = self.temperament, self._times[0]
-        left = lengths(self._ground.way(start + paths[:, self._checks - 1 :: self._checks]))
-        delay = (left.mean(axis=1) + left[:, -1]) / (2 * self.max_speed)
-        contact = interval * risk(paths) @ np.exp(-self._times / search.foresight)
-        jolt = lengths(paths[:, 0] / interval - self._velocity) / self.max_speed
-        return (
-            search.haste * delay
-            + search.caution * contact
-            + search.steadiness / elapsed * jolt**2
-            + _WALL_COST * self._ground.intrusion(start, paths)
-        )
+    def _stalls(self, plan: Plan, place: complex, elapsed: float) -> bool:
+        """Whether the robot is giving way, or has long made no headway and `plan` makes none."""
+        middle, plain = len(plan.times) // 2, abs(self._pilot.way(np.array([place]))[0][0])
+        headway = abs(complex(*plan.path[middle]) - place)
+        stalled = headway < _STALLED * plain * plan.times[middle]
+        wall = self._pilot.ground.gaps(np.full((2, 1), place)).item()
+        hemmed_in = max(wall, self._nearest) < _HEMMED_IN
+        self._standoff.update(min(elapsed, LEG), place, stalled, hemmed_in)
+        return bool(stalled and self._standoff.waiting) or self._standoff.retreat is not None
 
 
-def limited(velocities: ndarray, max_speed: float) -> ndarray:
-    """`velocities` (..., 2), slowed to `max_speed` where they exceed it."""
-    return velocities * (max_speed / np.maximum(lengths(velocities), max_speed))[..., None]
-
-
-def _point(value: ArrayLike, name: str) -> ndarray:
-    point = as_array(value, name, (2,)).numpy()
-    if np.isnan(point).any():
-        raise ArgumentError(name, "must be two numbers, not NaN.")
-    return point
+def _point(value: ArrayLike, name: str) -> complex:
+    x, y = as_array(value, name, (2,)).tolist()
+    if not max(abs(x), abs(y)) < _FARTHEST or math.isnan(x + y):
+        raise ArgumentError(name, "must be two numbers in metres, not NaN.")
+    return complex(x, y)

@@ -12,8 +12,8 @@ from kinesica.crowd.data.resample import resample
 from kinesica.crowd.data.scene import Scene
 from kinesica.crowd.data.windows import windows_at
 from kinesica.crowd.metrics.displacement import closest_approach
+from kinesica.crowd.navigation.drives import LEG
 from kinesica.crowd.navigation.live import Detections
-from kinesica.crowd.navigation.planner import LEG
 
 _WARM_UP = 8  # frames that the robot watches before it sets off
 _SPARE_TIME = 10.0  # seconds allowed on top of twice the time that the trip needs

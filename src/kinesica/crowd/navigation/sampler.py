@@ -1,73 +1,98 @@
-"""Sequential Monte Carlo for a posterior N(z; 0, I) · exp(-cost(z))."""
+"""The search for the likeliest manoeuvre, by tempered resampling and random changes."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from numpy import ndarray
 
-Cost = Callable[[ndarray], ndarray]  # (n, dimensions) -> (n,)
-
-_KEPT = 0.5  # the share of the particles that stays effective at each reweighting
-_RISES = np.geomspace(1, 1e-7, 48)  # candidates for the next rise, as shares of what is left
-_ACCEPTANCE = 0.35  # of the moves; their size adapts towards it
-_FIRST_STEP_SIZE = 0.6  # of the moves, where 1 is a new draw from the prior
-_LEADERS = 8  # one particle in so many, the likeliest, has its neighbours averaged
-_NEIGHBOURHOODS = 7  # sizes tried, from one particle to all
+_KEPT = 0.25  # the share of the particles that stays effective at each reweighting
+_POWERS = np.append(np.geomspace(30, 1e-6, 24), 0)  # candidates for the inverse temperature
+_SMALLEST_CHANGE = 0.05  # of the prior's spread
+_LOCAL = 0.3  # the share of the first particles that are changes to the last plan
+_RELAXED = 0.25  # the share of changes that also fade toward the plain way
 
 
-@dataclass(frozen=True)
-class Population:
-    """Equally weighted `particles` (n, dimensions) and their `costs` (n,).
+class Manoeuvres(NamedTuple):
+    """In each leg, a robot wishes for pull · the plain way's velocity + swerve · its top speed.
 
-    `effective_size` is the least effective sample size of any reweighting on the way.
+    The plain way has pulls of 1 and no swerves, and standing still has neither.
     """
 
-    particles: ndarray
-    costs: ndarray
-    effective_size: float
+    pulls: ndarray  # (legs, n)
+    swerves: ndarray  # (legs, n) complex
+
+    @classmethod
+    def plain(cls, legs: int) -> "Manoeuvres":
+        return cls(np.ones((legs, 1)), np.zeros((legs, 1), dtype=complex))
+
+    @classmethod
+    def stop(cls, legs: int) -> "Manoeuvres":
+        return cls(np.zeros((legs, 1)), np.zeros((legs, 1), dtype=complex))
+
+    @classmethod
+    def join(cls, *parts: "Manoeuvres") -> "Manoeuvres":
+        return cls(*map(np.hstack, zip(*parts, strict=True)))
+
+    def take(self, columns: ndarray | list[int]) -> "Manoeuvres":
+        return Manoeuvres(self.pulls[:, columns], self.swerves[:, columns])
+
+    def later(self, legs: float) -> "Manoeuvres":
+        """What is left of one manoeuvre after this many `legs`, which need not be whole."""
+        grid = np.arange(len(self.pulls))
+        return Manoeuvres(*(np.interp(grid + legs, grid, part[:, 0])[:, None] for part in self))
 
 
-def anneal(
-    cost: Cost, n: int, dimensions: int, stages: int, rng: np.random.Generator
-) -> Population:
-    """Lead `n` draws of the prior to the posterior, through prior · exp(-β cost) with β up to 1.
+class Search:
+    """Draws and changes manoeuvres.
 
-    Each stage raises β only as far as keeps half of the particles effective, resamples, and makes
-    one Metropolis move. If `stages` are too few to reach β = 1, the result is that much broader.
+    Args:
+        particles: How many are weighed at each stage.
+        colouring: (legs, legs), which turns independent standard normals into the prior's swerves.
+        rng: The source of every draw.
     """
-    particles = rng.standard_normal((n, dimensions))
-    costs, power, step_size, least = cost(particles), 0.0, _FIRST_STEP_SIZE, float(n)
-    for _ in range(stages):
-        rises = (1 - power) * np.append(_RISES, 0)
-        weights = np.exp(-rises[:, None] * (costs - costs.min()))
-        sizes = weights.sum(axis=1) ** 2 / (weights**2).sum(axis=1)
-        choice = np.argmax(sizes >= _KEPT * n)
-        power, least = power + rises[choice], min(least, sizes[choice])
-        edges = np.cumsum(weights[choice])
-        survivors = np.searchsorted(edges, (np.arange(n) + rng.random()) * edges[-1] / n)
-        particles, costs = particles[survivors], costs[survivors]
 
-        # A Crank-Nicolson proposal leaves the prior unchanged, so only the cost decides.
-        noise = rng.standard_normal(particles.shape)
-        moved = np.sqrt(1 - step_size**2) * particles + step_size * noise
-        moved_costs = cost(moved)
-        accepted = power * (moved_costs - costs) <= rng.exponential(size=n)
-        particles[accepted], costs[accepted] = moved[accepted], moved_costs[accepted]
-        step_size = min(1.0, step_size * np.exp(2 * (accepted.mean() - _ACCEPTANCE)))
-    return Population(particles, costs, least)
+    def __init__(self, particles: int, colouring: ndarray, rng: np.random.Generator) -> None:
+        self.particles, self.colouring, self.rng = particles, colouring, rng
+
+    def first(self, last: Manoeuvres) -> Manoeuvres:
+        """The plain way, then a stop, the `last` plan, changes to that, and fresh dodges."""
+        legs, local = len(self.colouring), int(_LOCAL * self.particles)
+        plain, stop = Manoeuvres.plain(legs), Manoeuvres.stop(legs)
+        changes, dodges = self._changed(last.take([0] * local)), self.particles - local - 3
+        return Manoeuvres.join(plain, stop, last, changes, self._dodges(dodges))
+
+    def following(self, population: Manoeuvres, costs: ndarray) -> tuple[Manoeuvres, float]:
+        """The cheapest of `population` and changes to resampled ones; and the effective size."""
+        survivors, size = resample(costs, self.particles - 1, self.rng)
+        best = population.take([int(costs.argmin())])
+        return Manoeuvres.join(best, self._changed(population.take(survivors))), size
+
+    def _dodges(self, n: int) -> Manoeuvres:
+        """Hold one velocity for a while, perhaps another, and then take the plain way."""
+        legs, rng = np.arange(len(self.colouring))[:, None], self.rng
+        speeds = rng.uniform(-0.2, 1.6, (2, n)).clip(0, 1)  # so that many stand, and many rush
+        one, other = speeds * np.exp(2j * np.pi * rng.random((2, n)))
+        switch, resume = rng.integers(1, len(legs) + 1, (2, n))
+        pulls = (legs >= resume) * 1.0
+        pulls = np.maximum(pulls, rng.random(n) < 0.3)  # these swerve about the plain way instead
+        return Manoeuvres(pulls, np.where(legs < switch, one, other) * (legs < resume))
+
+    def _changed(self, manoeuvres: Manoeuvres) -> Manoeuvres:
+        (legs, n), rng = manoeuvres.pulls.shape, self.rng
+        noise = self.colouring @ rng.standard_normal((legs, 2 * n))
+        kept = np.where(rng.random(n) < _RELAXED, rng.random(n), 1)
+        sizes = _SMALLEST_CHANGE ** rng.random(n) * (kept == 1)
+        swerves = kept * manoeuvres.swerves + sizes * noise.view(complex)
+        return Manoeuvres(1 - kept * (1 - manoeuvres.pulls), swerves)
 
 
-def mode(cost: Cost, population: Population) -> ndarray:
-    """(dimensions,) The likeliest of the particles, their local means and the prior's own mode.
+def resample(costs: ndarray, n: int, rng: np.random.Generator) -> tuple[ndarray, float]:
+    """`n` indices drawn in proportion to exp(-β `costs`), and their weights' effective size.
 
-    The plain mean will not do: between passing left and passing right lies the collision.
+    β is as large as keeps a quarter of the particles effective.
     """
-    particles = population.particles
-    ranking = np.argsort(population.costs + 0.5 * (particles**2).sum(axis=1))
-    leaders = particles[ranking[: len(particles) // _LEADERS]]
-    nearness = np.argsort(((leaders[:, None] - particles) ** 2).sum(axis=-1), axis=1)
-    counts = np.unique(np.geomspace(1, len(particles), _NEIGHBOURHOODS).astype(int))
-    means = np.cumsum(particles[nearness], axis=1)[:, counts - 1] / counts[:, None]
-    candidates = np.concatenate([np.zeros_like(particles[:1]), *means])
-    return candidates[np.argmin(cost(candidates) + 0.5 * (candidates**2).sum(axis=1))]
+    weights = np.exp(np.maximum(-_POWERS[:, None] * (costs - costs.min()), -50))
+    sizes = weights.sum(axis=1) ** 2 / (weights**2).sum(axis=1)
+    choice = np.argmax(sizes >= _KEPT * len(costs))
+    edges = np.cumsum(weights[choice])
+    return np.searchsorted(edges, (np.arange(n) + rng.random()) * edges[-1] / n), sizes[choice]

@@ -1,131 +1,167 @@
-"""What stands still: the goal, the obstacles, and the way round them."""
+"""The way to a goal from anywhere. All points are complex."""
 
-from collections.abc import Iterable
-from itertools import pairwise
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 from numpy import ndarray
-from numpy.typing import ArrayLike
-from scipy import ndimage, sparse
+from scipy import sparse
 from scipy.sparse.csgraph import dijkstra
-from scipy.spatial import KDTree
 
-from kinesica.base.errors import InputError
-from kinesica.crowd.model.conversion import as_array
+from kinesica.crowd.navigation.plane import TINY, as_pairs
+from kinesica.crowd.navigation.roadmap import COMFORT, Roadmap
+from kinesica.crowd.navigation.tiles import Tiles
+from kinesica.crowd.navigation.walls import SLACK, Walls
 
-_SPACING = 0.04  # metres between the points that stand for a wall
-_LONGEST = 20_000.0  # metres of wall in all
-_CELL = 0.1  # metres; larger where the map would have more than _MOST_CELLS
-_MOST_CELLS = 500_000
-_BORDER = 3.0  # metres of map beyond the outermost obstacle
-# Half of a cell's 16 moves, a knight's among them, which keep a way within 3% of the straight line.
-_MOVES = [(0, 1), (1, 0), (1, 1), (1, -1), (1, 2), (1, -2), (2, 1), (2, -1)]
+CUT_OFF = 1e6  # metres that are left from where there is no way
+_CREEP, _REACTION = 0.15, 0.3  # beside a wall: the m/s with no gap, and the seconds to close one
+_BLIND_REACTION = 0.75  # those seconds in a door or round a corner, where someone may be hidden
+_BRAKING = 0.5  # m/s², on the way to a narrow place
+_NEAREST_AIM = 0.35  # metres; steering at a nearer point would weave
+_HOPS = 32  # nodes that are looked ahead along the way
+_FORESEEN = 3.0  # metres ahead within which a narrow place counts
+_LEEWAY = 0.15  # of the gap to a wall, by which a short cut may leave the way
+_LARGEST_AREA = 1.0  # m² that a node counts for, so that the void around a site does not
+_LINKS, _GOAL_LINKS = 6, 32  # nodes that are tried from a point, and from the goal
+
+
+class Way(NamedTuple):
+    """How to go on from some points."""
+
+    ahead: ndarray  # from each to the point to steer at
+    left: ndarray  # metres to the goal, where those near walls count for more
+    pace: ndarray | float  # the m/s that the walls ahead allow
+    narrowest: ndarray | float  # the least gap to a wall that must soon be passed
+
+
+def safe_speed(gaps: ndarray, reaction: float = _REACTION) -> ndarray:
+    """The m/s at which a robot may pass walls at these `gaps`, in metres."""
+    return np.where(gaps < COMFORT, _CREEP + gaps.clip(min=0) / reaction, np.inf)
 
 
 class OpenGround:
-    """A `goal` (2,) with nothing in the way. Every method takes `points` (..., 2)."""
+    """A `goal` with nothing in the way."""
 
-    def __init__(self, goal: ndarray) -> None:
+    def __init__(self, goal: complex) -> None:
         self.goal = goal
 
-    def way(self, points: ndarray) -> ndarray:
-        """(..., 2) The direction in which to set off, as long as the whole way to the goal."""
-        return self.goal - points
+    def way(self, points: ndarray) -> Way:
+        """How to go on from `points`."""
+        ahead = self.goal - points
+        return Way(ahead, abs(ahead), np.inf, np.inf)
 
-    def intrusion(self, start: ndarray, paths: ndarray) -> ndarray | float:
-        """(n,) The metres by which `paths` (n, steps, 2) from `start` cut into obstacles."""
-        return 0.0
+    def gaps(self, paths: ndarray) -> ndarray:
+        """The least space to a wall (steps, n) during each stride of `paths` (1 + steps, n)."""
+        return np.full(paths[1:].shape, np.inf)
+
+    def reaches(self, start: complex) -> bool:
+        """Whether there is a way from `start`."""
+        return True
 
 
 class WalledGround(OpenGround):
-    """A goal among `walls` (points, 2), and a grid of shortest ways for a robot of `radius`."""
+    """The cheapest ways on a `roadmap` to a `goal`, or to a place within `tolerance` of it.
 
-    def __init__(self, goal: ndarray, walls: ndarray, radius: float) -> None:
-        super().__init__(goal)
-        self._walls, self._radius = KDTree(walls), radius
-        corners, border = np.vstack([walls, goal]), radius + _BORDER
-        self._low, high = corners.min(axis=0) - border, corners.max(axis=0) + border
-        self._cell = max(_CELL, np.sqrt(np.prod(high - self._low) / _MOST_CELLS))
-        self._shape = np.ceil((high - self._low) / self._cell).astype(int)
-        centres = self._low + self._cell * np.indices(self._shape).reshape(2, -1).T
-        self._room = self._clearance(centres, border)
-        # No move may jump a wall, however small the robot: half the longest is under 1.2 cells.
-        free = (self._room > max(radius, 1.2 * self._cell)).reshape(self._shape)
-        nearest = ndimage.distance_transform_edt(~free, return_distances=False, return_indices=True)
-        nearest_free = np.ravel_multi_index(tuple(nearest), free.shape).ravel()
-        target = nearest_free[self._cells(goal)]
-        ahead, rest = _shortest_ways(free, target)
-        centres[target] = goal
-        self._waypoints, self._rest = centres[ahead[nearest_free]], self._cell * rest[nearest_free]
+    Attributes:
+        goal: Where the ways end.
+        share: How much of the roadmap's area they start from; 0 if the robot cannot be there.
+    """
 
-    def way(self, points: ndarray) -> ndarray:
-        cells = self._cells(points)
-        leg, rest = self._waypoints.take(cells, axis=0) - points, self._rest[cells]
-        if (cut_off := np.isinf(rest)).all():
-            raise InputError("The obstacles leave no way to the goal that the robot fits through.")
-        rest[cut_off] = 0  # such a point lies beyond a wall, so `intrusion` rules its path out
-        return leg * (1 + rest / np.maximum(lengths(leg), 1e-9))[..., None]
+    def __init__(self, goal: complex, roadmap: Roadmap, tolerance: float) -> None:
+        self._walls, self._radius, self.share = roadmap.walls, roadmap.radius, 0.0
+        end = _standing_place(goal, roadmap, tolerance)
+        super().__init__(goal if end is None else end)
+        if end is not None:
+            table = _ways(end, roadmap)
+            areas = roadmap.areas.clip(max=_LARGEST_AREA)
+            self.share = areas[table[:, 1].real < CUT_OFF].sum() / areas.sum()
+            self._tiles = Tiles(partial(_from_cells, roadmap, table, end), 3)
 
-    def intrusion(self, start: ndarray, paths: ndarray) -> ndarray:
+    def way(self, points: ndarray) -> Way:
+        if not self.share:
+            return super().way(points)._replace(left=np.full(points.shape, CUT_OFF))
+        found = self._tiles(points)
+        ahead, limits = found[..., 0] - points, found[..., 2]
+        return Way(ahead, abs(ahead) + found[..., 1].real, limits.real, limits.imag)
+
+    def gaps(self, paths: ndarray) -> ndarray:
         # A straight stride between two points this clear of a wall is itself a radius clear.
-        needed = np.hypot(self._radius, lengths(np.diff(paths, axis=1, prepend=0)) / 2)
-        points, depth = start + paths, np.zeros_like(needed)
-        # A point is at most 0.71 cells, half a diagonal, from where its cell's room was measured.
-        near = self._room[self._cells(points)] < needed + 0.71 * self._cell
-        depth[near] = needed[near] - self._clearance(points[near], needed.max())
-        return depth.clip(min=0).sum(axis=1)
+        needed = np.sqrt(self._radius**2 + abs(np.diff(paths, axis=0)) ** 2 / 4)
+        return self._walls.distance(paths[1:]) - needed
 
-    def _clearance(self, points: ndarray, within: float) -> ndarray:
-        """(n,) The distance from `points` (n, 2) to a wall, or infinity beyond `within`."""
-        return self._walls.query(points, distance_upper_bound=within + _SPACING)[0] - _SPACING / 2
-
-    def _cells(self, points: ndarray) -> ndarray:
-        """(...) The numbers of the cells nearest to `points`."""
-        row, column = np.rint((points - self._low) / self._cell).astype(int).T
-        return np.ravel_multi_index((row, column), self._shape, mode="clip").T
+    def reaches(self, start: complex) -> bool:
+        point = np.array([start])
+        return not self._walls.cover(point)[0] and self.way(point).left[0] < CUT_OFF / 2
 
 
-def lengths(vectors: ndarray) -> ndarray:
-    """(...) of `vectors` (..., 2). NumPy's norm is several times slower on so short an axis."""
-    return np.sqrt(vectors[..., 0] ** 2 + vectors[..., 1] ** 2)
+def ground_for(goal: complex, roadmap: Roadmap | None, tolerance: float) -> OpenGround:
+    """The ways to `goal`, on a `roadmap` if there are walls."""
+    return OpenGround(goal) if roadmap is None else WalledGround(goal, roadmap, tolerance)
 
 
-def wall_points(obstacles: Iterable[ArrayLike]) -> ndarray:
-    """(points, 2) Close points along `obstacles`, each a point (2,) or a line through (n, 2)."""
-    if not isinstance(obstacles, Iterable):
-        raise InputError(f"obstacles must be a list of points and walls, not {obstacles!r}.")
-    lines = [
-        as_array(line, "an obstacle", (2,), ("n", 2)).numpy().reshape(-1, 2) for line in obstacles
-    ]
-    if not sum(lengths(np.diff(line, axis=0)).sum() for line in lines) <= _LONGEST:
-        raise InputError(
-            f"obstacles must be in metres, without NaN, and under {_LONGEST:g} m long."
-        )
-    between = [
-        np.linspace(start, end, 2 + int(np.linalg.norm(end - start) / _SPACING))
-        for line in lines
-        for start, end in pairwise(line)
-    ]
-    points = np.vstack([np.zeros((0, 2)), *lines, *between])
-    return points[~np.isnan(points).any(axis=1)]
+def _room(walls: Walls, point: complex) -> ndarray:
+    points = np.array([point])
+    return np.where(walls.cover(points), 0, abs(points - walls.nearest(points)) - SLACK)
 
 
-def _shortest_ways(free: ndarray, target: int) -> tuple[ndarray, ndarray]:
-    """For each cell: the cell three moves along its way to `target`, and how far is left then."""
-    moves, onward = dijkstra(_grid_graph(free), False, target, return_predecessors=True)
-    onward = np.where(onward < 0, np.arange(free.size), onward)
-    ahead = onward[onward[onward]]
-    return ahead, moves[ahead]
+def _standing_place(goal: complex, roadmap: Roadmap, tolerance: float) -> complex | None:
+    """The goal, or if the robot would touch a wall there, a place within the tolerance."""
+    walls, radius = roadmap.walls, roadmap.radius
+    if not len(roadmap.nodes):
+        return None
+    if _room(walls, goal)[0] > radius + 2 * SLACK:
+        return goal
+    rings = np.linspace(0, tolerance, 12, endpoint=False)[1:, None]
+    around = goal + (rings * np.exp(2j * np.pi * np.arange(32) / 32)).ravel()
+    gaps = walls.tree.query(as_pairs(around))[0] - SLACK - radius
+    # The best place is as far from the wall as from the tolerance's edge.
+    spare = np.minimum(gaps, tolerance - abs(around - goal)) * ~walls.cover(around)
+    return around[spare.argmax()] if spare.max() > 0 else None
 
 
-def _grid_graph(free: ndarray) -> sparse.csr_array:
-    """Moves between free cells (rows, columns), with their lengths in cells."""
-    number = np.where(free, np.arange(free.size).reshape(free.shape), -1)
-    number = np.pad(number, 2, constant_values=-1)  # as wide as the longest move
-    edges = []
-    for move in _MOVES:
-        other = np.roll(number, move, axis=(0, 1))
-        both = (number >= 0) & (other >= 0)
-        edges.append((number[both], other[both], np.full(both.sum(), np.hypot(*move))))
-    start, end, length = map(np.concatenate, zip(*edges, strict=True))
-    return sparse.csr_array((length, (start, end)), shape=(free.size, free.size))
+def _ways(goal: complex, roadmap: Roadmap) -> ndarray:
+    """(nodes, 3) Each node's aim, its cost to the `goal`, and its pace + i narrowest."""
+    count, room = len(roadmap.nodes), _room(roadmap.walls, goal)
+    near, costs = (part[0] for part in roadmap.links(np.array([goal]), room, _GOAL_LINKS))
+    near, costs = near[np.isfinite(costs)], costs[np.isfinite(costs)] + TINY
+    last = sparse.csr_array((costs, (0 * near, near)), shape=(1, count))
+    graph = sparse.hstack([sparse.vstack([roadmap.edges, last]), sparse.csr_array((count + 1, 1))])
+    left, onward = dijkstra(graph.tocsr(), False, count, return_predecessors=True)
+    onward = np.where(onward < 0, np.arange(count + 1), onward)
+    gaps = np.append(roadmap.room, room) - roadmap.radius
+    aims, pace, narrowest = _look_ahead(np.append(roadmap.nodes, goal), gaps, onward)
+    return np.column_stack([aims, left.clip(max=CUT_OFF), pace + 1j * narrowest])[:-1]
+
+
+def _look_ahead(nodes: ndarray, gaps: ndarray, onward: ndarray) -> tuple[ndarray, ...]:
+    """Follow every node's way: the farthest point to steer straight at, the pace and narrowest gap.
+
+    Each node that is passed narrows a funnel of the directions that keep close enough to it.
+    """
+    leeway = _LEEWAY * gaps + (gaps - COMFORT).clip(min=0)
+    usual, blind = safe_speed(gaps) ** 2, safe_speed(gaps, _BLIND_REACTION) ** 2
+    at, aims, narrowest = np.arange(len(nodes)), nodes[onward], np.full(len(nodes), COMFORT)
+    back, pace = (aims - nodes).conj(), usual.clip(max=CUT_OFF)  # the pace is squared
+    low, high = np.full(len(nodes), -np.pi), np.full(len(nodes), np.pi)
+    for _ in range(_HOPS):
+        before, at = at, onward[at]
+        offsets = nodes[at] - nodes
+        distance, angle = abs(offsets), np.angle(offsets * back)
+        too_near = (abs(aims - nodes) < _NEAREST_AIM) | (distance < _NEAREST_AIM)
+        aims = np.where(too_near | ((low <= angle) & (angle <= high)), nodes[at], aims)
+        width = np.where(distance < _NEAREST_AIM, np.pi, leeway[at] / (distance + TINY))
+        low, high = np.maximum(low, angle - width), np.minimum(high, angle + width)
+        closing_in = (gaps[at] < gaps[before] + SLACK) & (distance < _FORESEEN)
+        allowed = np.where(closing_in, blind[at], usual[at])
+        pace = np.minimum(pace, allowed + 2 * _BRAKING * distance)
+        narrowest = np.where(closing_in, np.minimum(narrowest, gaps[at]), narrowest)
+    return aims, np.sqrt(pace), narrowest
+
+
+def _from_cells(roadmap: Roadmap, table: ndarray, goal: complex, centres: ndarray) -> ndarray:
+    """The row of `table` for each cell's best node, with the cost that is left beyond its aim."""
+    near, costs = roadmap.links(centres, roadmap.walls.distance(centres), _LINKS)
+    costs += table[near, 1].real
+    rows = table[near[np.arange(len(near)), costs.argmin(axis=1)]]
+    rows[:, 1] = np.where(rows[:, 0] == goal, 0, costs.min(axis=1) - abs(rows[:, 0] - centres))
+    return rows

@@ -1,0 +1,190 @@
+"""The planner's view of the crowd, from whatever a tracker gives."""
+
+import copy
+import math
+from collections.abc import Hashable, Mapping
+from typing import Any
+
+import numpy as np
+from numpy import ndarray
+
+from kinesica.base.errors import ArgumentError, InputError
+from kinesica.crowd.data.present import PATIENCE, Present
+from kinesica.crowd.model.conversion import Duration
+from kinesica.crowd.model.protocol import Forecaster
+from kinesica.crowd.navigation.barriers import HINDERED, Barriers
+from kinesica.crowd.navigation.live import Detections, LiveForecaster, covariance_rows
+from kinesica.crowd.navigation.plane import as_complex
+from kinesica.crowd.navigation.risk import Marginals
+
+_FARTHEST = 1000.0  # metres from the robot; a detection beyond that is a fault
+_LARGEST_RADIUS = 2.0  # metres, of a person and of a tracker's noise
+_MEMORY_GAIN = 4.0  # seconds for which someone is remembered, for each that they were watched
+_GATE, _GATE_GROWTH, _WIDEST_GATE = 0.4, 0.5, 1.0  # m, m/s and m: how far off a changed id may be
+_RECENT = 0.8  # seconds over which a rough velocity is measured
+_STRAYING = 0.8  # m/s by which someone may depart from that velocity
+_MOST_PEOPLE = 24  # who are forecast: those who are set to come nearest
+_OUT_OF_TOUCH = 0.5  # seconds unseen, after which someone is forecast apart from the others
+
+
+class Lookout:
+    """Keeps the usable detections, joins tracks whose id changed, and remembers the hidden.
+
+    Args:
+        model: Any forecaster.
+        person_radius: That of someone whose own is not given.
+        patience: The most seconds for which someone unseen is remembered.
+        learn: Whether to learn the site.
+    """
+
+    def __init__(
+        self, model: Forecaster, person_radius: float, patience: Duration, learn: bool
+    ) -> None:
+        self.live = LiveForecaster(model, patience, learn=learn)
+        self._person_radius = person_radius
+        self._radii: dict[Hashable, float] = {}
+
+    def __copy__(self) -> "Lookout":
+        twin = object.__new__(type(self))
+        vars(twin).update(vars(self), live=copy.copy(self.live), _radii=self._radii.copy())
+        return twin
+
+    def __deepcopy__(self, memo: dict) -> "Lookout":
+        twin = copy.copy(self)  # which keeps the ids themselves
+        twin.live = copy.deepcopy(self.live, memo)
+        return twin
+
+    def observe(
+        self, time: float, robot: complex, people: Detections | None, radii: Any, noise: Any
+    ) -> None:
+        """Add the `people` seen at `time`, with the `radii` and `noise` that are usable."""
+        for name, given in {"people": people, "radii": radii}.items():
+            if not isinstance(given, Mapping | None):
+                raise ArgumentError(name, "must be a mapping from ids, as in {'ann': ...}.")
+        if self.live.now - time > self.live.span:
+            return
+        places = {id_: _place(point) for id_, point in (people or {}).items()}
+        places = {id_: at for id_, at in places.items() if _near(at, robot)}
+        self._rejoin(time, places)
+        if isinstance(noise, Mapping):
+            noise = {id_: _usable(noise.get(id_)) for id_ in places}
+        else:
+            noise = _usable(noise)
+        self.live.observe(time, {id_: (at.real, at.imag) for id_, at in places.items()}, noise)
+        given = {id_: _number(radius) for id_, radius in (radii or {}).items()}
+        known = self._radii | {id_: min(r, _LARGEST_RADIUS) for id_, r in given.items() if r > 0}
+        self._radii = {id_: known[id_] for id_ in self.live.ids if id_ in known}
+
+    def forecast(
+        self,
+        now: float,
+        robot: complex,
+        radius: float,
+        speed: float,
+        times: ndarray,
+        barriers: Barriers,
+    ) -> Marginals | None:
+        """All whom a `robot` of this `radius` and `speed` might meet, at `times` from `now`."""
+        tracks = self.live.tracks
+        if not tracks:
+            return None
+        last, places, velocities, watched = _motions(list(tracks.values()))
+        radii = np.array([self._radii.get(id_, self._person_radius) for id_ in tracks])
+        ahead = (now - last)[:, None] + times
+        apart = abs((places - robot)[:, None] + ahead * velocities[:, None]) - radii[:, None]
+        reachable = (apart - _STRAYING * ahead - speed * times).min(axis=1) < radius + _GATE
+        memory = np.minimum(PATIENCE + _MEMORY_GAIN * watched, self.live.patience)
+        chosen = np.flatnonzero(reachable & (now - last <= memory + 1e-6))
+        chosen = chosen[np.argsort(apart[chosen].min(axis=1), stable=True)[:_MOST_PEOPLE]]
+        if not len(chosen):
+            return None
+
+        rows = list(tracks.values())
+        hidden = last[chosen] < self.live.now - _OUT_OF_TOUCH
+        marginals = self._from_last_sightings([rows[i] for i in chosen], hidden, times[-1])
+        if barriers:
+            means, hit = barriers.confine(places[chosen], marginals.means)
+            weights = marginals.weights * np.where(hit, HINDERED, 1)
+            weights /= weights.sum(axis=1, keepdims=True)
+            marginals = marginals._replace(means=means, weights=weights)
+        marginals = marginals.at(ahead[chosen], self.live.forecaster.step)
+        return marginals._replace(radii=radii[chosen], watched=watched[chosen])
+
+    def _from_last_sightings(self, tracks: list, hidden: ndarray, seconds: float) -> Marginals:
+        """Forecasts that all count from each one's last sighting, and so share their GP algebra."""
+        forecaster, arrays = self.live.forecaster, [np.array(rows) for rows in tracks]
+        for rows in arrays:
+            rows[:, 0] -= rows[-1, 0]
+        present = Present.from_tracks(dict(enumerate(arrays)), 0.0)
+        stated: dict[str, Any] = {}
+        if not np.isnan(present.covariances).all():
+            stated["noise"] = present.covariances
+        forecast = forecaster.forecast(
+            present.history,
+            forecaster.step,
+            max(math.ceil(round(seconds / forecaster.step, 6)), 2),
+            times=present.times,
+            groups=hidden * np.arange(1, len(tracks) + 1) if hidden.any() else None,
+            **stated,
+        )
+        return Marginals.of(forecast)
+
+    def _rejoin(self, time: float, places: dict[Hashable, complex]) -> None:
+        """Give each new id the track of someone unseen who should by now be at its place."""
+        tracks = self.live.tracks
+        new = [id_ for id_ in places if id_ not in tracks]
+        lost = [id_ for id_, rows in tracks.items() if id_ not in places and rows[-1][0] < time]
+        if not (new and lost):
+            return
+        last, seen, velocities, _ = _motions([tracks[id_] for id_ in lost])
+        gates = np.minimum(_GATE + _GATE_GROWTH * (time - last), _WIDEST_GATE)
+        expected = seen + (time - last) * velocities
+        misses = abs(np.array([places[id_] for id_ in new])[:, None] - expected) / gates
+        for row in np.argsort(misses.min(axis=1), stable=True):
+            if misses[row, column := misses[row].argmin()] < 1:
+                self.live.rename(lost[column], new[row])
+                if lost[column] in self._radii:
+                    self._radii[new[row]] = self._radii[lost[column]]
+                misses[:, column] = np.inf
+
+
+def _motions(tracks: list[list[list[float]]]) -> tuple[ndarray, ndarray, ndarray, ndarray]:
+    """Each track's last time, place and rough velocity, and the seconds that it spans."""
+    ends = []
+    for rows in tracks:
+        earlier = next((row for row in reversed(rows) if row[0] <= rows[-1][0] - _RECENT), rows[0])
+        ends.append([*rows[-1][:3], *earlier[:3], rows[0][0]])
+    table = np.array(ends)
+    last, places = table[:, 0], as_complex(table[:, 1:3])
+    seconds = np.maximum(last - table[:, 3], _RECENT / 4)  # less would magnify the noise
+    return last, places, (places - as_complex(table[:, 4:6])) / seconds, last - table[:, 6]
+
+
+def _number(value: Any) -> float:
+    try:
+        return float(value)
+    except (TypeError, ValueError, OverflowError):
+        return math.nan
+
+
+def _place(point: Any) -> complex:
+    """The x + iy of a detection, which may have a height too; NaN if it has no such numbers."""
+    try:
+        return complex(_number(point[0]), _number(point[1]))
+    except (TypeError, LookupError):
+        return complex(math.nan)
+
+
+def _near(place: complex, robot: complex) -> bool:
+    offset = place - robot
+    return abs(offset.real) < _FARTHEST and abs(offset.imag) < _FARTHEST
+
+
+def _usable(noise: Any) -> Any:
+    """One stated `noise`, or None if no tracker could have it."""
+    if noise is None:
+        return None
+    try:
+        return noise if (abs(covariance_rows(noise, [0])) <= _LARGEST_RADIUS**2).all() else None
+    except InputError:
+        return None
