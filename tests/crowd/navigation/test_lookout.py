@@ -29,7 +29,7 @@ def test_nothing_that_a_tracker_can_give_raises(model):
         people = {n: pick((2 + n - frame / 100, n / 4), places, 0.2) for n in range(5)}
         plan = planner.step(
             pick(time, [NAN, INF, None, 0.0, 1e18], 0.03),
-            pick((0, 0), [(NAN, 0), (INF, 0), (1e300, 0), (0, 2), (5e4, 0)], 0.05),
+            pick((0, 0), [None, (NAN, 0), (INF, 0), (1e300, 0), (0, 2), (5e4, 0)], 0.05),
             pick(people, [None, {}, {(frame, n): (1, 0) for n in range(60)}]),
             heading=pick(0.0, [NAN, INF, 1e9]),
             velocity=pick((0, 0), [(NAN, 0), (INF, INF), (50, -50), (-1, 0)]),

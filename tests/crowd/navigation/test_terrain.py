@@ -107,3 +107,23 @@ def test_forecasts_stay_on_their_side_of_a_wall_and_slide_along_it(model, plain,
     kinds = [after.path[None], after.mean[None], after.sample(1 if plain else 200)]
     kinds += [] if plain else [after.representatives(20), after.means.transpose(0, 1)]
     assert all((paths[:, 0, :, 0] < 1).all() for paths in kinds)
+
+
+@pytest.mark.parametrize("cell", [-1, 100])
+def test_a_map_without_a_free_cell_is_not_open_ground(cell):
+    planner = Planner(ConstantVelocity(), (4, 2), obstacles=two_rooms())
+    planner.set_obstacles(OccupancyMap(np.full((60, 120), cell), 0.05))
+    assert planner.step(0, (1, 1), {"ann": (2, 1)}).status == "blocked"
+
+
+def test_it_backs_out_of_a_doorway_for_someone_who_wants_to_come_through(travel):
+    walls, _ = room(1.0)
+    planner = Planner(
+        ConstantVelocity(), (3, 0), drive=kinesica.DifferentialDrive(), obstacles=walls
+    )
+    for time, x in enumerate([-2, -1.4, -0.8]):
+        planner.step(time / 10 - 1, (x, 0), {}, heading=0, velocity=(0, 0))
+    path, plans = travel(planner, (-0.2, 0), people=lambda t: {"ann": (0.5, 0)} if t < 7 else {})
+    assert path.real.min() < -1.2
+    assert path.real[:70].max() < 0
+    assert plans[50].status == "waiting"

@@ -53,6 +53,11 @@ class Company:
         alike = abs(velocities[:, None] - velocities) < _IN_STEP
         self._together = np.triu(near & alike & known & known[:, None], 1)
 
+    def nearest_standing(self, place: complex) -> float:
+        """The metres from `place` to the edge of the nearest person who is not walking."""
+        gaps = abs(self._paths[:, 0] - place) - self._radii
+        return gaps[self._standing].min(initial=np.inf)
+
     def bonds(self) -> tuple[ndarray, ndarray]:
         """The discs between companions: their centres (pairs, steps) and radii (pairs,)."""
         one, other = (self._paths[rows] for rows in self._together.nonzero())

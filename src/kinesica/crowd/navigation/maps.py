@@ -60,6 +60,8 @@ class OccupancyMap:
     def outline(self) -> ndarray:
         """The complex ends (sides, 2) of every cell's side that parts open from closed."""
         closed = self._closed(np.pad(self.cells, 1, constant_values=UNKNOWN))
+        if closed.all():  # which would otherwise look like open ground
+            closed = np.pad(closed[1:-1, 1:-1], 1)
         sides = []
         for differs, along in (np.diff(closed, axis=0)[:, 1:-1], 1), (np.diff(closed)[1:-1], 1j):
             row, column = differs.nonzero()

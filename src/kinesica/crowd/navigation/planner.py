@@ -35,6 +35,7 @@ from kinesica.crowd.navigation.walls import Obstacles, Walls
 
 LARGEST = 100.0  # metres or m/s; a larger robot, person or speed was meant in another unit
 _FARTHEST = 1e8  # metres from the origin; a position beyond that is a fault
+_NOWHERE = math.nan, math.nan
 _WALKING = 1.0  # m/s
 _MOST_CHECKS = 8  # points of a leg at which contact is looked for
 _SHORTEST_PERIOD = 0.05  # seconds; plans made closer together are charged for jolts as these are
@@ -42,7 +43,7 @@ _HARMLESS = 0.1  # nats; if the plain way risks less, there is nothing to search
 _CORNERED = 1.0  # seconds of expected contact on the cleanest path, from which no path is clean
 _POCKET = 0.05  # of a map's floor; a goal that is sealed into less is taken to be out of reach
 _STALLED = 0.2  # of the plain way's speed
-_HEMMED_IN = 0.6  # metres to a wall and to a person, within which a stalled robot gives way
+_HEMMED_IN = 0.6  # metres to a wall and to someone standing, within which it gives way
 
 _NO_WAY = "The obstacles leave no way to the goal that the robot fits through."
 _OFF_THE_FLOOR = "The robot is in an occupied or unknown cell of the map."
@@ -254,7 +255,7 @@ class Planner:
         seen: Moment | None = None,
     ) -> str:
         """Take in a frame, and say what keeps the robot from planning, if anything does."""
-        place = complex(*measurement(position, "position", 2))
+        place = complex(*measurement(_NOWHERE if position is None else position, "position", 2))
         known = cmath.isfinite(place) and max(abs(place.real), abs(place.imag)) < _FARTHEST
         clock = self._clock
         moment = clock.read(time)
@@ -277,7 +278,7 @@ class Planner:
         if people is None:
             return None
         company = Company(people.paths, times, people.radii, people.watched)
-        self._nearest = (abs(people.paths[:, 0] - place) - people.radii).min() - self.radius
+        self._nearest = company.nearest_standing(place) - self.radius
         courtesy = 0 if self._standoff.fed_up else temperament.courtesy / temperament.caution
         if courtesy and self._pilot.detour is None:
             self._pilot.detour = company.detour(place, self.radius, self._pilot.ground)

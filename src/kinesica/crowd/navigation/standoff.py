@@ -32,6 +32,7 @@ class Standoff:
     _trail: tuple[complex, ...] = ()
     _yielding: float = 0.0  # the seconds that are left of it
     _yields: int = 0
+    _hemmed: float = 0.0  # the seconds for which it has stalled while hemmed in
 
     @property
     def waiting(self) -> bool:
@@ -59,7 +60,9 @@ class Standoff:
         if not self._trail or abs(place - self._trail[-1]) > _CRUMB:
             self._trail = (*self._trail, place)[-_CRUMBS:]
         self.stalled = max(self.stalled + seconds * (1 if stalls else -_RECOVERY), 0)
-        if stalls and hemmed_in and self.stalled >= _BEFORE_YIELDING * 2**self._yields:
-            self.stalled, self._yielding, self._yields = 0.0, _YIELDING, self._yields + 1
+        self._hemmed = max(self._hemmed + seconds * (1 if stalls and hemmed_in else -_RECOVERY), 0)
+        if self._hemmed >= _BEFORE_YIELDING * 2**self._yields:
+            self.stalled = self._hemmed = 0.0
+            self._yielding, self._yields = _YIELDING, self._yields + 1
         elif stalls and self.fed_up:
             self.stalled = 1.5 * _FED_UP  # so that it stays so for long enough to get by
