@@ -1,15 +1,18 @@
 """Whether gesture models freeze, drift or repeat over ten minutes of speech, and how they idle.
 
-The speech is the first minute of a recording, ten times over. The last minute can then be compared
-with the first, and any repetition in the motion is at its most tempting.
+The speech is the first minute of the longest recording, ten times over. The last minute can then be
+compared with the first, and any repetition in the motion is at its most tempting.
 """
 
 import argparse
+from pathlib import Path
 
 import pandas as pd
 import torch
 
 import kinesica
+from kinesica.gesture.data.audio import AUDIO_SUFFIXES
+from kinesica.gesture.data.pairing import find_files
 from kinesica.gesture.data.prosody import FEATURES, FPS, LOUDNESS, read_prosody
 from kinesica.gesture.metrics.motion import mean_scores
 from kinesica.gesture.metrics.realism import repetition
@@ -45,29 +48,31 @@ def endurance(generator: Generator, minute: torch.Tensor, seed: int) -> dict[str
     return {name: float(score) for name, score in scores.items()}
 
 
-def sameness(generator: Generator, minute: torch.Tensor) -> float:
-    """The mean correlation of the wrists' paths between lines, under the default seed."""
+def sameness(generator: Generator, lines: torch.Tensor) -> float:
+    """The mean correlation of the wrists' paths between `lines`, under the default seed."""
     body = generator.body
-    wrists = body.positions(generator(minute.unflatten(0, (-1, LINE))))[:, :, body.wrists]
+    wrists = body.positions(generator(lines))[:, :, body.wrists]
     paths = (wrists - wrists.mean(1, keepdim=True)).flatten(1)
     first, second = torch.triu_indices(len(paths), len(paths), 1)
     return float(correlation(paths[first], paths[second]).mean())
 
 
 @torch.no_grad()
-def figures(run: str, minute: torch.Tensor) -> dict[str, float]:
+def figures(run: str, minute: torch.Tensor, lines: torch.Tensor) -> dict[str, float]:
     generator = kinesica.load(run, "gesture")
     scores = mean_scores([endurance(generator, minute, seed) for seed in range(SEEDS)])
-    return scores | {"correlation between lines": sameness(generator, minute)}
+    return scores | {"correlation between lines": sameness(generator, lines)}
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("speech", help="a recording of a minute or more")
+    parser.add_argument("speech", help="a folder of recordings, one of a minute or more")
     parser.add_argument("runs", nargs="+", help="run folders of `kinesica gesture`")
     options = parser.parse_args()
-    speech = read_prosody(options.speech)[:MINUTE]
-    if len(speech) < MINUTE:
-        parser.error(f"{options.speech} is shorter than a minute")
-    table = pd.DataFrame({run: figures(run, speech) for run in options.runs})
+    recordings = list(map(read_prosody, find_files(Path(options.speech), AUDIO_SUFFIXES)))
+    if max(map(len, recordings), default=0) < MINUTE:
+        parser.error(f"{options.speech} holds no recording of a minute")
+    minute = max(recordings, key=len)[:MINUTE]
+    lines = torch.stack([line for r in recordings for line in r.split(LINE) if len(line) == LINE])
+    table = pd.DataFrame({run: figures(run, minute, lines) for run in options.runs})
     print(table.round(3).to_string())

@@ -40,6 +40,13 @@ def test_the_file_is_what_the_library_gives(cli, files, output):
     np.testing.assert_allclose(written.positions(), expected.positions(), atol=1e-3)
 
 
+def test_the_default_seed_is_the_speechs_own(cli, files):
+    assert cli("animate", *settings(files, output="out.bvh")).status == 0
+    generator, written = kinesica.load(files["model"]), kinesica.read_motion("out.bvh").positions()
+    np.testing.assert_allclose(written, generator.animate(files["input"]).positions(), atol=1e-3)
+    assert (written - generator.animate(files["input"], seed=0).positions()).abs().max() > 0.01
+
+
 @pytest.mark.parametrize(("output", "mark"), [("out.html", b"new Figure"), ("out.mp4", b"ftyp")])
 def test_players_and_videos_are_written(cli, files, tmp_path, output, mark):
     size = {"size": 64} if output == "out.mp4" else {}

@@ -5,6 +5,7 @@ import pytest
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 import kinesica
+from kinesica.gesture.data.synthetic import write_synthetic
 
 BRIEF = [
     *("dataset.takes=3", "dataset.seconds=8", "model.hidden=12", "model.factors=8"),
@@ -78,12 +79,24 @@ def test_a_sweep_over_tuners_may_set_the_duels_of_the_others(cli):
     assert ran.status == 0, ran.err
 
 
+def test_the_default_learns_from_clips_without_sound_when_asked(cli, tmp_path):
+    write_synthetic(tmp_path / "clips", takes=3, seconds=6, seed=0)
+    for sound in tmp_path.glob("clips/*.wav"):
+        sound.unlink()
+    job = ["gesture", "dataset=folder", "dataset.path=clips", *BRIEF[2:], "recipe.rollout_epochs=0"]
+    assert "dataset.soundless is false" in cli(*job).err
+    ran = cli(*job, "dataset.soundless=true", "preview=0.5")
+    assert ran.status == 0, ran.err
+    assert len(kinesica.load("run").model.library.frames) == 2 * 6 * 30
+
+
 @pytest.mark.parametrize(
     "setting",
     [
         "preview=-1",
         "recipe.sweeps=0",
         "model.order=none",
+        "model.retiming=2",
         "trainer.devices=0",
         "judge=smooth",
         "tuner.duels=5",

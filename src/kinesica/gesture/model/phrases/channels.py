@@ -26,7 +26,7 @@ SWING = 10  # from 0 while the foot is planted, to 1 in the middle of a step
 
 # A foot is planted below the first speed and free above the second: in m/s, and in rad/s.
 PLANTED_SPEEDS, PLANTED_TURNS = (0.07, 0.15), (0.25, 0.6)
-LIFT = 0.03  # metres
+LIFT = 0.03  # metres by which a stepping foot clears the floor
 SMOOTHING = 7  # frames over which those speeds, and the floor's height, are averaged
 
 
@@ -44,10 +44,8 @@ class Channels:
     def __init__(self, body: Body, whole: bool) -> None:
         self.body, skeleton, self.pelvis = body, body.skeleton, body.anatomy.pelvis
         self.moving = skeleton.subtree(self.pelvis) if whole else body.moving
-        carriers = [
-            joint for joint in skeleton.lineage(self.pelvis) if skeleton.joints[joint].slides
-        ]
-        self.carrier = carriers[-1:] if whole else []
+        sliding = [j for j in skeleton.lineage(self.pelvis) if skeleton.joints[j].slides]
+        self.carrier = sliding[-1:] if whole else []  # the joint, if any, that moves the pelvis
         # Feet can stay planted only under a pelvis that is free to travel.
         self.legs = find_legs(body) if self.carrier else []
         self.solver = LegSolver(body, self.legs)
@@ -83,12 +81,9 @@ class Channels:
             return (places - middle * torch.tensor([1, 0, 1])) @ unturn.T
 
         frames = torch.zeros(len(motion), self.size)
-        rotvecs = rotvecs_between(
-            body.mean_pose.rotations.expand_as(motion.rotations), motion.rotations
-        )
-        rotvecs[:, pelvis] = (
-            roma.rotmat_to_rotvec(turns[:, pelvis]) @ body.axes @ self.orientations[pelvis]
-        )
+        means = body.mean_pose.rotations.expand_as(motion.rotations)
+        rotvecs, axes = rotvecs_between(means, motion.rotations), body.axes @ self.orientations
+        rotvecs[:, pelvis] = roma.rotmat_to_rotvec(turns[:, pelvis]) @ axes[pelvis]
         self.rotvecs(frames)[:, self.moving] = rotvecs[:, self.moving]
         place, feet = frames[:, self.place], self.feet(frames)
         if self.carrier:
@@ -110,12 +105,8 @@ class Channels:
     def decode(self, frames: Tensor) -> Motion:
         """The motion of `frames`, with the legs bent to reach the feet."""
         body, mean = self.body, self.body.mean_pose
-        rotvecs, feet, place = (
-            self.rotvecs(frames),
-            self.feet(frames),
-            frames[:, self.place].clone(),
-        )
-        rotations = turned(mean.rotations.expand(len(frames), -1, -1), rotvecs)
+        feet, place = self.feet(frames), frames[:, self.place].clone()
+        rotations = turned(mean.rotations.expand(len(frames), -1, -1), self.rotvecs(frames))
         if self.legs:
             x, z, heading = feet[..., PLACE].unbind(-1)
             balls = torch.stack([x, feet[..., HEIGHT], z], -1)

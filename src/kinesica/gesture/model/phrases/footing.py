@@ -61,9 +61,9 @@ class LegSolver:
         if not legs:
             return
         self.pelvis = row(pelvis)
-        self.hips, self.knees, self.ankles = map(
-            list, zip(*(map(row, leg[:3]) for leg in legs), strict=True)
-        )
+        self.hips = [row(leg.hip) for leg in legs]
+        self.knees = [row(leg.knee) for leg in legs]
+        self.ankles = [row(leg.ankle) for leg in legs]
         places, orientations = (values[0] for values in self._pose(body.mean_pose.rotations))
         self.soles = orientations[self.ankles]
         self.balls = body.scale * torch.stack([leg.ball for leg in legs])

@@ -36,9 +36,8 @@ class Playback:
         times = torch.arange(SETTLING)[:, None]
         self.joining, self.settling = (faded * _fade(times / lengths[:, None])).numpy()
         self.coasting = (coasted * MOMENTUM * _coast(times / MOMENTUM)).numpy()
-        self.footing = Footing(
-            channels.feet(torch.from_numpy(index.frames[index.idle]))[:, PLACE].numpy()
-        )
+        stance = channels.feet(torch.from_numpy(index.frames[index.idle]))[:, PLACE]
+        self.footing = Footing(stance.numpy())
 
     def __call__(self, path: Path) -> Tensor:
         """The next frames (frames, channels), for what `Search` chose."""
@@ -50,10 +49,8 @@ class Playback:
             goal = int(places[frame])
             rests = goal >= self.index.idle or self.index.at_ease[goal]
             fade = self.settling if rests else self.joining
-            gap = old - new
-            gaps[frame : frame + SETTLING] += fade * gap + self.coasting * (
-                old_next - new_next - gap
-            )
+            gap, slip = old - new, (old_next - old) - (new_next - new)
+            gaps[frame : frame + SETTLING] += fade * gap + self.coasting * slip
         self.pending = gaps[count:]
         frames = torch.from_numpy(self._at(places) + gaps[:count])
         if self.channels.legs:

@@ -117,7 +117,7 @@ class Search:
             self.played[max(here - LOOK_AHEAD, 0) : here] = self.time
 
     def _gesture(self, keys: np.ndarray, paused: float, rested: bool) -> int | None:
-        """The frame to jump to while there is speech, or None to play on."""
+        """The frame to jump to while there is speech, or None to play on. A rest always ends."""
         index, here = self.index, self.index.nearest(self.place)
         forced = rested or index.remaining.item(here) <= MARGIN
         if not forced and (self.run < SHORTEST_RUN or self.run % HOP):
