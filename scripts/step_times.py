@@ -12,7 +12,7 @@ import numpy as np
 import kinesica
 from kinesica.base.files import data_folder
 
-PEOPLE, PERIOD, SECONDS, NOISE, MISSED = 50, 0.1, 45, 0.05, 0.1
+PEOPLE, PERIOD, SECONDS, NOISE, MISSED = 50, 0.1, 30, 0.05, 0.1
 CORNER, FLOOR = np.array([1.0, 1.0]), np.array([28.0, 13.0])
 START, GOAL = (3, 8), (27, 9)
 
