@@ -1,5 +1,5 @@
 model: ???  # a gesture run's folder, or a model file
 input: ???  # speech: WAV, FLAC, OGG or MP3
 output: ???  # .bvh or .npz for motion, .html for a player, .mp4 for a video
-seed: null  # fixes the take, and another gives another; null takes one from the speech
+seed: speech  # a number fixes the take; "speech" gives each line a seed of its own
 size: null  # of a video, in pixels

@@ -25,7 +25,7 @@ def main(config: DictConfig) -> None:
     refuse_overwrite(output, speech, model_path(str(config.model)))
     generator = load(str(config.model), kind="gesture")
     prosody = read_prosody(speech)
-    motion = generator.animate(prosody, seed=config.seed)
+    motion = generator.animate(prosody, seed=None if config.seed == "speech" else config.seed)
 
     # The painters are imported only when they are needed, to keep this command quick.
     if suffix == ".html":

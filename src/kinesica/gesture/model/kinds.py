@@ -20,12 +20,15 @@ Seed = int | Sequence[int]
 
 
 class WholeBody(NamedTuple):
-    """Frames of a model that moves more than the upper body."""
+    """Frames of a model that moves more than the upper body.
+
+    Args:
+        rotvecs: The upper body's, as any `Rollout` gives them.
+        others: The whole skeleton, for all the other joints: one row's frames after another's.
+    """
 
     rotvecs: Tensor
-    """The upper body's, as any `Rollout` gives them."""
     others: Motion | None
-    """The whole skeleton, for all the other joints: each row's frames, one row after another."""
 
 
 Rollout = Callable[[Tensor], Tensor | WholeBody]
