@@ -4,28 +4,10 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
-import torch
-from hydra.utils import instantiate
 
 from benchmarks.harness import Race, case, command
-from kinesica.commands.conf import read_conf
+from benchmarks.speaker import TAKE, untrained
 from kinesica.gesture.data.audio import read_audio
-from kinesica.gesture.data.dataset import Dataset, read_dataset
-from kinesica.gesture.model.generator import Generator
-from kinesica.gesture.model.phrases.model import PhraseModel
-
-TAKE = "zeggs_speech/067_Speech_2"
-
-
-def untrained(data: Path, model: str) -> tuple[Generator, Dataset]:
-    """A generator for 75 joints, and its data. What its weights are does not change its speed."""
-    dataset = read_dataset(data / Path(TAKE).parent)
-    torch.manual_seed(0)
-    generator = Generator(dataset.body, instantiate(read_conf(f"gesture/model/{model}")))
-    generator.model.space.fit(dataset.body.rotations(dataset.train[0].motion), dataset.body.rest)
-    if isinstance(generator.model, PhraseModel):
-        generator.model.collect(dataset.train)
-    return generator, dataset
 
 
 def to_bvh(model: str, data: Path, scratch: Path) -> Race:

@@ -4,8 +4,8 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.generator import TAKE, untrained
 from benchmarks.harness import Race, case, command, import_torch
+from benchmarks.speaker import TAKE, untrained
 from kinesica.gesture.data.motion import read_motion
 from kinesica.gesture.data.prosody import read_prosody
 from kinesica.gesture.data.synthetic import synthetic_take

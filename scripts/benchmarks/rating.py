@@ -6,8 +6,8 @@ from pathlib import Path
 
 import torch
 
-from benchmarks.generator import untrained
 from benchmarks.harness import Race, case
+from benchmarks.speaker import untrained
 from kinesica import Study
 from kinesica.gesture.metrics.performance import Performance
 from kinesica.gesture.tuning import judges
