@@ -19,6 +19,7 @@ from kinesica.crowd.model.igp import Readout
 
 FOLDER = Path(__file__).parents[3] / "conf" / "crowd" / "evaluation"
 NAMES = sorted(file.stem for file in FOLDER.glob("*.yaml"))
+RECORDED = [name for name in NAMES if name not in ("crowdnav", "indoors")]  # those simulate
 QUICK = {
     "displacement": {"kde_samples": 0},
     "full_entropy": {"noise": 1e-4},
@@ -39,7 +40,7 @@ def dataset():
     return split_people([replace(scene, homography=np.diag([0.02, 0.02, 1]))])
 
 
-@pytest.mark.parametrize("name", NAMES)
+@pytest.mark.parametrize("name", RECORDED)
 def test_it_scores_a_plain_forecaster_as_it_does_the_built_in_one(name, straight, dataset):
     if name == "navigation":  # whose animation takes too long to draw twice
         assert evaluation(name)(straight, dataset).metrics["navigation/arrivals"] == 1
@@ -63,7 +64,7 @@ def test_a_model_in_another_unit_is_refused(name, model, dataset):
         evaluation(name)(model, dataset.in_pixels())
 
 
-@pytest.mark.parametrize("name", NAMES)
+@pytest.mark.parametrize("name", RECORDED)
 def test_tracks_that_are_too_short_are_refused_without_a_forecast(name, dataset):
     class Untrained:
         def forecast(self, history, dt, horizon):
