@@ -15,7 +15,7 @@ from kinesica.crowd.data.checks import LONGEST_STEP
 from kinesica.crowd.data.datasets import HELD_OUT, SCORED_SPLITS
 from kinesica.crowd.data.resample import resample
 from kinesica.crowd.data.scene import STANDARD_STEP, Scene, as_scenes
-from kinesica.crowd.data.windows import UNBROKEN, Windows, cut_windows, windows_at
+from kinesica.crowd.data.windows import Windows, cut_windows, unbroken_rows, windows_at
 
 SEEN, AHEAD = 2.8, 4.8  # seconds; the public benchmarks' 8 sightings and 12 steps
 LONGEST_SPAN = 20.0  # seconds, seen or ahead
@@ -104,10 +104,8 @@ class WindowShape:
 
     def stretches(self, scene: Scene) -> tuple[ndarray, ndarray, ndarray]:
         """The person, first time and last time (stretches,) of each part of a track with no gap."""
-        longest = max(UNBROKEN * scene.dt, self.dt + scene.dt / 2)
-        begins = np.diff(scene.time, prepend=-np.inf) > longest
-        begins[scene.offsets[:-1]] = True
-        return scene.person[begins], scene.time[begins], scene.time[np.roll(begins, -1)]
+        first, last = unbroken_rows(scene, self.dt + scene.dt / 2)
+        return scene.person[first], scene.time[first], scene.time[last]
 
     def _tracked(self, scene: Scene, windows: Windows) -> ndarray:
         """(rows,) Who is a case."""

@@ -142,11 +142,16 @@ class Stretches(NamedTuple):
     starts: np.ndarray  # (stretches,) seconds
 
 
-def unbroken_stretches(scene: Scene, dt: float, bridged: float = 0.0) -> Stretches:
-    """The tracks with a point every `dt`, cut at gaps that are over `bridged` seconds long."""
+def unbroken_rows(scene: Scene, bridged: float = 0.0) -> tuple[np.ndarray, np.ndarray]:
+    """The first and last row (stretches,) of the tracks, cut at gaps over `bridged` seconds."""
     begins = np.diff(scene.time, prepend=-np.inf) > max(UNBROKEN * scene.dt, bridged)
     begins[scene.offsets[:-1]] = True
-    first, last = np.flatnonzero(begins), np.flatnonzero(np.roll(begins, -1))
+    return np.flatnonzero(begins), np.flatnonzero(np.roll(begins, -1))
+
+
+def unbroken_stretches(scene: Scene, dt: float, bridged: float = 0.0) -> Stretches:
+    """The tracks with a point every `dt`, cut at gaps that are over `bridged` seconds long."""
+    first, last = unbroken_rows(scene, bridged)
     lengths = ((scene.time[last] - scene.time[first]) / dt + 1 + _SAME_TIME).astype(int)
     ids, starts, ends = scene.ids[scene.person[first]], scene.time[first], lengths.cumsum()
     first, last = first.repeat(lengths), last.repeat(lengths)
