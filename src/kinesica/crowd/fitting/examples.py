@@ -122,7 +122,6 @@ class Examples:
         place, tick, group = self.whereabouts[rows[familiar]].split([2, 1, 1], -1)
         asked = past[familiar] + place[:, None], tick[:, 0] - staleness[familiar], group[:, 0]
         found = self.network.look_up(self.index, *(part.numpy() for part in asked))
-        assert found is not None
         points = (found.points - place[:, None, None]).float()
         points += level[familiar, None] * torch.randn(points.shape, generator=rng.generator)
         parts = points, found.age, found.left

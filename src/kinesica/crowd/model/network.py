@@ -129,20 +129,18 @@ class Network(nn.Module):
         present = others != torch.arange(len(past))[:, None]
         seen = (current[others] - drift[:, None]).where(present[..., None, None], past[:, None])
         goals = query.timed_goals(usual_speed=stride) / past.new_tensor([stride, stride, 1.0])
-        found = self.look_up(index, recent.points, until)
+        found = None if index is None else self.look_up(index, recent.points, until)
         inputs = ModelInputs.agent_centric(past, observed, lag, goals, seen, present, noise, found)
         return replace(inputs, frame=inputs.frame.scaled(stride))
 
     def look_up(
         self,
-        index: TrackIndex | None,
+        index: TrackIndex,
         past: ndarray,
         until: ndarray | float = math.inf,
         groups: ndarray | int = 0,
-    ) -> Precedents | None:
-        """The precedents in `index`, if there is one. See `TrackIndex.precedents`."""
-        if index is None:
-            return None
+    ) -> Precedents:
+        """The precedents in `index`. See `TrackIndex.precedents`."""
         ticks = np.array([1 - self.memory, -2, 0, *map(math.ceil, self.knots.tolist())])
         return index.precedents(past, ticks, self.precedents or PRECEDENTS, until, groups)
 
