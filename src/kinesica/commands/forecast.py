@@ -40,13 +40,17 @@ _COLLISION_TEST = "collision_test.ndjson"  # TrajNet++ knows it by name, and rea
 
 def main(config: DictConfig) -> None:
     _check(config)
+    site_files = _site_files(config)
+    for output in filter(None, (config.output, config.picture)):
+        inputs = config.input, *site_files, model_path(config.model)
+        refuse_overwrite(output, *inputs, str(config.homography))
     model: Model = load(config.model, kind="crowd")
     if model.unit != "m":
         raise InputError(f"{config.model} was fitted in {model.unit}: fit it again with unit=m.")
     if config.output.lower().endswith(".ndjson"):
         _forecast_trajnet(model, config)
     else:
-        _forecast_table(model, config)
+        _forecast_table(model, config, site_files)
 
 
 def _check(config: DictConfig) -> None:
@@ -67,9 +71,6 @@ def _check(config: DictConfig) -> None:
     flag(config.learn, "learn")
     if config.random and not config.samples:
         raise ArgumentError("random", "has no effect without samples: leave it out.")
-    for output in filter(None, (config.output, config.picture)):
-        inputs = config.input, *_site_files(config), model_path(config.model)
-        refuse_overwrite(output, *inputs, str(config.homography))
 
 
 def _site_files(config: DictConfig) -> list[Path]:
@@ -78,12 +79,12 @@ def _site_files(config: DictConfig) -> list[Path]:
     return [file for path in named for file in track_files(Path(path), config.homography)]
 
 
-def _forecast_table(model: Model, config: DictConfig) -> None:
+def _forecast_table(model: Model, config: DictConfig, site_files: list[Path]) -> None:
     settings, defaults = resolved(config), read_conf("forecast/config")
     used = set(defaults) - (_NOT_FOR_A_GP if isinstance(model, PedestrianGP) else set())
     refuse_unused(settings, defaults, used, f"a forecast by {config.model}")
     options = ReadOptions(**{f.name: settings[f.name] for f in fields(ReadOptions)})
-    scene, *others = read_scenes([config.input, *_site_files(config)], options)
+    scene, *others = read_scenes([config.input, *site_files], options)
     learned = 0
     if isinstance(model, MixtureForecaster):
         model, learned = _adapted(model, _known_tracks(scene, others, config.learn))
