@@ -143,6 +143,8 @@ def test_an_hfcrbm_that_only_proposes_needs_half_the_rollouts():
     kinds = Architecture(), PhraseArchitecture()
     assert [Recipe().completed(kind).epochs for kind in kinds] == [24, 18]
     assert [Recipe(1, 1, 0).completed(kind).epochs for kind in kinds] == [2, 2]
+    with pytest.raises(InputError, match="leaves rollout_epochs to the model"):
+        Recipe().span("rollout")
 
 
 def test_divergence_is_named(dataset):

@@ -19,7 +19,7 @@ from kinesica.gesture.data.prosody import prosody_of, read_prosody
 from kinesica.gesture.model.clearance import Clearance
 from kinesica.gesture.model.context import windows
 from kinesica.gesture.model.controls import Controls
-from kinesica.gesture.model.hfcrbm import HFCRBM, Architecture
+from kinesica.gesture.model.hfcrbm import Architecture
 from kinesica.gesture.model.kinds import (
     MotionModel,
     Seed,
@@ -29,7 +29,7 @@ from kinesica.gesture.model.kinds import (
     row_rngs,
     seed_of,
 )
-from kinesica.gesture.model.phrases.model import PhraseArchitecture, PhraseModel
+from kinesica.gesture.model.phrases import model as _phrases  # noqa: F401 (it registers its kind)
 from kinesica.gesture.model.stream import ProsodyPlayer, Stream, require_prosody
 
 
@@ -45,8 +45,7 @@ class Generator(nn.Module):
     def __init__(self, body: Body, model: MotionModel | Architecture) -> None:
         super().__init__()
         if isinstance(model, Architecture):
-            kind = PhraseModel if isinstance(model, PhraseArchitecture) else HFCRBM
-            model = kind(body, **asdict(model))
+            model = find_kind(model.kind)(body, **asdict(model))
         if not (isinstance(model, nn.Module) and isinstance(model, MotionModel)):
             raise InputError("A motion model is a torch module with `settings` and `start`.")
         self.body = body
@@ -122,7 +121,7 @@ class Generator(nn.Module):
     def from_stored(cls, stored: StoredModel) -> Self:
         """The generator that `save` wrote. A file that names no kind holds an HFCRBM."""
         body = Body.from_dict(stored.settings["body"])
-        kind = find_kind(stored.settings.get("kind", "hfcrbm"))
+        kind = find_kind(stored.settings.get("kind", Architecture.kind))
         with torch.random.fork_rng(devices=[]):  # loading leaves the caller's random numbers alone
             generator = cls(body, kind(body, **stored.settings["architecture"]))
         names = {_stored_name(name): name for name in generator.state_dict()}

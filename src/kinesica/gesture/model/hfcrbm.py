@@ -10,6 +10,7 @@ from torch import Tensor, nn
 
 from kinesica.gesture.data.body import Body
 from kinesica.gesture.data.prosody import FEATURES, FPS
+from kinesica.gesture.data.take import Take
 from kinesica.gesture.model.context import WIDTH
 from kinesica.gesture.model.kinds import register_kind
 from kinesica.gesture.model.network import Architecture, TwoLayerNetwork
@@ -21,7 +22,7 @@ __all__ = ["HFCRBM", "Architecture", "HFCRBMRollout"]
 SETTLING = 20 * FPS  # frames: the swing away from the speaker's resting pose can last over 4 s
 
 
-@register_kind("hfcrbm")
+@register_kind(Architecture.kind)
 class HFCRBM(nn.Module):
     """A `MotionModel` that rolls the two-layer `network` out in the standardised poses of `space`.
 
@@ -41,6 +42,12 @@ class HFCRBM(nn.Module):
     def start(self, rngs: Sequence[np.random.Generator]) -> "HFCRBMRollout":
         """Begin one performance from the resting pose for each of `rngs`."""
         return HFCRBMRollout(self, rngs)
+
+    def collect(self, takes: Sequence[Take], whole_body: bool = True) -> None:
+        """Called with the `takes` before training. An HFCRBM that performs alone keeps none."""
+
+    def prepare_tuning(self) -> None:
+        """Called before duels change the top layer's weights."""
 
     @torch.no_grad()
     def settle_start(self) -> None:

@@ -1,7 +1,7 @@
 """The hierarchy: a factored CRBM that picks codes from speech, over a CRBM that decodes them."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 
 import torch
 from torch import Tensor, nn
@@ -30,6 +30,9 @@ class Architecture:
         paced: Whether the code follows each new value like a damped spring, at the speech's pace.
         rests: Whether the body starts in a resting pose, and returns to it in silence.
     """
+
+    kind: ClassVar[str] = "hfcrbm"  # the registered kind of model that is built from it
+    rollout_epochs: ClassVar[int] = 12  # that it trains for, unless the recipe says
 
     hidden: int = 64
     factors: int = 64

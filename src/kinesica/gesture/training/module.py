@@ -14,7 +14,6 @@ from torch.optim.lr_scheduler import CosineAnnealingLR
 from kinesica.gesture.model.generator import Generator
 from kinesica.gesture.model.hfcrbm import HFCRBM, HFCRBMRollout
 from kinesica.gesture.model.kinds import row_rngs
-from kinesica.gesture.model.phrases.model import PhraseModel
 from kinesica.gesture.model.rbm import RBM, contrastive_divergence, reconstruction_error
 from kinesica.gesture.training.crops import CropData, Crops
 from kinesica.gesture.training.recipe import PHASES, Phase
@@ -46,8 +45,7 @@ class GestureModule(pl.LightningModule):
         self.generator, self.optimizer_factory = generator, optimizer
         self.recipe, self.seed, self.sample = data.recipe, data.seed, data.sample
         data.fit_space(generator.cpu().model.space)
-        if isinstance(self.model, PhraseModel):
-            self.model.collect(data.kept, data.whole_body)
+        self.model.collect(data.kept, data.whole_body)
 
     @property
     def model(self) -> HFCRBM:

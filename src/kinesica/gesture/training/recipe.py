@@ -4,13 +4,12 @@ from dataclasses import dataclass, replace
 from typing import Literal, Self
 
 from kinesica.base.arguments import whole_number
+from kinesica.base.errors import InputError
 from kinesica.gesture.model.network import Architecture
-from kinesica.gesture.model.phrases.model import PhraseArchitecture
 
 Phase = Literal["bottom", "top", "rollout"]
 PHASES: tuple[Phase, ...] = ("bottom", "top", "rollout")
 MIN_ROLLOUT_FRAMES = 30  # one second, which is long enough to hold a gesture
-PERFORMER_EPOCHS, PROPOSER_EPOCHS = 12, 6  # of rollouts
 
 
 @dataclass(frozen=True)
@@ -21,7 +20,7 @@ class Recipe:
         bottom_epochs: of contrastive divergence on the poses.
         top_epochs: of contrastive divergence on their codes, given the speech.
         rollout_epochs: of matching generated motion to the speaker's; 0 is the paper's training.
-            By default it is 12 for an HFCRBM that performs, and 6 for one that only proposes.
+            By default it is the architecture's: 12, or 6 for an HFCRBM that only proposes.
         batches: in an epoch, so that training takes as long on hours of data as on minutes.
         batch_frames: in a batch of contrastive divergence.
         sweeps: the k of CD-k.
@@ -52,8 +51,8 @@ class Recipe:
 
     def completed(self, architecture: Architecture) -> Self:
         """This recipe, with the default `rollout_epochs` for `architecture` if it has none."""
-        if self.rollout_epochs is None and isinstance(architecture, PhraseArchitecture):
-            return replace(self, rollout_epochs=PROPOSER_EPOCHS)
+        if self.rollout_epochs is None:
+            return replace(self, rollout_epochs=architecture.rollout_epochs)
         return self
 
     @property
@@ -62,8 +61,12 @@ class Recipe:
 
     def span(self, phase: Phase) -> range:
         """The epochs of `phase`."""
-        rollouts = PERFORMER_EPOCHS if self.rollout_epochs is None else self.rollout_epochs
-        lengths = [self.bottom_epochs, self.top_epochs, rollouts]
+        if self.rollout_epochs is None:
+            raise InputError(
+                "This recipe leaves rollout_epochs to the model: state it, or ask the "
+                "CropData's `recipe`."
+            )
+        lengths = [self.bottom_epochs, self.top_epochs, self.rollout_epochs]
         first = sum(lengths[: PHASES.index(phase)])
         return range(first, first + lengths[PHASES.index(phase)])
 

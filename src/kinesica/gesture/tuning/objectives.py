@@ -11,7 +11,6 @@ from kinesica.base.errors import InputError
 from kinesica.gesture.metrics.performance import Performance
 from kinesica.gesture.model.generator import Generator
 from kinesica.gesture.model.hfcrbm import HFCRBM
-from kinesica.gesture.model.phrases.model import PhraseModel
 from kinesica.gesture.tuning.clips import Clips
 from kinesica.gesture.tuning.judges import Judge
 from kinesica.gesture.tuning.rollouts import ClipRollouts
@@ -43,8 +42,7 @@ class WeightObjective:
         self, generator: Generator, judge: Judge, clips: Clips, seed: int = 0, weights: str = "all"
     ) -> None:
         self.module = tuned_weights(generator, weights)
-        if isinstance(generator.model, PhraseModel):
-            generator.model.fix_choices()
+        generator.model.prepare_tuning()
         self.judge = judge
         self.clips = clips
         self.seed = seed

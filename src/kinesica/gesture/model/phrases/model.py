@@ -4,12 +4,11 @@ import copy
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, fields
 from functools import cached_property
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 import torch
 from torch import Tensor
-from torch.nn.utils import parameters_to_vector, vector_to_parameters
 
 from kinesica.base.arguments import flag, real_number
 from kinesica.base.errors import InputError
@@ -40,6 +39,9 @@ class PhraseArchitecture(Architecture):
             slowed further, and in a pause almost held. With 0 it keeps its recorded pace.
     """
 
+    kind: ClassVar[str] = "phrases"
+    rollout_epochs: ClassVar[int] = 6  # a proposal needs less training than a performance
+
     mirror: bool = True
     retiming: float = 0.25
 
@@ -49,7 +51,7 @@ class PhraseArchitecture(Architecture):
         real_number(self.retiming, "retiming", least=0, most=1)
 
 
-@register_kind("phrases")
+@register_kind(PhraseArchitecture.kind)
 class PhraseModel(HFCRBM):
     """A `MotionModel` whose shapes are the speaker's own. It holds their frames in `library`.
 
@@ -61,8 +63,8 @@ class PhraseModel(HFCRBM):
     """
 
     keeps_hands_clear = True
-    choosing_weights: Tensor
-    """The top layer's, from `fix_choices`. They are all 0 before it."""
+    tuned: Tensor
+    """Whether `chooser`, a copy of the network as it was trained, chooses the phrases."""
 
     def __init__(
         self,
@@ -75,8 +77,9 @@ class PhraseModel(HFCRBM):
         design = PhraseArchitecture(**architecture)
         super().__init__(body, **{f.name: getattr(design, f.name) for f in fields(Architecture)})
         self.architecture: PhraseArchitecture = design
-        top = parameters_to_vector(self.network.top.parameters())
-        self.register_buffer("choosing_weights", torch.zeros_like(top))
+        # It is there from the start, so that a model's tensors are the same before and after duels.
+        self.chooser = copy.deepcopy(self.network).requires_grad_(False)
+        self.register_buffer("tuned", torch.tensor(False))
         self._hold(Library(Channels(body, whole_body), frames, phrases), whole_body)
 
     def collect(self, takes: Sequence[Take], whole_body: bool = True) -> None:
@@ -85,18 +88,18 @@ class PhraseModel(HFCRBM):
         library.fill(
             [take for take in takes if len(take) >= SHORTEST_RUN], self.architecture.mirror
         )
-        self.choosing_weights.zero_()
+        self.tuned.fill_(False)
         self._hold(library.to(self.space.scale.device), whole_body)
 
-    @torch.no_grad()
-    def fix_choices(self) -> None:
+    def prepare_tuning(self) -> None:
         """Go on choosing phrases as now, and add to them what later tuning does to the proposal.
 
         If tuning changed the choices, each small step would be a leap to other gestures, and duels
         would be won by luck. Only the first call after training counts.
         """
-        if not self.choosing_weights.any():
-            self.choosing_weights.copy_(parameters_to_vector(self.network.top.parameters()))
+        if not self.tuned:
+            self.chooser.load_state_dict(self.network.state_dict())
+            self.tuned.fill_(True)
 
     def start(self, rngs: Sequence[np.random.Generator]) -> "PhraseRollout":  # type: ignore[override]
         """Begin one performance from the idle pose for each of `rngs`."""
@@ -130,11 +133,8 @@ class PhraseRollout:
         # The searches draw at other times than the HFCRBM, so they need sources of their own.
         self.searches = [Search(model.index, costs, retiming, rng.spawn(1)[0]) for rng in rngs]
         self.playbacks = [Playback(model.index, library.channels) for _ in rngs]
-        self.tuned, network = None, model.network
-        if model.choosing_weights.any():
-            self.tuned, network = HFCRBMRollout(model, copy.deepcopy(rngs)), copy.deepcopy(network)
-            vector_to_parameters(model.choosing_weights.clone(), network.top.parameters())
-        self.proposals = HFCRBMRollout(model, rngs, network)
+        self.tuned = HFCRBMRollout(model, copy.deepcopy(rngs)) if model.tuned else None
+        self.proposals = HFCRBMRollout(model, rngs, model.chooser if model.tuned else None)
         self.wrists = self._wrists(model.space.decode(model.space.resting)).expand(rows, 1, 2, 3)
         self.recent = Filter(torch.full((2, RECENT), 1 / RECENT), torch.zeros(rows, RECENT - 1, 2))
 
