@@ -17,6 +17,7 @@ from kinesica.gesture.data.rotations import euler_curves, from_euler
 from kinesica.gesture.data.skeleton import Vector
 
 _BLOCK = 1 << 20  # characters converted at a time, few enough to stay in the processor's cache
+_ROTATIONS = 1 << 13  # converted to angles at a time, for the same reason
 _TRIPLE = "%.6f %.6f %.6f"
 _ZERO = (0.0, 0.0, 0.0)
 _ROUNDING = 1e-5  # the share of the longest bone by which a joint may move and not count as sliding
@@ -60,11 +61,11 @@ def write_bvh(motion: MotionData, path: Path, root_offset: Vector = _ZERO) -> No
     ]
     joints[0] = replace(joints[0], slides=True, offset=root_offset)
     skeleton = replace(motion.skeleton, joints=tuple(joints))
-    curves = []
+    curves, angles = [], _angle_curves(motion)
     for index in skeleton.subtree(0):
         if joints[index].slides:
-            curves.append(_one_if_still(motion.translations[:, index]).numpy())
-        curves.append(euler_curves(joints[index].order, _one_if_still(motion.rotations[:, index])))
+            curves.append(_one_if_still(motion.translations[:, index].numpy()))
+        curves.append(angles[index])
     cells = (_TRIPLE % tuple(curve[0]) if len(curve) == 1 else _TRIPLE for curve in curves)
     template = " ".join(cells) + "\n"
     rows = np.hstack([np.empty((len(motion), 0)), *(curve for curve in curves if len(curve) > 1)])
@@ -73,8 +74,19 @@ def write_bvh(motion: MotionData, path: Path, root_offset: Vector = _ZERO) -> No
         file.writelines(template % tuple(row.tolist()) for row in rows)
 
 
-def _one_if_still(frames: Tensor) -> Tensor:
-    """Most joints of a generated motion never move, and those are converted and formatted once."""
+def _angle_curves(motion: MotionData) -> dict[int, np.ndarray]:
+    """Each joint's Euler angles. Joints of one axis order are converted some at a time."""
+    orders, curves = np.array([joint.order for joint in motion.skeleton.joints]), {}
+    at_once = 1 + _ROTATIONS // len(motion)
+    for order in set(orders.tolist()):
+        for joints in torch.from_numpy(np.flatnonzero(orders == order)).split(at_once):
+            angles = euler_curves(order, motion.rotations[:, joints]).swapaxes(0, 1)
+            curves.update(zip(joints.tolist(), map(_one_if_still, angles), strict=True))
+    return curves
+
+
+def _one_if_still(frames: np.ndarray) -> np.ndarray:
+    """Many joints never move, and those are formatted once."""
     return frames[:1] if (frames == frames[0]).all() else frames
 
 

@@ -28,7 +28,7 @@ def from_euler(order: str, degrees: Tensor) -> Tensor:
 
 
 def euler_curves(order: str, rotations: Tensor) -> np.ndarray:
-    """Euler angles (frames, 3), in degrees, of `rotations` (frames, 4), with no needless jumps.
+    """Euler angles (frames, ..., 3), in degrees, of `rotations`, with no needless jumps.
 
     (a, b, c) and (a + 180, 180 - b, c + 180) are one rotation. Each frame takes whichever is nearer
     to the frame before, so that a program which interpolates the curves shows no flips.
@@ -36,11 +36,11 @@ def euler_curves(order: str, rotations: Tensor) -> np.ndarray:
     angles = np.degrees(roma.unitquat_to_euler(order, rotations.double()).numpy())
     twins = angles * [1, -1, 1] + 180
     stay, switch = (
-        np.abs((choice[1:] - angles[:-1] + 180) % 360 - 180).sum(axis=1)
+        np.abs((choice[1:] - angles[:-1] + 180) % 360 - 180).sum(axis=-1)
         for choice in (angles, twins)
     )
-    switched = np.cumsum(np.append(False, switch < stay)) % 2 == 1
-    return np.unwrap(np.where(switched[:, None], twins, angles), period=360, axis=0)
+    switched = np.insert(switch < stay, 0, False, axis=0).cumsum(axis=0) % 2 == 1
+    return np.unwrap(np.where(switched[..., None], twins, angles), period=360, axis=0)
 
 
 def mean_rotation(rotations: Tensor) -> Tensor:

@@ -58,6 +58,7 @@ class ProsodyPlayer:
             rotations[block], translations[block] = motion.rotations, motion.translations
         return Motion(skeleton, rotations, translations, FPS)
 
+    @torch.inference_mode()
     def _play(self, context: Tensor) -> Motion:
         rotvecs, others = self._rollout(context[None])
         rotvecs, self._control_state = self._controls(rotvecs, context[None], self._control_state)

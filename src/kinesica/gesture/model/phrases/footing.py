@@ -110,15 +110,15 @@ class LegSolver:
         halfway = torch.cat([cross(bent, aims), 1 + vecdot(bent, aims)[..., None]], -1)
         swings = roma.unitquat_to_rotmat(normalize(halfway, dim=-1))
 
-        def set_world(rows: list[int], carried: Tensor, world: Tensor) -> None:
-            above = carried @ orientations[:, [self.parents[row] for row in rows]]
-            rotations[:, [self.joints[row] for row in rows]] = roma.rotmat_to_unitquat(
-                above.mT @ world
-            )
-
-        set_world(self.hips, torch.eye(3), swings @ orientations[:, self.hips])
-        set_world(self.knees, swings, swings @ bends @ orientations[:, self.knees])
-        set_world(self.ankles, swings @ bends, soles)
+        # Each hip, knee and ankle turns in the world by what its parent has not already.
+        turned = [
+            swings @ orientations[:, self.hips],
+            bends @ orientations[:, self.knees],
+            (swings @ bends).mT @ soles,
+        ]
+        rows = [*self.hips, *self.knees, *self.ankles]
+        local = orientations[:, [self.parents[row] for row in rows]].mT @ torch.cat(turned, 1)
+        rotations[:, [self.joints[row] for row in rows]] = roma.rotmat_to_unitquat(local)
         return rise
 
     def _pose(self, rotations: Tensor) -> tuple[Tensor, Tensor]:
