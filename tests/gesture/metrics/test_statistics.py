@@ -1,3 +1,5 @@
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 import torch
@@ -5,6 +7,7 @@ from scipy.fft import dct
 from scipy.linalg import sqrtm
 
 from kinesica.gesture.metrics import statistics
+from kinesica.gesture.metrics.motion import stress
 
 
 def normal(*shape, seed=0):
@@ -58,3 +61,18 @@ def test_a_wrist_is_inside_the_trunk_only_there():
     np.testing.assert_allclose(
         statistics.trunk_depth(points, shoulders), [[3 / 13, 0, 0, 0, 0]], atol=1e-6
     )
+
+
+def test_stress_compares_the_speed_before_the_loudest_syllables_with_that_around_them():
+    prosody, steps = torch.zeros(200, 2), torch.full((200,), 0.01)
+    for peak, loudness in zip(range(20, 200, 20), [0.7, 0.7, 1.4] * 3, strict=True):
+        prosody[peak - 2 : peak + 3, 1] = loudness * torch.tensor([0.7, 0.9, 1, 0.9, 0.7])
+    assert statistics.stresses(prosody).tolist() == [60, 120, 180]
+    for peak in (60, 120, 180):
+        steps[peak - 6 : peak + 1] = 0.03
+    track = steps.cumsum(0)[:, None, None].expand(-1, 6, 3)
+    expected = 3 / ((7 * 3 + 23) / 30)
+    assert stress([track], [SimpleNamespace(prosody=prosody)]) == {
+        "stress": pytest.approx(expected, rel=0.01)
+    }
+    assert stress([track], [SimpleNamespace(prosody=0 * prosody)]) == {}

@@ -17,6 +17,7 @@ Tracks = Sequence[Tensor]
 
 SHOULDERS, ARMS, WRISTS = slice(0, 2), slice(2, 6), slice(4, 6)
 _MISMATCH = 2 * FPS  # the least shift after which speech no longer goes with the motion
+_STROKE = 7  # frames before a stress in which a stroke that lands on it is under way
 _FRECHET_WINDOWS, _NOVELTY_WINDOWS = 20_000, 300  # the most that each metric samples
 
 
@@ -98,7 +99,7 @@ class MotionMetrics:
 
 
 def coupling(performance: Tracks, takes: Sequence[Take]) -> dict[str, float]:
-    """The correlation of wrist speed with the loudness of its own speech, and of other speech.
+    """How wrist speed follows the loudness of its own speech and of other speech, and `stress`.
 
     Other speech is the same takes, shifted by every amount from two seconds up.
     """
@@ -111,7 +112,23 @@ def coupling(performance: Tracks, takes: Sequence[Take]) -> dict[str, float]:
         "coupling": float(by_shift[0]),
         "coupling_mismatched": float(mismatched.mean()),
         "coupling_noise": float(mismatched.std()),
-    }
+    } | stress(performance, takes)
+
+
+def stress(performance: Tracks, takes: Sequence[Take]) -> dict[str, float]:
+    """The wrists' speed just before stressed syllables, over that in the second around them.
+
+    It is left out if the speech has no stress.
+    """
+    seconds, half = [], FPS // 2
+    for track, take in zip(performance, takes, strict=True):
+        speed, peaks = _derivatives([track], 1).mean(dim=1), statistics.stresses(take.prosody)
+        peaks = peaks[(peaks >= half) & (peaks + half <= len(speed))]
+        seconds.append(speed[peaks[:, None] + torch.arange(-half, half)])
+    if not len(speeds := torch.cat(seconds)):
+        return {}
+    stroke, usual = speeds[:, half - _STROKE : half].mean(), speeds.mean()
+    return {"stress": float((stroke + statistics.FLOOR) / (usual + statistics.FLOOR))}
 
 
 def mean_scores(each: Sequence[dict[str, float]]) -> dict[str, float]:

@@ -2,14 +2,16 @@
 
 import torch
 from torch import Tensor
+from torch.nn.functional import avg_pool1d, max_pool1d
 
 from kinesica.gesture.data.limbs import trunk_axes
-from kinesica.gesture.data.prosody import FPS
+from kinesica.gesture.data.prosody import FPS, LOUDNESS, PITCH, TYPICAL
 
 WINDOW = FPS  # frames
 FLOOR = 1e-3  # added to a speed or size, so that a still body has a finite log and ratios
 SPEED_BINS = 20
 COSINES = 5  # a window's mean, and its movement up to 2 Hz
+STRESS_GAP, STRESS_QUANTILE = 8, 0.75  # the least frames between stresses, and how high they reach
 _TRUNK = (0.13, 0.08)  # half its width and half its depth
 _BLOCK = 4096  # windows compared at a time
 
@@ -28,6 +30,16 @@ def correlation(first: Tensor, second: Tensor) -> Tensor:
     """Pearson's r along the last axis, and 0 where either side is constant."""
     x, y = (series - series.mean(-1, keepdim=True) for series in (first, second))
     return torch.cosine_similarity(x, y, dim=-1)
+
+
+def stresses(prosody: Tensor) -> Tensor:
+    """The frames of `prosody` (frames, FEATURES) at which the voice peaks, both loud and high."""
+    prominence = prosody[:, LOUDNESS] * (1 + prosody[:, PITCH].relu())
+    prominence = avg_pool1d(prominence[None], 3, 1, 1)[0]
+    spoken = prominence[prominence > TYPICAL[LOUDNESS]]
+    least = spoken.quantile(STRESS_QUANTILE) if len(spoken) else torch.inf
+    highest = max_pool1d(prominence[None], 2 * STRESS_GAP + 1, 1, STRESS_GAP)[0]
+    return ((prominence == highest) & (prominence >= least)).nonzero()[:, 0]
 
 
 def hellinger(values: Tensor, reference: Tensor) -> Tensor:
