@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pandas as pd
 import torch
+from torch.nn.functional import pad
 
 import kinesica
 from kinesica.gesture.data.audio import AUDIO_SUFFIXES
@@ -20,7 +21,7 @@ from kinesica.gesture.metrics.statistics import correlation, rate, spread, trunk
 from kinesica.gesture.model.generator import Generator
 
 MINUTE, MINUTES, SEEDS = 60 * FPS, 10, 3
-LINE = 10 * FPS  # frames
+STRETCH, LINE, LEAD_IN = 10 * FPS, 5 * FPS, FPS // 2  # frames
 
 
 def endurance(generator: Generator, minute: torch.Tensor, seed: int) -> dict[str, float]:
@@ -33,11 +34,11 @@ def endurance(generator: Generator, minute: torch.Tensor, seed: int) -> dict[str
     measures = {"speed": rate, "jerk": lambda points: rate(points, 3), "spread": spread}
     scores = {name: each(last).mean() / each(first).mean() for name, each in measures.items()}
 
-    stretches = rate(wrists).mean(-1)[0].unfold(0, LINE, FPS).mean(-1)
-    spoken = prosody[1:, LOUDNESS].unfold(0, LINE, FPS).mean(-1) > 0.3
+    stretches = rate(wrists).mean(-1)[0].unfold(0, STRETCH, FPS).mean(-1)
+    spoken = prosody[1:, LOUDNESS].unfold(0, STRETCH, FPS).mean(-1) > 0.3
     scores["slowest 10 s"] = stretches[spoken].min() / stretches.mean()
-    scores["repeats in 30 s"] = repetition(arms, MINUTE // 2)
-    scores["repeats in 2 min"] = repetition(arms, 2 * MINUTE)
+    scores["repeats in 30 s (%)"] = 100 * repetition(arms, MINUTE // 2)
+    scores["repeats in 2 min (%)"] = 100 * repetition(arms, 2 * MINUTE)
     pelvis = body.scale * motion[::FPS].positions()[:, body.anatomy.pelvis]
     scores["furthest step (m)"] = (pelvis - pelvis[0]).norm(dim=-1).max()
 
@@ -61,7 +62,9 @@ def sameness(generator: Generator, lines: torch.Tensor) -> float:
 def figures(run: str, minute: torch.Tensor, lines: torch.Tensor) -> dict[str, float]:
     generator = kinesica.load(run, "gesture")
     scores = mean_scores([endurance(generator, minute, seed) for seed in range(SEEDS)])
-    return scores | {"correlation between lines": sameness(generator, lines)}
+    scores["correlation between lines"] = sameness(generator, lines)
+    scores["the same, from rest"] = sameness(generator, pad(lines, (0, 0, LEAD_IN, 0)))
+    return scores
 
 
 if __name__ == "__main__":

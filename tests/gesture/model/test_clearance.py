@@ -1,7 +1,11 @@
+import copy
+from dataclasses import replace
+
 import pytest
 import torch
 
-from kinesica.gesture.data.limbs import hand_directions
+from kinesica.gesture.data.limbs import Fingertips, hand_directions
+from kinesica.gesture.data.rotations import from_euler
 from kinesica.gesture.metrics.statistics import trunk_depth
 from kinesica.gesture.model.clearance import Clearance, depths
 from kinesica.gesture.model.resting import resting_pose
@@ -34,6 +38,40 @@ def test_hands_are_moved_out_by_the_arms_alone(poses):
     assert set(changed) <= {*body.shoulders, *body.elbows}
     steps = (body.positions(each).diff(dim=0).norm(dim=-1).max() for each in (after, before))
     assert next(steps) < 3 * next(steps)
+
+
+def tips_of(body, motion):
+    """By the whole skeleton's kinematics, from the pelvis."""
+    positions, orientations = motion.pose()
+    fingers = [body.skeleton.index(f"{side}Index") for side in ("Left", "Right")]
+    tips = positions[:, fingers] + orientations[:, fingers] @ torch.tensor([0.0, -7, 0])
+    return body.scale * (tips - positions[:, [body.anatomy.pelvis]]) @ body.axes.T
+
+
+def test_fingertips_are_where_the_whole_skeleton_puts_them(whole_dataset):
+    body, motion = whole_dataset.body, whole_dataset.train[0].motion
+    positions, turns = body.pose(body.rotations(motion))
+    ours = Fingertips(body)(motion.rotations) @ turns[:, body.wrists].mT
+    ours = ours[:, :, 0] + positions[:, body.wrists]
+    torch.testing.assert_close(ours, tips_of(body, motion), atol=1e-4, rtol=0)
+
+
+def test_a_finger_that_points_at_the_trunk_is_kept_out(whole_dataset, poses):
+    body, _, pulled = poses
+    long, recorded = copy.copy(body), whole_dataset.train[0].motion
+    long.mean_pose = replace(body.mean_pose, translations=body.mean_pose.translations.clone())
+    long.mean_pose.translations[0, -2:] = torch.tensor([[-7.0, -9, 0], [7, -9, 0]])  # to one side
+    bones = long.mean_pose.translations.expand(len(pulled), -1, -1)
+    whole = replace(long.mean_pose, rotations=recorded.rotations.clone(), translations=bones)
+    whole.rotations[:, -2:] = from_euler("ZYX", torch.tensor([[-90.0, 0, 0], [90, 0, 0]]))
+
+    def share_inside(rotations):
+        tips = tips_of(body, body.motion(rotations, whole))
+        return (trunk_depth(tips, body.positions(rotations)[:, body.shoulders]) > 0).float().mean()
+
+    before = body.from_rotvecs(pulled)
+    assert share_inside(Clearance(body)(before)) > 0
+    assert share_inside(Clearance(long)(before, whole.rotations)) == 0
 
 
 def test_clear_frames_are_left_exactly_as_they_were(poses):

@@ -76,7 +76,8 @@ def write_bvh(motion: MotionData, path: Path, root_offset: Vector = _ZERO) -> No
 
 def _angle_curves(motion: MotionData) -> dict[int, np.ndarray]:
     """Each joint's Euler angles. Joints of one axis order are converted some at a time."""
-    orders, curves = np.array([joint.order for joint in motion.skeleton.joints]), {}
+    orders = np.array([joint.order for joint in motion.skeleton.joints])
+    curves: dict[int, np.ndarray] = {}
     at_once = 1 + _ROTATIONS // len(motion)
     for order in set(orders.tolist()):
         for joints in torch.from_numpy(np.flatnonzero(orders == order)).split(at_once):

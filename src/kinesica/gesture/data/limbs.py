@@ -4,11 +4,13 @@ import re
 from itertools import pairwise
 from typing import NamedTuple
 
+import roma
 import torch
 from torch import Tensor
 from torch.nn.functional import normalize
 
 from kinesica.gesture.data.body import Body
+from kinesica.gesture.data.skeleton import forward_kinematics
 
 _TWIST = re.compile("roll|twist", re.IGNORECASE)  # such a joint lies part of the way along a bone
 
@@ -47,6 +49,35 @@ def find_legs(body: Body) -> list[Leg]:
 def find_fingers(body: Body) -> list[int]:
     """The skeleton's joints beyond the wrists."""
     return [joint for wrist in body.anatomy.wrists for joint in body.skeleton.subtree(wrist)[1:]]
+
+
+class Fingertips:
+    """Where the fingers of `body` end, seen from their wrists."""
+
+    def __init__(self, body: Body) -> None:
+        skeleton, wrists = body.skeleton, list(body.anatomy.wrists)
+        # Both hands hang from one root, which stands for either wrist.
+        self.joints = [wrists[0], *find_fingers(body)]
+        rows = {joint: row for row, joint in enumerate(self.joints)} | {wrists[1]: 0}
+        self.parents = [-1, *(rows[skeleton.parents[joint]] for joint in self.joints[1:])]
+        self.bones = body.mean_pose.translations[0, self.joints]
+        self.tips = torch.tensor([skeleton.joints[j].tip or (0.0, 0.0, 0.0) for j in self.joints])
+        self.bones[0] = self.tips[0] = 0
+        ends = [[rows[j] for j in skeleton.subtree(w) if not skeleton.children[j]] for w in wrists]
+        most = max(map(len, ends))
+        self.ends = torch.tensor([(hand * most)[:most] for hand in ends])
+        self.axes = body.scale * body.axes @ body.mean_pose.pose()[1][0, wrists]
+
+    def __call__(self, rotations: Tensor) -> Tensor:
+        """The places (..., 2, tips, 3) for the whole skeleton's `rotations` (..., joints, 4).
+
+        They are in the body's axes and standard metres, with each hand turned as in the mean pose.
+        """
+        matrices = roma.unitquat_to_rotmat(rotations[..., self.joints, :])
+        matrices[..., 0, :, :] = torch.eye(3)
+        places, orientations = forward_kinematics(self.parents, matrices, self.bones)
+        places = places + (orientations @ self.tips[..., None])[..., 0]
+        return places[..., self.ends, :] @ self.axes.mT
 
 
 def hand_directions(body: Body) -> Tensor:

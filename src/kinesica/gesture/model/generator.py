@@ -98,18 +98,26 @@ class Generator(nn.Module):
             prosody: The speech, (clips, frames, FEATURES).
             seed: One for the batch, or one for each clip. By default each comes from its clip.
         """
-        rotvecs, _ = self.controls(self.perform(prosody, seed), windows(prosody))
-        return self.pose(rotvecs)
+        rotvecs, others = self._perform(prosody, seed)
+        rotvecs, _ = self.controls(rotvecs, windows(prosody))
+        return self.pose(rotvecs, others)
 
     def perform(self, prosody: Tensor, seed: Seed | None = None) -> Tensor:
         """Like `forward`, but the rotation vectors (clips, frames, joints, 3) before any taste."""
-        seed = list(map(seed_of, prosody)) if seed is None else seed
-        return self.start(seed, len(prosody))(windows(prosody)).rotvecs
+        return self._perform(prosody, seed).rotvecs
 
-    def pose(self, rotvecs: Tensor) -> Tensor:
-        """The rotations (..., joints, 4) that are shown for `rotvecs`, once a taste is applied."""
+    def pose(self, rotvecs: Tensor, others: Motion | None = None) -> Tensor:
+        """The rotations (rows, frames, joints, 4) that are shown, once a taste is applied.
+
+        Args:
+            rotvecs: The upper body's, (rows, frames, joints, 3).
+            others: As in `WholeBody`, or one row's frames for them all.
+        """
         rotations = self.body.from_rotvecs(rotvecs)
-        return self._clearance(rotations) if self._clearance else rotations
+        if not self._clearance:
+            return rotations
+        whole = others.rotations.unflatten(0, (-1, rotvecs.shape[1])) if others else None
+        return self._clearance(rotations, whole)
 
     def save(self, path: PathLike) -> None:
         """Write everything that `kinesica.load` needs to the file `path`."""
@@ -142,6 +150,10 @@ class Generator(nn.Module):
             return WholeBody(rotvecs, others)
 
         return checked
+
+    def _perform(self, prosody: Tensor, seed: Seed | None) -> WholeBody:
+        seed = list(map(seed_of, prosody)) if seed is None else seed
+        return self.start(seed, len(prosody))(windows(prosody))
 
     @torch.no_grad()
     def _player(self, seed: int) -> ProsodyPlayer:

@@ -33,7 +33,7 @@ class ProsodyPlayer:
         body: Body,
         rollout: Callable[[Tensor], WholeBody],
         controls: Controls,
-        pose: Callable[[Tensor], Tensor],
+        pose: Callable[[Tensor, Motion | None], Tensor],
     ) -> None:
         self._body, self._rollout, self._controls, self._pose = body, rollout, controls, pose
         self._control_state: Tensor | None = None
@@ -62,7 +62,7 @@ class ProsodyPlayer:
     def _play(self, context: Tensor) -> Motion:
         rotvecs, others = self._rollout(context[None])
         rotvecs, self._control_state = self._controls(rotvecs, context[None], self._control_state)
-        return self._body.motion(self._pose(rotvecs[0]).cpu(), others)
+        return self._body.motion(self._pose(rotvecs, others)[0].cpu(), others)
 
 
 class Stream:

@@ -33,16 +33,20 @@ class ClipRollouts:
         else:
             rotvecs, _ = controls.steer(values, rotvecs, context)
         seen = slice(chosen.lead_in, None)
-        rotations = self.generator.pose(rotvecs[:, seen])
+        others = self._others if clip is None else self._others_in(clip)
+        rotations = self.generator.pose(rotvecs, others)[:, seen]
         return Performance(body, rotations, chosen.prosody[:, seen], chosen.human)
 
     def motion(self, clip: int, values: Tensor | None = None) -> Motion:
         """One `clip` on the whole skeleton, under the control `values` (controls,) if any."""
         rotations = self.perform(None if values is None else values[None], clip).rotations[0]
-        end = (clip + 1) * self._rotvecs.shape[1]
-        others = self._others and self._others[end - len(rotations) : end]
-        return self.generator.body.motion(rotations, others)
+        others = self._others_in(clip)
+        return self.generator.body.motion(rotations, others and others[self.clips.lead_in :])
 
     def describe(self, values: Tensor, clip: int) -> Tensor:
         """The qualities (rows, qualities) of one clip under each row of `values`."""
         return measure_qualities(self.perform(values, clip))
+
+    def _others_in(self, clip: int) -> Motion | None:
+        frames = self._rotvecs.shape[1]
+        return self._others and self._others[clip * frames : (clip + 1) * frames]

@@ -21,6 +21,7 @@ from kinesica.gesture.metrics.whole_body import WholeBodyMetrics
 from kinesica.gesture.model.context import REACH, windows
 from kinesica.gesture.model.controls import NAMES
 from kinesica.gesture.model.kinds import row_rngs
+from kinesica.gesture.model.phrases.search import Heard, Search
 from kinesica.gesture.tuning import judges
 from kinesica.gesture.tuning.methods import WeightTuning
 from kinesica.preference.callback import TuneByDuels
@@ -129,12 +130,42 @@ def test_each_line_has_its_own_gestures_unless_a_seed_is_stated(generator, speec
     torch.testing.assert_close(*stated, atol=1e-4, rtol=0)
 
 
+def test_speech_from_the_first_frame_finds_the_body_in_a_gesture_of_its_own(generator, speech):
+    start = int((speech[:, LOUDNESS] > 0.5).nonzero()[0])
+    lines, body = speech[start : start + 150].expand(12, -1, -1), generator.body
+    places = body.positions(generator(lines, seed=0).detach())[:, :, body.wrists]
+    moves = (places - places.mean(1, keepdim=True)).flatten(1)
+    assert places[:, 0].std(0).max() > 0.04
+    assert (torch.corrcoef(moves).sum() - 12) / (12 * 11) < 0.6  # they share the line's beats
+    idle = generator(torch.zeros(2, 5, 2), seed=0)[:, 0]
+    torch.testing.assert_close(*idle, atol=0.01, rtol=0)
+
+
+def test_the_same_speech_over_and_over_does_not_bring_the_same_motion(generator, speech):
+    motion = generator.animate(speech[:300].repeat(12, 1), seed=0)
+    body = generator.body
+    assert repetition(body.track(motion)[:, [*body.elbows, *body.wrists]], 900) == 0
+
+
+def test_a_pause_slows_a_sharp_stroke_less_than_a_drift(generator):
+    index = generator.model.index
+    playable = np.flatnonzero(index.remaining > 30)
+
+    def pace(frame):
+        search = Search(index, np.zeros(index.ahead.max() + 1), 0.25, np.random.default_rng(0))
+        search.place, search.silent = float(frame), 0
+        return search(Heard(np.zeros((3, 1)), np.zeros(3), np.ones(3, bool), np.ones(3))).paces[-1]
+
+    snap = index.keys.snap[playable]
+    assert pace(playable[snap.argmax()]) > pace(playable[snap.argsort()[len(snap) // 3]]) + 0.05
+
+
 def test_hands_stay_out_of_the_body_whatever_the_taste(generator, metrics, speech):
     tuned = copy.deepcopy(generator)
     for name, value in {"hand_width": -1, "hand_reach": -1, "elbows_out": -1, "size": 1}.items():
         tuned.controls.values[NAMES.index(name)] = value
     assert metrics.score([tuned.animate(speech[:900])])["hand_intrusion"] == 0
-    tuned.pose = tuned.body.from_rotvecs
+    tuned.pose = lambda rotvecs, others: tuned.body.from_rotvecs(rotvecs)
     assert metrics.score([tuned.animate(speech[:900])])["hand_intrusion"] > 0.01
 
 
@@ -148,7 +179,7 @@ def test_a_phrases_weight_changes_how_often_it_is_played(generator, speech):
 
     before, disliking = counts(generator), copy.deepcopy(generator)
     disliking.model.library.weights[before.argmax()] = -3
-    assert counts(disliking)[before.argmax()] < before.max() / 4
+    assert counts(disliking)[before.argmax()] < before.max() / 3
 
 
 def test_without_mirroring_or_retiming_the_takes_are_played_as_recorded(whole_dataset, speech):

@@ -21,6 +21,7 @@ class Index:
         idle: The idle loop's first row, which is also the count of the library's frames.
         recorded: The first row of the mirror images.
         ahead: For each frame, the phrase that it leads into.
+        arms: The places of the wrists and the elbows in each row, (rows, 12).
         dead_ends: The frames that are too near an end of their stretch to jump to.
         at_ease: Whether the speaker is resting in each frame, and `rests`: those that they stay so.
     """
@@ -42,18 +43,24 @@ class Index:
         self.rests = np.flatnonzero(stays.all(1))
         self._table = np.hstack([keys.join, keys.wanted])
         self._norms = np.square(self._table).sum(1)
-        upper = library.channels.body.joints
-        gaps = library.channels.rotvecs(recorded - loop[0])[:, upper].square().sum((1, 2))
-        self._calmest = int(gaps.argmin())
+        self._opening_norms = np.square(self._table[:, keys.openers]).sum(1)
+        body = library.channels.body
+        upper = library.channels.rotvecs(torch.from_numpy(self.frames))[:, body.joints]
+        self._calmest = int((upper[: self.idle] - upper[self.idle]).square().sum((1, 2)).argmin())
+        places = body.positions(body.from_rotvecs(upper))
+        self.arms = places[:, [*body.wrists, *body.elbows]].flatten(1).numpy()
 
     def nearest(self, place: float) -> int:
         """The recorded frame that is most like `place`."""
         return round(place) if place < self.idle else self._calmest
 
-    def image(self, frame: int) -> int:
-        """The mirror image of `frame`, or itself in a library without any."""
-        return (frame + self.recorded) % self.idle
+    def distances(self, frame: int, wanted: np.ndarray, opening: bool) -> np.ndarray:
+        """Each frame's squared distance, less a constant, from `frame`'s pose and `wanted` keys.
 
-    def distances(self, frame: int, wanted: np.ndarray) -> np.ndarray:
-        """Each frame's squared distance, less a constant, from `frame`'s pose and `wanted` keys."""
-        return self._norms - self._table @ (2 * np.concatenate([self.keys.join[frame], wanted]))
+        An `opening` from rest ignores the arms. Few phrases begin near the resting pose, and
+        every line would start with one of them.
+        """
+        query = 2 * np.concatenate([self.keys.join[frame], wanted])
+        if opening:
+            return self._opening_norms - self._table @ (query * self.keys.openers)
+        return self._norms - self._table @ query

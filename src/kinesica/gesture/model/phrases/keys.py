@@ -5,16 +5,18 @@ import torch
 from torch import Tensor
 
 from kinesica.gesture.data.limbs import hand_directions
-from kinesica.gesture.data.prosody import FPS, LOUDNESS, PITCH
+from kinesica.gesture.data.prosody import FEATURES, FPS, LOUDNESS, PITCH
 from kinesica.gesture.model.context import WIDTH, windows
 from kinesica.gesture.model.phrases.channels import STEP
 from kinesica.gesture.model.phrases.library import Library
+from kinesica.gesture.model.signals import SPEAKING
 
 JOIN, SPEECH, PROPOSAL = 1.5, 0.5, 0.3  # what each kind of key counts for
 # And what each part counts for within a join.
 PARTS = {"arms": 1.0, "speeds": 0.4, "hands": 0.3, "trunk": 0.2, "stance": 0.2, "steps": 0.1}
 LEVER = 0.2  # the metres that a radian of the head or the pelvis counts for
 AHEAD = FPS // 2  # frames after which a phrase should be where the proposal is
+SNAP = FPS // 5  # frames
 BINS = 7  # into which a window of prosody is averaged
 PITCH_WEIGHT = 1.5  # beside loudness
 SPEED_WEIGHT = 0.5  # beside the places of the wrists, in following the proposal
@@ -27,8 +29,11 @@ class Keys:
         join: Of the pose and its velocity.
         wanted: Of the speech, and of where the wrists are about to be and how fast.
         speed: The hands', over their mean of `usual_speed` metres a frame.
-        vigour: The root of its mean over the next second.
-        effort: The share of the mean that the speech alone would lead one to expect.
+        stroke, vigour: The root of its mean over the next `AHEAD` frames, and the next second.
+        snap: Likewise for their acceleration, over the next `SNAP` frames.
+        effort: The share of the mean speed that the speech alone would lead one to expect.
+        spoken_effort: Its mean wherever there is a voice.
+        openers: Which columns of `join`, then of `wanted`, are the stance and the coming speech.
     """
 
     def __init__(self, library: Library) -> None:
@@ -40,6 +45,9 @@ class Keys:
 
         def later(series: Tensor, by: int) -> Tensor:
             return series[torch.arange(len(frames)) + remaining.clamp(max=by)]
+
+        def coming(series: Tensor, span: int) -> Tensor:
+            return torch.stack([later(series, by) for by in range(span)]).mean(0)
 
         arms, feet = positions[:, [*body.wrists, *body.elbows]], channels.feet(frames)
         trunk = [positions[:, list(body.shoulders)].flatten(1), LEVER * turns[:, body.head, :, 2]]
@@ -59,18 +67,27 @@ class Keys:
         context = windows(library.prosody.cpu())
         self._voice = _spread(self._binned(context))
         self.effort = library.response.effort(context.to(library.frames)).cpu().numpy()
+        voiced = (context[..., LOUDNESS].amax(-1) > SPEAKING).numpy()
+        self.spoken_effort = float(self.effort[voiced].mean()) if voiced.any() else 1.0
 
         wrists = arms[:, :2]
         speed = (later(wrists, 1) - wrists).norm(dim=-1)
-        soon, second = (
-            torch.stack([later(speed, by) for by in range(span)]).mean(0) for span in (AHEAD, FPS)
-        )
+        soon = coming(speed, AHEAD)
         self.usual_speed = max(float(speed.mean()), 1e-9)
         self.speed = (speed.mean(1) / self.usual_speed).numpy()
-        self.vigour = (second.mean(1) / self.usual_speed).sqrt().numpy()
+        self.stroke, self.vigour = (
+            (each.mean(1) / self.usual_speed).sqrt().numpy() for each in (soon, coming(speed, FPS))
+        )
+        snap = coming((later(wrists, 2) - 2 * later(wrists, 1) + wrists).norm(dim=-1), SNAP).mean(1)
+        self.snap = (snap / snap.mean().clamp(min=1e-9)).sqrt().numpy()
         self._centre = wrists.mean(0)
         self._reach, self._haste = _spread(wrists), _spread(soon.sqrt())
         self.wanted = self.of(context, later(wrists, AHEAD), soon)
+        legs = [
+            name in ("stance", "steps") for name, part in parts.items() for _ in part[0].ravel()
+        ]
+        columns = np.arange(self.wanted.shape[1])
+        self.openers = np.append(legs, (columns < BINS * FEATURES) & (columns % BINS >= BINS // 2))
 
     def of(self, context: Tensor, wrists: Tensor, speeds: Tensor) -> np.ndarray:
         """The keys (..., size) to compare with `wanted`.

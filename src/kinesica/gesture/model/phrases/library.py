@@ -10,11 +10,13 @@ from torch.nn.functional import avg_pool1d, max_pool1d
 from kinesica.gesture.data.mirror import mirrored
 from kinesica.gesture.data.prosody import FEATURES, FPS
 from kinesica.gesture.data.take import Take
+from kinesica.gesture.model.clearance import Clearance
 from kinesica.gesture.model.context import windows
 from kinesica.gesture.model.phrases.channels import Channels
 from kinesica.gesture.model.phrases.idle import IDLE_FRAMES, idle_loop
 from kinesica.gesture.model.phrases.response import Response
 
+LEAD = 2  # frames by which the effort is foreseen, since the pace takes as long to follow it
 SHORTEST_PHRASE = 2 * FPS // 3  # frames
 
 log = logging.getLogger(__name__)
@@ -56,7 +58,12 @@ class Library(nn.Module):
 
     def fill(self, takes: Sequence[Take], mirror: bool) -> None:
         """Hold `takes` from now on, and after them their mirror images if `mirror` is set."""
-        body, motions = self.channels.body, [take.motion for take in takes]
+        body, clear = self.channels.body, Clearance(self.channels.body)
+        # With the hands outside already, a performance seldom has to move them.
+        motions = [
+            body.motion(clear(body.rotations(each), each.rotations), each)
+            for each in (take.motion for take in takes)
+        ]
         images = [image for each in motions if mirror and (image := mirrored(each, body))]
         if mirror and not images:
             log.warning("The takes are not mirrored, since the skeleton's two sides differ.")
@@ -68,7 +75,8 @@ class Library(nn.Module):
         self.remaining = torch.cat([torch.arange(len(each)).flip(0) for each in stretches])
         self.phrase = torch.cat(list(map(_phrase_starts, speeds))).cumsum(0) - 1
         self.weights = torch.zeros(int(self.phrase[-1]) + 1)
-        self.response.fit_effort(torch.cat(list(map(windows, speech))), torch.cat(speeds))
+        coming = torch.cat(speeds)[torch.arange(len(self.frames)) + self.remaining.clamp(max=LEAD)]
+        self.response.fit_effort(torch.cat(list(map(windows, speech))), coming)
         self.recorded = torch.tensor(sum(map(len, takes)))
         self.idle = idle_loop(self.channels, self.frames, self.prosody)
 

@@ -18,6 +18,7 @@ from kinesica.gesture.data.take import Take
 from kinesica.gesture.model.context import REACH
 from kinesica.gesture.model.hfcrbm import HFCRBM, Architecture, HFCRBMRollout
 from kinesica.gesture.model.kinds import WholeBody, register_kind
+from kinesica.gesture.model.phrases.adjustment import Adjustment
 from kinesica.gesture.model.phrases.channels import Channels
 from kinesica.gesture.model.phrases.index import SHORTEST_RUN, Index
 from kinesica.gesture.model.phrases.library import Library
@@ -92,7 +93,7 @@ class PhraseModel(HFCRBM):
         self._hold(library.to(self.space.scale.device), whole_body)
 
     def prepare_tuning(self) -> None:
-        """Go on choosing phrases as now, and add to them what later tuning does to the proposal.
+        """Go on choosing phrases as now, and adjust them as later tuning changes the proposal.
 
         If tuning changed the choices, each small step would be a leap to other gestures, and duels
         would be won by luck. Only the first call after training counts.
@@ -135,6 +136,7 @@ class PhraseRollout:
         self.playbacks = [Playback(model.index, library.channels) for _ in rngs]
         self.tuned = HFCRBMRollout(model, copy.deepcopy(rngs)) if model.tuned else None
         self.proposals = HFCRBMRollout(model, rngs, model.chooser if model.tuned else None)
+        self.adjustment = Adjustment(rows, len(model.body.joints), model.space.resting)
         self.wrists = self._wrists(model.space.decode(model.space.resting)).expand(rows, 1, 2, 3)
         self.recent = Filter(torch.full((2, RECENT), 1 / RECENT), torch.zeros(rows, RECENT - 1, 2))
 
@@ -144,8 +146,11 @@ class PhraseRollout:
         rows = zip(self.searches, self.playbacks, heard, strict=True)
         frames = torch.stack([playback(search(row)) for search, playback, row in rows])
         rotvecs = channels.rotvecs(frames)[:, :, self.model.body.joints].to(proposal)
-        tuning = (self.tuned(context) if self.tuned else proposal) - proposal.detach()
-        upper = rotvecs + self.model.library.beats(context) + tuning
+        upper = rotvecs + self.model.library.beats(context)
+        if self.tuned:
+            upper = upper + self.adjustment(upper, self.tuned(context), proposal.detach())
+        else:  # nothing is added but the gradient
+            upper = upper + (proposal - proposal.detach())
         return WholeBody(upper, channels.decode(frames.flatten(0, 1)))
 
     def hear(self, context: Tensor) -> tuple[Tensor, list[Heard]]:

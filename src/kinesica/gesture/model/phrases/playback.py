@@ -4,15 +4,11 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from kinesica.gesture.data.prosody import FPS
 from kinesica.gesture.model.phrases.channels import PLACE, STEP, SWING, Channels
+from kinesica.gesture.model.phrases.fades import ARMS, BODY, MOMENTUM, SETTLING, coast, fade
 from kinesica.gesture.model.phrases.footing import Footing
 from kinesica.gesture.model.phrases.index import MARGIN, Index
 from kinesica.gesture.model.phrases.search import Path
-
-# The frames over which a join fades: its gap in the arms, in the rest of the body, on the way to
-# the idle, and its difference in velocity.
-ARMS, BODY, SETTLING, MOMENTUM = 18, FPS, 3 * FPS // 2, 10
 
 
 class Playback:
@@ -33,9 +29,9 @@ class Playback:
         faded, coasted = torch.ones(2, channels.size)
         channels.feet(faded)[:, PLACE] = 0  # `Footing` places the feet
         channels.feet(coasted)[:] = 0
-        times = torch.arange(SETTLING)[:, None]
-        self.joining, self.settling = (faded * _fade(times / lengths[:, None])).numpy()
-        self.coasting = (coasted * MOMENTUM * _coast(times / MOMENTUM)).numpy()
+        times = np.arange(SETTLING, dtype=np.float32)[:, None]
+        self.joining, self.settling = faded.numpy() * fade(times / lengths.numpy()[:, None])
+        self.coasting = coasted.numpy() * MOMENTUM * coast(times / MOMENTUM)
         stance = channels.feet(torch.from_numpy(index.frames[index.idle]))[:, PLACE]
         self.footing = Footing(stance.numpy())
 
@@ -48,9 +44,9 @@ class Playback:
             old, new, old_next, new_next = self._at(np.concatenate([ends, ends + paces[frame]]))
             goal = int(places[frame])
             rests = goal >= self.index.idle or self.index.at_ease[goal]
-            fade = self.settling if rests else self.joining
+            fading = self.settling if rests else self.joining
             gap, slip = old - new, (old_next - old) - (new_next - new)
-            gaps[frame : frame + SETTLING] += fade * gap + self.coasting * slip
+            gaps[frame : frame + SETTLING] += fading * gap + self.coasting * slip
         self.pending = gaps[count:]
         frames = torch.from_numpy(self._at(places) + gaps[:count])
         if self.channels.legs:
@@ -66,15 +62,3 @@ class Playback:
         before = np.where(whole == idle, len(self.index.frames) - MARGIN - 1, whole - 1)
         a, b, c, d = (self.index.frames[rows] for rows in (before, whole, whole + 1, whole + 2))
         return b + t / 2 * (c - a + t * (2 * a - 5 * b + 4 * c - d + t * (3 * (b - c) + d - a)))
-
-
-def _fade(time: Tensor) -> Tensor:
-    """From 1 to 0 as `time` goes from 0 to 1, with the least jerk."""
-    t = time.clip(max=1)
-    return 1 - t**3 * (10 - 15 * t + 6 * t**2)
-
-
-def _coast(time: Tensor) -> Tensor:
-    """From 0 with a slope of 1, and back to 0 as `time` reaches 1, with the least jerk."""
-    t = time.clip(max=1)
-    return t * (1 - t) ** 3 * (1 + 3 * t)

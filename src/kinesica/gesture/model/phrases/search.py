@@ -7,6 +7,7 @@ import numpy as np
 from kinesica.gesture.data.prosody import FPS
 from kinesica.gesture.model.phrases.idle import IDLE_FRAMES
 from kinesica.gesture.model.phrases.index import MARGIN, SHORTEST_RUN, Index
+from kinesica.gesture.model.phrases.memory import Memory
 
 HOP = 4  # frames from one decision to the next
 SILENCE = 2 * FPS  # frames without a voice in the context, after which the body comes to rest
@@ -14,24 +15,25 @@ LOOK_AHEAD = FPS  # frames of a candidate whose wear counts against it
 
 # Costs, on the scale of the keys'.
 CHANCE = 0.3  # the size of each phrase's luck
-OPENING = 3  # times as much after a rest, or every line would open alike
+OPENING = 4  # times as much after a rest, or every line would open alike
 CUT, CUT_STROKE, CUT_PAUSE = 1.4, 0.2, 0.5  # of any join, and more in a stroke or in a pause
 MIRRORED = 1.0  # of a mirror image, since no speaker's two sides move quite alike
 WEAR = 1.5  # of a frame just played. It fades over as long as the whole library lasts
 BARRED = 100.0  # of what must be avoided for as long as anything else is left
 RECENT = 32 * FPS  # frames for which what was played is barred
 BARRED_SHARE = 0.4  # or in a small library, this share of its length
-# Motion that was played within `REMEMBERED` frames, or mirrored within `RECENT`, comes again only
-# in part: after `QUOTE` frames of it, playing on costs more with each frame.
-REMEMBERED, QUOTE, QUOTING = 125 * FPS, 36, 0.15
+ECHO = 40.0  # of moving the arms exactly as they moved earlier
+TRIES, NEIGHBOURS = 8, 12  # jumps that are checked for that, and frames either way that share it
 
 # Calm phrases are the easiest to reach, and a performance of them alone is tame. So the search
 # keeps account of the effort that it owes, over some frames, and favours vigour in proportion.
 ARREARS, REPAYMENT = 4 * FPS, 5.0
+EAGERNESS = 3.0  # it also favours a stroke as far as the effort is above its recent mean
 
 LEAST_EFFORT = 0.1  # so that the ratio of two efforts is finite
 # Hurrying shows more than lingering, so a phrase may be slowed by this many factors of the
-# retiming, and by so many more in a pause, which holds the pose.
+# retiming, and by so many more in a pause, which holds the pose. A sharp stroke is slowed less,
+# since in slow motion it would lose its snap.
 SLOW, HOLD = 2, 5
 AGILITY = 0.3  # the share of the way to the wanted pace that is gone in a frame
 
@@ -73,8 +75,9 @@ class Search:
         self.costs, self.phrases = costs[index.ahead], len(costs)
         self.costs[index.recorded :] += MIRRORED
         self.place, self.pace = float(index.idle + IDLE_FRAMES - 1), 1.0
-        self.time, self.run, self.quoted = 0, 0, 0.0
+        self.time, self.run, self.memory = 0, 0, Memory(index)
         self.silent, self.owed = SILENCE, 0.0
+        self.mean_effort = index.keys.spoken_effort
         self.played = np.full(index.idle, -np.inf, np.float32)  # when what follows each was played
         self._draw_luck()
 
@@ -86,11 +89,15 @@ class Search:
             rested, self.silent = self.silent >= SILENCE, 0 if voiced else self.silent + 1
             self._advance(effort, paused)
             resting = self.silent >= SILENCE
-            goal = self._rest() if resting else self._gesture(heard.keys[frame], paused, rested)
+            keys = heard.keys[frame]
+            goal = self._rest() if resting else self._gesture(keys, effort, paused, rested)
             if goal is not None:
-                path.joins.append((frame, self.place))
-                self.place, self.run, self.quoted = float(goal), 0, 0.0
+                if resting or self.time > 1:  # speech from the start finds the body in a gesture
+                    path.joins.append((frame, self.place))
+                self.memory.join(goal)
+                self.place, self.run = float(goal), 0
                 self._draw_luck()
+            self.memory.add(self.place)
             path.places[frame], path.paces[frame] = self.place, self.pace
         return path
 
@@ -106,17 +113,17 @@ class Search:
             self.place = index.idle + (self.place + 1 - index.idle) % IDLE_FRAMES
             return
         wanted = max(effort, LEAST_EFFORT) / max(index.keys.effort.item(here), LEAST_EFFORT)
-        wanted = min(max(wanted, self.fastest ** -(SLOW + HOLD * paused)), self.fastest)
+        slack = (SLOW + HOLD * paused) / max(index.keys.snap.item(here), 1)
+        wanted = min(max(wanted, self.fastest**-slack), self.fastest)
         self.pace += AGILITY * ((1 if self.silent > SILENCE else wanted) - self.pace)
         self.place += self.pace
         if not self.silent:
+            self.mean_effort += (effort - self.mean_effort) / ARREARS
             self.owed += (effort - self.pace * index.keys.speed.item(here) - self.owed) / ARREARS
-        own, image = (self.time - self.played.item(each) for each in (here, index.image(here)))
-        self.quoted += self.pace * (own < REMEMBERED or image < RECENT)
         if self.run % HOP == 1:
             self.played[max(here - LOOK_AHEAD, 0) : here] = self.time
 
-    def _gesture(self, keys: np.ndarray, paused: float, rested: bool) -> int | None:
+    def _gesture(self, keys: np.ndarray, effort: float, paused: float, rested: bool) -> int | None:
         """The frame to jump to while there is speech, or None to play on. A rest always ends."""
         index, here = self.index, self.index.nearest(self.place)
         forced = rested or index.remaining.item(here) <= MARGIN
@@ -124,17 +131,33 @@ class Search:
             return None
         ages = self.time - self.played
         barred = ages < min(RECENT, BARRED_SHARE * index.idle)
-        fits = index.distances(here, keys) + self.costs + self._wear(ages)
+        fits = index.distances(here, keys, rested) + self.costs + self._wear(ages)
         fits -= REPAYMENT * self.owed * index.keys.vigour
+        fits -= EAGERNESS * (effort - self.mean_effort) * index.keys.stroke
         fits[barred] += BARRED
         costs = fits - self.luck * (OPENING if rested else 1)
         costs[index.dead_ends] = np.inf
         if not rested:
             costs[max(here - LOOK_AHEAD, 0) : here + LOOK_AHEAD] += BARRED  # or it would stutter
-        best = int(costs.argmin())
+        if forced:
+            return self._cheapest(costs, np.inf)
         cut = CUT + CUT_STROKE * index.keys.speed[here] + CUT_PAUSE * paused
-        cut -= QUOTING * max(self.quoted - QUOTE, 0)
-        return best if forced or costs[best] + cut < fits[here] else None
+        return self._cheapest(costs, fits[here] + ECHO * self.memory.echo(self.pace) - cut)
+
+    def _cheapest(self, costs: np.ndarray, limit: float) -> int | None:
+        """The frame with the least of `costs` and of echo, unless that is over `limit`.
+
+        Echoes are slow to work out, so the frames are tried from the cheapest on.
+        """
+        best = None
+        for _ in range(TRIES):
+            frame = int(costs.argmin())
+            if costs[frame] >= limit:
+                break
+            if (cost := costs[frame] + ECHO * self.memory.echo(self.pace, frame)) < limit:
+                best, limit = frame, cost
+            costs[max(frame - NEIGHBOURS, 0) : frame + NEIGHBOURS] = np.inf
+        return best
 
     def _rest(self) -> int | None:
         """The same in a long silence: one of the speaker's own rests, or else the idle loop."""

@@ -1,0 +1,69 @@
+"""What a performance's arms have done lately, so that the search can avoid doing it again.
+
+Barring the frames that were played is not enough. A mirror image, another phrase of the same shape,
+or the same few pieces joined in the same order all look like a repeat.
+"""
+
+import numpy as np
+
+from kinesica.gesture.data.prosody import FPS
+from kinesica.gesture.model.phrases.fades import ARMS, fade
+from kinesica.gesture.model.phrases.index import Index
+
+REMEMBERED = 125 * FPS  # frames
+PASSAGE = 3 * FPS  # frames that are compared at once
+AHEADS = (FPS // 2, FPS, 3 * FPS // 2)  # how much of a passage may be yet to come
+STEP, STRIDE = 2, 5  # frames from one remembered passage to the next, and between its samples
+NOTICED = 0.6  # passages that differ by more than this share of their movement are not alike
+STILL = 0.02  # metres: a passage that moves less is a rest, which may well recur
+
+
+class Memory:
+    """The passages that one performance has played from `index`, with its joins."""
+
+    def __init__(self, index: Index) -> None:
+        self.index, self.time, self.place = index, 0, float(index.idle)
+        # The last passage is kept back for a while, or it would be an echo of itself.
+        self.trail = np.tile(index.arms[index.idle], (PASSAGE + AHEADS[-1], 1))
+        self.gap, self.since = np.zeros_like(self.trail[0]), 0  # of the last join
+        self.fading = fade(np.arange(ARMS + AHEADS[-1] + 1, dtype=np.float32) / ARMS)[:, None]
+        self.samples = np.array(AHEADS)[:, None] + np.arange(-PASSAGE, 0, STRIDE)
+        self.passages = np.zeros((REMEMBERED // STEP, self.trail[:PASSAGE:STRIDE].size), np.float32)
+        self.sizes = np.zeros(len(self.passages), np.float32)
+
+    def join(self, frame: int) -> None:
+        """The performance jumps to `frame`."""
+        if self.time:
+            self.gap, self.since = self.trail[-1] - self.index.arms[frame], 0
+        else:
+            self.trail[:] = self.index.arms[frame]
+
+    def add(self, place: float) -> None:
+        """The next frame is `place`."""
+        self.trail[:-1] = self.trail[1:]
+        self.trail[-1] = self.index.arms[round(place)] + self.fading[self.since] * self.gap
+        self.time, self.place, self.since = self.time + 1, place, min(self.since + 1, ARMS)
+        if self.time % STEP == 0:
+            row, passage = self.time // STEP % len(self.sizes), _shapes(self.trail[:PASSAGE:STRIDE])
+            self.passages[row], self.sizes[row] = passage, passage @ passage
+
+    def echo(self, pace: float, frame: int | None = None) -> float:
+        """From 0 to 1: how like an earlier passage it would be to play on, or jump to `frame`."""
+        arms, place, gap, since = self.index.arms, self.place + pace, self.gap, self.since
+        if frame is not None:
+            place, gap, since = frame, self.trail[-1] - arms[frame], 0
+        last = int(place) + self.index.remaining[self.index.nearest(place)]
+        times = np.arange(AHEADS[-1])
+        coming = arms[(place + pace * times).astype(int).clip(max=last)]
+        coming += self.fading[since + times] * gap
+        passages = _shapes(np.concatenate([self.trail, coming])[len(self.trail) + self.samples])
+        sizes, known = np.square(passages).sum(1), slice(self.time // STEP + 1)
+        distances = sizes + (self.sizes[known] - 2 * passages @ self.passages[known].T).min(1)
+        unlikeness = np.sqrt(distances.clip(min=0) / sizes.clip(min=STILL**2))
+        return float(np.where(sizes > STILL**2, 1 - unlikeness / NOTICED, 0).max(initial=0))
+
+
+def _shapes(passages: np.ndarray) -> np.ndarray:
+    """Passages (..., samples, 12) about their means, flat, with norms that are RMS distances."""
+    flat = (passages - passages.mean(-2, keepdims=True)).reshape(*passages.shape[:-2], -1)
+    return flat / (flat.shape[-1] / 3) ** 0.5
