@@ -10,6 +10,7 @@ from kinesica.crowd.navigation.plane import TINY, unit
 from kinesica.crowd.navigation.terrain import OpenGround, Way
 
 _TALKING, _ABREAST = 2.4, 1.6  # metres within which people who stand, or walk, may be together
+_LOOSEST = 1.6  # times the distance to one's nearest companion, within which the others are
 _IN_STEP = 0.3  # m/s by which companions' velocities differ at most
 _ACQUAINTED = 0.4  # seconds that both must have been watched for
 _BERTH = 0.25  # metres between the robot and a group that it goes round
@@ -49,9 +50,13 @@ class Company:
         middle, known = len(times) // 2, watched >= _ACQUAINTED
         velocities = (paths[:, middle] - paths[:, 0]) / (times[middle] - times[0])
         self._paths, self._radii, self._standing = paths, radii, abs(velocities) < _IN_STEP
-        near = abs(paths[:, :1] - paths[:, 0]) < np.where(self._standing, _TALKING, _ABREAST)
-        alike = abs(velocities[:, None] - velocities) < _IN_STEP
-        self._together = np.triu(near & alike & known & known[:, None], 1)
+        alike = (abs(velocities[:, None] - velocities) < _IN_STEP) & known & known[:, None]
+        np.fill_diagonal(alike, False)
+        apart = np.where(alike, abs(paths[:, :1] - paths[:, 0]), np.inf)
+        # Two tight groups side by side are not one, and the gap between them is a way through.
+        usual = _LOOSEST * apart.min(axis=1)
+        near = apart < np.where(self._standing, _TALKING, _ABREAST)
+        self._together = np.triu(near & (apart <= np.maximum(usual, usual[:, None])), 1)
 
     def nearest_standing(self, place: complex) -> float:
         """The metres from `place` to the edge of the nearest person who is not walking."""
