@@ -184,9 +184,8 @@ def test_it_learns_the_site_as_it_watches_and_only_from_the_past(model):
     assert live.adapted.site.people > 25
 
 
-@pytest.mark.parametrize("settings", [{"learn": False}, {"robots": range(100)}])
-def test_it_learns_nothing_if_asked_not_to_or_from_robots(model, settings):
-    live = LiveForecaster(model, **settings)
+def test_it_learns_nothing_if_asked_not_to(model):
+    live = LiveForecaster(model, learn=False)
     assert abs([*watch(live, range(80))][-1][1]) < 1.5
     assert live.adapted is model
 

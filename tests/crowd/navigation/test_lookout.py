@@ -1,7 +1,10 @@
+from types import SimpleNamespace
+
 import numpy as np
+import pandas as pd
 import pytest
 
-from kinesica import ConstantVelocity, DifferentialDrive, Planner
+from kinesica import ConstantVelocity, DifferentialDrive, InputError, Planner
 from kinesica.crowd.navigation.barriers import Barriers
 
 NAN, INF = np.nan, np.inf
@@ -86,3 +89,15 @@ def test_each_person_is_given_room_for_their_own_radius(radius):
         plan = planner.step(time, path[-1], {"cart": (3, 0)}, radii={"cart": radius})
         path.append(path[-1] + 0.2 * plan.velocity)
     assert 0 < np.linalg.norm(np.subtract(path, (3, 0)), axis=1).min() - radius - 0.25 < 0.45
+
+
+@pytest.mark.parametrize("place", [{"x": 1, "y": 0}, SimpleNamespace(x=1, y=0)])
+def test_a_place_in_another_form_is_refused_rather_than_overlooked(place):
+    with pytest.raises(InputError, match=r"people must give each place as \(x, y\)"):
+        Planner(ConstantVelocity(), (9, 0)).step(0, (0, 0), {"ann": place})
+
+
+def test_a_row_of_a_table_is_a_place():
+    planner = Planner(ConstantVelocity(), (9, 0))
+    planner.observe(0, (0, 0), {"ann": pd.Series({"x": 2, "y": 1})})
+    np.testing.assert_allclose(expected(planner), [2 + 1j])

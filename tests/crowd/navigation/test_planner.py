@@ -10,11 +10,11 @@ from scipy.spatial.distance import cdist
 
 import kinesica
 from kinesica import InputError, Planner
+from kinesica.crowd.data.plane import as_complex, as_pairs
 from kinesica.crowd.metrics.displacement import closest_approach
 from kinesica.crowd.model.igp import Readout
 from kinesica.crowd.model.protocol import Samples
 from kinesica.crowd.navigation.barriers import Barriers
-from kinesica.crowd.navigation.plane import as_complex, as_pairs
 from kinesica.crowd.navigation.risk import Marginals, Risk
 from kinesica.crowd.navigation.sampler import resample
 from kinesica.crowd.simulation.baselines import ConstantVelocity, SampledConstantVelocity

@@ -3,8 +3,8 @@ import pytest
 
 import kinesica
 from kinesica import ConstantVelocity, InputError, OccupancyMap, Planner
+from kinesica.crowd.data.plane import as_complex, as_pairs
 from kinesica.crowd.navigation import tiles
-from kinesica.crowd.navigation.plane import as_complex, as_pairs
 from kinesica.crowd.navigation.walls import Walls
 
 
@@ -127,3 +127,9 @@ def test_it_backs_out_of_a_doorway_for_someone_who_wants_to_come_through(travel)
     assert path.real.min() < -1.2
     assert path.real[:70].max() < 0
     assert plans[50].status == "waiting"
+
+
+def test_a_first_pose_off_the_floor_stops_the_robot_without_raising():
+    planner = Planner(ConstantVelocity(), (4, 2), obstacles=two_rooms())
+    assert planner.step(0, (-3, -3), {}).status == "blocked"
+    assert planner.step(0.1, (1, 1), {}).status == "driving"

@@ -29,6 +29,12 @@ class Present:
     times: np.ndarray  # (agents, steps) the seconds of those from now; the last is 0
     covariances: np.ndarray  # (agents, steps, 2, 2) of the sightings, NaN where unknown
 
+    @property
+    def options(self) -> dict[str, Any]:
+        """A forecaster's keyword arguments: the times, and the noise if any of it is known."""
+        known = not np.isnan(self.covariances).all()
+        return {"times": self.times} | ({"noise": self.covariances} if known else {})
+
     @classmethod
     def from_tracks(cls, tracks: Mapping[Any, Any], now: float) -> Present:
         """From each id's rows of time, x, y and perhaps a flattened covariance, in order."""

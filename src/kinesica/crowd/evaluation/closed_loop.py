@@ -17,7 +17,7 @@ from kinesica.crowd.evaluation.report import Evaluation, Report, refuse_readout
 from kinesica.crowd.model.igp import Readout
 from kinesica.crowd.model.protocol import Forecaster
 from kinesica.crowd.navigation.animation import FPS, animate
-from kinesica.crowd.navigation.drives import Base, DifferentialDrive
+from kinesica.crowd.navigation.drives import Base, DifferentialDrive, require_base
 from kinesica.crowd.navigation.planner import Planner
 from kinesica.crowd.navigation.temperament import Temperament
 from kinesica.crowd.navigation.trials import rivals
@@ -146,8 +146,7 @@ class IndoorTrials(ClosedLoop):
             raise ArgumentError("layouts", f"must be a list of some of {', '.join(LAYOUTS)}.")
         for layout in self.layouts:
             one_of(layout, "layouts", LAYOUTS)
-        if not isinstance(self.drive, Base):
-            raise ArgumentError("drive", "must be a DifferentialDrive or an OmnidirectionalDrive.")
+        require_base(self.drive)
 
     def _world(self, episode: int, rng: np.random.Generator, seed: int) -> World:
         layout = LAYOUTS[self.layouts[episode % len(self.layouts)]]

@@ -12,6 +12,7 @@ from kinesica.base.arguments import LARGEST_SEED, real_number, whole_number
 from kinesica.base.errors import ArgumentError, InputError
 from kinesica.base.progress import track
 from kinesica.crowd.data.datasets import Dataset
+from kinesica.crowd.data.plane import as_complex
 from kinesica.crowd.evaluation.report import Evaluation, Report, refuse_readout
 from kinesica.crowd.fitting.strategies import Joint
 from kinesica.crowd.model.gp import PedestrianGP
@@ -26,7 +27,6 @@ from kinesica.crowd.navigation.baselines import (
     VelocityObstacles,
 )
 from kinesica.crowd.navigation.drives import LEG
-from kinesica.crowd.navigation.plane import as_complex
 from kinesica.crowd.navigation.planner import LARGEST, Planner
 from kinesica.crowd.navigation.replay import Driver, Episode, trips
 from kinesica.crowd.navigation.temperament import Temperament

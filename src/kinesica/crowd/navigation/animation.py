@@ -8,7 +8,7 @@ import numpy as np
 from numpy import ndarray
 from PIL import Image, ImageDraw, ImageFont
 
-from kinesica.crowd.navigation.plane import as_pairs
+from kinesica.crowd.data.plane import as_pairs
 
 FPS = 10
 _LONGEST = 25.0  # seconds shown

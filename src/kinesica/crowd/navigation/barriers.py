@@ -8,13 +8,13 @@ import torch
 from numpy import ndarray
 from torch import Tensor
 
+from kinesica.crowd.data.plane import as_complex, as_pairs, cell_keys, unit
 from kinesica.crowd.model.forecast import Forecast
 from kinesica.crowd.model.protocol import Samples
 from kinesica.crowd.navigation.maps import OccupancyMap
-from kinesica.crowd.navigation.plane import as_complex, as_pairs, cell_keys, unit
 from kinesica.crowd.navigation.walls import Obstacles, Walls
 
-HINDERED = 0.2  # the factor on the probability of a forecast's component that runs into a wall
+_HINDERED = 0.2  # the factor on the probability of a forecast's component that runs into a wall
 _CELL = 0.1  # metres; the cells that walls touch form a band at least this thick
 _BODY = 0.22  # metres from a wall to a person's centre, which is outside that band
 _TANGENT_POINTS = 10  # of a wall, from which its direction is taken
@@ -39,7 +39,7 @@ class Barriers:
         """Whether a wall stands on each straight line from the complex `starts` to `ends` (n,)."""
         return self._first_hit(np.column_stack([np.broadcast_to(starts, ends.shape), ends]))[0] < 1
 
-    def confine(self, origins: ndarray, paths: ndarray) -> tuple[ndarray, ndarray]:
+    def _confine(self, origins: ndarray, paths: ndarray) -> tuple[ndarray, ndarray]:
         """Complex `paths` (people, n, steps) from `origins`, and which (people, n) met a wall.
 
         A path slides along the first wall that it meets, and stops at the next. Someone who is seen
@@ -68,9 +68,9 @@ class Barriers:
         """`forecast` of people last seen at `origins` (people, 2), kept within the walls."""
         if isinstance(forecast, Samples):
             return replace(forecast, paths=self.keep(origins, forecast.paths))
-        means, hit = self.confine(as_complex(origins), as_complex(forecast.means))
+        means, hit = self._confine(as_complex(origins), as_complex(forecast.means))
         local = forecast.frame.to_local(torch.from_numpy(as_pairs(means)).transpose(0, 1))
-        logs = forecast.mixture.log_weights + torch.from_numpy(np.log(HINDERED) * hit)
+        logs = forecast.mixture.log_weights + torch.from_numpy(np.log(_HINDERED) * hit)
         mixture = replace(
             forecast.mixture, means=local.transpose(0, 1), log_weights=logs.log_softmax(-1)
         )
@@ -80,7 +80,7 @@ class Barriers:
 
     def keep(self, origins: ndarray, paths: Tensor) -> Tensor:
         """`paths` (n, people, steps, 2) from `origins` (people, 2), kept within the walls."""
-        confined, _ = self.confine(as_complex(origins), as_complex(paths.transpose(0, 1)))
+        confined, _ = self._confine(as_complex(origins), as_complex(paths.transpose(0, 1)))
         return torch.from_numpy(as_pairs(confined)).transpose(0, 1)
 
     def _first_hit(self, lines: ndarray) -> tuple[ndarray, ndarray]:

@@ -9,12 +9,12 @@ import torch
 from numpy import ndarray
 
 from kinesica.base.arguments import real_number
+from kinesica.crowd.data.plane import as_complex, as_pairs, limited
 from kinesica.crowd.metrics.displacement import closest_approach
 from kinesica.crowd.model.gp import PedestrianGP
 from kinesica.crowd.model.igp import Readout
 from kinesica.crowd.navigation.drives import LEG
 from kinesica.crowd.navigation.live import Detections, LiveForecaster
-from kinesica.crowd.navigation.plane import as_complex, as_pairs, limited
 from kinesica.crowd.simulation.simulators import HORIZON
 from kinesica.crowd.simulation.social_force import SocialForce, towards
 

@@ -6,7 +6,7 @@ import numpy as np
 from numpy import ndarray
 from scipy.sparse.csgraph import connected_components
 
-from kinesica.crowd.navigation.plane import TINY, unit
+from kinesica.crowd.data.plane import TINY, unit
 from kinesica.crowd.navigation.terrain import OpenGround, Way
 
 _TALKING, _ABREAST = 2.4, 1.6  # metres within which people who stand, or walk, may be together

@@ -8,7 +8,8 @@ import numpy as np
 from numpy import ndarray
 
 from kinesica.base.arguments import real_number
-from kinesica.crowd.navigation.plane import as_pairs, limited
+from kinesica.base.errors import ArgumentError
+from kinesica.crowd.data.plane import as_pairs, limited
 
 LEG = 0.4  # seconds for which a plan holds each wished velocity
 _QUICKEST_TURN = 2.5  # rad/s for each radian off course; more would weave at the slowest control
@@ -179,6 +180,13 @@ class OmnidirectionalDrive(Base):
         velocity = state.velocity + limited(change, seconds * self.max_acceleration)
         position = state.position + seconds / 2 * (state.velocity + velocity)
         return State(position, velocity, *self._turned(state, aim, seconds))
+
+
+def require_base(drive: Any) -> None:
+    """Refuse a `drive` that is not a base with inertia."""
+    if not isinstance(drive, Base):
+        kinds = "a DifferentialDrive or an OmnidirectionalDrive"
+        raise ArgumentError("drive", f"must be {kinds}, not {drive!r}.")
 
 
 def _within(values: Any, most: float) -> Any:

@@ -50,7 +50,6 @@ class LiveForecaster:
         unit: That of the detections, "m" or "px". A model in the other unit is refused.
         learn: Whether a `MixtureForecaster` is adapted to what has been seen. Turn it off if the
             coordinates move, as they do when they are centred on a robot.
-        robots: The ids of those who are forecast, but from whom nothing is to be learned.
         obstacles: A map from `read_map`, or a list of points and walls, that no path may cross.
 
     Attributes:
@@ -64,7 +63,6 @@ class LiveForecaster:
         patience: Duration = PATIENCE,
         unit: str = "m",
         learn: bool = True,
-        robots: Iterable[Hashable] = (),
         obstacles: Obstacles = (),
     ) -> None:
         self._barriers = Barriers(obstacles)
@@ -75,7 +73,7 @@ class LiveForecaster:
         self.now, self._recorded = -math.inf, -math.inf
         self._dated = False  # whether frames come with datetimes
         self._tracks: dict[Hashable, _Track] = {}
-        self._people, self._robots = 0, frozenset(robots)
+        self._people = 0
         self._learner = None
         if flag(learn, "learn") and isinstance(model, MixtureForecaster) and model.trained:
             self._learner = SiteLearner(model)
@@ -169,11 +167,8 @@ class LiveForecaster:
             options["goals"] = np.reshape(rows, (-1, 2))
         self.forecaster.require(*options)
         present = self._present()
-        if not np.isnan(present.covariances).all():
-            options.setdefault("noise", present.covariances)
-        forecast = self.forecaster.forecast(
-            present.history, dt, horizon, times=present.times, **options
-        )
+        options = present.options | options
+        forecast = self.forecaster.forecast(present.history, dt, horizon, **options)
         if not (self._barriers and self._tracks):
             return forecast
         origins = np.array([rows[-1][1:3] for rows in self.tracks.values()])
@@ -208,8 +203,8 @@ class LiveForecaster:
         if self._learner is None or self.now - self._recorded < FRESH * self.forecaster.step:
             return
         rows, self._recorded = [], self.now
-        for person, track in self._tracks.items():
-            if track.recorded < track.rows[-1][0] and person not in self._robots:
+        for track in self._tracks.values():
+            if track.recorded < track.rows[-1][0]:
                 track.recorded = track.rows[-1][0]
                 rows.append([track.number, *track.rows[-1][:3]])
         self._learner.record(self.now, np.array(rows))

@@ -2,19 +2,20 @@
 
 import copy
 import math
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Iterable, Mapping
 from typing import Any
 
 import numpy as np
 from numpy import ndarray
 
 from kinesica.base.errors import ArgumentError, InputError
+from kinesica.crowd.data.plane import as_complex, as_pairs
 from kinesica.crowd.data.present import PATIENCE, Present
 from kinesica.crowd.model.conversion import Duration
-from kinesica.crowd.model.protocol import Forecaster
-from kinesica.crowd.navigation.barriers import HINDERED, Barriers
+from kinesica.crowd.model.forecast import Forecast
+from kinesica.crowd.model.protocol import Forecaster, Samples
+from kinesica.crowd.navigation.barriers import Barriers
 from kinesica.crowd.navigation.live import Detections, LiveForecaster, covariance_rows
-from kinesica.crowd.navigation.plane import as_complex
 from kinesica.crowd.navigation.risk import Marginals
 
 _FARTHEST = 1000.0  # metres from the robot; a detection beyond that is a fault
@@ -101,33 +102,27 @@ class Lookout:
 
         rows = list(tracks.values())
         hidden = last[chosen] < self.live.now - _OUT_OF_TOUCH
-        marginals = self._from_last_sightings([rows[i] for i in chosen], hidden, times[-1])
+        forecast = self._from_last_sightings([rows[i] for i in chosen], hidden, times[-1])
         if barriers:
-            means, hit = barriers.confine(places[chosen], marginals.means)
-            weights = marginals.weights * np.where(hit, HINDERED, 1)
-            weights /= weights.sum(axis=1, keepdims=True)
-            marginals = marginals._replace(means=means, weights=weights)
-        marginals = marginals.at(ahead[chosen], self.live.forecaster.step)
+            forecast = barriers.around(forecast, as_pairs(places[chosen]))
+        marginals = Marginals.of(forecast).at(ahead[chosen], self.live.forecaster.step)
         return marginals._replace(radii=radii[chosen], watched=watched[chosen])
 
-    def _from_last_sightings(self, tracks: list, hidden: ndarray, seconds: float) -> Marginals:
+    def _from_last_sightings(
+        self, tracks: list, hidden: ndarray, seconds: float
+    ) -> Forecast | Samples:
         """Forecasts that all count from each one's last sighting, and so share their GP algebra."""
         forecaster, arrays = self.live.forecaster, [np.array(rows) for rows in tracks]
         for rows in arrays:
             rows[:, 0] -= rows[-1, 0]
         present = Present.from_tracks(dict(enumerate(arrays)), 0.0)
-        stated: dict[str, Any] = {}
-        if not np.isnan(present.covariances).all():
-            stated["noise"] = present.covariances
-        forecast = forecaster.forecast(
+        return forecaster.forecast(
             present.history,
             forecaster.step,
             max(math.ceil(round(seconds / forecaster.step, 6)), 2),
-            times=present.times,
             groups=hidden * np.arange(1, len(tracks) + 1) if hidden.any() else None,
-            **stated,
+            **present.options,
         )
-        return Marginals.of(forecast)
 
     def _rejoin(self, time: float, places: dict[Hashable, complex]) -> None:
         """Give each new id the track of someone unseen who should by now be at its place."""
@@ -169,10 +164,14 @@ def _number(value: Any) -> float:
 
 def _place(point: Any) -> complex:
     """The x + iy of a detection, which may have a height too; NaN if it has no such numbers."""
+    if isinstance(point, Mapping) or (hasattr(point, "x") and not isinstance(point, Iterable)):
+        # Counting these as missed would drive the robot through people whom the tracker sees.
+        raise ArgumentError("people", f"must give each place as (x, y), not as {point!r}.")
     try:
-        return complex(_number(point[0]), _number(point[1]))
-    except (TypeError, LookupError):
+        x, y, *_ = point
+    except (TypeError, ValueError):
         return complex(math.nan)
+    return complex(_number(x), _number(y))
 
 
 def _near(place: complex, robot: complex) -> bool:

@@ -7,9 +7,9 @@ import numpy as np
 from numpy import ndarray
 
 from kinesica.base.errors import ArgumentError
+from kinesica.crowd.data.plane import TINY
 from kinesica.crowd.navigation.company import Detour
 from kinesica.crowd.navigation.drives import Drive, State, Twist
-from kinesica.crowd.navigation.plane import TINY
 from kinesica.crowd.navigation.standoff import Retreat
 from kinesica.crowd.navigation.terrain import OpenGround, Way
 

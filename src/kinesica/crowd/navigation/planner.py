@@ -13,17 +13,17 @@ from numpy.typing import ArrayLike
 
 from kinesica.base.arguments import random_seed, real_number
 from kinesica.base.errors import ArgumentError
+from kinesica.crowd.data.plane import as_pairs
 from kinesica.crowd.model.conversion import Duration, Moment, as_array
 from kinesica.crowd.model.protocol import Forecaster
 from kinesica.crowd.navigation.barriers import Barriers
 from kinesica.crowd.navigation.clock import LATEST, Clock
 from kinesica.crowd.navigation.company import Company
-from kinesica.crowd.navigation.drives import LEG, Drive, State
+from kinesica.crowd.navigation.drives import LEG, Drive, State, require_base
 from kinesica.crowd.navigation.live import Detections
 from kinesica.crowd.navigation.lookout import Lookout
 from kinesica.crowd.navigation.maps import OccupancyMap
 from kinesica.crowd.navigation.pilot import Pilot, heading_of, measurement
-from kinesica.crowd.navigation.plane import as_pairs
 from kinesica.crowd.navigation.risk import Risk
 from kinesica.crowd.navigation.roadmap import Roadmap
 from kinesica.crowd.navigation.rollout import Costs, Rollout, roll_out, wall_margin
@@ -129,9 +129,8 @@ class Planner:
         self.tolerance = real_number(tolerance, "tolerance", above=0)
         if not isinstance(temperament, Temperament | None):
             raise ArgumentError("temperament", f"must be a Temperament, not {temperament!r}.")
-        if not isinstance(drive, Drive | None):
-            kinds = "a DifferentialDrive or an OmnidirectionalDrive"
-            raise ArgumentError("drive", f"must be {kinds}, not {drive!r}.")
+        if drive is not None:
+            require_base(drive)
         self.temperament, self.drive = temperament or Temperament(), drive or Drive()
         self._pilot = Pilot(self.drive, self.max_speed, self.tolerance)
         self._lookout = Lookout(model, self.person_radius, patience, learn)
@@ -213,8 +212,8 @@ class Planner:
         if trouble:
             return self._stop(state, risk, "lost", trouble)
         if not pilot.ground.reaches(place):
-            off = self._roadmap is not None and self._roadmap.walls.cover(np.array([place]))[0]
-            return self._stop(state, risk, "blocked", _OFF_THE_FLOOR if off else _NO_WAY)
+            reason = _OFF_THE_FLOOR if self._off_the_floor(place) else _NO_WAY
+            return self._stop(state, risk, "blocked", reason)
 
         plan = self._carry_out(state, risk, *self._choose(state, risk, elapsed))
         if self._stalls(plan, place, elapsed):
@@ -236,14 +235,19 @@ class Planner:
             raise ArgumentError(
                 "goal", f"{where} is in or too near an obstacle or unknown space: move it."
             )
-        if self._position is not None and not ground.reaches(self._position):
+        # A robot that seems to be off the floor is badly localised, which is no fault of the goal.
+        place = self._position
+        if place is not None and not (ground.reaches(place) or self._off_the_floor(place)):
             raise ArgumentError(
                 "goal", f"{where} is out of reach: there is no way to the goal that the robot fits."
             )
-        if self._position is None and self._mapped and ground.share < _POCKET:
+        if place is None and self._mapped and ground.share < _POCKET:
             raise ArgumentError(
                 "goal", f"{where} is walled off: move it, or give a start on the same side."
             )
+
+    def _off_the_floor(self, place: complex) -> bool:
+        return self._roadmap is not None and self._roadmap.walls.cover(np.array([place]))[0]
 
     def _observe(
         self,

@@ -7,9 +7,9 @@ import torch
 from numpy import ndarray
 from torch import Tensor
 
+from kinesica.crowd.data.plane import as_complex
 from kinesica.crowd.model.forecast import Forecast
 from kinesica.crowd.model.protocol import Samples
-from kinesica.crowd.navigation.plane import as_complex
 
 _MOST = 40  # Gaussians kept for each step: this bounds a planning step's time in any crowd
 _NEGLIGIBLE = 1e-5  # a chance of contact under which a Gaussian is dropped

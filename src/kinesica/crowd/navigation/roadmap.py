@@ -6,7 +6,7 @@ from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 from scipy.spatial import KDTree
 
-from kinesica.crowd.navigation.plane import TINY, as_pairs, unit
+from kinesica.crowd.data.plane import TINY, as_pairs, unit
 from kinesica.crowd.navigation.walls import SLACK, Walls
 
 COMFORT = 0.6  # metres between the robot and a wall, from which more room is no better

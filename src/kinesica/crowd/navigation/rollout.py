@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy import ndarray
 
+from kinesica.crowd.data.plane import limited
 from kinesica.crowd.navigation.drives import LEG, State
 from kinesica.crowd.navigation.pilot import Pilot
-from kinesica.crowd.navigation.plane import limited
 from kinesica.crowd.navigation.risk import Risk
 from kinesica.crowd.navigation.sampler import Manoeuvres
 from kinesica.crowd.navigation.temperament import Temperament

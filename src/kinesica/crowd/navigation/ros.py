@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 from kinesica.base.arguments import real_number
-from kinesica.base.errors import ArgumentError, InputError
+from kinesica.base.errors import InputError
 from kinesica.crowd.model.protocol import Forecaster
-from kinesica.crowd.navigation.drives import Base
+from kinesica.crowd.navigation.drives import Base, require_base
 from kinesica.crowd.navigation.maps import OccupancyMap
 from kinesica.crowd.navigation.planner import Planner
 
@@ -30,8 +30,7 @@ class RosBridge:
     def __init__(
         self, model: Forecaster, drive: Base, timeout: float = 1.0, **settings: Any
     ) -> None:
-        if not isinstance(drive, Base):
-            raise ArgumentError("drive", "must be a DifferentialDrive or an OmnidirectionalDrive.")
+        require_base(drive)
         self._timeout = real_number(timeout, "timeout", above=0)
         self._planner = Planner(model, (0, 0), drive=drive, **settings)
         self._grid: Any = None

@@ -8,7 +8,7 @@ from numpy import ndarray
 from scipy import sparse
 from scipy.sparse.csgraph import dijkstra
 
-from kinesica.crowd.navigation.plane import TINY, as_pairs
+from kinesica.crowd.data.plane import TINY, as_pairs
 from kinesica.crowd.navigation.roadmap import COMFORT, Roadmap
 from kinesica.crowd.navigation.tiles import Tiles
 from kinesica.crowd.navigation.walls import SLACK, Walls

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy import ndarray
 
-from kinesica.crowd.navigation.plane import cell_keys
+from kinesica.crowd.data.plane import cell_keys
 
 CELL = 0.05  # metres
 _BITS = 3  # a tile is 2³ cells across

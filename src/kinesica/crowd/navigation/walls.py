@@ -9,9 +9,9 @@ from numpy.typing import ArrayLike
 from scipy.spatial import KDTree
 
 from kinesica.base.errors import InputError
+from kinesica.crowd.data.plane import as_complex, as_pairs, unit
 from kinesica.crowd.model.conversion import as_array
 from kinesica.crowd.navigation.maps import OccupancyMap
-from kinesica.crowd.navigation.plane import as_complex, as_pairs, unit
 from kinesica.crowd.navigation.tiles import CELL, Tiles
 
 Obstacles = OccupancyMap | Iterable[ArrayLike]

@@ -8,6 +8,7 @@ from numpy import ndarray
 from scipy.spatial import KDTree
 
 from kinesica.base.arguments import real_number
+from kinesica.crowd.data.plane import as_complex, as_pairs, unit
 
 LONGEST_STEP = 0.2  # seconds; the forces are too stiff for longer Euler steps
 REACH = 4.0  # metres; nobody further away is felt
@@ -68,23 +69,23 @@ class SocialForce:
     ) -> ndarray:
         """The acceleration (agents, 2) that everyone gets from the people nearby."""
         first, second = close_pairs(positions, REACH, groups)
-        position, velocity = _complex(positions), _complex(velocities)
+        position, velocity = as_complex(positions), as_complex(velocities)
         now = position[first] - position[second]
         later = now + self.anticipation * (velocity[first] - velocity[second])
         near, far = np.abs(now), np.abs(later)
         minor_axis = 0.5 * np.sqrt(np.maximum((near + far) ** 2 - np.abs(now - later) ** 2, 0))
         # The true slope is infinite at the ellipse's foci; the floor keeps it finite.
         slope = (near + far) / (2 * np.sqrt(np.maximum(near * far, 0.01)))
-        away = _unit(now)
+        away = unit(now)
         force = self.strength * np.exp(-minor_axis / self.falloff) * slope
-        push = force * _unit(away + _unit(later))
+        push = force * unit(away + unit(later))
 
-        heading = _unit(velocity)
+        heading = unit(velocity)
         total = np.zeros_like(position)
         for walkers, sign in ((first, 1), (second, -1)):
             ahead = (1 - sign * (heading[walkers] * away.conj()).real) / 2
             np.add.at(total, walkers, sign * push * (ahead + self.rear_weight * (1 - ahead)))
-        return np.column_stack([total.real, total.imag])
+        return as_pairs(total)
 
 
 def towards(goals: ndarray, positions: ndarray, speed: ndarray | float, dt: float) -> ndarray:
@@ -100,11 +101,3 @@ def close_pairs(points: ndarray, radius: float, groups: ndarray | int = 0) -> nd
     heights = np.broadcast_to(2.0 * radius * groups, len(points))
     tree = KDTree(np.column_stack([points, heights]), balanced_tree=False)
     return tree.query_pairs(radius, output_type="ndarray").T
-
-
-def _complex(vectors: ndarray) -> ndarray:
-    return vectors[:, 0] + 1j * vectors[:, 1]
-
-
-def _unit(vectors: ndarray) -> ndarray:
-    return vectors * (1 / np.maximum(np.abs(vectors), TINY))

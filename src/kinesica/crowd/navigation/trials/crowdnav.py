@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 from numpy import ndarray
 
+from kinesica.crowd.data.plane import as_pairs, limited
 from kinesica.crowd.navigation.drives import State
-from kinesica.crowd.navigation.plane import as_pairs, limited
 from kinesica.crowd.navigation.trials.orca import Orca
 from kinesica.crowd.navigation.trials.world import Trip, World
 

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 from numpy import ndarray
 
+from kinesica.crowd.data.plane import TINY, as_pairs
 from kinesica.crowd.navigation.barriers import Barriers
 from kinesica.crowd.navigation.drives import Base, State, Twist
-from kinesica.crowd.navigation.plane import TINY, as_pairs
 
 _SUBSTEP = 0.05  # seconds
 _LAG = 0.1  # seconds in which the motors close all but 1/e of a gap, on top of the drive's delay

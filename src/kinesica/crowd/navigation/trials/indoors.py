@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 from numpy import ndarray
 
+from kinesica.crowd.data.plane import as_pairs, limited, unit
 from kinesica.crowd.navigation.barriers import Barriers
 from kinesica.crowd.navigation.drives import Base, State
 from kinesica.crowd.navigation.maps import FREE, OCCUPIED, OccupancyMap
-from kinesica.crowd.navigation.plane import as_pairs, limited, unit
 from kinesica.crowd.navigation.trials.hardware import Motors, Tracker
 from kinesica.crowd.navigation.trials.layouts import Layout
 from kinesica.crowd.navigation.trials.orca import Orca

@@ -8,10 +8,10 @@ import numpy as np
 from numpy import ndarray
 
 from kinesica.base.arguments import real_number
+from kinesica.crowd.data.plane import as_complex
 from kinesica.crowd.navigation.drives import DifferentialDrive, Drive, State, Twist
 from kinesica.crowd.navigation.live import Detections
 from kinesica.crowd.navigation.pilot import Pilot
-from kinesica.crowd.navigation.plane import as_complex
 from kinesica.crowd.navigation.roadmap import Roadmap
 from kinesica.crowd.navigation.terrain import ground_for
 from kinesica.crowd.navigation.trials.crowdnav import ORCA_HORIZON, ORCA_PADDING

@@ -8,11 +8,11 @@ import numpy as np
 from numpy import ndarray
 
 from kinesica.base.errors import InputError
+from kinesica.crowd.data.plane import as_pairs, unit
 from kinesica.crowd.metrics.displacement import closest_approach
 from kinesica.crowd.navigation.animation import Footage
 from kinesica.crowd.navigation.drives import Drive
 from kinesica.crowd.navigation.pilot import measurement
-from kinesica.crowd.navigation.plane import as_pairs, unit
 from kinesica.crowd.navigation.trials.world import Trip, World
 from kinesica.crowd.navigation.walls import Walls
 

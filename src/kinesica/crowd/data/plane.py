@@ -19,7 +19,7 @@ def as_pairs(points: ArrayLike) -> ndarray:
 
 def unit(vectors: ndarray) -> ndarray:
     """`vectors` at length 1. Zero stays zero."""
-    return vectors * (1 / (abs(vectors) + TINY))
+    return vectors * (1 / np.maximum(abs(vectors), TINY))
 
 
 def limited(vectors: ndarray, longest: float) -> ndarray:
