@@ -6,7 +6,7 @@ from kinesica.crowd.navigation.company import Company
 
 def bonds(places):
     paths, ones = np.repeat(np.array(places)[:, None], 4, axis=1), np.ones(len(places))
-    return Company(paths, np.arange(1, 5) / 2, ones / 4, ones).bonds()[0][:, 0]
+    return Company(paths, np.arange(1, 5) / 2, ones / 4, ones).bonds(goal=9)[0][:, 0]
 
 
 def test_two_pairs_who_stand_side_by_side_are_not_one_group():

@@ -121,6 +121,12 @@ def test_a_contact_is_worse_the_deeper_and_the_faster_it_is():
     assert (toward > still + 4).all()
 
 
+def test_it_joins_people_among_whom_its_goal_lies_without_circling(model):
+    path = drive(Planner(model, (4, 0)), lambda time: {"ann": (4, 1), "bo": (4, -1)})
+    assert length(path) < 4.1
+    assert len(path) < 20
+
+
 @pytest.mark.parametrize(("courtesy", "cuts"), [(0, True), (5, False)])
 def test_it_goes_round_people_who_talk(model, courtesy, cuts):
     planner = Planner(model, (8, 0), temperament=kinesica.Temperament(courtesy=courtesy))

@@ -14,6 +14,7 @@ _LOOSEST = 1.6  # times the distance to one's nearest companion, within which th
 _IN_STEP = 0.3  # m/s by which companions' velocities differ at most
 _ACQUAINTED = 0.4  # seconds that both must have been watched for
 _BERTH = 0.25  # metres between the robot and a group that it goes round
+_JOINING = 0.5  # metres from the space between two people, within which a goal is among them
 _LARGEST = 4.0  # metres of radius; more is a crowd, which has to be crossed
 
 
@@ -63,10 +64,16 @@ class Company:
         gaps = abs(self._paths[:, 0] - place) - self._radii
         return gaps[self._standing].min(initial=np.inf)
 
-    def bonds(self) -> tuple[ndarray, ndarray]:
-        """The discs between companions: their centres (pairs, steps) and radii (pairs,)."""
-        one, other = (self._paths[rows] for rows in self._together.nonzero())
-        return (one + other) / 2, abs(one - other)[:, 0] / 2
+    def bonds(self, goal: complex) -> tuple[ndarray, ndarray]:
+        """The discs between companions: their centres (pairs, steps) and radii (pairs,).
+
+        A robot whose `goal` is among standing people was sent to join them: theirs are left out.
+        """
+        first, second = self._together.nonzero()
+        one, other = self._paths[first], self._paths[second]
+        centres, spans = (one + other) / 2, abs(one - other)[:, 0] / 2
+        joined = self._standing[first] & (abs(centres[:, 0] - goal) < spans + _JOINING)
+        return centres[~joined], spans[~joined]
 
     def detour(self, robot: complex, radius: float, ground: OpenGround) -> Detour | None:
         """Round the nearest standing group ahead of a `robot` of `radius`, if there is room."""

@@ -288,9 +288,8 @@ class Planner:
             self._pilot.detour = company.detour(place, self.radius, self._pilot.ground)
         blur = np.hypot(temperament.blur, temperament.drift * times)
         blur *= temperament.wariness if self.drive.inertial else 1
-        return Risk(
-            people, times, place, self.radius, self.max_speed, blur, company.bonds(), courtesy
-        )
+        bonds = company.bonds(self._pilot.goal)
+        return Risk(people, times, place, self.radius, self.max_speed, blur, bonds, courtesy)
 
     def _choose(
         self, state: State, risk: Risk | None, elapsed: float

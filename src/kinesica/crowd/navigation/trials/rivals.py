@@ -65,7 +65,7 @@ class RivalSettings:
 EXACT_SIGHT = RivalSettings(agility=3.0, noise=0.001, patience=0.0)
 OBSTACLES_OPEN = WINDOW_OPEN = replace(EXACT_SIGHT, margin=0.35)
 OBSTACLES_INDOORS = RivalSettings(horizon=1.6)
-WINDOW_INDOORS = RivalSettings(margin=0.35, caution=100.0, foresight=0.8)
+WINDOW_INDOORS = RivalSettings(margin=0.35)
 
 
 class KalmanTracks:
