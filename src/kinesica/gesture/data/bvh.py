@@ -1,6 +1,7 @@
 """Biovision Hierarchy files. A position channel replaces that part of its joint's offset."""
 
 import logging
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
@@ -76,18 +77,19 @@ def write_bvh(motion: MotionData, path: Path, root_offset: Vector = _ZERO) -> No
 
 def _angle_curves(motion: MotionData) -> dict[int, np.ndarray]:
     """Each joint's Euler angles. Joints of one axis order are converted some at a time."""
-    orders = np.array([joint.order for joint in motion.skeleton.joints])
+    alike = defaultdict(list)
+    for index, joint in enumerate(motion.skeleton.joints):
+        alike[joint.order, len(_one_if_still(motion.rotations[:, index].numpy()))].append(index)
     curves: dict[int, np.ndarray] = {}
-    at_once = 1 + _ROTATIONS // len(motion)
-    for order in set(orders.tolist()):
-        for joints in torch.from_numpy(np.flatnonzero(orders == order)).split(at_once):
-            angles = euler_curves(order, motion.rotations[:, joints]).swapaxes(0, 1)
-            curves.update(zip(joints.tolist(), map(_one_if_still, angles), strict=True))
+    for (order, frames), members in alike.items():
+        for joints in torch.tensor(members).split(1 + _ROTATIONS // frames):
+            angles = euler_curves(order, motion.rotations[:frames, joints]).swapaxes(0, 1)
+            curves.update(zip(joints.tolist(), angles, strict=True))
     return curves
 
 
 def _one_if_still(frames: np.ndarray) -> np.ndarray:
-    """Many joints never move, and those are formatted once."""
+    """Many joints never move, and those are converted and formatted once."""
     return frames[:1] if (frames == frames[0]).all() else frames
 
 

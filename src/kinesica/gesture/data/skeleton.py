@@ -116,7 +116,8 @@ def forward_kinematics(
     above = torch.stack([root, *(orientations[parent] for parent in parents[1:])], dim=-3)
     bones = (above @ translations[..., None])[..., 1:, :, 0]
     lineages = torch.from_numpy(_lineages(tuple(parents))).to(bones)
-    return translations[..., :1, :] + lineages @ bones, torch.stack(orientations, dim=-3)
+    positions = translations[..., :1, :] + torch.einsum("jb,...bx->...jx", lineages, bones)
+    return positions.contiguous(), torch.stack(orientations, dim=-3)
 
 
 @cache
