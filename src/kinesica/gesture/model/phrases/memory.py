@@ -4,6 +4,8 @@ Barring the frames that were played is not enough. A mirror image, another phras
 or the same few pieces joined in the same order all look like a repeat.
 """
 
+import math
+
 import numpy as np
 
 from kinesica.gesture.data.prosody import FPS
@@ -30,6 +32,12 @@ class Memory:
         self.samples = np.array(AHEADS)[:, None] + np.arange(-PASSAGE, 0, STRIDE)
         self.passages = np.zeros((REMEMBERED // STEP, self.trail[:PASSAGE:STRIDE].size), np.float32)
         self.sizes = np.zeros(len(self.passages), np.float32)
+
+    @property
+    def speed(self) -> float:
+        """The wrists' mean in the last frame, in metres, with what a join added to it."""
+        step = (self.trail[-1] - self.trail[-2]).tolist()
+        return (math.hypot(*step[:3]) + math.hypot(*step[3:6])) / 2
 
     def join(self, frame: int) -> None:
         """The performance jumps to `frame`."""

@@ -27,7 +27,8 @@ TRIES, NEIGHBOURS = 8, 12  # jumps that are checked for that, and frames either 
 
 # Calm phrases are the easiest to reach, and a performance of them alone is tame. So the search
 # keeps account of the effort that it owes, over some frames, and favours vigour in proportion.
-ARREARS, REPAYMENT = 4 * FPS, 5.0
+ARREARS, REPAYMENT = 4 * FPS, 8.0
+EVENNESS = 0.5  # the share of a lasting rise or fall in the effort that is not owed
 EAGERNESS = 3.0  # it also favours a stroke as far as the effort is above its recent mean
 
 LEAST_EFFORT = 0.1  # so that the ratio of two efforts is finite
@@ -119,7 +120,8 @@ class Search:
         self.place += self.pace
         if not self.silent:
             self.mean_effort += (effort - self.mean_effort) / ARREARS
-            self.owed += (effort - self.pace * index.keys.speed.item(here) - self.owed) / ARREARS
+            due = effort - EVENNESS * (self.mean_effort - 1)
+            self.owed += (due - self.memory.speed / index.keys.usual_speed - self.owed) / ARREARS
         if self.run % HOP == 1:
             self.played[max(here - LOOK_AHEAD, 0) : here] = self.time
 
