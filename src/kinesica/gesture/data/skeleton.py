@@ -2,10 +2,9 @@
 
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
-from functools import cache, cached_property
+from functools import cached_property
 from typing import Any, Self
 
-import numpy as np
 import torch
 from torch import Tensor
 
@@ -109,21 +108,9 @@ def forward_kinematics(
     `rotations` (..., joints, 3, 3) and `translations` (..., joints, 3) are relative to the parent:
     O[j] = O[parent] R[j] and p[j] = p[parent] + O[parent] t[j].
     """
-    root, *matrices = rotations.unbind(-3)
-    orientations = [root]
-    for parent, matrix in zip(parents[1:], matrices, strict=True):
+    matrices, steps = rotations.unbind(-3), translations.unbind(-2)
+    orientations, positions = [matrices[0]], [steps[0].expand(matrices[0].shape[:-1])]
+    for parent, matrix, step in zip(parents[1:], matrices[1:], steps[1:], strict=True):
+        positions.append(positions[parent] + (orientations[parent] @ step[..., None])[..., 0])
         orientations.append(orientations[parent] @ matrix)
-    above = torch.stack([root, *(orientations[parent] for parent in parents[1:])], dim=-3)
-    bones = (above @ translations[..., None])[..., 1:, :, 0]
-    lineages = torch.from_numpy(_lineages(tuple(parents))).to(bones)
-    positions = translations[..., :1, :] + torch.einsum("jb,...bx->...jx", lineages, bones)
-    return positions.contiguous(), torch.stack(orientations, dim=-3)
-
-
-@cache
-def _lineages(parents: tuple[int, ...]) -> np.ndarray:
-    """Which bones lie between the root and each joint, as (joints, joints - 1)."""
-    lineages = np.eye(len(parents), dtype=np.float32)
-    for joint, parent in enumerate(parents[1:], start=1):
-        lineages[joint] += lineages[parent]
-    return lineages[:, 1:].copy()
+    return torch.stack(positions, dim=-2), torch.stack(orientations, dim=-3)
