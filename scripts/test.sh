@@ -6,5 +6,6 @@ source "$(dirname "$0")/setup.sh" dev
 ruff check .
 ruff format --check .
 lint-imports
-mypy
+mypy &  # it uses one core, so the tests start beside it
 OMP_NUM_THREADS=1 pytest --numprocesses auto --maxprocesses 4 --dist loadfile "$@"
+wait $!

@@ -23,12 +23,17 @@ def examples(page):
     return re.findall(r"^```python\n(.*?)^```", page.read_text(), re.DOTALL | re.MULTILINE)
 
 
+def briefly(training=kinesica.MixtureTraining, **settings):
+    return training(**settings | {"steps": 20})
+
+
 @pytest.mark.parametrize("page", list(filter(examples, PAGES)), ids=lambda page: page.name)
 def test_a_pages_examples_run_in_order(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     brief = partial(kinesica.Recipe, batches=2)  # the default would train for a minute
     for name in ("kinesica.Recipe", "kinesica.gesture.training.fit.Recipe"):
         monkeypatch.setattr(name, brief)
+    monkeypatch.setattr("kinesica.MixtureTraining", briefly)
     kinesica.simulate_crowd(30).to_frame().to_csv("tracks.csv", index=False)
     for folder in ("RUN", "outputs/speaker"):
         shutil.copytree(STORED / "runs" / "lively", folder)

@@ -108,18 +108,24 @@ def test_tensorboard_shows_the_swept_settings_and_the_final_metrics(grid, page):
         server.kill()
 
 
-@pytest.mark.parametrize("source", ["wheel", "git"])
-def test_an_installed_copy_runs_both_jobs_from_any_folder(tmp_path, source):
-    pip, site = [sys.executable, "-m", "pip", "-q"], tmp_path / "site"
-    alone = ["--no-deps", "--no-index", "--no-build-isolation"]
-    if source == "wheel":
-        subprocess.run([*pip, "wheel", *alone, "-w", tmp_path, REPOSITORY], check=True)
-        (package,) = tmp_path.glob("*.whl")
-    elif (REPOSITORY / ".git").exists():
-        package = f"git+{REPOSITORY.as_uri()}"
-    else:
+def install(package, site):
+    """Install `package` alone into the folder `site`, and give the names of its files."""
+    alone = ["--no-deps", "--no-index", "--no-build-isolation", "--no-compile"]
+    pip = [sys.executable, "-m", "pip", "-q", "install", *alone, "--target", site, package]
+    subprocess.run(pip, check=True)
+    return {file.relative_to(site).as_posix() for file in (site / "kinesica").rglob("*")}
+
+
+def test_an_install_from_git_has_the_configs_and_the_shipped_model(tmp_path):
+    if not (REPOSITORY / ".git").exists():
         pytest.skip("this is not a git checkout")
-    subprocess.run([*pip, "install", *alone, "--target", site, package], check=True)
+    files = install(f"git+{REPOSITORY.as_uri()}", tmp_path)
+    assert {"kinesica/conf/crowd/config.yaml", "kinesica/crowd/pedestrians.safetensors"} <= files
+
+
+def test_an_installed_copy_runs_both_jobs_from_any_folder(tmp_path):
+    site = tmp_path / "site"
+    assert "kinesica/crowd/pedestrians.safetensors" in install(REPOSITORY, site)
 
     (tmp_path / "mine" / "experiment").mkdir(parents=True)
     (tmp_path / "mine" / "experiment" / "own.yaml").write_text("# @package _global_\nseed: 7")
@@ -128,4 +134,3 @@ def test_an_installed_copy_runs_both_jobs_from_any_folder(tmp_path, source):
         kinesica(*arguments, "experiment=own", "-cd", "mine", f"hydra.run.dir={job}", **elsewhere)
         assert json.loads((tmp_path / job / "result.json").read_text())["seed"] == 7
     assert str(site / "kinesica/conf") in kinesica("crowd", "--cfg", "hydra", **elsewhere)
-    assert (site / "kinesica/crowd/pedestrians.safetensors").exists()
