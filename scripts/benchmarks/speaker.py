@@ -8,7 +8,6 @@ from hydra.utils import instantiate
 from kinesica.commands.conf import read_conf
 from kinesica.gesture.data.dataset import Dataset, read_dataset
 from kinesica.gesture.model.generator import Generator
-from kinesica.gesture.model.phrases.model import PhraseModel
 
 TAKE = "zeggs_speech/067_Speech_2"
 
@@ -19,6 +18,5 @@ def untrained(data: Path, model: str) -> tuple[Generator, Dataset]:
     torch.manual_seed(0)
     generator = Generator(dataset.body, instantiate(read_conf(f"gesture/model/{model}")))
     generator.model.space.fit(dataset.body.rotations(dataset.train[0].motion), dataset.body.rest)
-    if isinstance(generator.model, PhraseModel):
-        generator.model.collect(dataset.train)
+    generator.model.collect(dataset.train)
     return generator, dataset
