@@ -1,4 +1,4 @@
-model: ???  # a gesture run's folder or a model file to tune, or [A,B,C] to rank
+model: speaker  # the one that ships, or a run's folder or model file to tune, or [A,B,C] to rank
 input: ???  # speech: a folder, a file, or a list of them
 study: ???  # the folder for the votes and the tuned model; name it again to resume
 port: 8765  # 0 picks a free one

@@ -8,7 +8,10 @@ from kinesica.base.files import PathLike
 from kinesica.base.model_file import StoredModel, read_model
 from kinesica.runs.result import MODEL_FILE
 
-SHIPPED = {"pedestrians": Path(__file__).parent / "crowd" / "pedestrians.safetensors"}
+SHIPPED = {
+    "pedestrians": Path(__file__).parent / "crowd" / "pedestrians.safetensors",
+    "speaker": Path(__file__).parent / "gesture" / "model" / "speaker" / "repertoire.toml",
+}
 
 
 def model_path(source: PathLike) -> Path:
@@ -24,7 +27,8 @@ def model_path(source: PathLike) -> Path:
     file = path / MODEL_FILE if path.is_dir() else path
     if not file.exists():
         raise InputError(
-            f"No model at {path}: name a finished run's folder, a model file, or 'pedestrians'."
+            f"No model at {path}: name a finished run's folder, a model file, or one that ships, "
+            "'pedestrians' or 'speaker'."
         )
     return file
 
@@ -33,19 +37,35 @@ def load(source: PathLike, kind: str | None = None) -> Any:
     """Open a saved model: a `MixtureForecaster`, a `PedestrianGP` or a `Generator`.
 
     Args:
-        source: a run's or a study's folder, a model file, or "pedestrians", the model that ships.
+        source: a run's or a study's folder, a model file, or a model that ships: "pedestrians" for
+            crowds, or "speaker" for gestures.
         kind: "crowd" or "gesture", to refuse a model of the other kind.
     """
     file = model_path(source)
+    if file == SHIPPED["speaker"]:
+        _require_kind(file, "gesture", kind)
+        return _speaker()
     stored = read_model(file)
-    if kind not in (None, stored.kind):
-        raise InputError(f"{file} holds a {stored.kind} model, where a {kind} model is needed.")
+    _require_kind(file, stored.kind, kind)
     try:
         return _rebuild(stored)
     except InputError as refusal:
         raise InputError(f"{file}: {refusal}") from None
     except (KeyError, RuntimeError, TypeError, ValueError) as error:
         raise InputError(f"{file} does not describe a complete {stored.kind} model.") from error
+
+
+def _require_kind(file: Path, held: str, needed: str | None) -> None:
+    if needed not in (None, held):
+        raise InputError(f"{file} holds a {held} model, where a {needed} model is needed.")
+
+
+def _speaker() -> Any:
+    from kinesica.gesture.model.generator import Generator
+    from kinesica.gesture.model.speaker.model import Speaker, speaker_body
+
+    body = speaker_body()
+    return Generator(body, Speaker(body)).eval()
 
 
 def _rebuild(stored: StoredModel) -> Any:

@@ -4,12 +4,20 @@ Zero changes nothing and ±1 is a strong change that still looks human. The filt
 a tuned generator streams like any other.
 """
 
+import copy
+from collections.abc import Mapping
+from numbers import Real
+from typing import Any
+
 import torch
 from torch import Tensor, nn
 
+from kinesica.base.arguments import real_number
+from kinesica.base.errors import ArgumentError, unknown
 from kinesica.gesture.data.body import Body
-from kinesica.gesture.data.prosody import LOUDNESS
+from kinesica.gesture.data.prosody import FPS, LOUDNESS
 from kinesica.gesture.model.context import REACH
+from kinesica.gesture.model.signals import Filter
 from kinesica.gesture.model.stances import STANCES, regions, stance_directions
 
 # The log gain that each of these puts on the left arm, the right arm, the torso and the head.
@@ -21,6 +29,8 @@ GAINS = {
 }
 DYNAMICS = ("energy", "smoothness", "stillness", "emphasis", "anticipation")
 NAMES = (*GAINS, *DYNAMICS, *STANCES)
+STRONGEST = 2  # value that may be asked for by name: beyond it, joints leave a human's range
+GLIDE = FPS  # frames that a stream takes to reach new values
 
 # The share of the way to their input that the filters go in one frame.
 SLOW, QUICK, RECOVERY = 0.06, 0.45, 0.05
@@ -32,7 +42,10 @@ MOST_RECOVERY = 2  # the recovery quickens with the pace, up to this factor
 
 
 class Controls(nn.Module):
-    """One value for each of `NAMES`, applied to rotation vectors (batch, frames, joints, 3)."""
+    """One value for each of `NAMES`, applied to rotation vectors (batch, frames, joints, 3).
+
+    Each is also an attribute: `controls.energy = 0.5`.
+    """
 
     gains: Tensor
     directions: Tensor
@@ -42,6 +55,27 @@ class Controls(nn.Module):
         self.values = nn.Parameter(torch.zeros(len(NAMES)), requires_grad=False)
         self.register_buffer("gains", torch.tensor(list(GAINS.values())) @ regions(body))
         self.register_buffer("directions", stance_directions(body))
+
+    def __getattr__(self, name: str) -> Any:
+        return float(self.values[NAMES.index(name)]) if name in NAMES else super().__getattr__(name)
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        # Any other number is meant for a control too, and a mistyped name must not pass.
+        if name in NAMES or (isinstance(value, Real) and not isinstance(value, bool)):
+            self.update({name: value})
+        else:
+            super().__setattr__(name, value)
+
+    def update(self, named: Mapping[str, float]) -> None:
+        """Set the `named` controls, each from -2 to 2, and leave the others as they are."""
+        if not isinstance(named, Mapping):
+            raise ArgumentError("controls", f"must give names their values, not be {named!r}.")
+        for name, value in named.items():
+            if name not in NAMES:
+                raise unknown("control", str(name), NAMES)
+            real_number(value, f"controls.{name}", least=-STRONGEST, most=STRONGEST)
+        for name, value in named.items():
+            self.values.data[NAMES.index(name)] = float(value)
 
     def forward(
         self, rotvecs: Tensor, context: Tensor, state: Tensor | None = None
@@ -54,9 +88,13 @@ class Controls(nn.Module):
     def steer(
         self, values: Tensor, rotvecs: Tensor, context: Tensor, state: Tensor | None = None
     ) -> tuple[Tensor, Tensor]:
-        """Apply any `values` (batch, controls). Batch axes of length 1 broadcast."""
+        """Apply any `values`, (batch, controls) or (batch, frames, controls).
+
+        Batch axes of length 1 broadcast.
+        """
+        values = values.reshape(len(values), -1, len(NAMES))
         gains, dynamics, stances = values.split([len(GAINS), len(DYNAMICS), len(STANCES)], -1)
-        energy, smoothness, *timing = dynamics.T[..., None, None, None]
+        energy, smoothness, *timing = dynamics.movedim(-1, 0)[..., None, None]
         # The state is the last frame of each of five series. A new stream starts them at rest.
         slow, once, twice, last, offset = [rotvecs[:, 0]] * 5 if state is None else state
 
@@ -75,10 +113,34 @@ class Controls(nn.Module):
         recovery = RECOVERY * pace.clamp(max=MOST_RECOVERY)
         offset = _recurrence(1 - recovery, (pace - 1) * steps, offset)
 
-        gain = torch.exp(gains @ self.gains)[:, None, :, None]
-        stance = torch.einsum("bc,cjx->bjx", stances, self.directions)[:, None]
+        gain = torch.exp(gains @ self.gains)[..., None]
+        stance = torch.einsum("bfc,cjx->bfjx", stances, self.directions)
         ends = [series[:, -1] for series in (slow, once, twice, lively, offset)]
         return gain * (lively + offset) + stance, torch.stack(torch.broadcast_tensors(*ends))
+
+
+class Steering:
+    """A performance's controls: its `own` added to the model's, gliding to any change in either."""
+
+    def __init__(self, model: Controls, named: Mapping[str, float]) -> None:
+        self.model, self.own = model, copy.deepcopy(model)
+        self.own.values.data.zero_()
+        self.own.update(named)
+        self._state: Tensor | None = None
+        self._glide: Filter | None = None
+
+    def __call__(self, rotvecs: Tensor, context: Tensor) -> Tensor:
+        """The next frames (1, frames, joints, 3), as they are shown."""
+        values = (self.model.values + self.own.values)[None, None]
+        if self._glide is None:
+            kernel = torch.hann_window(GLIDE + 2)[1:]
+            kernels = (kernel / kernel.sum()).expand(len(NAMES), -1)
+            self._glide = Filter(kernels, values.expand(-1, GLIDE, -1))
+        if (self._glide.history != values).any():
+            values = self._glide(values.expand(-1, rotvecs.shape[1], -1))
+        if self._state is not None or values.any():
+            rotvecs, self._state = self.model.steer(values, rotvecs, context, self._state)
+        return rotvecs
 
 
 def _pace(context: Tensor, stillness: Tensor, emphasis: Tensor, anticipation: Tensor) -> Tensor:

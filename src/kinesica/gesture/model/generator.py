@@ -2,7 +2,7 @@
 
 import os
 import secrets
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import asdict
 from typing import Any, Self
 
@@ -18,7 +18,7 @@ from kinesica.gesture.data.motion import Motion
 from kinesica.gesture.data.prosody import prosody_of, read_prosody
 from kinesica.gesture.model.clearance import Clearance
 from kinesica.gesture.model.context import windows
-from kinesica.gesture.model.controls import Controls
+from kinesica.gesture.model.controls import Controls, Steering
 from kinesica.gesture.model.hfcrbm import Architecture
 from kinesica.gesture.model.kinds import (
     MotionModel,
@@ -30,6 +30,7 @@ from kinesica.gesture.model.kinds import (
     seed_of,
 )
 from kinesica.gesture.model.phrases import model as _phrases  # noqa: F401 (it registers its kind)
+from kinesica.gesture.model.speaker import model as _speaker  # noqa: F401 (so does this)
 from kinesica.gesture.model.stream import ProsodyPlayer, Stream, require_prosody
 
 
@@ -78,16 +79,19 @@ class Generator(nn.Module):
         require_prosody(speech)
         return self._player(seed_of(speech) if seed is None else seed).push(speech, last=True)
 
-    def stream(self, rate: int, seed: int | None = None) -> Stream:
+    def stream(
+        self, rate: int, seed: int | None = None, controls: Mapping[str, float] | None = None
+    ) -> Stream:
         """Live gestures for mono audio that arrives in chunks.
 
         Args:
             rate: The audio's samples a second.
             seed: Fixes the gestures, as in `animate`. The speech is not known yet, so by default
                 a new one is drawn, which the stream keeps as its `seed`.
+            controls: Added to the model's own, by name. The stream's `controls` change them later.
         """
         seed = secrets.randbits(32) if seed is None else seed
-        return Stream(self._player(seed), rate, seed)
+        return Stream(self._player(seed, controls), rate, seed)
 
     def forward(self, prosody: Tensor, seed: Seed | None = None) -> Tensor:
         """The upper body's rotations (clips, frames, joints, 4) for a batch of clips.
@@ -156,8 +160,9 @@ class Generator(nn.Module):
         return self.start(seed, len(prosody))(windows(prosody))
 
     @torch.no_grad()
-    def _player(self, seed: int) -> ProsodyPlayer:
-        return ProsodyPlayer(self.body, self.start(seed, 1), self.controls, self.pose)
+    def _player(self, seed: int, controls: Mapping[str, float] | None = None) -> ProsodyPlayer:
+        steering = Steering(self.controls, {} if controls is None else controls)
+        return ProsodyPlayer(self.body, self.start(seed, 1), steering, self.pose)
 
 
 def _stored_name(name: str) -> str:

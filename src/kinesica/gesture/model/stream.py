@@ -11,7 +11,7 @@ from kinesica.gesture.data.body import Body
 from kinesica.gesture.data.motion import Motion
 from kinesica.gesture.data.prosody import FEATURES, FPS, ProsodyStream
 from kinesica.gesture.model.context import REACH, WIDTH, sliding
-from kinesica.gesture.model.controls import Controls
+from kinesica.gesture.model.controls import Controls, Steering
 from kinesica.gesture.model.kinds import WholeBody
 
 BLOCK = 1024  # frames rolled out at once, which bounds the memory that long speech takes
@@ -32,12 +32,11 @@ class ProsodyPlayer:
         self,
         body: Body,
         rollout: Callable[[Tensor], WholeBody],
-        controls: Controls,
+        steering: Steering,
         pose: Callable[[Tensor, Motion | None], Tensor],
     ) -> None:
-        self._body, self._rollout, self._controls, self._pose = body, rollout, controls, pose
-        self._control_state: Tensor | None = None
-        self._silence = controls.values.new_zeros(REACH, FEATURES)
+        self._body, self._rollout, self.steering, self._pose = body, rollout, steering, pose
+        self._silence = steering.own.values.new_zeros(REACH, FEATURES)
         self._heard = self._silence
         self._finished = False
 
@@ -61,7 +60,7 @@ class ProsodyPlayer:
     @torch.inference_mode()
     def _play(self, context: Tensor) -> Motion:
         rotvecs, others = self._rollout(context[None])
-        rotvecs, self._control_state = self._controls(rotvecs, context[None], self._control_state)
+        rotvecs = self.steering(rotvecs, context[None])
         return self._body.motion(self._pose(rotvecs, others)[0].cpu(), others)
 
 
@@ -72,6 +71,11 @@ class Stream:
         self.seed = seed
         self._prosody = ProsodyStream(rate)
         self._player = player
+
+    @property
+    def controls(self) -> Controls:
+        """What this stream adds to the model's controls. A change takes a second to set in."""
+        return self._player.steering.own
 
     def push(self, samples: np.ndarray) -> Motion:
         """The frames, perhaps none, that the next mono `samples`, between -1 and 1, complete."""

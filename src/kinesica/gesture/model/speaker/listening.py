@@ -1,0 +1,43 @@
+"""What the speaker makes of the voice: where it is stressed, and whether it goes on."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from kinesica.gesture.data.prosody import LOUDNESS, PITCH
+from kinesica.gesture.model.context import REACH
+from kinesica.gesture.model.signals import SPEAKING
+
+NOTICE = 7  # frames by which a stress is foreseen. The rest of the context shows that it is a peak
+PITCH_WEIGHT = 0.8  # beside loudness, for each octave
+QUIETEST = 0.7  # the loudness below which no syllable is stressed
+SMOOTHING = (0.25, 0.5, 0.25)
+
+
+class Voice(NamedTuple):
+    """For each of some frames."""
+
+    stress: np.ndarray  # how far a syllable `NOTICE` frames on stands out; 0 where none peaks
+    coming: np.ndarray  # whether there is a voice in the frames ahead
+    pitch: np.ndarray  # in octaves, smoothed
+
+
+def listen(context: np.ndarray) -> Voice:
+    """The voice in `context` (frames, WIDTH, FEATURES).
+
+    A stress is a peak of loudness and pitch together. It counts for as much as it is above the
+    speaker's usual level, and above the syllables just before it.
+    """
+    loudness, pitch = context[..., LOUDNESS], context[..., PITCH]
+    raw = loudness * (1 + PITCH_WEIGHT * pitch.clip(-0.3, 0.5))
+    salience = np.lib.stride_tricks.sliding_window_view(raw, len(SMOOTHING), axis=1) @ SMOOTHING
+    at = REACH + NOTICE - 1
+    here = salience[:, at]
+    peaks = (here >= salience[:, at - 3 :].max(1)) & (loudness[:, at + 1] > QUIETEST)
+    rise = (here - salience[:, :at].max(1)).clip(-0.2, 0.2)
+    window = np.hanning(pitch.shape[1])
+    return Voice(
+        np.where(peaks, (here - QUIETEST + rise / 2).clip(min=0), 0),
+        loudness[:, REACH + 3 :].max(1) > SPEAKING,
+        pitch @ window / window.sum(),
+    )

@@ -1,0 +1,57 @@
+"""The speaker as a kind of generator."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from kinesica.gesture.data.body import Body, find_body
+from kinesica.gesture.data.motion import Motion
+from kinesica.gesture.data.prosody import FPS
+from kinesica.gesture.model.kinds import Rollout, WholeBody, register_kind
+from kinesica.gesture.model.speaker.listening import listen
+from kinesica.gesture.model.speaker.performer import Performer
+from kinesica.gesture.model.speaker.posture import Puppet, Standing
+from kinesica.gesture.model.speaker.repertoire import Repertoire
+from kinesica.gesture.model.speaker.skeleton import speaker_skeleton
+
+
+@register_kind("speaker")
+class Speaker(nn.Module):
+    """A `MotionModel` that performs a repertoire by rules. It has no weights and needs no data.
+
+    Args:
+        body: What `speaker_body` gives.
+        repertoire: Tables like those of repertoire.toml, which are the default. They are saved with
+            the model, so a tuned speaker keeps its gestures.
+    """
+
+    keeps_hands_clear = True
+
+    def __init__(self, body: Body, repertoire: dict[str, Any] | None = None) -> None:
+        super().__init__()
+        self.body, self.repertoire, self.standing = body, Repertoire(repertoire), Standing(body)
+        self.settings = {"repertoire": self.repertoire.tables}
+
+    def start(self, rngs: Sequence[np.random.Generator]) -> Rollout:
+        """Begin one performance from rest for each of `rngs`."""
+        performers = [Performer(self.repertoire, rng) for rng in rngs]
+
+        def rollout(context: Tensor) -> WholeBody:
+            rows = zip(performers, context.detach().cpu().double().numpy(), strict=True)
+            motion = self.standing(np.concatenate([each(listen(row)) for each, row in rows]))
+            rotvecs = self.body.to_rotvecs(self.body.rotations(motion))
+            return WholeBody(rotvecs.unflatten(0, context.shape[:2]).to(context), motion)
+
+        return rollout
+
+
+def speaker_body() -> Body:
+    """The speaker's body. The taste controls act about its mean pose, with the arms half raised."""
+    skeleton, repertoire = speaker_skeleton(), Repertoire()
+    keys = [repertoire.rests["side"], repertoire.gestures[0]["end"] | {"hand": "relaxed"}]
+    low, high = map(repertoire.both_arms, keys)
+    rotations = Puppet(skeleton)(torch.from_numpy(low + 0.45 * (high - low)).float()[None])
+    return find_body([Motion(skeleton, rotations, skeleton.offsets[None], FPS)])

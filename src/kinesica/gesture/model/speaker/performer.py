@@ -1,0 +1,216 @@
+"""The rules that time the repertoire to a voice.
+
+A gesture has the phases that Kendon describes: a preparation, a hold until a stressed syllable, the
+stroke on it, smaller beats on the next ones, a hold, and then the next gesture or a retraction.
+Times are in frames. Like the repertoire's, the numbers only have to look like a speaker.
+"""
+
+from collections import deque
+from typing import Any
+
+import numpy as np
+
+from kinesica.gesture.data.prosody import FPS
+from kinesica.gesture.model.phrases.fades import fade
+from kinesica.gesture.model.speaker.listening import NOTICE, Voice
+from kinesica.gesture.model.speaker.posture import ANGLES, ARM, posture
+from kinesica.gesture.model.speaker.repertoire import Repertoire
+from kinesica.gesture.model.speaker.skeleton import SIDES
+from kinesica.gesture.model.speaker.timeline import Timeline
+
+PAUSE, SILENCE = 18, 45  # without a voice, after which the hands sink to the waist, and drop
+STRESSED, PATIENCE = 0.42, 45  # the stress that earns a stroke, and the wait that halves it
+SHORTEST_BEAT = 12  # from one stroke to the next
+BREATH = 4 * FPS
+RIGHT_HANDED = 0.65  # the share of gestures that the right hand leads
+SAME_HAND = 0.55  # the chance that the hand which led the last gesture leads on
+BREATHER = 0.14  # the chance that the hands take a short rest after a gesture
+DRAG = 1.6  # frames by which a hand trails the elbow's bending
+
+_ARMS = {side: posture(dict.fromkeys(ARM, 1), side) for side in SIDES}
+_HEAD = posture({"nod": 1, "look": 1, "tilt": 1})
+_CHEST = posture({"lean": 1, "side": 1, "twist": 1})
+# Standard deviations: from one gesture to the next, and of the drift that keeps a hold alive.
+_VARIETY = {"lift": 4, "out": 2.5, "turn": 5, "bend": 4, "supinate": 8, "flex": 4, "deviate": 2}
+_ARM_DRIFT = {"lift": 0.7, "turn": 1.3, "bend": 1.2, "supinate": 2.5, "flex": 1.5, "index": 1.5}
+_TRUNK_DRIFT = {"weight": 0.06, "sway": 0.35, "twist": 0.6, "nod": 0.6, "look": 0.9, "tilt": 0.5}
+_DRIFT = posture(_TRUNK_DRIFT) + sum(posture(_ARM_DRIFT, side) for side in SIDES)
+_BREATH = posture({"breath": 1}) + sum(posture({"shrug": 1.1}, side) for side in SIDES)
+_PITCH = posture({"nod": -9})  # the chin rises with the voice, for each octave
+
+
+class Performer:
+    """One performance of `repertoire`, which starts at rest. `rng` makes all of its choices."""
+
+    def __init__(self, repertoire: Repertoire, rng: np.random.Generator) -> None:
+        self.repertoire, self.rng = repertoire, rng
+        self.timeline = Timeline(repertoire.both_arms(repertoire.rests["side"]))
+        self.hands = dict.fromkeys(SIDES, "side")  # each is at a rest, or in a "gesture"
+        self.lead = self._any_hand()
+        self.recent: deque[int] = deque(maxlen=4)  # gestures, which are not chosen again yet
+        self.stroke: np.ndarray | None = None  # the change that a prepared gesture will make
+        self.beats = 0  # that the gesture has left
+        self.silent = SILENCE
+        # The frames of the last stroke and nod, and those before which nothing else may begin.
+        self.struck = self.nodded = -PATIENCE
+        self.ready = self.held = 0
+        self.shifted = -int(rng.integers(2 * FPS, 5 * FPS))
+        self.drift_rates = 2 * np.pi / FPS * rng.uniform(0.07, 0.4, (3, 1, len(ANGLES)))
+        self.drift_phases = rng.uniform(0, 2 * np.pi, self.drift_rates.shape)
+
+    def __call__(self, voice: Voice) -> np.ndarray:
+        """The postures (frames, angles) for the next frames of `voice`."""
+        times = self.timeline.now + np.arange(len(voice.stress))[:, None]
+        for stress, coming in zip(voice.stress.tolist(), voice.coming.tolist(), strict=True):
+            self._decide(stress, coming)
+            self.timeline.now += 1
+        postures, steps = self.timeline.take()
+        drift = np.sin(self.drift_rates * times + self.drift_phases).sum(0) * _DRIFT
+        postures += (1 - fade(times / FPS)) * (drift + voice.pitch[:, None] * _PITCH)
+        postures += np.sin(np.pi * times / BREATH) ** 2 * _BREATH
+        for side in SIDES:
+            bend, supinate, flex, deviate = (
+                ANGLES.index(f"{side}.{name}") for name in ("bend", "supinate", "flex", "deviate")
+            )
+            drag, palm = DRAG * steps[:, bend], np.radians(postures[:, supinate])
+            postures[:, flex] -= drag * np.sin(palm)
+            postures[:, deviate] -= drag * np.cos(palm) / 2
+        return postures
+
+    def _decide(self, stress: float, coming: bool) -> None:
+        now, opens = self.timeline.now, coming and self.silent > 0
+        self.silent = 0 if coming else self.silent + 1
+        if now - self.shifted > (5 if opens else 11) * FPS:
+            self._shift_weight()
+        if stress:
+            self._mark(stress)
+        spent = self.stroke is None and (not self.beats or now - self.struck > PATIENCE)
+        if self.silent == PAUSE:
+            self._pause()
+        elif self.silent == SILENCE:
+            self._come_to_rest()
+        elif coming and spent and now >= self.held:
+            self._go_on()
+
+    def _mark(self, stress: float) -> None:
+        """Answer a syllable with the head, and with the hands if it is stressed enough."""
+        now, force = self.timeline.now, min(0.45 + stress, 1.25) * self.rng.uniform(0.85, 1.15)
+        wanted = STRESSED * 0.5 ** ((now - max(self.struck, self.ready)) / PATIENCE * 2)
+        strikes = now >= self.ready and stress > wanted and (self.stroke is not None or self.beats)
+        if strikes:
+            self._strike(force)
+        if now - self.nodded >= SHORTEST_BEAT and (strikes or stress > STRESSED):
+            turn, tilt = self.rng.normal(0, (1.6, 1))
+            nod = {"nod": self.rng.uniform(2, 5.5), "look": turn, "tilt": tilt, "lean": 0.7}
+            self.timeline.pulse(force * posture(nod), NOTICE, 12, 1)
+            self.nodded = now
+
+    def _go_on(self) -> None:
+        """Prepare the next gesture, or now and then let the hands rest while the voice goes on."""
+        if "gesture" in self.hands.values() and self.rng.random() < BREATHER:
+            for side in SIDES:
+                self._retract(side, "waist")
+            self.beats, self.held = 0, self.timeline.now + int(self.rng.integers(30, 55))
+            return
+        gestures = self.repertoire.gestures
+        shares = np.array([gesture["share"] for gesture in gestures], float)
+        shares[list(self.recent)] = 0
+        self.recent.append(int(self.rng.choice(len(shares), p=shares / shares.sum())))
+        if self.rng.random() > SAME_HAND:
+            self.lead = self._any_hand()
+        self._prepare(gestures[self.recent[-1]])
+
+    def _prepare(self, gesture: dict[str, Any]) -> None:
+        rng, timeline, both = self.rng, self.timeline, self.rng.random() < gesture["both"]
+        variety, size = rng.normal(0, list(_VARIETY.values())).clip(-9, 9), rng.uniform(0.8, 1.1)
+        self.stroke, longest = np.zeros(len(ANGLES)), 0.0
+        for side in SIDES:
+            leads = side == self.lead
+            if not (leads or both):
+                self._retract(side, "waist" if rng.random() < 0.7 else "side")
+                continue
+            # The other hand follows a little later and lower: no two arms are twins.
+            own = variety + (not leads) * rng.normal([-3, 0, 0, -4, -4, 0, 0], 2)
+            start, end = (self.repertoire.arm(gesture[key], side) for key in ("start", "end"))
+            varied = posture(dict(zip(_VARIETY, own, strict=True)), side)
+            shaping = _ARMS[side] - posture(dict.fromkeys(_VARIETY, 1), side)
+            # The hand takes most of its shape on the way, and the stroke sharpens it.
+            prepared = end + (start - end) * (size - shaping * (size - 0.35)) + varied
+            change = (prepared - timeline.goal) * _ARMS[side]
+            frames = _duration(change)
+            timeline.move(change, frames, 0 if leads else rng.uniform(1, 3))
+            self.stroke += end + varied - prepared
+            self.hands[side], longest = "gesture", max(longest, frames)
+        toward = 0 if both else SIDES[self.lead]
+        lean, side_bend, twist, nod, look, tilt = rng.normal(0, (1.3, 0.9, 2.5, 1.5, 4, 2.8))
+        chest = {"lean": 1 + lean, "side": side_bend, "twist": twist - 3.5 * toward}
+        self._ease(_CHEST, chest, rng.uniform(24, 36))
+        self._ease(_HEAD, {"nod": nod, "look": look, "tilt": tilt}, rng.uniform(14, 22))
+        self.beats = int(rng.integers(gesture["beats"] + 1))
+        self.ready = timeline.now + round(0.6 * longest)
+
+    def _strike(self, force: float) -> None:
+        """A wind-up, a fall that is fastest at the syllable's peak, and a rebound."""
+        timeline, rng = self.timeline, self.rng
+        beat, outward = np.zeros(len(ANGLES)), rng.normal(2, 3)
+        for side in SIDES:
+            share = (1 if side == self.lead else 0.8) if self.hands[side] == "gesture" else 0.12
+            angles = {"bend": -13, "lift": 2.5, "turn": outward, "shrug": -0.8, "spread": 1.5}
+            beat += force * share * posture(angles, side)
+        if self.stroke is None:
+            self.beats -= 1
+            timeline.pulse(-0.6 * beat, 5, 5)
+            timeline.move(beat, 6, NOTICE - 4)
+            timeline.move(-0.85 * beat, 13, NOTICE + 2)
+        else:
+            timeline.pulse(-0.35 * beat, 4, 6)
+            timeline.move(self.stroke + 0.3 * beat, 10, NOTICE - 6.5)
+            timeline.move(-0.3 * beat, 14, NOTICE + 3)
+        self.stroke, self.struck = None, timeline.now
+        self.ready = timeline.now + SHORTEST_BEAT
+        self.held = timeline.now + NOTICE + int(rng.integers(7, 18))
+
+    def _pause(self) -> None:
+        """Let the hands sink, and look away for a moment, as people do who think what to say."""
+        for side in SIDES:
+            self._retract(side, "waist")
+        self.stroke, self.beats, self.held = None, 0, self.timeline.now + 6
+        if self.rng.random() < 0.4:
+            away = {"look": self.rng.choice([-8, 8]), "nod": self.rng.uniform(-2, 5)}
+            self.timeline.pulse(posture(away), 16, 22)
+
+    def _come_to_rest(self) -> None:
+        for side in SIDES:
+            self._retract(side, "side")
+        self._ease(_CHEST + _HEAD, {}, 40)
+        self.held = self.timeline.now + 6
+
+    def _retract(self, side: str, rest: str) -> None:
+        """Lower one arm to `rest`, unless it is that low already."""
+        if self.hands[side] in (rest, "side"):
+            return
+        goal = self.repertoire.arm(self.repertoire.rests[rest], side)
+        if rest == "waist":
+            goal += posture({"bend": self.rng.uniform(-8, 6), "lift": self.rng.normal(0, 2)}, side)
+        change = (goal - self.timeline.goal) * _ARMS[side]
+        self.timeline.move(change, 1.45 * _duration(change), self.rng.uniform(0, 4))
+        self.hands[side] = rest
+
+    def _shift_weight(self) -> None:
+        bearing = posture({"weight": 1})
+        other_leg = -np.sign(self.timeline.goal @ bearing) or self.rng.choice([-1, 1])
+        weight = other_leg * self.rng.uniform(0.45, 1)
+        self._ease(bearing, {"weight": weight}, self.rng.uniform(40, 60))
+        self.shifted = self.timeline.now + int(self.rng.integers(-FPS, FPS))
+
+    def _ease(self, part: np.ndarray, angles: dict[str, float], frames: float) -> None:
+        self.timeline.move((posture(angles) - self.timeline.goal) * part, frames)
+
+    def _any_hand(self) -> str:
+        return "Right" if self.rng.random() < RIGHT_HANDED else "Left"
+
+
+def _duration(change: np.ndarray) -> float:
+    """Frames for an arm's movement. Long ones are faster, and take only a little longer."""
+    reaching = change[: 2 * len(ARM)].reshape(2, -1)[:, :4]
+    return 8 + 1.25 * float(np.linalg.norm(reaching)) ** 0.5
