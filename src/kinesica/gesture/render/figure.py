@@ -1,53 +1,165 @@
-"""All that a painter needs to show a motion. `frames.py` and `figure.js` paint the same figure."""
+"""All that a painter needs to show a motion. `painter.py` and `figure.js` paint the same figure."""
 
 import base64
-from dataclasses import asdict, dataclass
+import zlib
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
+import torch
+from PIL import ImageColor
 
 from kinesica.base.errors import InputError
 from kinesica.gesture.data.body import Body, find_body
 from kinesica.gesture.data.motion import Motion
-from kinesica.gesture.render.mannequin import Mannequin, Part
+from kinesica.gesture.render.mannequin import Mannequin
+from kinesica.gesture.render.shapes import MATERIALS
 
-BACKGROUND = "#f3f0ea"
-SPAN = 1.5  # metres across the picture
-CENTRE = 0.3  # metres above the pelvis
-YAW = 15.0  # degrees by which the figure is turned from facing us
-DISTANCE = 3.5  # metres to the camera
-# The coats of paint: metres added to each radius, and moved towards the light at the upper left.
-COATS = ((0.0035, 0.0), (0.0, 0.0), (-0.008, 0.0045))
-_STEPS, _FURTHEST = 2000, 32_000  # a page is sent 16-bit points: steps to the metre, and the most
+BACKGROUND, TILE, SHADOW = "#f3f0ea", "#dfd9cd", "#c9c2b4"
+TONES = 32  # of each material in the palette, from its outline to its highlight
+# Lengths are in metres and angles in degrees.
+SCENE: dict[str, Any] = {
+    "yaw": 15,  # by which the figure is turned from facing us
+    "pitch": 9,  # at which we look down
+    "distance": 4.5,
+    "light": (-0.45, 0.55, 0.7),  # toward it: right, up and to us
+    "shadow": (0.18, -0.25),  # where a point's falls, for each metre of its height
+    "floor": 0.85,  # the radius at which it has faded out
+    "outline": 0.0035,  # its width
+    "ledge": 0.016,  # the step in depth that gets an outline
+    "tones": TONES,
+}
+BLOCK = 300  # frames that are posed, or packed for a page, at a time
+_TILE_WIDTH = 0.25
+_ROAMING = 0.3  # how far the pelvis may stray from the middle before the camera follows
+_FLOOR_FRAMES = 60  # the most that the floor's height is judged from
+_STEPS = 4096  # to the metre, and to a quaternion's unit, in the whole numbers that a page is sent
+
+_mannequin = lru_cache(maxsize=8)(Mannequin)
 
 
-@dataclass(frozen=True)
-class PosedFigure:
-    """A mannequin's parts, and where their points are in each frame."""
+class Figure:
+    """A mannequin that acts out `motion` on a floor. Figures to be compared should share a `body`.
 
-    parts: list[Part]
-    points: np.ndarray  # (frames, points, 3) metres
+    `views` are the parts of the scene to show: the height of each one's centre, and the width and
+    height that must fit in the picture.
+    """
+
+    def __init__(self, motion: Motion, body: Body | None = None) -> None:
+        if not len(motion):
+            raise InputError("A motion without frames cannot be drawn.")
+        self.motion, self.mannequin = motion, _mannequin(body or find_body([motion]))
+        stature = float(np.ptp(self.mannequin.mesh.places[:, 1]))
+        self.views = {
+            "whole": (stature / 2 + 0.02, 1.15, stature + 0.36),
+            "close": (stature - 0.42, 1.1, 1.2),
+        }
+        self._origins = self._camera_path()
+
+    def __getitem__(self, frames: slice) -> tuple[Motion, np.ndarray]:
+        """The mannequin's motion before the camera, and how far (frames, 3) the floor has slid."""
+        followed, origins = self.mannequin.follow(self.motion[frames]), self._origins[frames]
+        followed.translations[:, 0] -= torch.from_numpy(origins)
+        slides = (_TILE_WIDTH - origins) % (2 * _TILE_WIDTH) - _TILE_WIDTH
+        return followed, slides * (1, 0, 1)
+
+    def blocks(self) -> Iterator[tuple[Motion, np.ndarray]]:
+        return (self[first : first + BLOCK] for first in range(0, len(self.motion), BLOCK))
+
+    def _camera_path(self) -> np.ndarray:
+        """The point (frames, 3) of the floor that the camera looks at. It moves only if it must."""
+        mannequin, motion = self.mannequin, self.motion
+        body = mannequin.body
+        line = body.skeleton.lineage(body.anatomy.pelvis)
+        joints = [replace(body.skeleton.joints[j], parent=row - 1) for row, j in enumerate(line)]
+        trunk = Motion(
+            replace(body.skeleton, joints=tuple(joints)),
+            *(
+                each[:, line].detach().cpu().float()
+                for each in (motion.rotations, motion.translations)
+            ),
+            motion.fps,
+        )
+        pelvis = (body.scale * trunk.positions()[:, -1] @ body.axes.T).numpy()
+        middle = np.median(pelvis, axis=0)
+        strayed = pelvis - middle
+        path = middle + strayed - _ROAMING * np.tanh(strayed / _ROAMING)
+
+        sample = mannequin.follow(motion[:: 1 + len(motion) // _FLOOR_FRAMES])
+        lowest = [mannequin.mesh.skin(each)[0][:, 1].min() for each in mannequin.matrices(sample)]
+        path[:, 1] = np.quantile(lowest, 0.25)
+        return path
 
 
-def pose_figure(motion: Motion, body: Body | None = None) -> PosedFigure:
-    """A figure acting out `motion`. Figures to be compared should share a `body`."""
-    if not len(motion):
-        raise InputError("A motion without frames cannot be drawn.")
-    mannequin = Mannequin(body or find_body([motion]))
-    return PosedFigure(mannequin.parts, mannequin.points(motion).numpy())
+def floor_tiles() -> np.ndarray:
+    """The corners (triangles * 3, 3) of the floor's darker squares."""
+    count = round(SCENE["floor"] / _TILE_WIDTH) + 1
+    squares = [(x, 0, z) for x in range(-count, count) for z in range(-count, count) if (x + z) % 2]
+    corners = [(0, 0, 0), (0, 0, 1), (1, 0, 1), (0, 0, 0), (1, 0, 1), (1, 0, 0)]
+    return _TILE_WIDTH * (np.array(squares)[:, None] + corners).reshape(-1, 3)
+
+
+def palette() -> np.ndarray:
+    """`TONES` colours (colours, 3) for the floor, ending in its shadow, then for each material."""
+    ramps: list[tuple[tuple[float, ...], tuple[str, ...]]] = [
+        ((0, TONES - 2, TONES - 1), (BACKGROUND, TILE, SHADOW))
+    ]
+    for _, outline, shade, colour, highlight in MATERIALS:
+        stops = (0, 1, 0.4 * TONES, 0.75 * TONES, TONES - 1)
+        ramps.append((stops, (outline, shade, shade, colour, highlight)))
+    tones = []
+    for stops, names in ramps:
+        channels = np.array(list(map(ImageColor.getrgb, names))).T
+        tones.append(np.array([np.interp(range(TONES), stops, each) for each in channels]).T)
+    return np.concatenate(tones).round().astype(np.uint8)
 
 
 def figure_json(motion: Motion, body: Body | None = None) -> dict[str, Any]:
-    """What `pose_figure` gives, in JSON's types, for `figure.js`."""
-    figure = pose_figure(motion, body)
-    points = (figure.points * _STEPS).round().clip(-_FURTHEST, _FURTHEST).astype("<i2")
+    """All of a `Figure` in JSON's types, for `figure.js`."""
+    figure = Figure(motion, body)
+    return {**scene_json(figure), "blocks": list(blocks_json(figure))}
+
+
+def scene_json(figure: Figure) -> dict[str, Any]:
+    """What is the same in every frame."""
+    mesh = figure.mannequin.mesh
+    vertices = np.c_[mesh.places, mesh.normals, mesh.shares]
     return {
-        "parts": [asdict(part) for part in figure.parts],
-        "points": base64.b64encode(points.tobytes()).decode(),
-        "unit": 1 / _STEPS,
-        "frames": len(points),
-        "fps": motion.fps,
-        "view": {"span": SPAN, "centre": CENTRE, "yaw": YAW, "distance": DISTANCE},
-        "coats": COATS,
-        "background": BACKGROUND,
+        **SCENE,
+        "views": figure.views,
+        "palette": palette().tolist(),
+        "steps": _STEPS,
+        "fps": figure.motion.fps,
+        "frames": len(figure.motion),
+        "block": BLOCK,
+        "parents": figure.motion.skeleton.parents,
+        "joints": figure.mannequin.places.round(5).tolist(),
+        "vertices": _packed(np.c_[_STEPS * vertices, mesh.joints, mesh.materials]),
+        "triangles": _packed(mesh.triangles),
+        "tiles": _packed(_STEPS * floor_tiles()),
     }
+
+
+def blocks_json(figure: Figure) -> Iterator[dict[str, Any]]:
+    """A table for each block: every joint's quaternion and translation, then the floor's slide."""
+    for motion, slides in figure.blocks():
+        rotations = motion.rotations.where(motion.rotations[..., 3:] >= 0, -motion.rotations)
+        poses = torch.cat([rotations, motion.translations], -1).flatten(1).numpy()
+        yield _packed(_STEPS * np.c_[poses, slides])
+
+
+def _packed(table: np.ndarray) -> dict[str, Any]:
+    """A table (rows, columns), rounded to whole numbers and compressed.
+
+    Smooth columns have small second differences. With the sign in the lowest bit, only their
+    lowest bytes are used, so the bytes are sorted by rank before they are deflated.
+    """
+    bends = np.diff(
+        table.T.round().astype("<i4"), n=2, prepend=np.zeros((table.shape[1], 2), "<i4")
+    )
+    folded = np.ascontiguousarray((bends << 1) ^ (bends >> 31))
+    deflater = zlib.compressobj(strategy=zlib.Z_RLE)
+    data = deflater.compress(folded.view(np.uint8).reshape(-1, 4).T.tobytes()) + deflater.flush()
+    return {"columns": table.shape[1], "data": base64.b64encode(data).decode()}

@@ -1,6 +1,5 @@
-"""Pictures of a motion, painted with Pillow."""
+"""Pictures of a motion."""
 
-import math
 from collections.abc import Iterator
 
 import numpy as np
@@ -9,19 +8,11 @@ from PIL import Image, ImageDraw
 from kinesica.base.arguments import whole_number
 from kinesica.gesture.data.body import Body
 from kinesica.gesture.data.motion import Motion
-from kinesica.gesture.render.figure import (
-    BACKGROUND,
-    CENTRE,
-    COATS,
-    DISTANCE,
-    SPAN,
-    YAW,
-    pose_figure,
-)
-from kinesica.gesture.render.mannequin import INK, Part
+from kinesica.gesture.render.figure import SCENE, Figure
+from kinesica.gesture.render.painter import Painter
 
-_OVERSAMPLING = 2  # Pillow does not smooth edges
 _SIDE_YAW = 80  # degrees: at 90, one arm would hide the other
+_INK = "#2b2f36"
 
 
 def draw_frames(
@@ -33,8 +24,13 @@ def draw_frames(
 
 def each_frame(motion: Motion, size: int, body: Body | None = None) -> Iterator[Image.Image]:
     """One picture for each frame of `motion`, painted when it is asked for."""
-    figure = pose_figure(motion, body)
-    return (_paint(figure.parts, points, size, YAW) for points in figure.points)
+    figure = Figure(motion, body)
+    painter = _painter(figure, size, SCENE["yaw"])
+    return (
+        painter.paint(matrices, slide)
+        for block, slides in figure.blocks()
+        for matrices, slide in zip(figure.mannequin.matrices(block), slides, strict=True)
+    )
 
 
 def contact_sheet(
@@ -50,48 +46,17 @@ def contact_sheet(
     """
     whole_number(count, "count")
     whole_number(size, "size")
-    figure = pose_figure(motion, body)
+    figure = Figure(motion, body)
+    painters = [_painter(figure, size, yaw) for yaw in (SCENE["yaw"], _SIDE_YAW)]
     sheet = Image.new("RGB", (count * size, 2 * size))
     for column, frame in enumerate(np.linspace(0, len(motion) - 1, count).round().astype(int)):
-        for row, yaw in enumerate((YAW, _SIDE_YAW)):
-            picture = _paint(figure.parts, figure.points[frame], size, yaw)
+        moment, slides = figure[frame : frame + 1]
+        for row, painter in enumerate(painters):
+            picture = painter.paint(figure.mannequin.matrices(moment)[0], slides[0])
             sheet.paste(picture, (column * size, row * size))
-        ImageDraw.Draw(sheet).text((column * size + 6, 4), f"{frame / motion.fps:.1f} s", INK[0])
+        ImageDraw.Draw(sheet).text((column * size + 6, 4), f"{frame / motion.fps:.1f} s", _INK)
     return sheet
 
 
-def _paint(parts: list[Part], points: np.ndarray, size: int, yaw: float) -> Image.Image:
-    picture = Image.new("RGB", (size * _OVERSAMPLING,) * 2, BACKGROUND)
-    draw, seen = ImageDraw.Draw(picture), _project(points, picture.width, yaw)
-    for part in sorted(parts, key=lambda part: seen[part.anchor][3] + part.bias):
-        for colour, (growth, shift) in zip(part.colours, COATS, strict=True):
-            for first, first_radius, second, second_radius in part.capsules:
-                balls = (seen[first], first_radius), (seen[second], second_radius)
-                discs = (
-                    (x - shift * zoom, y - shift * zoom, max(radius + growth, 0) * zoom)
-                    for (x, y, zoom, _), radius in balls
-                )
-                _capsule(draw, colour, *discs)
-    return picture.reduce(_OVERSAMPLING)
-
-
-def _project(points: np.ndarray, pixels: int, yaw: float) -> list[list[float]]:
-    """Each point's column, row, pixels to the metre, and nearness."""
-    cos, sin = math.cos(math.radians(yaw)), math.sin(math.radians(yaw))
-    x, y, z = points.T
-    across, near = cos * x + sin * z, cos * z - sin * x
-    zoom = pixels / SPAN * DISTANCE / (DISTANCE - near).clip(min=0.5)
-    return np.c_[pixels / 2 + zoom * across, pixels / 2 - zoom * (y - CENTRE), zoom, near].tolist()
-
-
-def _capsule(draw: ImageDraw.ImageDraw, colour: str, *ends: tuple[float, float, float]) -> None:
-    """Two discs (x, y, radius), and what lies between their common tangents."""
-    (x1, y1, r1), (x2, y2, r2) = ends
-    for x, y, radius in ends:
-        draw.ellipse((x - radius, y - radius, x + radius, y + radius), colour)
-    length = math.hypot(x2 - x1, y2 - y1)
-    if length > abs(r1 - r2):
-        heading, opening = math.atan2(y2 - y1, x2 - x1), math.acos((r1 - r2) / length)
-        one, other = heading + opening, heading - opening
-        corners = ((x1, y1, r1, one), (x2, y2, r2, one), (x2, y2, r2, other), (x1, y1, r1, other))
-        draw.polygon([(x + r * math.cos(a), y + r * math.sin(a)) for x, y, r, a in corners], colour)
+def _painter(figure: Figure, size: int, yaw: float) -> Painter:
+    return Painter(figure.mannequin.mesh, (size, size), figure.views["whole"], yaw)

@@ -3,27 +3,49 @@
 import base64
 
 import jinja2
+import numpy as np
 
-from kinesica.base.files import PathLike, write_text
-from kinesica.gesture.data.audio import Audio
+from kinesica.base.files import PathLike, atomic_write
+from kinesica.gesture.data.audio import Audio, read_audio
 from kinesica.gesture.data.body import Body
 from kinesica.gesture.data.motion import Motion
-from kinesica.gesture.render.figure import figure_json
+from kinesica.gesture.render.figure import BACKGROUND, Figure, blocks_json, scene_json
+
+_PIECE = 3 << 18  # bytes of sound written at a time: a multiple of three, as base64 needs
 
 
 def write_page(
-    motion: Motion, audio: Audio, path: PathLike, body: Body | None = None, title: str = "Gestures"
+    motion: Motion,
+    audio: Audio | PathLike,
+    path: PathLike,
+    body: Body | None = None,
+    title: str = "Gestures",
 ) -> None:
     """Write a player for a motion and its speech.
 
     Args:
         motion: Any humanoid's.
-        audio: The speech, which starts with the motion.
+        audio: The speech, which starts with the motion. A file is read a block at a time.
         path: The HTML file to write.
         body: The figure's build and mean pose. By default they are found in `motion`.
         title: The page's.
     """
+    figure, sound = Figure(motion, body), _sound(audio, motion.duration)
+    pieces = (sound[first : first + _PIECE] for first in range(0, len(sound), _PIECE))
     templates = jinja2.Environment(loader=jinja2.PackageLoader(__package__, ""), autoescape=True)
-    sound = base64.b64encode(audio.encode("FLAC")).decode()
-    player = templates.get_template("player.html")
-    write_text(player.render(title=title, posed=figure_json(motion, body), sound=sound), path)
+    page = templates.get_template("player.html").stream(
+        title=title,
+        background=BACKGROUND,
+        sound=(base64.b64encode(piece).decode() for piece in pieces),
+        scene=scene_json(figure),
+        blocks=blocks_json(figure),
+    )
+    with atomic_write(path) as temporary:
+        page.dump(str(temporary), encoding="utf-8")
+
+
+def _sound(audio: Audio | PathLike, seconds: float) -> bytes:
+    """An MP3 that lasts `seconds`, since the page has no other clock."""
+    audio = (audio if isinstance(audio, Audio) else read_audio(audio)).clip(0, seconds)
+    missing = round(seconds * audio.rate) - len(audio.samples)
+    return Audio(np.pad(audio.samples, (0, missing)), audio.rate).encode("MP3")

@@ -83,7 +83,7 @@ async function render(review) {
   $("answers").hidden = review;
   $("results").hidden = !review;
   $("another").hidden = !results?.example;
-  $("replay").hidden = review && !results.example;
+  $("replay").hidden = $("closer").hidden = review && !results.example;
   $("undo").hidden = review && Boolean(duel);
   $("undo").disabled = !last;
   $("save").textContent = tunes ? "Save the tuned model" : "Save the ranking";
@@ -116,6 +116,9 @@ for (const button of answers) {
 }
 $("undo").onclick = () => act(() => advance("undo", { duel: state.last }));
 $("replay").onclick = () => player.replay();
+$("closer").onclick = () => {
+  [player.view, $("closer").firstChild.textContent] = player.view === "whole" ? ["close", "Whole"] : ["whole", "Closer"];
+};
 $("toggle").onclick = () => act(() => render(!reviewing));
 $("another").onclick = () => act(() => (example++, render(true)));
 $("save").onclick = () => act(async () => {
@@ -131,7 +134,7 @@ $("rater").onchange = ({ target }) => {
 const [left, tie, right] = answers;
 const shortcuts = {
   arrowleft: left, 1: left, arrowright: right, 2: right, arrowdown: tie, 3: tie,
-  " ": $("replay"), r: $("replay"), u: $("undo"), b: $("toggle"), n: $("another"),
+  " ": $("replay"), r: $("replay"), u: $("undo"), b: $("toggle"), n: $("another"), c: $("closer"),
 };
 document.onkeydown = (event) => {
   const button = shortcuts[event.key.toLowerCase()];

@@ -1,8 +1,8 @@
 // Two figures on one clock: the sound's, so that they cannot drift from it or from each other.
 export class Player {
   #figures = [];
-  #painted = "";
   #turn = 0;
+  view = "whole";
 
   constructor(root) {
     this.root = root;
@@ -11,20 +11,20 @@ export class Player {
     this.timeline = root.querySelector("progress");
     this.prompt = root.querySelector("#play");
     this.prompt.onclick = () => this.replay();
-    for (const canvas of this.canvases) {
-      canvas.onpointermove = (event) => {
-        if (event.buttons) this.#turn += event.movementX / 2;
-      };
-    }
+    for (const canvas of this.canvases) Figure.onDrag(canvas, (degrees) => this.#turn += degrees);
     this.#paint();
+  }
+
+  // Seconds into the clip.
+  get time() {
+    return this.audio.currentTime;
   }
 
   // Play a duel from the server, or show nothing.
   show(duel) {
     this.root.hidden = !duel;
     this.audio.pause();
-    this.#figures = duel?.figures.map((posed, side) => new Figure(this.canvases[side], posed)) ?? [];
-    this.#painted = "";
+    this.#figures = duel?.figures.map((scene, side) => new Figure(this.canvases[side], scene)) ?? [];
     if (!duel) return;
     this.audio.src = duel.audio;
     this.replay();
@@ -43,14 +43,10 @@ export class Player {
 
   #paint() {
     requestAnimationFrame(() => this.#paint());
-    const now = this.audio.currentTime, { clientWidth, clientHeight } = this.canvases[0];
-    const state = [now, this.#turn, clientWidth, clientHeight].join();
-    if (state === this.#painted) return;
-    this.#painted = state;
     for (const figure of this.#figures) {
-      figure.yaw = figure.posed.view.yaw + this.#turn;
-      figure.draw(now);
-      this.timeline.value = now / figure.duration;
+      const frame = figure.frameAt(this.time);
+      Object.assign(figure, { yaw: figure.scene.yaw + this.#turn, view: this.view }).draw(frame);
+      this.timeline.value = (frame + 1) / figure.scene.frames;
     }
   }
 }
