@@ -26,6 +26,8 @@ def as_override(typed: str, groups: Collection[str], sweeping: bool) -> str:
     key, equals, value = typed.partition("=")
     if not (key and equals) and not key.startswith("~"):
         raise InputError(f"'{typed}' is not a setting: write KEY=VALUE, or see --help.")
+    if key.startswith("controls."):  # no config lists them: the generator checks their names
+        key, typed = f"++{key}", f"++{typed}"
     name = key.lstrip("+").rpartition(".")[2]
     if key in groups and re.fullmatch(r"[\w.,-]+", value):  # an option may be called 2024
         return f"{key}={','.join(map(_literal, value.split(',')))}"
