@@ -13,7 +13,7 @@ from kinesica.base.errors import InputError
 from kinesica.base.files import PathLike, checksum, require_file
 from kinesica.base.progress import track
 from kinesica.gesture.data.audio import AUDIO_SUFFIXES, Audio, read_audio
-from kinesica.gesture.data.pairing import find_files
+from kinesica.gesture.data.pairing import find_speech
 from kinesica.gesture.data.prosody import FPS, read_prosody
 from kinesica.gesture.tuning.clips import LEAD_IN, Clips, cut, spoken_places, spread_evenly
 
@@ -70,7 +70,7 @@ def _files(sources: Sources) -> list[Path]:
         raise InputError("Speech is a path, or a list of paths, to audio files or folders.")
     files: list[Path] = []
     for path in (Path(source).expanduser().absolute() for source in listed):
-        files += find_files(path, AUDIO_SUFFIXES) if path.is_dir() else [require_file(path)]
+        files += find_speech(path) if path.is_dir() else [require_file(path)]
     if not files:
         raise InputError(f"{sources}: no speech found ({', '.join(AUDIO_SUFFIXES)}).")
     return files

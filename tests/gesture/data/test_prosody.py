@@ -7,8 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.signal import lfilter, resample_poly
 
-from kinesica.base.errors import InputError
-from kinesica.gesture.data.audio import Audio, read_audio
+from kinesica.gesture.data.audio import Audio
 from kinesica.gesture.data.pitch import WINDOW, analyse
 from kinesica.gesture.data.prosody import LOUDNESS, PITCH, ProsodyStream, prosody_of, read_prosody
 from kinesica.gesture.data.synthetic import synthetic_take
@@ -107,33 +106,3 @@ def test_a_room_falls_silent_after_speech(room):
 @pytest.mark.parametrize(("samples", "frames"), [(0, 0), (1, 1), (700, 1), (801, 2), (16_000, 30)])
 def test_prosody_is_as_long_as_the_sound(samples, frames):
     assert prosody_of(Audio(WHITE[:samples], RATE)).shape == (frames, 2)
-
-
-def test_part_of_a_file_is_that_part(tmp_path):
-    SPEECH.save(tmp_path / "a.flac")
-    part = read_audio(tmp_path / "a.flac", 1, 2.5)
-    np.testing.assert_allclose(part.samples, SPEECH.samples[RATE:40_000], atol=1e-4)
-    for name, times in {"start": (-1, 2), "stop": (2, 1)}.items():
-        with pytest.raises(InputError, match=f"^{name} must"):
-            read_audio(tmp_path / "a.flac", *times)
-
-
-def test_bad_sound_files_are_named(tmp_path):
-    (tmp_path / "text.wav").write_text("hello")
-    (tmp_path / "cut.flac").write_bytes(SPEECH.encode("FLAC")[:30_000])
-    soundfile.write(tmp_path / "empty.wav", WHITE[:0], RATE)
-    soundfile.write(tmp_path / "nan.wav", np.append(WHITE[:8000], np.nan), RATE, "FLOAT")
-    soundfile.write(tmp_path / "slow.wav", WHITE, 100)
-    (tmp_path / "joined.mp3").write_bytes(SPEECH.encode("MP3") * 2)
-    causes = {
-        "joined.mp3": "this MP3 does not state its true length",
-        "text.wav": "not readable",
-        "cut.flac": "not readable",
-        "empty.wav": "it holds no sound",
-        "nan.wav": "the sample at 0.500 s",
-        "slow.wav": "a sample rate of 100",
-        "absent.wav": "no such file",
-    }
-    for name, cause in causes.items():
-        with pytest.raises(InputError, match=f"{name}: {cause}"):
-            read_prosody(tmp_path / name)

@@ -1,24 +1,45 @@
-"""Sound files, as one channel of samples."""
+"""Sound in memory, as one channel of samples, and its way to and from files."""
 
 import io
 from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from pathlib import Path
-from typing import Self
+from fractions import Fraction
+from itertools import chain
+from typing import NamedTuple, Self
 
+import av
 import numpy as np
-import soundfile
+from av.container import OutputContainer
 
 from kinesica.base.arguments import real_number
-from kinesica.base.errors import InputError
-from kinesica.base.files import PathLike, atomic_write, require_file
-from kinesica.gesture.data.motion_data import MAX_HOURS
+from kinesica.base.errors import unknown
+from kinesica.base.files import PathLike, atomic_write
+from kinesica.gesture.data.decoding import open_audio
 
-AUDIO_SUFFIXES = (".wav", ".flac", ".ogg", ".opus", ".mp3", ".aif", ".aiff")
-SAMPLE_RATES = (4000, 768_000)
-_MP3_TAGS = 8192  # bytes that may follow the sound
-_BLOCK = 1 << 19  # samples read at a time, over all channels
+EDITOR_SUFFIXES = (".wav", ".flac", ".ogg", ".opus", ".mp3", ".aif", ".aiff")
+RECORDER_SUFFIXES = (".m4a", ".aac", ".webm", ".weba", ".oga", ".mka", ".caf", ".amr", ".wma")
+AUDIO_SUFFIXES = (*EDITOR_SUFFIXES, *RECORDER_SUFFIXES)
+VIDEO_SUFFIXES = (".mp4", ".mov", ".m4v", ".mkv", ".avi", ".3gp")
+
+_LEAST_MP3_RATE = 32_000  # below it, FFmpeg states too little of its encoder's delay
+_BLOCK = 1 << 16  # samples encoded at a time
+
+
+class _Encoding(NamedTuple):
+    container: str
+    codec: str
+    bit_rate: int = 0  # enough for speech
+
+
+_ENCODINGS = {
+    "WAV": _Encoding("wav", "pcm_s16le"),
+    "FLAC": _Encoding("flac", "flac"),
+    "AIFF": _Encoding("aiff", "pcm_s16be"),
+    "MP3": _Encoding("mp3", "libmp3lame", 48_000),
+    "M4A": _Encoding("ipod", "aac", 64_000),
+    "OGG": _Encoding("ogg", "libopus", 32_000),
+    "WEBM": _Encoding("webm", "libopus", 32_000),
+}
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,74 +65,60 @@ class Audio:
         return replace(self, samples=self.samples[first:last])
 
     def encode(self, format: str = "WAV") -> bytes:
-        """The sound as a WAV or FLAC file."""
+        """The sound as a file: 16-bit WAV, FLAC or AIFF, or a compact MP3, M4A, OGG or WebM."""
+        if format.upper() not in _ENCODINGS:
+            raise unknown("sound format", format, _ENCODINGS)
+        kind, codec, bit_rate = _ENCODINGS[format.upper()]
         file = io.BytesIO()
-        soundfile.write(file, self.samples.clip(-1, 1), self.rate, format=format)
+        # The same sound is to give the same bytes, without a version or a random serial number.
+        with av.open(file, "w", kind, container_options={"fflags": "+bitexact"}) as container:
+            packets = self.add_track(container, codec, bit_rate)
+            container.start_encoding()
+            for packet in packets:
+                container.mux(packet)
         return file.getvalue()
 
     def save(self, path: PathLike) -> None:
-        """Write a .wav or .flac file."""
+        """Write a file in the format of its suffix, which is one of those of `encode`."""
         with atomic_write(path) as temporary:
             temporary.write_bytes(self.encode(temporary.suffix[1:]))
+
+    def add_track(
+        self, container: OutputContainer, codec: str, bit_rate: int = 0
+    ) -> Iterator[av.Packet]:
+        """Add a track for this sound to `container`, and return the packets to mux into it."""
+        rates = sorted(av.Codec(codec, "w").audio_rates or [self.rate])
+        least = max(self.rate, _LEAST_MP3_RATE if codec == "libmp3lame" else 0)
+        rate = next((rate for rate in rates if rate >= least), rates[-1])
+        track = container.add_stream(codec, rate, layout="mono", bit_rate=bit_rate)
+        assert isinstance(track, av.AudioStream)
+        return chain.from_iterable(map(track.encode, chain(self._frames(), [None])))
+
+    def _frames(self) -> Iterator[av.AudioFrame]:
+        for first in range(0, len(self.samples), _BLOCK):
+            block = np.nan_to_num(self.samples[None, first : first + _BLOCK]).clip(-1, 1)
+            whole = np.rint(block * 32768).clip(max=32767).astype(np.int16)
+            frame = av.AudioFrame.from_ndarray(whole, "s16", "mono")
+            frame.sample_rate, frame.time_base, frame.pts = self.rate, Fraction(1, self.rate), first
+            yield frame
 
 
 def read_audio(path: PathLike, start: float = 0, stop: float | None = None) -> Audio:
     """The sound in a file, with its channels averaged.
 
     Args:
-        path: A WAV, FLAC, OGG or MP3 file.
+        path: A sound file, such as WAV, FLAC, MP3, M4A, OGG or WebM, or a video.
         start: The second at which to begin.
         stop: The second at which to end, if that is before the file does.
     """
     real_number(start, "start", least=0)
     if stop is not None:
         real_number(stop, "stop", least=start)
-    with open_audio(path) as file:
-        rate = file.samplerate
-        first = min(round(start * rate), file.frames)
-        file.seek(first)
-        count = file.frames - first if stop is None else round(stop * rate) - first
-        return Audio(np.concatenate([np.zeros(0, np.float32), *mono_blocks(file, count)]), rate)
-
-
-@contextmanager
-def open_audio(path: PathLike) -> Iterator[soundfile.SoundFile]:
-    """The file, opened and checked. Faults met while reading it are reported with its name."""
-    file = require_file(path)
-    try:
-        with soundfile.SoundFile(file) as sound:
-            check_rate(sound.samplerate)
-            if not sound.frames:
-                raise InputError("it holds no sound.")
-            if sound.frames > MAX_HOURS * 3600 * sound.samplerate:
-                raise InputError(f"over the limit of {MAX_HOURS} hours, or of unstated length.")
-            if sound.format == "MP3" and _stops_early(file):
-                raise InputError("this MP3 does not state its true length: save it again.")
-            yield sound
-    except soundfile.LibsndfileError as error:
-        cause = error.error_string.rstrip(".")
-        raise InputError(f"{file}: not readable as WAV, FLAC, OGG or MP3 ({cause}).") from None
-    except InputError as refusal:
-        raise InputError(f"{file}: {refusal}") from None
-
-
-def mono_blocks(file: soundfile.SoundFile, count: int) -> Iterator[np.ndarray]:
-    """Up to `count` samples of `file`, a block at a time, with the channels averaged."""
-    size = max(1, _BLOCK // file.channels)
-    while count > 0 and len(block := file.read(min(size, count), "float32", always_2d=True)):
-        count -= len(block)
-        yield block @ np.full(file.channels, 1 / file.channels, np.float32)
-
-
-def check_rate(rate: float) -> None:
-    """Refuse a sample rate that cannot carry speech."""
-    lowest, highest = SAMPLE_RATES
-    if not lowest <= real_number(rate, "rate") <= highest:
-        raise InputError(f"a sample rate of {rate} is outside {lowest} to {highest} Hz.")
-
-
-def _stops_early(mp3: Path) -> bool:
-    """The decoder guesses the length of an MP3 that states none, and reads no further."""
-    with mp3.open("rb") as stream, soundfile.SoundFile(stream) as sound:
-        sound.seek(-1, soundfile.SEEK_END)
-        return mp3.stat().st_size - stream.tell() > _MP3_TAGS
+    with open_audio(path, start) as (rate, blocks):
+        count = None if stop is None else round(stop * rate) - round(start * rate)
+        samples = bytearray()  # grows in place, where joining blocks would need twice the memory
+        for block in blocks:
+            samples += block.tobytes()
+            if count is not None and len(samples) >= count * block.itemsize:
+                break
+        return Audio(np.frombuffer(samples, np.float32)[:count], rate)

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from kinesica.base.errors import ArgumentError, InputError
 from kinesica.base.outputs import is_output
-from kinesica.gesture.data.audio import AUDIO_SUFFIXES
+from kinesica.gesture.data.audio import EDITOR_SUFFIXES, RECORDER_SUFFIXES, VIDEO_SUFFIXES
 from kinesica.gesture.data.formats import FORMATS
 
 _NAMED = 10  # files listed in one message
@@ -23,7 +23,7 @@ def pair_files(folder: Path, soundless: bool = False) -> list[tuple[Path, Path |
     """
     if not folder.is_dir():
         raise InputError(f"{folder}: no such folder.")
-    motions, sounds = find_files(folder, FORMATS), find_files(folder, AUDIO_SUFFIXES)
+    motions, sounds = find_files(folder, FORMATS), find_speech(folder, videos=True)
     by_name = defaultdict(list)
     for sound in sounds:
         by_name[sound.stem.casefold()].append(sound)
@@ -53,6 +53,19 @@ def pair_files(folder: Path, soundless: bool = False) -> list[tuple[Path, Path |
     if alone:
         log.warning("Left out of %s, for want of a partner of the same name: %s.", folder, listed)
     return pairs
+
+
+def find_speech(folder: Path, videos: bool = False) -> list[Path]:
+    """The sound files at any depth, as `find_files` finds them, and perhaps the videos.
+
+    People keep a recorder's file or a video beside the WAV that they made of it. So each of those
+    counts only where no file of a plainer kind has its name.
+    """
+    files: list[Path] = []
+    for suffixes in (EDITOR_SUFFIXES, RECORDER_SUFFIXES, VIDEO_SUFFIXES if videos else ()):
+        names = {file.stem.casefold() for file in files}
+        files += [f for f in find_files(folder, suffixes) if f.stem.casefold() not in names]
+    return sorted(files)
 
 
 def find_files(folder: Path, suffixes: Collection[str]) -> list[Path]:

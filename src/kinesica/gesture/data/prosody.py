@@ -13,7 +13,8 @@ from torch import Tensor
 
 from kinesica.base.errors import InputError
 from kinesica.base.files import PathLike
-from kinesica.gesture.data.audio import Audio, check_rate, mono_blocks, open_audio
+from kinesica.gesture.data.audio import Audio
+from kinesica.gesture.data.decoding import check_rate, open_audio
 from kinesica.gesture.data.pitch import WINDOW, analyse
 
 FPS = 30
@@ -93,9 +94,9 @@ def prosody_of(audio: Audio) -> Tensor:
 
 def read_prosody(path: PathLike) -> Tensor:
     """Pitch and loudness (frames, FEATURES) of a sound file, read a block at a time."""
-    with open_audio(path) as file:
-        stream = ProsodyStream(file.samplerate)
-        return torch.cat([*map(stream.push, mono_blocks(file, file.frames)), stream.finish()])
+    with open_audio(path) as (rate, blocks):
+        stream = ProsodyStream(rate)
+        return torch.cat([*map(stream.push, blocks), stream.finish()])
 
 
 class _Speaker:
