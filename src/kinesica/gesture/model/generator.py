@@ -2,20 +2,23 @@
 
 import os
 import secrets
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import asdict
+from functools import cached_property
 from typing import Any, Self
 
 import torch
 from torch import Tensor, nn
+from torch.nn.functional import pad
 
+from kinesica.base.arguments import flag, real_number
 from kinesica.base.errors import InputError
 from kinesica.base.files import PathLike
 from kinesica.base.model_file import StoredModel, write_model
 from kinesica.gesture.data.audio import Audio
 from kinesica.gesture.data.body import Body
 from kinesica.gesture.data.motion import Motion
-from kinesica.gesture.data.prosody import prosody_of, read_prosody
+from kinesica.gesture.data.prosody import FEATURES, FPS, prosody_of, read_prosody
 from kinesica.gesture.model.clearance import Clearance
 from kinesica.gesture.model.context import windows
 from kinesica.gesture.model.controls import Controls, Steering
@@ -29,7 +32,9 @@ from kinesica.gesture.model.kinds import (
     row_rngs,
     seed_of,
 )
+from kinesica.gesture.model.overlay import Cued, Overlay
 from kinesica.gesture.model.phrases import model as _phrases  # noqa: F401 (it registers its kind)
+from kinesica.gesture.model.settling import settled
 from kinesica.gesture.model.speaker import model as _speaker  # noqa: F401 (so does this)
 from kinesica.gesture.model.stream import ProsodyPlayer, Stream, require_prosody
 
@@ -52,20 +57,31 @@ class Generator(nn.Module):
         self.body = body
         self.model: Any = model  # a `MotionModel` and a module, which no one type can say
         self.controls = Controls(body)
-        self._clearance = Clearance(body) if getattr(model, "keeps_hands_clear", False) else None
 
     @property
     def settings(self) -> dict[str, Any]:
         """Whatever shapes the motion besides the tensors, in JSON's types."""
         return {"architecture": self.model.settings, "body": self.body.to_dict()}
 
-    def animate(self, speech: PathLike | Audio | Tensor, seed: int | None = None) -> Motion:
+    def animate(
+        self,
+        speech: PathLike | Audio | Tensor,
+        seed: int | None = None,
+        *,
+        settle: bool = False,
+        controls: Mapping[str, float] | None = None,
+        cues: Iterable[Cued] = (),
+    ) -> Motion:
         """Gestures that last as long as `speech`.
 
         Args:
             speech: An audio file, audio in memory, or prosody (frames, FEATURES).
             seed: Fixes the gestures. Another seed gives others for the same speech. By default it
                 comes from the speech, so that each line has gestures of its own.
+            settle: Whether to start and end in the idle pose, and stay on its feet. The clip
+                outlasts the speech only if a cue needs the time to finish.
+            controls: Added to the model's own, by name, such as {"energy": 0.5}.
+            cues: Gestures to make at given times, such as [Cue("wave", 1.5)].
         """
         if isinstance(speech, Audio):
             speech = prosody_of(speech)
@@ -77,7 +93,23 @@ class Generator(nn.Module):
                 f"not {type(speech).__name__}."
             )
         require_prosody(speech)
-        return self._player(seed_of(speech) if seed is None else seed).push(speech, last=True)
+        player = self._player(seed_of(speech) if seed is None else seed, controls)
+        overlay = Overlay(self._clearance, anchored=flag(settle, "settle"))
+        overlay.add_all(cues, len(speech) / FPS)
+        if not (settle and len(speech)):
+            return overlay(player.push(speech, last=True))
+        speech = pad(speech, (0, 0, 0, max(overlay.end + 1 - len(speech), 0)))
+        idle = self._player(0).push(torch.zeros(1, FEATURES), last=True)
+        return overlay(settled(player.push(speech, last=True), idle, self._clearance))
+
+    def idle(self, seconds: float = 8.0) -> Motion:
+        """A loop of standing in silence, which starts and ends as every settled clip does.
+
+        Args:
+            seconds: Its length, from 1 to 600.
+        """
+        frames = round(real_number(seconds, "seconds", least=1, most=600) * FPS)
+        return self.animate(torch.zeros(frames, FEATURES), seed=0, settle=True)
 
     def stream(
         self, rate: int, seed: int | None = None, controls: Mapping[str, float] | None = None
@@ -91,7 +123,7 @@ class Generator(nn.Module):
             controls: Added to the model's own, by name. The stream's `controls` change them later.
         """
         seed = secrets.randbits(32) if seed is None else seed
-        return Stream(self._player(seed, controls), rate, seed)
+        return Stream(self._player(seed, controls), Overlay(self._clearance, True), rate, seed)
 
     def forward(self, prosody: Tensor, seed: Seed | None = None) -> Tensor:
         """The upper body's rotations (clips, frames, joints, 4) for a batch of clips.
@@ -118,7 +150,7 @@ class Generator(nn.Module):
             others: As in `WholeBody`, or one row's frames for them all.
         """
         rotations = self.body.from_rotvecs(rotvecs)
-        if not self._clearance:
+        if not getattr(self.model, "keeps_hands_clear", False):
             return rotations
         whole = others.rotations.unflatten(0, (-1, rotvecs.shape[1])) if others else None
         return self._clearance(rotations, whole)
@@ -154,6 +186,10 @@ class Generator(nn.Module):
             return WholeBody(rotvecs, others)
 
         return checked
+
+    @cached_property
+    def _clearance(self) -> Clearance:
+        return Clearance(self.body)
 
     def _perform(self, prosody: Tensor, seed: Seed | None) -> WholeBody:
         seed = list(map(seed_of, prosody)) if seed is None else seed

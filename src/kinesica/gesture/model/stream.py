@@ -13,6 +13,7 @@ from kinesica.gesture.data.prosody import FEATURES, FPS, ProsodyStream
 from kinesica.gesture.model.context import REACH, WIDTH, sliding
 from kinesica.gesture.model.controls import Controls, Steering
 from kinesica.gesture.model.kinds import WholeBody
+from kinesica.gesture.model.overlay import Cued, Overlay
 
 BLOCK = 1024  # frames rolled out at once, which bounds the memory that long speech takes
 
@@ -67,20 +68,27 @@ class ProsodyPlayer:
 class Stream:
     """Audio in, motion out. Together, the pieces are what `Generator.animate` gives for `seed`."""
 
-    def __init__(self, player: ProsodyPlayer, rate: int, seed: int) -> None:
+    def __init__(self, player: ProsodyPlayer, overlay: Overlay, rate: int, seed: int) -> None:
         self.seed = seed
         self._prosody = ProsodyStream(rate)
-        self._player = player
+        self._player, self._overlay = player, overlay
 
     @property
     def controls(self) -> Controls:
         """What this stream adds to the model's controls. A change takes a second to set in."""
         return self._player.steering.own
 
+    def cue(self, cue: Cued) -> float:
+        """Ask for a gesture, and get the second of the stream at which its stroke will land.
+
+        A cue without a time comes as soon as the body can get there unhurried.
+        """
+        return self._overlay.add(cue)
+
     def push(self, samples: np.ndarray) -> Motion:
         """The frames, perhaps none, that the next mono `samples`, between -1 and 1, complete."""
-        return self._player.push(self._prosody.push(samples))
+        return self._overlay(self._player.push(self._prosody.push(samples)))
 
     def finish(self) -> Motion:
         """The frames that were still waiting for more speech."""
-        return self._player.push(self._prosody.finish(), last=True)
+        return self._overlay(self._player.push(self._prosody.finish(), last=True))

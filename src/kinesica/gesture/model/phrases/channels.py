@@ -72,7 +72,7 @@ class Channels:
         positions, orientations = replace(motion, translations=slides).pose()
         turns = body.axes @ orientations @ self.orientations.mT @ body.axes.T
         facing = mean_rotation(roma.rotmat_to_unitquat(turns[:, [pelvis]]))
-        unturn = about_up(-_heading(facing))[0]
+        unturn = about_up(-heading_of(facing))[0]
         turns = unturn @ turns
 
         def standard(points: Tensor) -> Tensor:
@@ -94,7 +94,7 @@ class Channels:
         if self.legs:
             place[:, ::2] -= feet[..., :2].mean(1)
             # Captured bodies float and sink. The lower foot belongs on the floor.
-            floor = _smooth(feet[..., HEIGHT].amin(1, keepdim=True))[:, 0] - self.solver.floor
+            floor = moving_mean(feet[..., HEIGHT].amin(1, keepdim=True))[:, 0] - self.solver.floor
             place[:, 1] -= floor
             feet[..., HEIGHT] -= floor[:, None]
             # A foot that travels clears the floor, though a capture often shows it shuffling.
@@ -126,25 +126,27 @@ def about_up(angles: Tensor) -> Tensor:
     return roma.rotvec_to_rotmat(angles[..., None] * torch.tensor([0, 1, 0]))
 
 
-def _heading(turns: Tensor) -> Tensor:
+def heading_of(turns: Tensor) -> Tensor:
     """How far the quaternions `turns` (..., 4) twist about the vertical, from -π to π."""
     return (2 * torch.atan2(turns[..., 1], turns[..., 3]) + math.pi) % math.tau - math.pi
 
 
 def _foot(ball: Tensor, turns: Tensor) -> Tensor:
     """A foot's channels, from its ball's path (frames, 3) and its turn from the mean pose."""
-    heading = torch.from_numpy(np.unwrap(_heading(roma.rotmat_to_unitquat(turns)).numpy())).float()
+    heading = torch.from_numpy(
+        np.unwrap(heading_of(roma.rotmat_to_unitquat(turns)).numpy())
+    ).float()
     place = torch.stack([ball[:, 0], ball[:, 2], heading], 1)
     steps = torch.gradient(place, dim=0)[0]
-    steady = FPS * _smooth(steps)
+    steady = FPS * moving_mean(steps)
     free = _ramp(steady[:, :2].norm(dim=1), *PLANTED_SPEEDS)
     pivots = free.maximum(_ramp(steady[:, 2].abs(), *PLANTED_TURNS))
-    steps = _smooth(steps * torch.stack([free, free, pivots], 1), SMOOTHING // 2)
+    steps = moving_mean(steps * torch.stack([free, free, pivots], 1), SMOOTHING // 2)
     tilt = roma.rotmat_to_rotvec(about_up(-heading) @ turns)
-    return torch.cat([place, steps, tilt, ball[:, 1:2], _smooth(free[:, None])], 1)
+    return torch.cat([place, steps, tilt, ball[:, 1:2], moving_mean(free[:, None])], 1)
 
 
-def _smooth(series: Tensor, frames: int = SMOOTHING) -> Tensor:
+def moving_mean(series: Tensor, frames: int = SMOOTHING) -> Tensor:
     """The moving mean of `series` (frames, channels)."""
     return avg_pool1d(pad(series.T, (frames // 2,) * 2, "replicate"), frames, 1).T
 

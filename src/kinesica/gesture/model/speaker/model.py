@@ -20,7 +20,7 @@ from kinesica.gesture.model.speaker.skeleton import speaker_skeleton
 
 @register_kind("speaker")
 class Speaker(nn.Module):
-    """A `MotionModel` that performs a repertoire by rules. It has no weights and needs no data.
+    """A `MotionModel` that performs a repertoire by rules. It needs no data.
 
     Args:
         body: What `speaker_body` gives.
@@ -29,15 +29,19 @@ class Speaker(nn.Module):
     """
 
     keeps_hands_clear = True
+    weights: Tensor
+    """For each of the repertoire's gestures, how much it is favoured, in log odds."""
 
     def __init__(self, body: Body, repertoire: dict[str, Any] | None = None) -> None:
         super().__init__()
         self.body, self.repertoire, self.standing = body, Repertoire(repertoire), Standing(body)
         self.settings = {"repertoire": self.repertoire.tables}
+        self.register_buffer("weights", torch.zeros(len(self.repertoire.gestures)))
 
     def start(self, rngs: Sequence[np.random.Generator]) -> Rollout:
         """Begin one performance from rest for each of `rngs`."""
-        performers = [Performer(self.repertoire, rng) for rng in rngs]
+        weights = self.weights.cpu().numpy().copy()
+        performers = [Performer(self.repertoire, weights, rng) for rng in rngs]
 
         def rollout(context: Tensor) -> WholeBody:
             rows = zip(performers, context.detach().cpu().double().numpy(), strict=True)

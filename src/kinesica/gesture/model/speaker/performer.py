@@ -25,6 +25,7 @@ BREATH = 4 * FPS
 RIGHT_HANDED = 0.65  # the share of gestures that the right hand leads
 SAME_HAND = 0.55  # the chance that the hand which led the last gesture leads on
 BREATHER = 0.14  # the chance that the hands take a short rest after a gesture
+STALENESS = 4  # the log odds that a gesture loses while it is one of the last few
 DRAG = 1.6  # frames by which a hand trails the elbow's bending
 
 _ARMS = {side: posture(dict.fromkeys(ARM, 1), side) for side in SIDES}
@@ -40,14 +41,23 @@ _PITCH = posture({"nod": -9})  # the chin rises with the voice, for each octave
 
 
 class Performer:
-    """One performance of `repertoire`, which starts at rest. `rng` makes all of its choices."""
+    """One performance of `repertoire`, which starts at rest.
 
-    def __init__(self, repertoire: Repertoire, rng: np.random.Generator) -> None:
+    Args:
+        repertoire: The gestures to choose from.
+        weights: For each of them, what is added to the log of its share.
+        rng: Makes all the choices.
+    """
+
+    def __init__(
+        self, repertoire: Repertoire, weights: np.ndarray, rng: np.random.Generator
+    ) -> None:
         self.repertoire, self.rng = repertoire, rng
+        self.odds = np.log([gesture["share"] for gesture in repertoire.gestures]) + weights
         self.timeline = Timeline(repertoire.both_arms(repertoire.rests["side"]))
         self.hands = dict.fromkeys(SIDES, "side")  # each is at a rest, or in a "gesture"
         self.lead = self._any_hand()
-        self.recent: deque[int] = deque(maxlen=4)  # gestures, which are not chosen again yet
+        self.recent: deque[int] = deque(maxlen=4)  # gestures
         self.stroke: np.ndarray | None = None  # the change that a prepared gesture will make
         self.beats = 0  # that the gesture has left
         self.silent = SILENCE
@@ -112,13 +122,12 @@ class Performer:
                 self._retract(side, "waist")
             self.beats, self.held = 0, self.timeline.now + int(self.rng.integers(30, 55))
             return
-        gestures = self.repertoire.gestures
-        shares = np.array([gesture["share"] for gesture in gestures], float)
-        shares[list(self.recent)] = 0
-        self.recent.append(int(self.rng.choice(len(shares), p=shares / shares.sum())))
+        odds = self.odds + self.rng.gumbel(size=len(self.odds))
+        odds[list(self.recent)] -= STALENESS
+        self.recent.append(int(odds.argmax()))
         if self.rng.random() > SAME_HAND:
             self.lead = self._any_hand()
-        self._prepare(gestures[self.recent[-1]])
+        self._prepare(self.repertoire.gestures[self.recent[-1]])
 
     def _prepare(self, gesture: dict[str, Any]) -> None:
         rng, timeline, both = self.rng, self.timeline, self.rng.random() < gesture["both"]

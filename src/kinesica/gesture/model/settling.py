@@ -1,0 +1,102 @@
+"""Clips that start and end in the idle pose, so that any of them can follow any other."""
+
+from dataclasses import replace
+
+import numpy as np
+import roma
+import torch
+from torch import Tensor
+
+from kinesica.gesture.data.body import Body
+from kinesica.gesture.data.limbs import find_legs
+from kinesica.gesture.data.motion import Motion
+from kinesica.gesture.data.prosody import FPS
+from kinesica.gesture.data.rotations import rotvecs_between
+from kinesica.gesture.model.blending import blend, body_parts, ramp
+from kinesica.gesture.model.clearance import Clearance
+from kinesica.gesture.model.phrases.channels import about_up, heading_of, moving_mean
+from kinesica.gesture.model.phrases.footing import LegSolver
+
+# The most that a blend may add to the speed of a wrist, in m/s, and of any joint of an arm or of
+# the head, in rad/s. Each of these parts takes the shortest blend that keeps to them.
+WRIST_SPEED, TURNS = 0.9, {"left_arm": 3.5, "right_arm": 3.5, "head": 0.5}
+SHORTEST, LONGEST = FPS // 3, 2 * FPS  # frames of such a blend
+TRUNK = 3 * FPS // 2  # frames of the blend for the rest of the body
+PLANTED = 0.005  # metres within which feet count as staying where they are
+TRAVEL = 2 * FPS + 1  # frames over which the speaker's place and heading are averaged
+MOST_SWAY = 0.07  # metres that the pelvis may go from its idle place
+
+
+def settled(motion: Motion, idle: Motion, clearance: Clearance) -> Motion:
+    """`motion`, eased out of the one frame `idle` and back into it, without a step."""
+    body, frames = clearance.body, np.arange(len(motion))
+    motion = _planted(motion, idle, body)
+    away = (ramp(frames, TRUNK) * ramp(frames[::-1], TRUNK))[:, None]
+    weights = away.repeat(1, len(body.skeleton))
+    angles = rotvecs_between(idle.rotations.expand_as(motion.rotations), motion.rotations)
+    reaches = (body.track(motion) - body.track(idle))[:, list(body.wrists)].norm(dim=-1)
+    wrist_seconds = dict(zip(("left_arm", "right_arm"), reaches.T / WRIST_SPEED, strict=True))
+    for part, joints in body_parts(body).items():
+        if part in TURNS and joints:
+            seconds = angles[:, joints].norm(dim=-1).amax(1) / TURNS[part]
+            needs = FPS * seconds.maximum(wrist_seconds.get(part, seconds))
+            weights[:, joints] = (_leaving(needs) * _leaving(needs.flip(0)).flip(0))[:, None]
+    motion = replace(
+        motion, translations=idle.translations.lerp(motion.translations, away[:, None])
+    )
+    return blend(motion, idle.rotations, 1 - weights, clearance)
+
+
+def _leaving(needs: Tensor) -> Tensor:
+    """The quickest ramp from 0 to 1 that is no rush.
+
+    `needs` is how many frames it would take, at top speed, to reach each frame from the idle pose.
+    """
+    lengths, first = np.arange(SHORTEST, LONGEST + 1)[:, None], needs[:LONGEST]
+    rushed = (ramp(np.arange(len(first) + 1), lengths).diff() * first).amax(1) > 1
+    return ramp(np.arange(len(needs)), min(lengths[~rushed.numpy(), 0], default=LONGEST))
+
+
+def _planted(motion: Motion, idle: Motion, body: Body) -> Motion:
+    """`motion` on the spot and the feet of `idle`. The pelvis still sways over them, and turns."""
+    skeleton, pelvis, legs = body.skeleton, body.anatomy.pelvis, find_legs(body)
+    places, orientations = _in_body_axes(motion, body)
+    homes, facings = (values[0] for values in _in_body_axes(idle, body))
+    supports = [leg.ankle for leg in legs] or [pelvis]
+    if (places[:, supports] - homes[supports]).norm(dim=-1).max() < PLANTED:
+        return motion
+    carriers = skeleton.lineage(pelvis)
+    below = carriers + [joint for first in body.anatomy.legs for joint in skeleton.subtree(first)]
+    rotations, translations = motion.rotations.clone(), idle.translations.repeat(len(motion), 1, 1)
+    rotations[:, below] = idle.rotations[:, below]
+    sliding = [joint for joint in carriers if skeleton.joints[joint].slides]
+    if not sliding:  # only a pelvis that can travel can turn over planted feet
+        return replace(motion, rotations=rotations, translations=translations)
+
+    def parent_axes(joint: int) -> Tensor:
+        return facings[skeleton.parents[joint]] if joint else body.axes
+
+    turns = roma.rotmat_to_unitquat(orientations[:, pelvis] @ facings[pelvis].T)
+    headings = torch.from_numpy(np.unwrap(heading_of(turns).numpy())).float()
+    unturn = about_up(-moving_mean(headings[:, None], TRAVEL)[:, 0])
+    local = parent_axes(pelvis).T @ unturn @ orientations[:, pelvis]
+    rotations[:, pelvis] = roma.rotmat_to_unitquat(local)
+    over_feet = places[:, pelvis] - moving_mean(places[:, supports].mean(1), TRAVEL)
+    sway = (unturn @ over_feet[..., None])[..., 0] - (homes[pelvis] - homes[supports].mean(0))
+    sway = MOST_SWAY * (sway / MOST_SWAY).tanh()
+    if legs:
+        soles = facings[supports]
+        balls = torch.stack([body.scale * leg.ball for leg in legs])
+        balls = homes[supports] + (soles @ balls[..., None])[..., 0] - homes[pelvis]
+        tilts = soles @ _in_body_axes(body.mean_pose, body)[1][0, supports].mT
+        sway[:, 1] += LegSolver(body, legs).reach(
+            rotations, balls - sway[:, None], tilts.expand(len(motion), -1, -1, -1)
+        )
+    translations[:, sliding[-1]] += sway @ parent_axes(sliding[-1]) / body.scale
+    return replace(motion, rotations=rotations, translations=translations)
+
+
+def _in_body_axes(motion: Motion, body: Body) -> tuple[Tensor, Tensor]:
+    """The places, in standard metres, and the orientations of the whole skeleton."""
+    places, orientations = motion.pose()
+    return body.scale * places @ body.axes.T, body.axes @ orientations
