@@ -37,6 +37,7 @@ _EXPORTS = {
     "crowd.evaluation.displacement": ["evaluate"],
     "crowd.evaluation.flows": ["draw_flows"],
     "crowd.evaluation.site": ["evaluate_site"],
+    "gesture.character.character": ["Character", "read_character"],
     "gesture.data.dataset": ["read_dataset"],
     "gesture.data.motion": ["read_motion"],
     "gesture.data.synthetic": ["synthetic_dataset"],

@@ -11,15 +11,38 @@ from kinesica.gesture.data.smplx import read_npz, write_npz
 
 
 class MotionFormat(NamedTuple):
-    read: Callable[[Path], MotionData]
-    write: Callable[[MotionData, Path], None]
+    read: Callable[..., MotionData]  # takes the path and, if the format has several, an animation
+    write: Callable[[MotionData, Path], None] | None  # None if only a character can be saved so
+    has_several: bool = False
 
 
-FORMATS = {".bvh": MotionFormat(read_bvh, write_bvh), ".npz": MotionFormat(read_npz, write_npz)}
+# pygltflib takes a tenth of a second to import, which users of other formats are spared.
+
+
+def _read_gltf(path: Path, animation: str | int | None = None) -> MotionData:
+    from kinesica.gesture.data.gltf_animation import read_gltf
+
+    return read_gltf(path, animation)
+
+
+def _write_gltf(motion: MotionData, path: Path) -> None:
+    from kinesica.gesture.data.gltf_animation import write_gltf
+
+    write_gltf(motion, path)
+
+
+FORMATS = {
+    ".bvh": MotionFormat(read_bvh, write_bvh),
+    ".npz": MotionFormat(read_npz, write_npz),
+    ".glb": MotionFormat(_read_gltf, _write_gltf, has_several=True),
+    ".gltf": MotionFormat(_read_gltf, _write_gltf, has_several=True),
+    ".vrm": MotionFormat(_read_gltf, None, has_several=True),
+    ".vrma": MotionFormat(_read_gltf, None, has_several=True),
+}
 
 
 def motion_format(path: Path) -> MotionFormat:
     """The reader and the writer for a file of this name."""
     if path.suffix.lower() not in FORMATS:
-        raise InputError(f"{path}: a motion file's name ends in {' or '.join(FORMATS)}.")
+        raise InputError(f"{path}: a motion file's name ends in one of {', '.join(FORMATS)}.")
     return FORMATS[path.suffix.lower()]

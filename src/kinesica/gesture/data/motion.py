@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 
 from kinesica.base.arguments import real_number
-from kinesica.base.errors import InputError
+from kinesica.base.errors import ArgumentError, InputError
 from kinesica.base.files import PathLike, atomic_write, require_file
 from kinesica.gesture.data.formats import motion_format
 from kinesica.gesture.data.motion_data import MotionData, check_size
@@ -69,13 +69,26 @@ class Motion(MotionData):
         )
 
     def save(self, path: PathLike) -> None:
-        """Write the .bvh or .npz file `path`."""
+        """Write the .bvh, .npz, .glb or .gltf file `path`, which holds the bare skeleton.
+
+        `Character.save` writes a motion together with a character's meshes.
+        """
         write = motion_format(Path(path)).write
-        poses = self.rotations.detach().cpu(), self.translations.detach().cpu()
-        if not (len(self) and all(values.isfinite().all() for values in poses)):
-            raise InputError(f"{path}: not written, because the motion is empty or not finite.")
+        if write is None:
+            raise InputError(
+                f"{path}: this format needs a character. Read one with `read_character`, and call "
+                "`character.save(path, {name: character.retarget(motion)})`."
+            )
+        data = self.writable(path)
         with atomic_write(path) as temporary:
-            write(MotionData(self.skeleton, *poses, self.fps), temporary)
+            write(data, temporary)
+
+    def writable(self, path: PathLike) -> Self:
+        """This motion on the CPU, once it is known to be fit for the file `path`."""
+        rotations, translations = self.rotations.detach().cpu(), self.translations.detach().cpu()
+        if not (len(self) and rotations.isfinite().all() and translations.isfinite().all()):
+            raise InputError(f"{path}: not written, because the motion is empty or not finite.")
+        return replace(self, rotations=rotations, translations=translations)
 
     def _between(self, places: Tensor) -> tuple[Tensor, Tensor]:
         """The rotations and translations at fractional frame numbers."""
@@ -87,11 +100,19 @@ class Motion(MotionData):
         )
 
 
-def read_motion(path: PathLike) -> Motion:
-    """The motion in the .bvh or SMPL-X .npz file `path`, at the file's own frame rate."""
+def read_motion(path: PathLike, animation: str | int | None = None) -> Motion:
+    """The motion in a file, at the file's own frame rate.
+
+    Args:
+        path: A .bvh, SMPL-X .npz, .glb, .gltf, .vrm or .vrma file.
+        animation: The name or index of one in a glTF file. By default it is the last, which is
+            where kinesica adds its own, or the first of a .vrma.
+    """
     file = require_file(path)
-    read = motion_format(file).read
+    kind = motion_format(file)
+    if animation is not None and not kind.has_several:
+        raise ArgumentError("animation", f"chooses among those of a glTF file, and {file} is none.")
     try:
-        return Motion(**vars(read(file)))
+        return Motion(**vars(kind.read(file) if animation is None else kind.read(file, animation)))
     except InputError as refusal:
         raise InputError(f"{file}: {refusal}") from None

@@ -63,3 +63,9 @@ def turned(start: Tensor, rotvecs: Tensor) -> Tensor:
 def slerp(start: Tensor, end: Tensor, share: Tensor) -> Tensor:
     """The rotations (..., 4) a `share` (..., 1) of the shortest way from `start` to `end`."""
     return turned(start, share * rotvecs_between(start, end))
+
+
+def swing(start: Tensor, end: Tensor) -> Tensor:
+    """The least rotations (..., 3, 3) that turn the unit vectors `start` (..., 3) onto `end`."""
+    halfway = [torch.linalg.cross(start, end), 1 + torch.linalg.vecdot(start, end)[..., None]]
+    return roma.unitquat_to_rotmat(torch.nn.functional.normalize(torch.cat(halfway, -1), dim=-1))

@@ -13,6 +13,7 @@ from kinesica.base.errors import InputError, unknown
 MAX_JOINTS = 2000
 MAX_DEPTH = 200
 ORDERS = ("XYZ", "XZY", "YXZ", "YZX", "ZXY", "ZYX")
+HUMANOID = "humanoid"  # the note, if any, that pairs VRM's bone names with the joints' names
 
 Vector = tuple[float, ...]
 

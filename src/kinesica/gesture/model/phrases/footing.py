@@ -9,6 +9,7 @@ from torch.nn.functional import normalize
 
 from kinesica.gesture.data.body import Body
 from kinesica.gesture.data.limbs import Leg
+from kinesica.gesture.data.rotations import swing
 from kinesica.gesture.data.skeleton import forward_kinematics
 
 CORRECTION = 0.12  # the share of an error in the stance that a lifted foot makes up in a frame
@@ -49,14 +50,17 @@ class Footing:
 
 
 class LegSolver:
-    """Two-bone inverse kinematics for the `legs` of `body`, in its axes and standard metres."""
+    """Two-bone inverse kinematics for the `legs` of `body`, in its axes and standard metres.
 
-    def __init__(self, body: Body, legs: list[Leg]) -> None:
+    The weight passes from leg to leg over `give` metres, by which both knees bend a little.
+    """
+
+    def __init__(self, body: Body, legs: list[Leg], give: float = GIVE) -> None:
         skeleton, pelvis = body.skeleton, body.anatomy.pelvis
         self.joints = sorted({joint for leg in legs for joint in skeleton.lineage(leg.ankle)} | {0})
         row = self.joints.index
         self.parents = [-1, *(row(skeleton.parents[joint]) for joint in self.joints[1:])]
-        self.body, self.legs = body, legs
+        self.body, self.legs, self.give = body, legs, give
         self.bones = body.scale * body.mean_pose.translations[0, self.joints]
         if not legs:
             return
@@ -91,7 +95,7 @@ class LegSolver:
         soles = turns @ self.soles
         goals = balls - _apply(soles, self.balls) - hips
         room = (ankles - hips).square().sum(-1) - goals[..., ::2].square().sum(-1)
-        rise = -GIVE * (-(goals[..., 1] + room.clamp(min=0).sqrt()) / GIVE).logsumexp(1)
+        rise = -self.give * (-(goals[..., 1] + room.clamp(min=0).sqrt()) / self.give).logsumexp(1)
         goals[..., 1] -= rise[:, None]
 
         # thigh · R(θ) shin = along + a cos θ + b sin θ, for a bend by θ about the knee's hinge.
@@ -106,9 +110,7 @@ class LegSolver:
         angles = b.atan2(a) + ((wanted - along) / a.hypot(b)).clamp(-1, 1).acos()
         bends = roma.rotvec_to_rotmat(angles[..., None] * hinges)
         bent = normalize(thighs + _apply(bends, shins), dim=-1)
-        aims = normalize(goals, dim=-1)
-        halfway = torch.cat([cross(bent, aims), 1 + vecdot(bent, aims)[..., None]], -1)
-        swings = roma.unitquat_to_rotmat(normalize(halfway, dim=-1))
+        swings = swing(bent, normalize(goals, dim=-1))
 
         # Each hip, knee and ankle turns in the world by what its parent has not already.
         turned = [

@@ -1,0 +1,248 @@
+"""Finding the humanoid bones of a skeleton: as they are given, by name, or by the tree's shape."""
+
+from collections.abc import Mapping
+from contextlib import suppress
+
+import numpy as np
+
+from kinesica.base.errors import ArgumentError, InputError, unknown
+from kinesica.gesture.character.bones import (
+    ARM,
+    ARMS,
+    FINGERS,
+    LEG,
+    LEGS,
+    PARENTS,
+    SIDES,
+    TRUNK,
+    Humanoid,
+    both,
+    finger_bones,
+    sided,
+)
+from kinesica.gesture.character.names import Names
+from kinesica.gesture.data.anatomy import Anatomy, body_axes, find_anatomy, unit
+from kinesica.gesture.data.body import Body
+from kinesica.gesture.data.limbs import find_legs
+from kinesica.gesture.data.motion import Motion
+from kinesica.gesture.data.skeleton import HUMANOID
+
+_FACE = ("leftEye", "rightEye", "jaw")
+_PELVIS_REACH = 0.45  # of a leg's length: a joint further from the hip joints is not the pelvis
+_KNUCKLE = 0.6  # a joint nearer to the wrist than this share of the next one is inside the palm
+
+
+def find_humanoid(pose: Motion, bones: Mapping[str, str] | None = None) -> Humanoid:
+    """The humanoid bones of a skeleton that stands in the first frame of `pose`.
+
+    `bones` gives the names of some joints. The skeleton's own map gives the others, if it has one.
+    """
+    skeleton = pose.skeleton
+    mapped = {bone: name for bone, name in skeleton.notes.get(HUMANOID, []) if bone in PARENTS}
+    given = {bone: skeleton.index(name) for bone, name in _checked(bones or {}).items()}
+    found = {
+        bone: skeleton.names.index(name)
+        for bone, name in mapped.items()
+        if name in skeleton.names and skeleton.names.index(name) not in given.values()
+    }
+    search = _Search(pose, found | given)
+    if not all(bone in found for bone in ("hips", *ARMS)):
+        search.limbs()
+        search.trunk()
+        search.extremities()
+    return search.result()
+
+
+def anatomy_of(humanoid: Humanoid) -> Anatomy:
+    """The landmarks among these bones."""
+    chest = next(humanoid[bone] for bone in reversed(TRUNK) if bone in humanoid)
+    shoulders, elbows, wrists = ((humanoid[f"left{p}"], humanoid[f"right{p}"]) for p in ARM)
+    legs = tuple(humanoid[bone] for bone in both("UpperLeg") if bone in humanoid)
+    head = humanoid.get("head", chest)
+    return Anatomy(humanoid["hips"], chest, head, shoulders, elbows, wrists, legs)
+
+
+def other_side(bone: str) -> str:
+    """The mirror image of `bone`."""
+    for side, other in (("left", "right"), ("right", "left")):
+        if bone.startswith(side):
+            return other + bone.removeprefix(side)
+    return bone
+
+
+def _checked(bones: Mapping[str, str]) -> dict[str, str]:
+    if not isinstance(bones, Mapping):
+        raise ArgumentError("bones", f"must map VRM's bone names to joints' names, not {bones!r}.")
+    for bone in bones:
+        if bone not in (*PARENTS, *_FACE):
+            raise unknown("humanoid bone", str(bone), PARENTS)
+    if len(set(map(str, bones.values()))) < len(bones):
+        raise ArgumentError("bones", "must name another joint for each bone.")
+    return {bone: str(name) for bone, name in bones.items() if bone in PARENTS}
+
+
+class _Search:
+    """Fills in `found`, in which a bone once set stays, and no joint is used twice."""
+
+    def __init__(self, pose: Motion, found: Humanoid) -> None:
+        self.pose, self.skeleton, self.found = pose, pose.skeleton, found
+        self.places, self.names = pose.positions()[0].double().numpy(), Names(pose.skeleton)
+
+    def limbs(self) -> None:
+        given = dict(self.found)
+        for side in SIDES:
+            # From the end inward, since "shoulder" and "leg" mean whichever bone is still free.
+            for part in (*ARM[::-1], *LEG[::-1]):
+                self._set(side + part, self.names.find(part, side))
+        for limbs in (ARMS, LEGS):
+            if not self._has(limbs):
+                for bone in set(limbs) - set(given):
+                    self.found.pop(bone, None)
+        if not self._has(ARMS):
+            self._limbs_by_shape()
+        elif not self._has(LEGS):
+            with suppress(InputError):
+                self._limbs_by_shape()
+
+    def trunk(self) -> None:
+        skeleton, found = self.skeleton, self.found
+        self._set("head", self.names.find("head"))
+        arms = self._fork(both("UpperArm"))
+        spine = self.names.find("spine")
+        if "head" not in found:
+            with suppress(InputError):
+                self._set("head", {self._anatomy().head} - {arms})
+            # Rigify numbers its spine from the hips to the head, and may hang the arms elsewhere.
+            if spine and self._height(spine[-1]) > self._height(found["leftUpperArm"]):
+                found["head"] = spine[-1]
+        line = skeleton.lineage(found.get("head", arms))
+        named = [joint for joint in self.names.find("hips") if joint in line]
+        if self._has(LEGS):
+            hips = self._mean(both("UpperLeg"))
+            reach = _PELVIS_REACH * np.linalg.norm(hips - self._mean(both("Foot")))
+            forks = skeleton.lineage(self._fork([*both("UpperLeg"), "leftUpperArm"]))[::-1]
+            options = [joint for joint in (*named, *spine[:1], *forks) if joint in line]
+            if forks[0] in line and not named:
+                options.insert(0, forks[0])
+            near = [j for j in options if np.linalg.norm(self.places[j] - hips) < reach]
+            self._set("hips", [*near, *options])
+        else:
+            self._set("hips", named or [self._anatomy().pelvis])
+        if found.get("hips") not in line:
+            line = [found["hips"], *(joint for joint in spine if joint != found["hips"])]
+        line = [j for j in line[line.index(found["hips"]) + 1 :] if j != found.get("head")]
+
+        self._set("neck", [joint for joint in self.names.find("neck") if joint in line])
+        if arms in line:
+            top = line.index(arms) + 1
+        else:
+            level = self._height(found["leftUpperArm"])
+            top = sum(self._height(joint) < 0.9 * level for joint in line)
+        if found.get("neck") in line:  # 3ds Max hangs the arms on the neck
+            top = min(top, line.index(found["neck"]))
+        self._set("neck", line[top : top + 1])
+        if not any(bone in found for bone in TRUNK[1:]) or top <= 3:
+            back = line[:top] if top <= 3 else [line[0], line[top // 2], line[top - 1]]
+            for bone, joint in zip(TRUNK[1:], back, strict=False):
+                self._set(bone, [joint])
+
+    def extremities(self) -> None:
+        skeleton, found = self.skeleton, self.found
+        trunk = skeleton.lineage(self._fork(both("UpperArm")))
+        for side in SIDES:
+            above = skeleton.lineage(found[f"{side}UpperArm"])[len(trunk) : -1]
+            self._set(f"{side}Shoulder", [*self.names.find("Shoulder", side), *above[:1]])
+            if self._has(LEGS):
+                foot = found[f"{side}Foot"]
+                below = skeleton.children[foot]
+                toes = [joint for joint in below if self._distance(joint, foot) > 0]
+                toes.sort(key=lambda joint: -self._distance(joint, foot))
+                self._set(f"{side}Toes", [*self.names.find("Toes", side), *toes[:1]])
+            wrist = found[f"{side}Hand"]
+            named = {finger: self.names.finger(side, finger) for finger in FINGERS}
+            fingers = named if any(named.values()) else self._fingers_by_shape(wrist)
+            for finger, chain in fingers.items():
+                chain = [joint for joint in chain if self._distance(joint, wrist) > 0]
+                spans = [self._distance(joint, wrist) for joint in chain]
+                if finger != "Thumb" and len(chain) > 3 and spans[0] < _KNUCKLE * spans[1]:
+                    chain = chain[1:]
+                for bone, joint in zip(finger_bones(side, finger), chain, strict=False):
+                    self._set(bone, [joint])
+
+    def result(self) -> Humanoid:
+        found = self.found
+        if not self._has(LEGS):
+            found = {b: j for b, j in found.items() if b not in (*LEGS, *both("Toes"))}
+        for side in SIDES:
+            for limb in (sided(side, ARM), sided(side, LEG)):
+                places = self.places[[found[bone] for bone in limb if bone in found]]
+                if not np.linalg.norm(np.diff(places, axis=0), axis=1).all():
+                    raise _no_humanoid(f"two of {', '.join(limb)} are in one place")
+        if not self._distance(found["leftUpperArm"], found["rightUpperArm"]):
+            raise _no_humanoid("both arms start in one place")
+        return {bone: found[bone] for bone in PARENTS if bone in found}
+
+    def _limbs_by_shape(self) -> None:
+        anatomy = self._anatomy()
+        for part, pair in zip(
+            ARM, (anatomy.shoulders, anatomy.elbows, anatomy.wrists), strict=True
+        ):
+            for bone, joint in zip(both(part), pair, strict=True):
+                self._set(bone, [joint])
+        if not self._has(ARMS):
+            raise _no_humanoid("no pair of arms was found")
+        left = body_axes(anatomy, self.places)[0]
+        legs = find_legs(Body(self.pose, anatomy, []))
+        legs.sort(key=lambda leg: -self.places[leg.hip] @ left)
+        for side, leg in zip(SIDES, legs, strict=False):
+            for bone, joint in zip(sided(side, LEG), leg[:3], strict=True):
+                self._set(bone, [joint])
+
+    def _anatomy(self) -> Anatomy:
+        hands = [self.skeleton.names[self.found[b]] for b in both("Hand") if b in self.found]
+        try:
+            return find_anatomy(self.skeleton, self.places, hands if len(hands) == 2 else None)
+        except ArgumentError:
+            raise _no_humanoid("no pair of arms was found") from None
+
+    def _fingers_by_shape(self, wrist: int) -> dict[str, list[int]]:
+        """The thumb starts nearest to the wrist, and the others follow in order from it."""
+        skeleton = self.skeleton
+        ends = [joint for joint in skeleton.subtree(wrist)[1:] if not skeleton.children[joint]]
+        lines = [line[line.index(wrist) + 1 :] for line in map(skeleton.lineage, ends)]
+        own = [[j for j in line if sum(j in other for other in lines) == 1] for line in lines]
+        chains = sorted(own, key=len, reverse=True)[: len(FINGERS)]
+        chains = [chain for chain in chains if 2 * len(chain) > len(chains[0])]
+        if len(chains) < 2:
+            return {"Middle": chains[0]} if chains and len(chains[0]) > 1 else {}
+        middles = self.places[[chain[len(chain) // 2] for chain in chains]]
+        thumb = np.linalg.norm(middles - self.places[wrist], axis=1).argmin()
+        across = unit(middles - self.places[wrist])
+        order = np.linalg.norm(across - across[thumb], axis=1).argsort()
+        return {finger: chains[place] for finger, place in zip(FINGERS, order, strict=False)}
+
+    def _set(self, bone: str, options: list[int] | set[int]) -> None:
+        if free := [joint for joint in options if joint not in self.found.values()]:
+            self.found.setdefault(bone, free[0])
+
+    def _has(self, bones: list[str]) -> bool:
+        return all(bone in self.found for bone in bones)
+
+    def _fork(self, bones: list[str]) -> int:
+        return max(set.intersection(*(set(self.skeleton.lineage(self.found[b])) for b in bones)))
+
+    def _mean(self, bones: list[str]) -> np.ndarray:
+        return self.places[[self.found[bone] for bone in bones]].mean(axis=0)
+
+    def _distance(self, first: int, second: int) -> float:
+        return float(np.linalg.norm(self.places[first] - self.places[second]))
+
+    def _height(self, joint: int) -> float:
+        """From 0 at the hip joints, or the root, to 1 at the shoulders."""
+        base = self._mean(both("UpperLeg")) if self._has(LEGS) else self.places[0]
+        trunk = self._mean(both("UpperArm")) - base
+        return float((self.places[joint] - base) @ trunk / max(trunk @ trunk, 1e-12))
+
+
+def _no_humanoid(cause: str) -> InputError:
+    return InputError(f"not a humanoid: {cause}. If it is one, name its joints with `bones`.")

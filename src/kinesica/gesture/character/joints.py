@@ -1,0 +1,127 @@
+"""Posing all of a character's joints from its figure: helpers, twist bones and broken chains."""
+
+import math
+import re
+from collections.abc import Collection
+from dataclasses import replace
+
+import roma
+import torch
+from torch import Tensor
+
+from kinesica.gesture.character.rig import Rig, X
+from kinesica.gesture.data.skeleton import forward_kinematics
+
+FULL_TWIST = math.radians(130)  # beyond it, less is passed on, so that half a turn is no jump
+ON_BONE = 0.1  # the share of a forearm's length by which a twist bone may lie off it
+_TWIST = re.compile("twist|roll", re.IGNORECASE)
+_STILL = -1  # the leader of a joint that stays where it is
+
+
+class Joints:
+    """Each joint of a character's skeleton moves rigidly with one bone of the figure, its leader.
+
+    Args:
+        rig: The figure.
+        skinned: The joints that move some of the mesh.
+    """
+
+    def __init__(self, rig: Rig, skinned: Collection[int]) -> None:
+        self.rig, pose = rig, rig.pose
+        places, orientations = (values[0] for values in pose.pose())
+        self.places = places @ rig.axes.T
+        self.leaders = self._find_leaders(skinned)
+        turns = torch.cat([rig.turns, torch.eye(3)[None]])[self.leaders]
+        anchors = torch.cat([rig.places, torch.zeros(1, 3)])[self.leaders]
+        self.frames = turns.mT @ rig.axes @ orientations
+        self.levers = ((self.places - anchors)[:, None] @ turns)[:, 0]  # from each one's leader
+        self.twisting = self._find_twisting()
+
+        # A joint slides if its parent does not move with the bone that it should hang from.
+        parents, self.sliding = pose.skeleton.parents, []
+        for joint, leader in enumerate(self.leaders):
+            above = self.leaders[parents[joint]] if joint else _STILL
+            is_bone = leader != _STILL and rig.joints[leader] == joint
+            if (leader == 0 and is_bone) or above != (rig.parents[leader] if is_bone else leader):
+                self.sliding.append(joint)
+        joints = enumerate(pose.skeleton.joints)
+        marked = (replace(joint, slides=j == 0 or j in self.sliding) for j, joint in joints)
+        self.skeleton = replace(pose.skeleton, joints=tuple(marked))
+
+    def pose(self, rotations: Tensor, hips: Tensor) -> tuple[Tensor, Tensor]:
+        """The skeleton's rotations and translations, for the figure's and for its place."""
+        rig, frames = self.rig, len(rotations)
+        offsets = rig.offsets.repeat(frames, 1, 1)
+        offsets[:, 0] = hips
+        places, turns = forward_kinematics(rig.parents, roma.unitquat_to_rotmat(rotations), offsets)
+        places = torch.cat([places, torch.zeros(frames, 1, 3)], 1)
+        turns = torch.cat([turns, torch.eye(3).expand(frames, 1, 3, 3)], 1)
+        led = turns[:, self.leaders]
+        for joint, (hand, share) in self.twisting.items():
+            angles = share * twists(led[:, joint].mT @ turns[:, hand])
+            led[:, joint] = led[:, joint] @ roma.rotvec_to_rotmat(angles[:, None] * X)
+        # The last row stands for the scene, which is the root's parent.
+        orientations = torch.cat([led @ self.frames, rig.axes.expand(frames, 1, 3, 3)], 1)
+        parents = torch.tensor(self.skeleton.parents)
+        local = orientations[:, parents].mT @ orientations[:, :-1]
+
+        def place(joint: int) -> Tensor | int:
+            return (
+                places[:, self.leaders[joint]] + led[:, joint] @ self.levers[joint]
+                if joint >= 0
+                else 0
+            )
+
+        translations = rig.pose.translations.repeat(frames, 1, 1)
+        for joint in self.sliding:
+            parent = self.skeleton.parents[joint]
+            step = place(joint) - place(parent)
+            translations[:, joint] = (step[:, None] @ orientations[:, parent])[:, 0]
+        return roma.rotmat_to_unitquat(local), translations
+
+    def _find_leaders(self, skinned: Collection[int]) -> list[int]:
+        """A joint follows its parent. One that hangs outside the body follows the nearest bone."""
+        rig, skeleton = self.rig, self.rig.skeleton
+        rows = {joint: row for row, joint in enumerate(rig.joints)}
+        carriers = skeleton.lineage(rig.joints[0])
+        leaders: list[int] = []
+        for joint, parent in enumerate(skeleton.parents):
+            leader = rows.get(joint, leaders[parent] if joint else _STILL)
+            if leader == _STILL and joint in skinned and joint not in carriers:
+                leader = self._nearest_bone(self.places[joint])
+            leaders.append(leader)
+        return leaders
+
+    def _nearest_bone(self, place: Tensor) -> int:
+        rig = self.rig
+        starts, ends = rig.places[rig.parents[1:]], rig.places[1:]
+        spans = ends - starts
+        shares = ((place - starts) * spans).sum(1) / spans.square().sum(1).clamp(min=1e-12)
+        gaps = (starts + shares.clamp(0, 1)[:, None] * spans - place).norm(dim=1)
+        nearest = int(gaps.argmin())
+        if "head" in rig.rows and rig.bones[nearest + 1] == "head" and shares[nearest] > 0.5:
+            return nearest + 1  # the chin and the lips are level with the neck
+        return nearest + 1 if shares[nearest] > 0.99 else rig.parents[nearest + 1]
+
+    def _find_twisting(self) -> dict[int, tuple[int, float]]:
+        """The joints along a forearm, with their hand's row and their share of its twist."""
+        rig, twisting = self.rig, {}
+        for forearm, hand in zip(rig.pair("LowerArm"), rig.pair("Hand"), strict=True):
+            span, chain = rig.offsets[hand], rig.skeleton.lineage(rig.joints[hand])
+            for joint, leader in enumerate(self.leaders):
+                if leader != forearm or joint == rig.joints[forearm]:
+                    continue
+                share = float(self.levers[joint] @ span / (span @ span))
+                on_bone = (self.levers[joint] - share * span).norm() < ON_BONE * span.norm()
+                named = _TWIST.search(rig.skeleton.names[joint])
+                if on_bone and (named or (joint in chain and 0.1 < share < 0.9)):
+                    twisting[joint] = hand, min(max(share, 0.25), 1)
+        return twisting
+
+
+def twists(rotations: Tensor) -> Tensor:
+    """The angles by which `rotations` (..., 3, 3) twist about x, fading to 0 at half a turn."""
+    sines = rotations[..., 2, 1] - rotations[..., 1, 2]
+    angles = torch.atan2(sines, rotations[..., 1, 1] + rotations[..., 2, 2])
+    faded = (math.pi - angles.abs()) * FULL_TWIST / (math.pi - FULL_TWIST)
+    return angles.sign() * angles.abs().minimum(faded)

@@ -1,0 +1,77 @@
+"""What the names of a rig's joints say: "mixamorig:LeftForeArm" and "DEF-forearm.L" are alike."""
+
+import re
+from collections import Counter, defaultdict
+
+from kinesica.gesture.data.skeleton import Skeleton
+
+_WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
+_SIDES = {"l": "left", "left": "left", "r": "right", "right": "right"}
+# Words that exporters add to every kind of bone.
+_FILLERS = {"b", "base", "bend", "bind", "bip", "bn", "bone", "c", "cc", "def", "f", "j", "jnt"}
+_FILLERS |= {"joint", "m", "mch", "mixamorig", "org"}
+_PREFERENCE = {"def": -1, "org": 1, "mch": 2}  # in Rigify, only the first kind moves the mesh
+
+# The names of each part. Where a rig has several, the earlier is meant.
+_PARTS = {
+    "hips": ("hips", "hip", "pelvis"),
+    "spine": ("spine",),
+    "neck": ("neck", "lowerneck", "necklower"),
+    "head": ("head",),
+    "Shoulder": ("clavicle", "collar", "collarbone", "shoulder"),
+    "UpperArm": ("upperarm", "uparm", "armupper", "humerus", "shldr", "arm", "shoulder"),
+    "LowerArm": ("forearm", "lowerarm", "lowarm", "armlower", "elbow", "radius"),
+    "Hand": ("wrist", "hand"),
+    "UpperLeg": ("upperleg", "upleg", "legupper", "thigh", "femur", "leg", "hip"),
+    "LowerLeg": ("lowerleg", "lowleg", "leglower", "calf", "shin", "tibia", "knee", "leg"),
+    "Foot": ("ankle", "foot"),
+    "Toes": ("toe", "toes", "ball", "forefoot", "foot"),
+}
+_FINGERS = {
+    "Thumb": re.compile("thumb"),
+    "Index": re.compile("index"),
+    "Middle": re.compile("middle|^mid$"),
+    "Ring": re.compile("(?<!sp)(?<!ear)(?<!st)ring"),
+    "Little": re.compile("little|pinky|pinkie"),
+}
+_NO_PHALANX = re.compile("(end|nub|tip|master|drv|ik|fk)$|tweak|twist")
+
+
+class Names:
+    """The joints of `skeleton`, by their side and by the words that are left of their names."""
+
+    def __init__(self, skeleton: Skeleton) -> None:
+        names = [re.split("[:|]", name)[-1] for name in skeleton.names]
+        spelt = [[word.lower() for word in _WORD.findall(name)] for name in names]
+        # A word that most names begin with is the rig's own, such as its character's name.
+        starts = Counter(words[0] for words in spelt if words)
+        fillers = _FILLERS | {word for word, n in starts.items() if n > 0.6 * len(names)}
+        known = {name for options in _PARTS.values() for name in options}
+        self.joints: dict[tuple[str, str], list[int]] = defaultdict(list)
+        self.ranks = [sum(_PREFERENCE.get(word, 0) for word in words[:1]) for words in spelt]
+        for joint, words in enumerate(spelt):
+            side = next((_SIDES[word] for word in words if word in _SIDES), "")
+            rest = "".join(word for word in words if word not in fillers and word not in _SIDES)
+            for prefix, meant in _SIDES.items():  # "lfemur" has no break after its side
+                if not side and rest.startswith(prefix) and rest[len(prefix) :] in known:
+                    side, rest = meant, rest[len(prefix) :]
+            self.joints[side, rest].append(joint)
+
+    def find(self, part: str, side: str = "") -> list[int]:
+        """The joints that may be `part`, the likeliest first."""
+        found = [joint for name in _PARTS[part] for joint in self.joints.get((side, name), [])]
+        return self._preferred(found)
+
+    def finger(self, side: str, finger: str) -> list[int]:
+        """The joints that are named for `finger`, from the hand outward."""
+        found = [
+            joint
+            for (its_side, name), joints in self.joints.items()
+            if its_side == side and _FINGERS[finger].search(name) and not _NO_PHALANX.search(name)
+            for joint in joints
+        ]
+        return sorted(self._preferred(found))
+
+    def _preferred(self, joints: list[int]) -> list[int]:
+        best = min((self.ranks[joint] for joint in joints), default=0)
+        return [joint for joint in joints if self.ranks[joint] == best]

@@ -1,0 +1,187 @@
+"""Moving one figure as another moves. Each frame is treated alone.
+
+So a stream gives what a whole clip does, and one pose of the source is always one pose here.
+"""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+import roma
+import torch
+from torch import Tensor
+from torch.nn.functional import normalize
+
+from kinesica.base.errors import InputError
+from kinesica.gesture.character.bones import FINGERS, SIDES, finger_bones, parent_among
+from kinesica.gesture.character.humanoid import anatomy_of
+from kinesica.gesture.character.joints import Joints, twists
+from kinesica.gesture.character.planting import Planting
+from kinesica.gesture.character.rig import Rig, X, Z
+from kinesica.gesture.character.source import Source, zero_pose
+from kinesica.gesture.data.body import Body
+from kinesica.gesture.data.motion import Motion
+from kinesica.gesture.data.rotations import swing
+from kinesica.gesture.data.skeleton import Skeleton
+from kinesica.gesture.model.clearance import Clearance
+
+RELAXED = (15, 22, 12)  # degrees by which the joints of a finger curl, if the source has none
+FOREARM_TWIST = 0.5  # the share of the hand's twist that a forearm without twist bones takes
+_BLOCK = 2048  # frames at a time
+
+
+def figure_body(rig: Rig) -> Body:
+    """The upper body of the figure of `rig`, in its T-pose."""
+    anatomy = anatomy_of({bone: rig.rows[bone] for bone in rig.humanoid})
+    return Body(zero_pose(rig.figure), anatomy, [*anatomy.shoulders, *anatomy.elbows])
+
+
+class Retargeter:
+    """Turns motion of `skeleton`, whole or in chunks, into motion of a character.
+
+    Args:
+        joints: The character's joints.
+        clearance: Keeps the hands of its figure out of its body.
+        skeleton: The source's.
+        body: The speaker whose skeleton it is. Without one, the first chunk shows how it stands.
+    """
+
+    def __init__(
+        self, joints: Joints, clearance: Clearance, skeleton: Skeleton, body: Body | None
+    ) -> None:
+        self.joints, self.clearance, self.skeleton = joints, clearance, skeleton
+        if body and body.skeleton.names != skeleton.names:
+            raise InputError("The body has another skeleton than the motion.")
+        self._transfer = (
+            _Transfer(Source(body.mean_pose, body), joints, clearance) if body else None
+        )
+
+    @torch.no_grad()
+    def __call__(self, motion: Motion) -> Motion:
+        if motion.skeleton.names != self.skeleton.names:
+            raise InputError("This motion has another skeleton than the retargeter was made for.")
+        poses = (values.cpu().float() for values in (motion.rotations, motion.translations))
+        motion = Motion(motion.skeleton, *poses, motion.fps)
+        if not len(motion):
+            return replace(zero_pose(self.joints.skeleton)[:0], fps=motion.fps)
+        if not (motion.rotations.sum() + motion.translations.sum()).isfinite():
+            raise InputError("The motion is not finite, so it cannot be retargeted.")
+        self._transfer = self._transfer or _Transfer(Source(motion), self.joints, self.clearance)
+        blocks = (self._transfer(motion[at : at + _BLOCK]) for at in range(0, len(motion), _BLOCK))
+        rotations, translations = map(torch.cat, zip(*blocks, strict=True))
+        return Motion(self.joints.skeleton, rotations, translations, motion.fps)
+
+
+def retarget(motion: Motion, onto: Body, body: Body | None = None) -> Motion:
+    """`motion`, of a speaker with this `body` or of any humanoid, on the skeleton of `onto`."""
+    target = Source(onto.mean_pose, onto)
+    pose = replace(target.rig.pose, translations=onto.mean_pose.translations)
+    facing = roma.rotmat_to_unitquat(target.axes.T @ target.rig.axes)
+    pose = replace(pose, rotations=pose.rotations.clone())
+    pose.rotations[0, 0] = roma.quat_product(facing, pose.rotations[0, 0])
+    rig = Rig(pose, target.rig.humanoid, target.rig.leans)
+    joints, clearance = Joints(rig, skinned=()), Clearance(figure_body(rig))
+    moved = Retargeter(joints, clearance, motion.skeleton, body)(motion)
+    return replace(moved, skeleton=onto.skeleton)
+
+
+class _Transfer:
+    """Gives each bone of the character the turn of the source's, and then mends the contacts."""
+
+    def __init__(self, source: Source, joints: Joints, clearance: Clearance) -> None:
+        self.source, self.joints, self.clearance = source, joints, clearance
+        self.rig = rig = joints.rig
+        self.rows, self.relaxed = _partners(rig, source.rig)
+        self.blended, self.others, self.shares = _along_spine(rig, source.rig, self.rows)
+        # Without legs to copy, the character stands as it was made, and moves from the waist up.
+        legs = (
+            [each for row in rig.pair("UpperLeg") for each in rig.figure.subtree(row)]
+            if rig.has_legs
+            else []
+        )
+        self.still = [] if source.rig.has_legs else [0, *legs] if rig.top else legs
+        self.planting = None
+        if rig.has_legs and source.rig.has_legs:
+            self.planting = Planting(source, rig, clearance.body)
+
+    def __call__(self, motion: Motion) -> tuple[Tensor, Tensor]:
+        rig, body = self.rig, self.clearance.body
+        places, theirs = self.source.read(motion)
+        turns = theirs[:, self.rows]
+        if self.blended:
+            start = turns[:, self.blended]
+            gaps = roma.rotmat_to_rotvec(start.mT @ theirs[:, self.others])
+            turns[:, self.blended] = start @ roma.rotvec_to_rotmat(self.shares[:, None] * gaps)
+        turns[:, self.still] = rig.turns[self.still]
+        self._share_twist(turns)
+        local = turns[:, rig.parents].mT @ turns
+        local[:, 0] = turns[:, 0]
+        for row, rotation in self.relaxed.items():
+            local[:, row] = rotation
+        rotations = roma.rotmat_to_unitquat(local)
+        hips = rig.places[0].expand(len(motion), 3)
+        if self.planting:
+            hips = self.planting(rotations, places, theirs)
+        rotations[:, body.joints] = self.clearance(rotations[:, body.joints], rotations)
+        return self.joints.pose(rotations, hips)
+
+    def _share_twist(self, turns: Tensor) -> None:
+        """Wherever the source has the hand's twist, put it where this rig skins it well."""
+        upper, lower, hands = (self.rig.pair(part) for part in ("UpperArm", "LowerArm", "Hand"))
+        untwisted = swing(turns[:, upper, :, 0], turns[:, lower, :, 0]) @ turns[:, upper]
+        angles = twists(untwisted.mT @ turns[:, hands]) * (
+            0 if self.joints.twisting else FOREARM_TWIST
+        )
+        turns[:, lower] = untwisted @ roma.rotvec_to_rotmat(angles[..., None] * X)
+
+
+def _partners(ours: Rig, theirs: Rig) -> tuple[list[int], dict[int, Tensor]]:
+    """The source's row that each bone follows, and the rotations of fingers that follow none."""
+    partners, relaxed = {}, {}
+    for side, sign in SIDES.items():
+        present = [f for f in FINGERS[1:] if finger_bones(side, f)[0] in theirs.rows]
+        for finger in FINGERS:
+            model = finger  # a finger that the source lacks moves with the nearest that it has
+            if finger != "Thumb" and present:
+                model = min(present, key=lambda f: abs(FINGERS.index(f) - FINGERS.index(finger)))
+            pairs = zip(finger_bones(side, finger), finger_bones(side, model), RELAXED, strict=True)
+            for bone, partner, curl in pairs:
+                if partner in theirs.rows:
+                    partners[bone] = partner
+                elif row := ours.rows.get(bone):
+                    curled = roma.rotvec_to_rotmat(-sign * math.radians(curl) * Z)
+                    rest = ours.turns[ours.parents[row]].T @ ours.turns[row]
+                    relaxed[row] = rest if finger == "Thumb" else curled
+    rows = []
+    for bone in ours.bones:
+        bone = partners.get(bone, bone.partition("+")[0])
+        rows.append(theirs.rows[bone if bone in theirs.rows else parent_among(bone, theirs.rows)])
+    return rows, relaxed
+
+
+def _along_spine(ours: Rig, theirs: Rig, rows: list[int]) -> tuple[list[int], list[int], Tensor]:
+    """Set the `rows` of the back and the neck by how far along them each joint is.
+
+    Returns the bones that fall between two of the source's, the second of those, and its share.
+    """
+    blended, others, shares = [], [], []
+    for (mine, levels), (yours, marks) in zip(_spine(ours), _spine(theirs), strict=True):
+        places = np.interp(levels, marks, range(len(yours))).round(3)
+        for row, place in zip(mine[1:], places[1:], strict=True):
+            rows[row] = yours[int(place)]
+            if place % 1:
+                blended.append(row)
+                others.append(yours[int(place) + 1])
+                shares.append(place % 1)
+    if not ours.top:  # the hips carry the arms, so they must turn as the chest does
+        rows[0] = theirs.top
+    return blended, others, torch.tensor(shares, dtype=torch.float32)
+
+
+def _spine(rig: Rig) -> list[tuple[list[int], np.ndarray]]:
+    """The rows from the hips to the chest, and from there to the head, with levels from 0 to 1."""
+    back = rig.figure.lineage(rig.top)
+    neck = rig.figure.lineage(rig.rows.get("head", rig.rows.get("neck", rig.top)))[len(back) - 1 :]
+    lengths = rig.offsets[back[1:]].norm(dim=1) + 1e-6
+    levels = np.append(0, normalize(lengths, p=1, dim=0).cumsum(0).numpy())
+    return [(back, levels), (neck, np.linspace(0, 1, len(neck)))]

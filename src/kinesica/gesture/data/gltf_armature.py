@@ -1,0 +1,192 @@
+"""The bones among a glTF file's nodes, as a `Skeleton` whose zero pose is the file's rest pose.
+
+The skeleton has the scene's own axes and units at every joint, so the scales, mirrors and bone
+rolls that exporters leave on nodes matter only here.
+"""
+
+from collections import Counter
+from collections.abc import Collection
+
+import numpy as np
+import roma
+import torch
+from torch import Tensor
+
+from kinesica.base.errors import InputError
+from kinesica.gesture.data.gltf import Gltf, Json
+from kinesica.gesture.data.skeleton import HUMANOID, Skeleton, SkeletonJoint
+
+_VRM0_THUMB = {"ThumbProximal": "ThumbMetacarpal", "ThumbIntermediate": "ThumbProximal"}
+
+
+class Nodes:
+    """Every node of `gltf`, at rest. Arrays have a last row for the scene, which is parent -1."""
+
+    def __init__(self, gltf: Gltf) -> None:
+        nodes = gltf.all("nodes")
+        self.names = _unique_names(nodes)
+        self.children = [node.get("children", []) for node in nodes]
+        self.parents = np.full(len(nodes), -1)
+        for index, children in enumerate(self.children):
+            self.parents[children] = index
+        below = [child for children in self.children for child in children]
+        if len(set(below)) < len(below) or min(below, default=0) < 0:
+            raise ValueError("a node has two parents")
+        self.order = self.subtrees(np.flatnonzero(self.parents < 0).tolist())
+        if len(self.order) < len(nodes):
+            raise ValueError("a node is its own ancestor")
+        parts = zip(*map(_transform, [*nodes, {}]), strict=True)
+        self.translations, self.rotations, self.scales = map(np.array, parts)
+
+    def subtrees(self, tops: list[int]) -> list[int]:
+        """`tops` and all below them, depth first."""
+        order, waiting = [], tops[::-1]
+        while waiting:
+            order.append(waiting.pop())
+            waiting += self.children[order[-1]][::-1]
+        return order
+
+    def lineage(self, node: int) -> list[int]:
+        """The nodes from the scene down to `node`."""
+        line = [node]
+        while self.parents[line[-1]] >= 0:
+            line.append(int(self.parents[line[-1]]))
+        return line[::-1]
+
+    def world(self) -> np.ndarray:
+        """The matrices (nodes + 1, 4, 4) from each node's space to the scene's."""
+        matrices = np.tile(np.eye(4), (len(self.scales), 1, 1))
+        turns = roma.unitquat_to_rotmat(torch.from_numpy(self.rotations)).numpy()
+        matrices[:, :3, :3], matrices[:, :3, 3] = turns * self.scales[:, None], self.translations
+        for node in self.order:
+            matrices[node] = matrices[self.parents[node]] @ matrices[node]
+        if not np.isfinite(matrices).all():
+            raise ValueError("a node's transform is not finite")
+        return matrices
+
+
+class Armature:
+    """The largest tree of bones in `gltf`. Joint j of `skeleton` is node `bones[j]`.
+
+    Args:
+        gltf: The file.
+        nodes: Its nodes, if they are at hand.
+        named: Names of nodes that are bones, whether or not a skin uses them.
+    """
+
+    def __init__(self, gltf: Gltf, nodes: Nodes | None = None, named: Collection[str] = ()) -> None:
+        self.nodes = nodes = nodes or Nodes(gltf)
+        self.world = nodes.world()
+        mapped = vrm_bones(gltf)
+        known = {*mapped.values(), *(n for n in nodes.order if nodes.names[n] in named)}
+        self.bones = _find_bones(gltf, nodes, known)
+        places, row = self.world[:, :3, 3], {node: j for j, node in enumerate(self.bones)}
+        joints = []
+        for node in self.bones:
+            parent = int(nodes.parents[node]) if joints else -1
+            offset = tuple((places[node] - places[parent]).tolist())
+            name = nodes.names[node]
+            joints.append(SkeletonJoint(name, row.get(parent, -1), offset, slides=not joints))
+        pairs = [[bone, nodes.names[node]] for bone, node in mapped.items() if node in row]
+        self.skeleton = Skeleton(tuple(joints), {HUMANOID: pairs} if pairs else {})
+
+        above = torch.from_numpy(self.world[nodes.parents, :3, :3])
+        self._stretches, self._shrinks = above, torch.linalg.pinv(above)
+        # A mirror conjugates a rotation as its negative does, which is a rotation itself.
+        proper = above * torch.where(above.det() < 0, -1, 1)[:, None, None]
+        self._axes = roma.rotmat_to_unitquat(roma.special_procrustes(proper))
+        self._rests = torch.from_numpy(nodes.rotations)
+
+    def from_nodes(
+        self, nodes: list[int], rotations: Tensor, translations: Tensor
+    ) -> tuple[Tensor, Tensor]:
+        """The rotations (frames, nodes, 4) and translations of `nodes`, in the skeleton's axes."""
+        axes = self._axes[nodes]
+        after = roma.quat_conjugation(roma.quat_product(axes, self._rests[nodes]))
+        return _between(axes, rotations, after), _mapped(self._stretches[nodes], translations)
+
+    def to_nodes(self, rotations: Tensor, translations: Tensor) -> tuple[Tensor, Tensor]:
+        """The inverse of `from_nodes`, for a motion of the whole skeleton."""
+        axes, above = self._axes[self.bones], self.nodes.parents[self.bones[0]]
+        after = roma.quat_product(axes, self._rests[self.bones])
+        translations = translations.clone()
+        translations[:, 0] -= translations.new_tensor(self.world[above, :3, 3])
+        rotations = _between(roma.quat_conjugation(axes), rotations, after)
+        return rotations, _mapped(self._shrinks[self.bones], translations)
+
+
+def vrm_bones(gltf: Gltf) -> dict[str, int]:
+    """The node of each bone in the file's own humanoid map, if it has one, in VRM 1's names."""
+    extensions = gltf.tree.get("extensions", {})
+    for name in ("VRMC_vrm", "VRMC_vrm_animation"):
+        if bones := extensions.get(name, {}).get("humanoid", {}).get("humanBones"):
+            return {bone: entry["node"] for bone, entry in bones.items() if entry}
+    mapped = {}
+    for entry in extensions.get("VRM", {}).get("humanoid", {}).get("humanBones", []):
+        part = entry["bone"].removeprefix("left").removeprefix("right")
+        if entry.get("node", -1) >= 0:
+            mapped[entry["bone"].replace(part, _VRM0_THUMB.get(part, part))] = entry["node"]
+    return mapped
+
+
+def _find_bones(gltf: Gltf, nodes: Nodes, known: set[int]) -> list[int]:
+    """The `known` and the skins' joints, what links them, and the bare nodes below them."""
+    items = gltf.all("nodes")
+    bones = known | {joint for skin in gltf.all("skins") for joint in skin["joints"]}
+    # Without a skin, a figure is made of rigid parts, or is only an animation.
+    bones = bones or {node for node in nodes.order if not nodes.children[node]}
+    if not bones:
+        raise InputError("it holds no skeleton: export it with its armature.")
+    lines = [nodes.lineage(bone) for bone in sorted(bones)]
+    top = Counter(line[0] for line in lines).most_common(1)[0][0]
+    lines = [line for line in lines if line[0] == top]
+    shared = sum(len(set(level)) == 1 for level in zip(*lines, strict=False))
+    linked = {node for line in lines for node in line[shared - 1 :]}
+    for node in nodes.subtrees([top]):
+        if nodes.parents[node] in bones and not items[node].keys() & {"mesh", "camera"}:
+            bones.add(node)
+    return [node for node in nodes.subtrees([top]) if node in linked or node in bones]
+
+
+def _unique_names(nodes: list[Json]) -> list[str]:
+    names: dict[str, None] = {}
+    for index, node in enumerate(nodes):
+        name = " ".join(str(node.get("name") or "").split()) or f"node_{index}"
+        while name in names:
+            name += f"_{index}"
+        names[name] = None
+    return list(names)
+
+
+def _transform(node: Json) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """A node's translation, rotation and scale."""
+    if "matrix" in node:
+        matrix = np.array(node["matrix"], float).reshape(4, 4).T
+        scale = np.linalg.norm(matrix[:3, :3], axis=0)
+        scale[0] *= np.copysign(1, np.linalg.det(matrix[:3, :3]))
+        turn = torch.from_numpy(matrix[:3, :3] / np.where(scale, scale, 1))
+        return matrix[:3, 3], roma.rotmat_to_unitquat(turn).numpy(), scale
+    translation, rotation, scale = (
+        np.array(node.get(key, default), float).reshape(len(default))
+        for key, default in (
+            ("translation", [0] * 3),
+            ("rotation", [0, 0, 0, 1]),
+            ("scale", [1] * 3),
+        )
+    )
+    if not 0 < np.linalg.norm(rotation) < np.inf:
+        raise ValueError("a node's rotation is no rotation")
+    return translation, rotation / np.linalg.norm(rotation), scale
+
+
+def _between(before: Tensor, rotations: Tensor, after: Tensor) -> Tensor:
+    """The products `before` `rotations` `after`, which are linear in `rotations`."""
+    basis = torch.eye(4, dtype=before.dtype)[:, None].expand(-1, len(before), -1)
+    images = roma.quat_product(
+        roma.quat_product(before.expand_as(basis), basis), after.expand_as(basis)
+    )
+    return _mapped(images.permute(1, 2, 0), rotations)
+
+
+def _mapped(matrices: Tensor, vectors: Tensor) -> Tensor:
+    return torch.einsum("jab,fjb->fja", matrices.to(vectors), vectors)
