@@ -70,6 +70,15 @@ def open_audio(path: PathLike, start: float = 0) -> Iterator[SoundStream]:
             log.warning("%s is cut short: its last page is missing.", name)
 
 
+def has_sound(path: Path) -> bool:
+    """Whether a file, such as a video, begins with sound that can be read."""
+    try:
+        with open_audio(path):
+            return True
+    except InputError:
+        return False
+
+
 def check_rate(rate: float) -> None:
     """Refuse a sample rate that cannot carry speech."""
     lowest, highest = SAMPLE_RATES
@@ -99,6 +108,7 @@ class _Decoder:
         self.time = 0.0  # seconds of sound so far
         self.origin: float | None = None  # the timestamp of second 0
         self.unwanted = 0.0  # seconds at the start of what is decoded
+        self.padding = 0.0  # and at its end, once that is reached
         self.counted = False  # whether `time` is exact, from the samples of the last frame
         self.started = self.warned = False
 
@@ -121,7 +131,8 @@ class _Decoder:
                 if frame:
                     frame.pts = None  # or the resampler would mind the clock too
                 for block in resampler.resample(frame):
-                    yield mix_down(block.to_ndarray().reshape(-1, layout.nb_channels))
+                    channels = block.to_ndarray().reshape(-1, layout.nb_channels)
+                    yield mix_down(channels[: len(channels) - round(self.padding * self.rate)])
 
     def _frames(self, sources: Iterable[Source]) -> Generator[av.AudioFrame, None, None]:
         for source in sources:
@@ -150,6 +161,8 @@ class _Decoder:
                 fault = None
                 self.rate = self.rate or _true_rate(track, frame)
                 yield from self._in_time(frame)
+        if track.codec_context.name == "vorbis" and 0 < self.time - stated < _JITTER:
+            self.padding = self.time - stated  # FFmpeg may leave it on a last page of one packet
         if self.time < stated - _NOTABLE:
             if fault:
                 raise _damaged(self.time)
