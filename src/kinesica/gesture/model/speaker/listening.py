@@ -1,4 +1,4 @@
-"""What the speaker makes of the voice: where it is stressed, and whether it goes on."""
+"""What the speaker makes of the voice: its syllables, its pitch, and whether it goes on."""
 
 from typing import NamedTuple
 
@@ -8,16 +8,18 @@ from kinesica.gesture.data.prosody import LOUDNESS, PITCH
 from kinesica.gesture.model.context import REACH
 from kinesica.gesture.model.signals import SPEAKING
 
-NOTICE = 7  # frames by which a stress is foreseen. The rest of the context shows that it is a peak
+NOTICE = (
+    7  # frames by which a syllable is foreseen. The rest of the context shows that it is a peak
+)
 PITCH_WEIGHT = 0.8  # beside loudness, for each octave
-QUIETEST = 0.7  # the loudness below which no syllable is stressed
+QUIETEST = 0.55  # the loudness below which no syllable counts
 SMOOTHING = (0.25, 0.5, 0.25)
 
 
 class Voice(NamedTuple):
     """For each of some frames."""
 
-    stress: np.ndarray  # how far a syllable `NOTICE` frames on stands out; 0 where none peaks
+    syllable: np.ndarray  # how prominent the one that peaks in `NOTICE` frames is; 0 if none does
     coming: np.ndarray  # whether there is a voice in the frames ahead
     pitch: np.ndarray  # in octaves, smoothed
 
@@ -25,8 +27,8 @@ class Voice(NamedTuple):
 def listen(context: np.ndarray) -> Voice:
     """The voice in `context` (frames, WIDTH, FEATURES).
 
-    A stress is a peak of loudness and pitch together. It counts for as much as it is above the
-    speaker's usual level, and above the syllables just before it.
+    A syllable is a peak of loudness and pitch together. Its prominence is about 1 at the speaker's
+    usual level, and more if it rises above the syllables just before it.
     """
     loudness, pitch = context[..., LOUDNESS], context[..., PITCH]
     raw = loudness * (1 + PITCH_WEIGHT * pitch.clip(-0.3, 0.5))
@@ -37,7 +39,7 @@ def listen(context: np.ndarray) -> Voice:
     rise = (here - salience[:, :at].max(1)).clip(-0.2, 0.2)
     window = np.hanning(pitch.shape[1])
     return Voice(
-        np.where(peaks, (here - QUIETEST + rise / 2).clip(min=0), 0),
+        np.where(peaks, here + rise / 2, 0),
         loudness[:, REACH + 3 :].max(1) > SPEAKING,
         pitch @ window / window.sum(),
     )

@@ -19,13 +19,20 @@ from kinesica.gesture.model.speaker.skeleton import SIDES
 from kinesica.gesture.model.speaker.timeline import Timeline
 
 PAUSE, SILENCE = 18, 45  # without a voice, after which the hands sink to the waist, and drop
-STRESSED, PATIENCE = 0.42, 45  # the stress that earns a stroke, and the wait that halves it
+# A syllable is stressed if it is so much more prominent than the last few. A hand that is ready
+# asks for less the longer it waits, and for nothing after so many frames.
+STRESSED, PATIENCE = 0.07, 10
+ADAPTATION = 0.3  # the share that each syllable has in "the last few"
+LONGEST_HOLD = 36
 SHORTEST_BEAT = 12  # from one stroke to the next
 BREATH = 4 * FPS
 RIGHT_HANDED = 0.65  # the share of gestures that the right hand leads
 SAME_HAND = 0.55  # the chance that the hand which led the last gesture leads on
-BREATHER = 0.14  # the chance that the hands take a short rest after a gesture
+# The chance that a hand waits at the waist while the other gestures, by where it was.
+AT_HAND = {"gesture": 1, "waist": 0.75, "side": 0.45}
+BREATHER = 0.1  # the chance that the hands take a short rest after a gesture
 STALENESS = 4  # the log odds that a gesture loses while it is one of the last few
+RIPPLE = 0.25  # the share of a beat that an unstressed syllable gets
 DRAG = 1.6  # frames by which a hand trails the elbow's bending
 
 _ARMS = {side: posture(dict.fromkeys(ARM, 1), side) for side in SIDES}
@@ -33,6 +40,7 @@ _HEAD = posture({"nod": 1, "look": 1, "tilt": 1})
 _CHEST = posture({"lean": 1, "side": 1, "twist": 1})
 # Standard deviations: from one gesture to the next, and of the drift that keeps a hold alive.
 _VARIETY = {"lift": 4, "out": 2.5, "turn": 5, "bend": 4, "supinate": 8, "flex": 4, "deviate": 2}
+_TURN = list(_VARIETY).index("turn")
 _ARM_DRIFT = {"lift": 0.7, "turn": 1.3, "bend": 1.2, "supinate": 2.5, "flex": 1.5, "index": 1.5}
 _TRUNK_DRIFT = {"weight": 0.06, "sway": 0.35, "twist": 0.6, "nod": 0.6, "look": 0.9, "tilt": 0.5}
 _DRIFT = posture(_TRUNK_DRIFT) + sum(posture(_ARM_DRIFT, side) for side in SIDES)
@@ -60,9 +68,9 @@ class Performer:
         self.recent: deque[int] = deque(maxlen=4)  # gestures
         self.stroke: np.ndarray | None = None  # the change that a prepared gesture will make
         self.beats = 0  # that the gesture has left
-        self.silent = SILENCE
+        self.silent, self.usual = SILENCE, 0.9  # frames without a voice, and the usual prominence
         # The frames of the last stroke and nod, and those before which nothing else may begin.
-        self.struck = self.nodded = -PATIENCE
+        self.struck = self.nodded = -LONGEST_HOLD
         self.ready = self.held = 0
         self.shifted = -int(rng.integers(2 * FPS, 5 * FPS))
         self.drift_rates = 2 * np.pi / FPS * rng.uniform(0.07, 0.4, (3, 1, len(ANGLES)))
@@ -70,9 +78,9 @@ class Performer:
 
     def __call__(self, voice: Voice) -> np.ndarray:
         """The postures (frames, angles) for the next frames of `voice`."""
-        times = self.timeline.now + np.arange(len(voice.stress))[:, None]
-        for stress, coming in zip(voice.stress.tolist(), voice.coming.tolist(), strict=True):
-            self._decide(stress, coming)
+        times = self.timeline.now + np.arange(len(voice.syllable))[:, None]
+        for syllable, coming in zip(voice.syllable.tolist(), voice.coming.tolist(), strict=True):
+            self._decide(syllable, coming)
             self.timeline.now += 1
         postures, steps = self.timeline.take()
         drift = np.sin(self.drift_rates * times + self.drift_phases).sum(0) * _DRIFT
@@ -87,14 +95,14 @@ class Performer:
             postures[:, deviate] -= drag * np.cos(palm) / 2
         return postures
 
-    def _decide(self, stress: float, coming: bool) -> None:
+    def _decide(self, syllable: float, coming: bool) -> None:
         now, opens = self.timeline.now, coming and self.silent > 0
         self.silent = 0 if coming else self.silent + 1
         if now - self.shifted > (5 if opens else 11) * FPS:
             self._shift_weight()
-        if stress:
-            self._mark(stress)
-        spent = self.stroke is None and (not self.beats or now - self.struck > PATIENCE)
+        if syllable:
+            self._mark(syllable)
+        spent = self.stroke is None and (not self.beats or now - self.struck > LONGEST_HOLD)
         if self.silent == PAUSE:
             self._pause()
         elif self.silent == SILENCE:
@@ -102,13 +110,17 @@ class Performer:
         elif coming and spent and now >= self.held:
             self._go_on()
 
-    def _mark(self, stress: float) -> None:
-        """Answer a syllable with the head, and with the hands if it is stressed enough."""
-        now, force = self.timeline.now, min(0.45 + stress, 1.25) * self.rng.uniform(0.85, 1.15)
-        wanted = STRESSED * 0.5 ** ((now - max(self.struck, self.ready)) / PATIENCE * 2)
+    def _mark(self, prominence: float) -> None:
+        """Answer a stressed syllable with a stroke and a nod, and any other with a slight beat."""
+        now, stress = self.timeline.now, prominence - self.usual
+        self.usual += ADAPTATION * stress
+        force = np.clip(prominence + stress - 0.2, 0.55, 1.25) * self.rng.uniform(0.85, 1.15)
+        wanted = STRESSED * (1 - (now - self.ready) / PATIENCE)
         strikes = now >= self.ready and stress > wanted and (self.stroke is not None or self.beats)
         if strikes:
             self._strike(force)
+        elif now - self.struck >= NOTICE:
+            self.timeline.pulse(RIPPLE * self._beat(force), NOTICE, 11, 1)
         if now - self.nodded >= SHORTEST_BEAT and (strikes or stress > STRESSED):
             turn, tilt = self.rng.normal(0, (1.6, 1))
             nod = {"nod": self.rng.uniform(2, 5.5), "look": turn, "tilt": tilt, "lean": 0.7}
@@ -118,8 +130,7 @@ class Performer:
     def _go_on(self) -> None:
         """Prepare the next gesture, or now and then let the hands rest while the voice goes on."""
         if "gesture" in self.hands.values() and self.rng.random() < BREATHER:
-            for side in SIDES:
-                self._retract(side, "waist")
+            self._lower_hands()
             self.beats, self.held = 0, self.timeline.now + int(self.rng.integers(30, 55))
             return
         odds = self.odds + self.rng.gumbel(size=len(self.odds))
@@ -132,11 +143,14 @@ class Performer:
     def _prepare(self, gesture: dict[str, Any]) -> None:
         rng, timeline, both = self.rng, self.timeline, self.rng.random() < gesture["both"]
         variety, size = rng.normal(0, list(_VARIETY.values())).clip(-9, 9), rng.uniform(0.8, 1.1)
+        if both:  # the hands must not meet
+            variety[_TURN] = max(variety[_TURN], -1)
         self.stroke, longest = np.zeros(len(ANGLES)), 0.0
         for side in SIDES:
             leads = side == self.lead
             if not (leads or both):
-                self._retract(side, "waist" if rng.random() < 0.7 else "side")
+                stays_up = rng.random() < AT_HAND[self.hands[side]]
+                self._rest(side, "waist" if stays_up else "side")
                 continue
             # The other hand follows a little later and lower: no two arms are twins.
             own = variety + (not leads) * rng.normal([-3, 0, 0, -4, -4, 0, 0], 2)
@@ -147,7 +161,14 @@ class Performer:
             prepared = end + (start - end) * (size - shaping * (size - 0.35)) + varied
             change = (prepared - timeline.goal) * _ARMS[side]
             frames = _duration(change)
-            timeline.move(change, frames, 0 if leads else rng.uniform(1, 3))
+            wait = 0 if leads else rng.uniform(1, 3)
+            timeline.reach(change, frames, wait)
+            bow = {
+                "turn": rng.normal(0, 5),
+                "bend": rng.uniform(0, 7),
+                "supinate": rng.normal(0, 8),
+            }
+            timeline.pulse(posture(bow, side), 0.7 * frames, frames, wait)
             self.stroke += end + varied - prepared
             self.hands[side], longest = "gesture", max(longest, frames)
         toward = 0 if both else SIDES[self.lead]
@@ -158,31 +179,33 @@ class Performer:
         self.beats = int(rng.integers(gesture["beats"] + 1))
         self.ready = timeline.now + round(0.6 * longest)
 
+    def _beat(self, force: float) -> np.ndarray:
+        """The change at the bottom of a beat. A resting arm only stirs with it."""
+        angles = {"bend": -13, "lift": 1.5, "shrug": -0.8, "spread": 1.5, "index": -2}
+        angles |= {"turn": self.rng.normal(2, 4), "supinate": self.rng.normal(3, 5)}
+        shares = {side: 1 if side == self.lead else 0.8 for side in SIDES}
+        shares |= {side: 0.15 for side, place in self.hands.items() if place != "gesture"}
+        return force * np.sum([shares[side] * posture(angles, side) for side in SIDES], axis=0)
+
     def _strike(self, force: float) -> None:
         """A wind-up, a fall that is fastest at the syllable's peak, and a rebound."""
-        timeline, rng = self.timeline, self.rng
-        beat, outward = np.zeros(len(ANGLES)), rng.normal(2, 3)
-        for side in SIDES:
-            share = (1 if side == self.lead else 0.8) if self.hands[side] == "gesture" else 0.12
-            angles = {"bend": -13, "lift": 2.5, "turn": outward, "shrug": -0.8, "spread": 1.5}
-            beat += force * share * posture(angles, side)
+        timeline, rng, beat = self.timeline, self.rng, self._beat(force)
         if self.stroke is None:
             self.beats -= 1
-            timeline.pulse(-0.6 * beat, 5, 5)
-            timeline.move(beat, 6, NOTICE - 4)
-            timeline.move(-0.85 * beat, 13, NOTICE + 2)
+            timeline.pulse(-0.55 * beat, 5.5, 6)
+            timeline.move(beat, 7.5, NOTICE - 4.5)
+            timeline.reach(-0.9 * beat, 13, NOTICE + 1.5)
         else:
-            timeline.pulse(-0.35 * beat, 4, 6)
-            timeline.move(self.stroke + 0.3 * beat, 10, NOTICE - 6.5)
-            timeline.move(-0.3 * beat, 14, NOTICE + 3)
+            timeline.pulse(-0.5 * beat, 5, 7)
+            timeline.reach(self.stroke, 11, NOTICE - 6.5)
+            timeline.pulse(0.5 * beat, 9, 16, NOTICE - 5)
         self.stroke, self.struck = None, timeline.now
         self.ready = timeline.now + SHORTEST_BEAT
-        self.held = timeline.now + NOTICE + int(rng.integers(7, 18))
+        self.held = timeline.now + NOTICE + int(rng.integers(5, 16))
 
     def _pause(self) -> None:
         """Let the hands sink, and look away for a moment, as people do who think what to say."""
-        for side in SIDES:
-            self._retract(side, "waist")
+        self._lower_hands()
         self.stroke, self.beats, self.held = None, 0, self.timeline.now + 6
         if self.rng.random() < 0.4:
             away = {"look": self.rng.choice([-8, 8]), "nod": self.rng.uniform(-2, 5)}
@@ -190,19 +213,23 @@ class Performer:
 
     def _come_to_rest(self) -> None:
         for side in SIDES:
-            self._retract(side, "side")
+            self._rest(side, "side")
         self._ease(_CHEST + _HEAD, {}, 40)
         self.held = self.timeline.now + 6
 
-    def _retract(self, side: str, rest: str) -> None:
-        """Lower one arm to `rest`, unless it is that low already."""
-        if self.hands[side] in (rest, "side"):
+    def _lower_hands(self) -> None:
+        for side in SIDES:
+            if self.hands[side] == "gesture":
+                self._rest(side, "waist")
+
+    def _rest(self, side: str, rest: str) -> None:
+        if self.hands[side] == rest:
             return
         goal = self.repertoire.arm(self.repertoire.rests[rest], side)
         if rest == "waist":
             goal += posture({"bend": self.rng.uniform(-8, 6), "lift": self.rng.normal(0, 2)}, side)
         change = (goal - self.timeline.goal) * _ARMS[side]
-        self.timeline.move(change, 1.45 * _duration(change), self.rng.uniform(0, 4))
+        self.timeline.reach(change, 1.3 * _duration(change), self.rng.uniform(0, 4))
         self.hands[side] = rest
 
     def _shift_weight(self) -> None:

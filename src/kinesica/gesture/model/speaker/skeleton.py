@@ -1,4 +1,4 @@
-"""The speaker's skeleton: an adult of 1.75 m in a T-pose, with fingers and toes."""
+"""The speaker's skeleton: an adult in a T-pose, with fingers and toes."""
 
 from kinesica.gesture.data.skeleton import Skeleton, SkeletonJoint, Vector
 
@@ -12,13 +12,13 @@ _TRUNK: Chain = {
     "Spine": (0, 9, 0),
     "Spine1": (0, 12, 0),
     "Spine2": (0, 13, 0),
-    "Neck": (0, 18, -1),
-    "Head": (0, 9, 1),
+    "Neck": (0, 17, -1),
+    "Head": (0, 8.5, 1),
     "": (0, 17, 0),
 }
 _ARM: Chain = {
     "Shoulder": (4, 12, 0),
-    "Arm": (14, 0, -1),
+    "Arm": (13.5, -1.5, -1),
     "ForeArm": (29, 0, 0),
     "Hand": (25, 0, 0),
 }

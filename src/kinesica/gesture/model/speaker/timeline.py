@@ -7,6 +7,7 @@ from kinesica.gesture.model.phrases.fades import fade
 from kinesica.gesture.model.speaker.posture import ANGLES, SHAPING
 
 SPARE = 5 * FPS  # frames by which the plan grows at a time
+TAIL, LINGERING = 0.22, 2.6  # the share of a reach that is slow, and how many times as slow
 
 # Frames by which an angle trails its movement. The shoulder leads and the fingers come last, one
 # after another, so that hands travel in arcs and no two joints stop at once.
@@ -35,6 +36,11 @@ class Timeline:
         self._reserve(first + len(steps))
         self._steps[first : first + len(steps)] += steps
         self.goal += change
+
+    def reach(self, change: np.ndarray, frames: float, wait: float = 0) -> None:
+        """As `move`, but the last of the way takes longer, so that the hold after it is alive."""
+        self.move((1 - TAIL) * change, frames, wait)
+        self.move(TAIL * change, LINGERING * frames, wait)
 
     def pulse(self, change: np.ndarray, there: float, back: float, wait: float = 0) -> None:
         """Make `change` over `there` frames, and undo it over `back` frames."""
