@@ -1,7 +1,7 @@
 """Sound in memory, as one channel of samples, and its way to and from files."""
 
 import io
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from itertools import chain
@@ -66,17 +66,7 @@ class Audio:
 
     def encode(self, format: str = "WAV") -> bytes:
         """The sound as a file: 16-bit WAV, FLAC or AIFF, or a compact MP3, M4A, OGG or WebM."""
-        if format.upper() not in _ENCODINGS:
-            raise unknown("sound format", format, _ENCODINGS)
-        kind, codec, bit_rate = _ENCODINGS[format.upper()]
-        file = io.BytesIO()
-        # The same sound is to give the same bytes, without a version or a random serial number.
-        with av.open(file, "w", kind, container_options={"fflags": "+bitexact"}) as container:
-            packets = self.add_track(container, codec, bit_rate)
-            container.start_encoding()
-            for packet in packets:
-                container.mux(packet)
-        return file.getvalue()
+        return encode_blocks(self.rate, [self.samples], format)
 
     def save(self, path: PathLike) -> None:
         """Write a file in the format of its suffix, which is one of those of `encode`."""
@@ -87,20 +77,7 @@ class Audio:
         self, container: OutputContainer, codec: str, bit_rate: int = 0
     ) -> Iterator[av.Packet]:
         """Add a track for this sound to `container`, and return the packets to mux into it."""
-        rates = sorted(av.Codec(codec, "w").audio_rates or [self.rate])
-        least = max(self.rate, _LEAST_MP3_RATE if codec == "libmp3lame" else 0)
-        rate = next((rate for rate in rates if rate >= least), rates[-1])
-        track = container.add_stream(codec, rate, layout="mono", bit_rate=bit_rate)
-        assert isinstance(track, av.AudioStream)
-        return chain.from_iterable(map(track.encode, chain(self._frames(), [None])))
-
-    def _frames(self) -> Iterator[av.AudioFrame]:
-        for first in range(0, len(self.samples), _BLOCK):
-            block = np.nan_to_num(self.samples[None, first : first + _BLOCK]).clip(-1, 1)
-            whole = np.rint(block * 32768).clip(max=32767).astype(np.int16)
-            frame = av.AudioFrame.from_ndarray(whole, "s16", "mono")
-            frame.sample_rate, frame.time_base, frame.pts = self.rate, Fraction(1, self.rate), first
-            yield frame
+        return _add_track(container, self.rate, [self.samples], codec, bit_rate)
 
 
 def read_audio(path: PathLike, start: float = 0, stop: float | None = None) -> Audio:
@@ -122,3 +99,41 @@ def read_audio(path: PathLike, start: float = 0, stop: float | None = None) -> A
             if count is not None and len(samples) >= count * block.itemsize:
                 break
         return Audio(np.frombuffer(samples, np.float32)[:count], rate)
+
+
+def encode_blocks(rate: int, blocks: Iterable[np.ndarray], format: str = "WAV") -> bytes:
+    """`Audio.encode` for sound that comes a block at a time, as from `open_audio`."""
+    if format.upper() not in _ENCODINGS:
+        raise unknown("sound format", format, _ENCODINGS)
+    kind, codec, bit_rate = _ENCODINGS[format.upper()]
+    file = io.BytesIO()
+    # The same sound is to give the same bytes, without a version or a random serial number.
+    with av.open(file, "w", kind, container_options={"fflags": "+bitexact"}) as container:
+        packets = _add_track(container, rate, blocks, codec, bit_rate)
+        container.start_encoding()
+        for packet in packets:
+            container.mux(packet)
+    return file.getvalue()
+
+
+def _add_track(
+    container: OutputContainer, rate: int, blocks: Iterable[np.ndarray], codec: str, bit_rate: int
+) -> Iterator[av.Packet]:
+    rates = sorted(av.Codec(codec, "w").audio_rates or [rate])
+    least = max(rate, _LEAST_MP3_RATE if codec == "libmp3lame" else 0)
+    nearest = next((each for each in rates if each >= least), rates[-1])
+    track = container.add_stream(codec, nearest, layout="mono", bit_rate=bit_rate)
+    assert isinstance(track, av.AudioStream)
+    return chain.from_iterable(map(track.encode, chain(_frames(rate, blocks), [None])))
+
+
+def _frames(rate: int, blocks: Iterable[np.ndarray]) -> Iterator[av.AudioFrame]:
+    written = 0
+    for block in blocks:
+        for first in range(0, len(block), _BLOCK):
+            scaled = np.nan_to_num(block[None, first : first + _BLOCK]).clip(-1, 1) * 32768
+            whole = np.rint(scaled).clip(max=32767).astype(np.int16)
+            frame = av.AudioFrame.from_ndarray(whole, "s16", "mono")
+            frame.sample_rate, frame.time_base, frame.pts = rate, Fraction(1, rate), written
+            written += frame.samples
+            yield frame
