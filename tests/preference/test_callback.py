@@ -55,10 +55,12 @@ def test_metrics_and_curves():
     assert curves["duels/regret"] == [0.25 * duel for duel in range(1, 31)]
 
 
-def test_a_result_that_validates_worse_is_dropped_unless_always_kept():
+def test_a_result_that_validates_worse_is_dropped_unless_always_kept(caplog):
     place, metrics, _ = fit(validation=-1)
     assert (place, metrics["kept"], metrics["after"]) == (0, 0, 1)
     assert fit(validation=-1, always_keep=True)[0] == 1
+    (warning,) = caplog.records
+    assert (warning.levelname, "dropped" in warning.message) == ("WARNING", True)
 
 
 def test_other_processes_do_nothing():

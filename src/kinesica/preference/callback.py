@@ -1,5 +1,6 @@
 """The Lightning callback that tunes a model by duels once its training has ended."""
 
+import logging
 import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -10,6 +11,8 @@ import torch
 from kinesica.base.progress import track
 from kinesica.preference.duel import Tuner, adopt, candidate_of
 from kinesica.preference.simulate import Objective, mean_loss, simulate_duels
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(eq=False)
@@ -46,7 +49,12 @@ class TuneByDuels(pl.Callback):
                 logger.log_metrics(curves, step)
         after = tuner.best()
         kept = self.always_keep or mean_loss(validation, after) < mean_loss(validation, before)
-        after = after if kept else before
+        if not kept:
+            log.warning(
+                "The tuning was dropped, since it did not improve the validation data: the model "
+                "is as it was trained. With always_keep it would stay."
+            )
+            after = before
         metrics = {"kept": float(kept)}
         for prefix, objective in {"": train, "held_out_": test}.items():
             old, new = mean_loss(objective, before), mean_loss(objective, after)

@@ -134,7 +134,7 @@ class Generator(nn.Module):
             prosody: The speech, (clips, frames, FEATURES).
             seed: One for the batch, or one for each clip. By default each comes from its clip.
         """
-        rotvecs, others = self._perform(prosody, seed)
+        rotvecs, others, _ = self._perform(prosody, seed)
         rotvecs, _ = self.controls(rotvecs, windows(prosody))
         return self.pose(rotvecs, others)
 
@@ -178,12 +178,13 @@ class Generator(nn.Module):
 
         def checked(context: Tensor) -> WholeBody:
             made, shape = rollout(context), (*context.shape[:2], len(self.body.joints), 3)
-            rotvecs, others = made if isinstance(made, WholeBody) else (made, None)
+            whole = made if isinstance(made, WholeBody) else WholeBody(made, None)
+            rotvecs = whole.rotvecs
             if rotvecs.shape != shape:
                 raise InputError(f"The model gave {tuple(rotvecs.shape)} where {shape} is needed.")
             if not rotvecs.isfinite().all():
                 raise InputError("The model gave rotations that are not finite: train it again.")
-            return WholeBody(rotvecs, others)
+            return whole
 
         return checked
 

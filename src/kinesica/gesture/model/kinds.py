@@ -25,10 +25,12 @@ class WholeBody(NamedTuple):
     Args:
         rotvecs: The upper body's, as any `Rollout` gives them.
         others: The whole skeleton, for all the other joints: one row's frames after another's.
+        gestures: From a `Chooser`, the gesture that each frame (rows, frames) shows, or -1.
     """
 
     rotvecs: Tensor
     others: Motion | None
+    gestures: Tensor | None = None
 
 
 Rollout = Callable[[Tensor], Tensor | WholeBody]
@@ -53,6 +55,30 @@ class MotionModel(Protocol):
 
     def start(self, rngs: Sequence[np.random.Generator]) -> Rollout:
         """Begin one performance for each of `rngs`, which are its only source of randomness."""
+
+
+class Catalogue(NamedTuple):
+    """The gestures of a `Chooser`, in the order of its flattened weights.
+
+    Args:
+        rotvecs: An example of each, (gestures, frames, joints, 3).
+        families: A number for each, which the variants of one gesture share, such as its two sides.
+    """
+
+    rotvecs: Tensor
+    families: Tensor
+
+
+@runtime_checkable
+class Chooser(Protocol):
+    """A `MotionModel` that chooses among a fixed set of gestures, so that votes can favour some."""
+
+    @property
+    def weights(self) -> Tensor:
+        """How much each gesture is favoured, roughly in log odds. It is saved with the model."""
+
+    def catalogue(self) -> Catalogue:
+        """What the gestures look like."""
 
 
 Kind = TypeVar("Kind", bound=type)

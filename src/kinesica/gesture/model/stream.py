@@ -60,7 +60,7 @@ class ProsodyPlayer:
 
     @torch.inference_mode()
     def _play(self, context: Tensor) -> Motion:
-        rotvecs, others = self._rollout(context[None])
+        rotvecs, others, _ = self._rollout(context[None])
         rotvecs = self.steering(rotvecs, context[None])
         return self._body.motion(self._pose(rotvecs, others)[0].cpu(), others)
 

@@ -18,7 +18,8 @@ class ClipRollouts:
         self.generator = generator
         self.clips = clips
         with torch.no_grad():
-            self._rotvecs, self._others = generator.start(seed, len(clips))(windows(clips.prosody))
+            made = generator.start(seed, len(clips))(windows(clips.prosody))
+        self._rotvecs, self._others, _ = made
 
     def perform(self, values: Tensor | None = None, clip: int | None = None) -> Performance:
         """All clips under one row of control `values` (rows, controls), or one `clip` under many.

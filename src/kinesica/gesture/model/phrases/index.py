@@ -20,6 +20,7 @@ class Index:
     Attributes:
         idle: The idle loop's first row, which is also the count of the library's frames.
         recorded: The first row of the mirror images.
+        phrase: For each row, its phrase, or -1 in the idle loop.
         ahead: For each frame, the phrase that it leads into.
         arms: The places of the wrists and the elbows in each row, (rows, 12).
         dead_ends: The frames that are too near an end of their stretch to jump to.
@@ -32,7 +33,9 @@ class Index:
         self.idle, self.frames = len(recorded), torch.cat([recorded, loop, loop[:MARGIN]]).numpy()
         self.recorded = int(library.recorded)
         self.remaining = remaining = library.remaining.cpu().numpy()
-        self.ahead = library.phrase.cpu().numpy()[np.arange(self.idle) + remaining.clip(max=AHEAD)]
+        idling = np.full(len(self.frames) - self.idle, -1)
+        self.phrase = np.append(library.phrase.cpu().numpy(), idling)
+        self.ahead = self.phrase[np.arange(self.idle) + remaining.clip(max=AHEAD)]
         firsts = np.roll(remaining, 1) == 0
         self.dead_ends = np.flatnonzero(
             firsts | (remaining < min(2 * SHORTEST_RUN, remaining.max() // 2))

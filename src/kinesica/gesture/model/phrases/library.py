@@ -12,12 +12,14 @@ from kinesica.gesture.data.prosody import FEATURES, FPS
 from kinesica.gesture.data.take import Take
 from kinesica.gesture.model.clearance import Clearance
 from kinesica.gesture.model.context import windows
+from kinesica.gesture.model.kinds import Catalogue
 from kinesica.gesture.model.phrases.channels import Channels
 from kinesica.gesture.model.phrases.idle import IDLE_FRAMES, idle_loop
 from kinesica.gesture.model.phrases.response import Response
 
 LEAD = 2  # frames by which the effort is foreseen, since the pace takes as long to follow it
 SHORTEST_PHRASE = 2 * FPS // 3  # frames
+EXAMPLE = 3 * FPS // 2  # frames about a phrase's middle that stand for it
 
 log = logging.getLogger(__name__)
 
@@ -79,6 +81,18 @@ class Library(nn.Module):
         self.response.fit_effort(torch.cat(list(map(windows, speech))), coming)
         self.recorded = torch.tensor(sum(map(len, takes)))
         self.idle = idle_loop(self.channels, self.frames, self.prosody)
+
+    def catalogue(self) -> Catalogue:
+        """The middle of each phrase. A mirror image is of its original's family."""
+        lengths = self.phrase.bincount()
+        middles = lengths.cumsum(0) - 1 - lengths // 2
+        rows = middles[:, None] + torch.arange(EXAMPLE).to(middles) - EXAMPLE // 2
+        # An example stays in its own stretch, whose frames all have the same last one.
+        lasts = torch.arange(len(self.frames)).to(middles) + self.remaining
+        last = lasts[middles, None]
+        rows = rows.clamp(torch.searchsorted(lasts, last), last)
+        rotvecs = self.channels.rotvecs(self.frames)[:, self.channels.body.joints]
+        return Catalogue(rotvecs[rows], self.phrase[middles % self.recorded])
 
     def _take_out_beats(self, stretches: list[Tensor], speech: list[Tensor], copies: int) -> None:
         """Fit the response's beats, and subtract them from `stretches` in place."""

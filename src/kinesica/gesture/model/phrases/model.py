@@ -17,7 +17,7 @@ from kinesica.gesture.data.prosody import LOUDNESS
 from kinesica.gesture.data.take import Take
 from kinesica.gesture.model.context import REACH
 from kinesica.gesture.model.hfcrbm import HFCRBM, Architecture, HFCRBMRollout
-from kinesica.gesture.model.kinds import WholeBody, register_kind
+from kinesica.gesture.model.kinds import Catalogue, WholeBody, register_kind
 from kinesica.gesture.model.phrases.adjustment import Adjustment
 from kinesica.gesture.model.phrases.channels import Channels
 from kinesica.gesture.model.phrases.index import SHORTEST_RUN, Index
@@ -108,6 +108,15 @@ class PhraseModel(HFCRBM):
             raise InputError("This model has no phrases to perform yet: train it first.")
         return PhraseRollout(self, rngs)
 
+    @property
+    def weights(self) -> Tensor:
+        """How much each phrase is favoured."""
+        return self.library.weights
+
+    def catalogue(self) -> Catalogue:
+        """What the phrases look like."""
+        return self.library.catalogue()
+
     @cached_property
     def index(self) -> Index:
         """The library as the search reads it."""
@@ -143,15 +152,16 @@ class PhraseRollout:
     def __call__(self, context: Tensor) -> WholeBody:
         """The next frames, for their `context` (rows, frames, WIDTH, FEATURES)."""
         channels, (proposal, heard) = self.model.library.channels, self.hear(context)
-        rows = zip(self.searches, self.playbacks, heard, strict=True)
-        frames = torch.stack([playback(search(row)) for search, playback, row in rows])
+        paths = [search(row) for search, row in zip(self.searches, heard, strict=True)]
+        frames = torch.stack([play(path) for play, path in zip(self.playbacks, paths, strict=True)])
+        phrases = self.model.index.phrase[np.stack([path.places for path in paths]).astype(int)]
         rotvecs = channels.rotvecs(frames)[:, :, self.model.body.joints].to(proposal)
         upper = rotvecs + self.model.library.beats(context)
         if self.tuned:
             upper = upper + self.adjustment(upper, self.tuned(context), proposal.detach())
         else:  # nothing is added but the gradient
             upper = upper + (proposal - proposal.detach())
-        return WholeBody(upper, channels.decode(frames.flatten(0, 1)))
+        return WholeBody(upper, channels.decode(frames.flatten(0, 1)), torch.from_numpy(phrases))
 
     def hear(self, context: Tensor) -> tuple[Tensor, list[Heard]]:
         """The HFCRBM's rotation vectors for the next frames, and what each row's search is told."""

@@ -10,8 +10,8 @@ from torch import Tensor, nn
 from kinesica.gesture.data.body import Body, find_body
 from kinesica.gesture.data.motion import Motion
 from kinesica.gesture.data.prosody import FPS
-from kinesica.gesture.model.kinds import Rollout, WholeBody, register_kind
-from kinesica.gesture.model.speaker.listening import listen
+from kinesica.gesture.model.kinds import Catalogue, Rollout, WholeBody, register_kind
+from kinesica.gesture.model.speaker.listening import Voice, listen
 from kinesica.gesture.model.speaker.performer import Performer
 from kinesica.gesture.model.speaker.posture import Puppet, Standing
 from kinesica.gesture.model.speaker.repertoire import Repertoire
@@ -30,13 +30,13 @@ class Speaker(nn.Module):
 
     keeps_hands_clear = True
     weights: Tensor
-    """For each of the repertoire's gestures, how much it is favoured, in log odds."""
+    """How much each is favoured, in log odds: (gestures, the hand that leads, one hand or both)."""
 
     def __init__(self, body: Body, repertoire: dict[str, Any] | None = None) -> None:
         super().__init__()
         self.body, self.repertoire, self.standing = body, Repertoire(repertoire), Standing(body)
         self.settings = {"repertoire": self.repertoire.tables}
-        self.register_buffer("weights", torch.zeros(len(self.repertoire.gestures)))
+        self.register_buffer("weights", torch.zeros(len(self.repertoire.gestures), 2, 2))
 
     def start(self, rngs: Sequence[np.random.Generator]) -> Rollout:
         """Begin one performance from rest for each of `rngs`."""
@@ -47,9 +47,22 @@ class Speaker(nn.Module):
             rows = zip(performers, context.detach().cpu().double().numpy(), strict=True)
             motion = self.standing(np.concatenate([each(listen(row)) for each, row in rows]))
             rotvecs = self.body.to_rotvecs(self.body.rotations(motion))
-            return WholeBody(rotvecs.unflatten(0, context.shape[:2]).to(context), motion)
+            shown = torch.tensor([each.shown for each in performers])
+            return WholeBody(rotvecs.unflatten(0, context.shape[:2]).to(context), motion, shown)
 
         return rollout
+
+    def catalogue(self) -> Catalogue:
+        """Each gesture in each of its variants, made from rest to one stressed syllable."""
+        count, times = self.weights.numel(), np.arange(2 * FPS)
+        voice = Voice(1.2 * (times == FPS), times >= 0, 0 * times)
+        postures = [
+            Performer(self.repertoire, weights, np.random.default_rng(0))(voice)[FPS // 2 :]
+            for weights in 100 * np.eye(count).reshape(count, *self.weights.shape)
+        ]
+        rotvecs = self.body.to_rotvecs(self.body.rotations(self.standing(np.concatenate(postures))))
+        families = torch.arange(count) // self.weights[0].numel()
+        return Catalogue(rotvecs.unflatten(0, (count, -1)), families)
 
 
 def speaker_body() -> Body:

@@ -35,6 +35,7 @@ STALENESS = 4  # the log odds that a gesture loses while it is one of the last f
 RIPPLE = 0.25  # the share of a beat that an unstressed syllable gets
 DRAG = 1.6  # frames by which a hand trails the elbow's bending
 
+_LEADS = {"Left": 1 - RIGHT_HANDED, "Right": RIGHT_HANDED}
 _ARMS = {side: posture(dict.fromkeys(ARM, 1), side) for side in SIDES}
 _HEAD = posture({"nod": 1, "look": 1, "tilt": 1})
 _CHEST = posture({"lean": 1, "side": 1, "twist": 1})
@@ -53,7 +54,7 @@ class Performer:
 
     Args:
         repertoire: The gestures to choose from.
-        weights: For each of them, what is added to the log of its share.
+        weights: Added to the log odds of each, as (gestures, the hand that leads, one or both).
         rng: Makes all the choices.
     """
 
@@ -61,7 +62,10 @@ class Performer:
         self, repertoire: Repertoire, weights: np.ndarray, rng: np.random.Generator
     ) -> None:
         self.repertoire, self.rng = repertoire, rng
-        self.odds = np.log([gesture["share"] for gesture in repertoire.gestures]) + weights
+        shares = [g["share"] * np.array([[1 - g["both"], g["both"]]]) for g in repertoire.gestures]
+        self.odds = np.log(np.clip(shares, 1e-9, None)) + weights
+        self.chosen = -1  # the flat index, in `odds`, of the last gesture
+        self.shown: list[int] = []  # that index for each frame of the last call, or -1 at rest
         self.timeline = Timeline(repertoire.both_arms(repertoire.rests["side"]))
         self.hands = dict.fromkeys(SIDES, "side")  # each is at a rest, or in a "gesture"
         self.lead = self._any_hand()
@@ -79,8 +83,10 @@ class Performer:
     def __call__(self, voice: Voice) -> np.ndarray:
         """The postures (frames, angles) for the next frames of `voice`."""
         times = self.timeline.now + np.arange(len(voice.syllable))[:, None]
+        self.shown = []
         for syllable, coming in zip(voice.syllable.tolist(), voice.coming.tolist(), strict=True):
             self._decide(syllable, coming)
+            self.shown.append(self.chosen if "gesture" in self.hands.values() else -1)
             self.timeline.now += 1
         postures, steps = self.timeline.take()
         drift = np.sin(self.drift_rates * times + self.drift_phases).sum(0) * _DRIFT
@@ -133,15 +139,17 @@ class Performer:
             self._lower_hands()
             self.beats, self.held = 0, self.timeline.now + int(self.rng.integers(30, 55))
             return
-        odds = self.odds + self.rng.gumbel(size=len(self.odds))
+        leads = [SAME_HAND * (side == self.lead) + (1 - SAME_HAND) * _LEADS[side] for side in SIDES]
+        odds = self.odds + np.log(leads)[:, None] + self.rng.gumbel(size=self.odds.shape)
         odds[list(self.recent)] -= STALENESS
-        self.recent.append(int(odds.argmax()))
-        if self.rng.random() > SAME_HAND:
-            self.lead = self._any_hand()
-        self._prepare(self.repertoire.gestures[self.recent[-1]])
+        self.chosen = int(odds.argmax())
+        gesture, lead, both = map(int, np.unravel_index(self.chosen, odds.shape))
+        self.recent.append(gesture)
+        self.lead = list(SIDES)[lead]
+        self._prepare(self.repertoire.gestures[gesture], bool(both))
 
-    def _prepare(self, gesture: dict[str, Any]) -> None:
-        rng, timeline, both = self.rng, self.timeline, self.rng.random() < gesture["both"]
+    def _prepare(self, gesture: dict[str, Any], both: bool) -> None:
+        rng, timeline = self.rng, self.timeline
         variety, size = rng.normal(0, list(_VARIETY.values())).clip(-9, 9), rng.uniform(0.8, 1.1)
         if both:  # the hands must not meet
             variety[_TURN] = max(variety[_TURN], -1)
