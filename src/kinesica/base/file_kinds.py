@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 
 _SIGNATURES = {
-    "empty": rb"\Z",
+    "an empty file": rb"\Z",
     "an FBX file": rb"Kaydara FBX|; FBX",
     "an HDF5 file": rb"\x89HDF\r\n",
     "a MATLAB file": rb"MATLAB \d",

@@ -204,7 +204,7 @@ def test_refusals_name_the_cause(tmp_path):
     soundfile.write(nan, np.append(SWEEP.samples[:8000], np.nan), RATE, "FLOAT", format="WAV")
     refusals = {
         "text.wav": (b"hello", "not readable as sound"),
-        "nothing.wav": (b"", "it is empty"),
+        "nothing.wav": (b"", "it is an empty file"),
         "photo.wav": (b"\x89PNG\r\n\x1a\n" + bytes(99), "it is an image, not sound"),
         "lfs.wav": (b"version https://git-lfs.github.com/spec/v1\n", "it is a Git LFS pointer"),
         "error.mp3": (b'{"error": "no credit"}', "it is a JSON file, not sound"),

@@ -9,6 +9,8 @@ import torch
 from kinesica import read_motion
 from kinesica.base.errors import InputError
 from kinesica.gesture.data.body import Body, find_body
+from kinesica.gesture.data.limbs import find_legs
+from kinesica.gesture.data.mirror import mirrored
 from kinesica.gesture.data.motion import Motion
 from kinesica.gesture.data.skeleton import Skeleton, SkeletonJoint
 from kinesica.gesture.data.synthetic import synthetic_take
@@ -45,13 +47,13 @@ def test_names_are_not_needed(motion):
 
 def test_left_is_found_when_the_right_arm_comes_first(motion):
     flip = torch.tensor([1.0, -1, -1, 1])
-    mirrored = with_joints(
+    flipped = with_joints(
         motion, lambda _, joint: {"offset": (-joint.offset[0], *joint.offset[1:])}
     )
-    mirrored = replace(
-        mirrored, rotations=motion.rotations * flip, translations=motion.translations * -flip[:3]
+    flipped = replace(
+        flipped, rotations=motion.rotations * flip, translations=motion.translations * -flip[:3]
     )
-    assert find_body([anonymous(mirrored)]).wrists == (12, 8)
+    assert find_body([anonymous(flipped)]).wrists == (12, 8)
 
 
 def test_units_and_axes_make_no_difference(motion):
@@ -114,6 +116,13 @@ RIGS = {
     "twist bones": TRUNK + LEGS + COLLARS + "*Roll *Arm 14 0, *Elbow *Roll 14 0, "
     "*Twist *Elbow 13 0, *Hand *Twist 13 0, *Finger *Hand 9 0, ",
     "helper bones": TRUNK + LEGS + ARMS + "ik_hands Root 0 0, *ik_hand ik_hands 50 110, ",
+    "Talking With Hands": TRUNK + LEGS + COLLARS + "*_arm_twist *Arm 0 0, *Elbow *_arm_twist 28 0, "
+    "*_wrist_twist *Elbow 26 0, *Hand *_wrist_twist 0 0, *Finger *Hand 9 0, ",
+    "a roll bone named for the hand": TRUNK + LEGS + COLLARS + "*Elbow *Arm 28 0, "
+    "*HandRoll *Elbow 13 0, *Hand *HandRoll 13 0, ",
+    "a helper named for the hand": TRUNK + LEGS + COLLARS + "*Elbow *Arm 28 0, "
+    "*Hand_fix *Elbow 13 0, *Hand *Hand_fix 13 0, ",
+    "wristbands": TRUNK + LEGS + ARMS + "*Wristband *Elbow 15 -14, *Finger *Hand 6 -6, ",
     "braids": TRUNK + HEAD + LEGS + ARMS + "*A Head 8 10, *B *A 3 -15, *C *B 0 -15, *D *C 0 -15, ",
 }
 
@@ -142,6 +151,28 @@ def test_rigs_of_every_style(style):
         arm = names[[found.shoulders[0], found.elbows[0], found.wrists[0]]]
         assert [name[1:] for name in arm] == ["Arm", "Elbow", "Hand"]
     assert names[named.wrists[0]] == "LHand"
+
+
+def test_the_wrist_below_a_twist_bone_moves():
+    body = find_body([rig(RIGS["Talking With Hands"])])
+    assert {"L_wrist_twist", "LHand"} <= {body.skeleton.names[joint] for joint in body.moving}
+
+
+def test_a_troll_has_legs():
+    troll = with_joints(rig(RIGS["braids"]), lambda _, joint: {"name": f"Troll:{joint.name}"})
+    assert len(find_legs(find_body([troll]))) == 2
+
+
+def test_a_helper_bone_on_one_side_does_not_stop_mirroring():
+    motion = rig(RIGS["Talking With Hands"] + "Deltoid LCollar 2 1, ")
+    body, rotations = find_body([motion]), motion.rotations.clone()
+    rotations[0, body.anatomy.elbows[0]] = torch.tensor([0, 0, 0.6, 0.8])
+    motion = replace(motion, rotations=rotations)
+    left, right = (each.positions()[0] for each in (motion, mirrored(motion, body)))
+    wrists = body.anatomy.wrists
+    np.testing.assert_allclose(
+        right[wrists[1]], left[wrists[0]] * torch.tensor([-1, 1, 1]), 0, 1e-4
+    )
 
 
 @pytest.mark.parametrize("text", [TRUNK + HEAD, TRUNK + LEGS + COLLARS + "*Elbow *Arm 28 0, "])

@@ -119,7 +119,7 @@ def test_rounded_frame_times_give_the_true_rate(read, written, fps):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("", "line 1: the file ends"),
+        ("\n", "line 1: the file ends"),
         ("id,x,y\n", "line 1: expected HIERARCHY"),
         (ARM[:200], "line 10"),
         (ARM[:-12], "line 25: 8 values where the joints have 12"),
@@ -233,3 +233,48 @@ def test_adding_the_offset_and_replacing_it_give_the_same_places(read, scratch, 
 def test_position_channels_that_are_always_zero_keep_the_offset(read):
     text = ARM.replace("3 Zrotation Yrotation Xrotation", "3 Xposition Yposition Zposition")
     np.testing.assert_allclose(read(text.replace("0.25", "0")).positions(), POSITIONS, atol=1e-6)
+
+
+def sliding(places):
+    """ARM with position channels on its last joint, which hold `places` (2, 3)."""
+    header, _, frames = ARM.partition("0.04\n")
+    header = header.replace("3 Zrotation Yrotation Xrotation", f"6 {SIX}")
+    rows = zip(frames.splitlines(), places, strict=True)
+    return f"{header}0.04\n" + "".join(f"{row} {x} {y} {z}\n" for row, (x, y, z) in rows)
+
+
+SIX = "Zrotation Yrotation Xrotation Xposition Yposition Zposition"
+
+
+@pytest.mark.parametrize("places", [np.full((2, 3), 1e-7), POSITIONS], ids=["noise", "world"])
+def test_position_channels_that_cannot_be_local_are_made_so(read, places):
+    places = np.array(places).reshape(2, -1, 3)[:, -1]
+    np.testing.assert_allclose(read(sliding(places)).positions(), POSITIONS, atol=1e-5)
+
+
+def test_a_bone_may_stretch(read):
+    places = [[0.5, 0, 0], [9, 1, 0]]
+    np.testing.assert_allclose(read(sliding(places)).translations[:, 2], places)
+
+
+@pytest.mark.parametrize("encoding", ["utf-16", "utf-16-be", "utf-32"])
+def test_wide_text_is_read(read, encoding):
+    assert read(ARM.replace("Hand", "Händ").encode(encoding)).skeleton.names[2] == "Händ"
+
+
+@pytest.mark.parametrize("suffix", [".bvh", ".npz"])
+@pytest.mark.parametrize(
+    ("start", "kind"),
+    [
+        (b"Kaydara FBX Binary  \0", "an FBX file"),
+        (b"\x02P\x10\0", "a C3D file"),
+        (b"\x89HDF\r\n\x1a\n", "an HDF5 file"),
+        (b"\xff\xd8\xff\xe0", "an image"),
+        (b"\x80\x04\x95", "a Python pickle"),
+        (b"", "an empty file"),
+    ],
+)
+def test_another_kind_of_file_is_named(tmp_path, suffix, start, kind):
+    (tmp_path / f"take{suffix}").write_bytes(start)
+    with pytest.raises(InputError, match=f"take{suffix}: it is {kind}, not a"):
+        read_motion(tmp_path / f"take{suffix}")

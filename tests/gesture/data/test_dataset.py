@@ -65,6 +65,21 @@ def test_files_without_a_partner_are_named(tmp_path, caplog):
     assert "b.wav" in caplog.text
 
 
+def test_a_phones_file_or_a_video_stands_in_for_a_missing_wav(tmp_path):
+    touched(tmp_path, "a.bvh a.wav a.m4a a.mp4 a.glb b.bvh b.m4a b.mov c.glb")
+    (tmp_path / "c.mp4").write_bytes(AUDIO.clip(0, 1).encode("M4A"))
+    pairs = [f"{motion.name} {sound.name}" for motion, sound in pair_files(tmp_path)]
+    assert pairs == ["a.bvh a.wav", "b.bvh b.m4a", "c.glb c.mp4"]
+
+
+def test_a_folder_mentions_what_it_does_not_use(tmp_path, caplog):
+    with pytest.raises(InputError, match=r"partner: a\.wav\. .* BVH or glTF: a\.fbx\.$"):
+        pair_files(touched(tmp_path, "a.fbx a.wav"))
+    np.savez(touched(tmp_path, "b.bvh b.mp4 me.vrm") / "shape.npz", betas=np.zeros(16))
+    assert pair_files(tmp_path, soundless=True) == [(tmp_path / "b.bvh", None)]
+    assert "a.fbx. Not used: b.mp4, me.vrm, shape.npz." in caplog.text
+
+
 def test_two_possible_partners_are_refused(tmp_path):
     with pytest.raises(InputError, match=r"could go with .*a\.mp3 or .*a\.wav"):
         pair_files(touched(tmp_path, "a.bvh a.wav a.mp3"))
@@ -107,9 +122,21 @@ def test_unequal_lengths_are_named(folder, caplog):
     assert len(read_takes(folder)[0]) == 390
     assert "Take a has 13.0 s of motion and 15.0 s of speech" in caplog.text
     replace(MOTION, fps=60).save(folder / "a.bvh")
-    with pytest.raises(InputError, match=r"mismatch .*a\.bvh .* 7\.5 s of motion .*set it to 1"):
+    with pytest.raises(
+        InputError, match=r"mismatch .*a\.bvh .* 7\.5 s of .*may be 30 .*set it to 1"
+    ):
         read_takes(folder)
     assert len(read_takes(folder, mismatch=1)[0]) == 225
+
+
+@pytest.mark.parametrize("written", [24, 25, 150])
+def test_a_wrong_frame_rate_is_suspected_and_can_be_stated(folder, caplog, written):
+    replace(MOTION, fps=written).save(folder / "a.bvh")
+    (take,) = read_takes(folder, fps=30)
+    np.testing.assert_allclose(take.motion.positions(), MOTION.positions(), atol=1e-3)
+    assert not caplog.text
+    assert read_takes(folder, mismatch=1)[0].checksum != take.checksum
+    assert f"frame rate may be 30 and not {written}, which dataset.fps=30" in caplog.text
 
 
 @pytest.mark.parametrize(
@@ -130,6 +157,7 @@ def test_another_skeleton_is_refused(folder, change, message):
     [
         ({"test": 0.9}, "nothing to train"),
         ({"test": "x"}, "test must"),
+        ({"fps": 0}, "fps must"),
         ({"test": 0.01}, "too little"),
     ],
 )

@@ -2,9 +2,11 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from scipy.spatial.transform import Rotation
 
 from kinesica import read_motion
 from kinesica.base.errors import InputError
+from kinesica.gesture.data.body import find_body
 from kinesica.gesture.data.smplx import generic_skeleton
 from kinesica.gesture.data.synthetic import synthetic_take
 
@@ -47,6 +49,34 @@ def test_poses_survive_a_round_trip(tmp_path, by_way_of):
         np.testing.assert_allclose(back[key], ARRAYS[key], atol=1e-5)
 
 
+@pytest.mark.parametrize("count", [22, 24, 52])
+def test_smpl_and_smplh_move_the_same_joints(tmp_path, count):
+    whole = ARRAYS["poses"].reshape(4, 55, 3).copy()
+    whole[:, 22 : 25 if count == 52 else 55] = 0
+    expected = read_motion(saved(tmp_path, poses=whole))
+    hands = whole[:, 25:] if count == 52 else np.ones((4, count - 22, 3))
+    amass = {
+        "poses": np.hstack([whole[:, :22], hands]).reshape(4, -1),
+        "mocap_frame_rate": None,
+        "mocap_framerate": 120.0,
+        "gender": b"male",
+        "marker_meta": np.array([print], dtype=object),
+    }
+    motion = read_motion(saved(tmp_path, **amass))
+    assert (motion.fps, motion.skeleton.notes) == (120, {"gender": "male"})
+    assert motion.positions().equal(expected.positions())
+
+
+def test_a_body_that_stands_along_z_is_the_same_body(tmp_path):
+    poses = ARRAYS["poses"][:, :156] / 3
+    poses[:, :3] = 0
+    upright = read_motion(saved(tmp_path, poses=poses))
+    poses[:, :3] = Rotation.from_euler("xz", [90, 140], degrees=True).as_rotvec()
+    along_z = read_motion(saved(tmp_path, poses=poses))
+    expected, found = (find_body([each]).track(each) for each in (upright, along_z))
+    np.testing.assert_allclose(found, expected, atol=1e-5)
+
+
 def test_the_body_shape_is_kept(tmp_path):
     read_motion(saved(tmp_path)).save(tmp_path / "copy.npz")
     copy = np.load(tmp_path / "copy.npz")
@@ -66,9 +96,9 @@ def test_another_skeleton_travels_with_its_poses(tmp_path):
     [
         ({"mocap_frame_rate": None}, "no frame rate"),
         ({"mocap_frame_rate": np.nan}, "frame rate of nan"),
-        ({"poses": None}, "no array 'poses'"),
-        ({"poses": np.zeros((4, 72))}, r"\(4, 72\), where 55 joints need"),
-        ({"poses": 1.0}, "where 55 joints need"),
+        ({"poses": None}, "no array 'poses': it holds only a body shape"),
+        ({"poses": np.zeros((4, 75))}, r"\(4, 75\), where a frame has 165 numbers in SMPL-X"),
+        ({"poses": 1.0}, "where a frame has"),
         ({"trans": np.zeros((3, 3))}, r"'trans' .* \(4, 3\)"),
         ({"poses": ARRAYS["poses"] * [[1], [1], [np.nan], [1]]}, "not finite in frame 2"),
         ({"poses": np.array([print], dtype=object)}, "plain arrays"),

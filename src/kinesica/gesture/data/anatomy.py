@@ -19,6 +19,9 @@ Pair = tuple[int, int]
 Limbs = tuple[list[int], list[int]]
 
 _WRIST = re.compile(r"hand(?!le)|wrist", re.IGNORECASE)
+# A twist bone lies along another, and takes a share of its turn. "Troll" is only a name.
+TWIST = re.compile(r"(?i:twist|(?<![a-z])roll|(arm|wrist|hand|leg|foot)roll)|Roll")
+_WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+")
 _HEAD = re.compile("head", re.IGNORECASE)
 _UPPER_ARM_TO_FOREARM, _ARM_TO_SHOULDER_WIDTH = 1.12, 1.6  # an adult's proportions
 _MISFIT_WEIGHTS = (2, 1)  # of those two: rigs differ most in where they put the shoulders
@@ -55,7 +58,10 @@ def find_anatomy(
     ends = named or [chain[-1] for chain in tree.arms_among(limbs)]
     chest = tree.fork(*ends)
     arms = [line[line.index(chest) + 1 :] for line in map(skeleton.lineage, ends)]
-    shoulders, elbows, hands = _arm_joints(arms, positions, end_at_wrist=bool(named))
+    hinges = [tree.without_twists(arm) for arm in arms]
+    shoulders, elbows, hands = _arm_joints(hinges, positions, end_at_wrist=bool(named))
+    if not named:
+        hands = tree.last_in_place(hands[0]), tree.last_in_place(hands[1])
     below = [pair for pair in limbs if chest not in skeleton.lineage(pair[0][0])]
     legs = max(below, key=lambda pair: tree.reach[pair[0][0]], default=())
     pelvis = tree.fork(chest, legs[0][0]) if legs else tree.waist(chest, hands[0])
@@ -101,6 +107,18 @@ class _Tree:
         while children := self.skeleton.children[chain[-1]]:
             chain.append(max(children, key=lambda child: self.reach[child]))
         return chain
+
+    def without_twists(self, arm: list[int]) -> list[int]:
+        """`arm` without the twist bones on the way to its end, if an arm is left."""
+        kept = [joint for joint in arm[:-1] if not TWIST.search(self.skeleton.names[joint])]
+        return [*kept, arm[-1]] if len(kept) >= _LIMB_JOINTS - 1 else arm
+
+    def last_in_place(self, joint: int) -> int:
+        """Where a twist bone and the hand that it carries are in one place, the hand."""
+        child, *others = self.skeleton.children[joint] or [joint]
+        if others or self.bones[child] > 0 or not self.skeleton.children[child]:
+            return joint
+        return self.last_in_place(child)
 
     def mirrored_limbs(self) -> list[Limbs]:
         """Pairs of sibling chains with like bones, leaving out small ones such as fingers."""
@@ -151,10 +169,19 @@ def _named_wrists(skeleton: Skeleton, names: Sequence[str] | None) -> list[int]:
         if not isinstance(names, list | tuple) or len(names) != 2:
             raise _ask_for_wrists(f"a body has two wrists, not {names!r}")
         return [skeleton.index(str(name)) for name in names]
-    hands = {joint for joint, name in enumerate(skeleton.names) if _WRIST.search(name)}
-    # A wrist has at least a chest, a shoulder and an elbow above it, and no other hand.
-    lines = map(skeleton.lineage, sorted(hands))
-    wrists = [line[-1] for line in lines if len(line) > 3 and not hands.intersection(line[:-1])]
+    words = {
+        joint: set(map(str.lower, _WORD.findall(name)))
+        for joint, name in enumerate(skeleton.names)
+        if _WRIST.search(name) and not TWIST.search(name)
+    }
+    # A wrist has at least a chest, a shoulder and an elbow above it.
+    deep = {joint for joint in words if len(skeleton.lineage(joint)) > 3}
+    # Fingers and helpers are named after it: "LeftHandIndex1", "ik_hand_l", "wrist_l_fix".
+    derived = {joint for joint in deep if any(words[other] < words[joint] for other in deep)}
+    hands = words.keys() - derived
+    wrists = [j for j in sorted(deep - derived) if hands.isdisjoint(skeleton.lineage(j)[:-1])]
+    if len(wrists) > 2:  # a wristband or a socket has no fingers
+        wrists = [joint for joint in wrists if skeleton.children[joint]]
     return wrists if len(wrists) == 2 else []
 
 

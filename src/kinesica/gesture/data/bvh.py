@@ -1,5 +1,6 @@
 """Biovision Hierarchy files. A position channel replaces that part of its joint's offset."""
 
+import json
 import logging
 from collections import defaultdict
 from collections.abc import Iterator
@@ -8,28 +9,36 @@ from pathlib import Path
 from typing import TextIO
 
 import numpy as np
+import roma
 import torch
 from torch import Tensor
 
 from kinesica.base.errors import InputError
+from kinesica.base.file_kinds import file_kind
 from kinesica.gesture.data.bvh_header import MAX_LINE, Header, format_header, read_header
 from kinesica.gesture.data.motion_data import MotionData, check_size
 from kinesica.gesture.data.rotations import euler_curves, from_euler
-from kinesica.gesture.data.skeleton import Vector
+from kinesica.gesture.data.skeleton import Vector, forward_kinematics
 
 _BLOCK = 1 << 20  # characters converted at a time, few enough to stay in the processor's cache
 _ROTATIONS = 1 << 13  # converted to angles at a time, for the same reason
 _TRIPLE = "%.6f %.6f %.6f"
 _ZERO = (0.0, 0.0, 0.0)
 _ROUNDING = 1e-5  # the share of the longest bone by which a joint may move and not count as sliding
+_SHIFT = 0.1  # the share of its offset under which a joint's position can only be a shift from it
+_SAMPLED_FRAMES = 200
 
 log = logging.getLogger(__name__)
 
 
 def read_bvh(path: Path) -> MotionData:
     """The motion in a BVH file, with as many frames as it really holds."""
-    # Bytes that are not UTF-8 can only be in names, and are written back as they came.
-    with path.open(encoding="utf-8-sig", errors="surrogateescape") as file:
+    if (kind := file_kind(path)) not in (None, "a BVH file"):
+        raise InputError(f"it is {kind}, not a BVH file.")
+    with path.open("rb") as start:
+        encoding = json.detect_encoding(start.read(4))  # UTF-8, 16 or 32, with or without a mark
+    # Bytes of any other encoding can only be in names, and are written back as they came.
+    with path.open(encoding=encoding, errors="surrogateescape") as file:
         header = read_header(file)
         check_size(0, len(header.skeleton), header.fps)
         layout = _Layout(header)
@@ -39,11 +48,10 @@ def read_bvh(path: Path) -> MotionData:
     rotations, translations = (torch.cat(parts) for parts in zip(*blocks, strict=True))
     if len(rotations) != header.frames:
         log.warning("%s declares %d frames and holds %d.", path, header.frames, len(rotations))
-    # Some exporters give every joint position channels and leave them at zero, meaning no shift.
-    unused = ~translations.any(dim=0).any(dim=1)
-    unused[0] = False
-    translations[:, unused] = layout.offsets[unused]
-    return MotionData(header.skeleton, rotations, translations, header.fps)
+    motion = MotionData(header.skeleton, rotations, translations, header.fps)
+    for joint, axes in layout.sliding_axes.items():
+        _make_local(motion, joint, axes)
+    return motion
 
 
 def write_bvh(motion: MotionData, path: Path, root_offset: Vector = _ZERO) -> None:
@@ -115,6 +123,9 @@ class _Layout:
             for (index, name), place in column.items()
             if name.endswith("POSITION")
         }
+        self.sliding_axes = defaultdict(list)  # of the joints below the root
+        for joint, axis in (divmod(place, 3) for place in self.slides if place >= 3):
+            self.sliding_axes[joint].append(axis)
         self.offsets = header.skeleton.offsets
 
     def poses(self, values: Tensor) -> tuple[Tensor, Tensor]:
@@ -126,6 +137,37 @@ class _Layout:
         translations = self.offsets.flatten().repeat(len(values), 1)
         translations[:, list(self.slides)] = values[:, list(self.slides.values())]
         return rotations.transpose(0, 1), translations.unflatten(1, (-1, 3))
+
+
+def _make_local(motion: MotionData, joint: int, axes: list[int]) -> None:
+    """Mend, in place, position channels that do not give the joint's place on its parent.
+
+    Some exporters write a shift from the offset, which is mostly zero, and some a place in the
+    world. Either would give the bone a length quite unlike that of its offset.
+    """
+    offset = torch.tensor(motion.skeleton.joints[joint].offset)
+    length, sample = float(offset.norm()), slice(None, None, 1 + len(motion) // _SAMPLED_FRAMES)
+    places = motion.translations[:, joint]
+
+    def misfit(bones: Tensor) -> float:
+        return float((bones.norm(dim=1) - length).abs().mean())
+
+    if places[sample, axes].norm(dim=1).mean() < _SHIFT * offset[axes].norm():
+        places[:, axes] += offset[axes]
+    elif misfit(places[sample]) > length > 2 * misfit(_seen_from_parent(motion, joint, sample)):
+        places[:] = _seen_from_parent(motion, joint, slice(None))
+
+
+def _seen_from_parent(motion: MotionData, joint: int, frames: slice) -> Tensor:
+    """The translations (frames, 3) of `joint`, taken as places in the world, from its parent."""
+    line = motion.skeleton.lineage(joint)[:-1]
+    places, orientations = forward_kinematics(
+        range(-1, len(line) - 1),
+        roma.unitquat_to_rotmat(motion.rotations[frames, line]),
+        motion.translations[frames, line],
+    )
+    bones = motion.translations[frames, joint] - places[:, -1]
+    return (bones[:, None] @ orientations[:, -1])[:, 0]
 
 
 def _frame_blocks(file: TextIO, header: Header) -> Iterator[Tensor]:

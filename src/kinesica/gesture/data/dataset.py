@@ -14,6 +14,7 @@ from kinesica.base.files import PathLike, checksum
 from kinesica.base.progress import track
 from kinesica.gesture.data.body import Body, find_body
 from kinesica.gesture.data.dubbing import dubbed
+from kinesica.gesture.data.motion_data import FRAME_RATES
 from kinesica.gesture.data.pairing import pair_files
 from kinesica.gesture.data.prosody import FPS, LOUDNESS
 from kinesica.gesture.data.take import MISMATCH, Take, read_take
@@ -66,11 +67,12 @@ def read_dataset(
     wrists: Sequence[str] | None = None,
     mismatch: float = MISMATCH,
     soundless: bool = False,
+    fps: float | None = None,
 ) -> Dataset:
     """The takes in a folder, split for training, validation and testing.
 
     Args:
-        path: A folder of BVH or SMPL-X .npz files, with sound files of the same names.
+        path: A folder of BVH, SMPL .npz or glTF files, with sound files of the same names.
         validation: The share of the takes that is held out for choosing models.
         test: The share that is held out for the reported scores.
         joints: The names of those to animate, with * as a wildcard. By default they are all that
@@ -79,15 +81,15 @@ def read_dataset(
         mismatch: The largest share by which a take's sound and motion may differ in length.
         soundless: Whether to learn from motion files without sound too. Those that are trained on
             get a synthetic voice that follows their hands.
+        fps: The true frame rate of the motion files, if they state a wrong one.
     """
     real_number(test, "test", above=0, below=1)
     real_number(validation, "validation", above=0, below=1)
     real_number(mismatch, "mismatch", above=0)
     if validation + test >= 1:
         raise InputError(f"Shares of {validation} and {test} held out leave nothing to train on.")
-    takes = read_takes(
-        Path(str(path)).expanduser().absolute(), mismatch, flag(soundless, "soundless")
-    )
+    folder = Path(str(path)).expanduser().absolute()
+    takes = read_takes(folder, mismatch, flag(soundless, "soundless"), fps)
     rest, tested = _hold_out(takes, test, spare=2)
     trained, validated = _hold_out(rest, validation / (1 - test), spare=1)
     if min(map(len, [*trained, *validated, *tested])) < MIN_FRAMES:
@@ -101,12 +103,17 @@ def read_dataset(
     return Dataset(body, trained, validated, tested, whole_body=joints is None)
 
 
-def read_takes(folder: Path, mismatch: float = MISMATCH, soundless: bool = False) -> list[Take]:
+def read_takes(
+    folder: PathLike, mismatch: float = MISMATCH, soundless: bool = False, fps: float | None = None
+) -> list[Take]:
     """Every take in `folder`. They must share a skeleton, and hold speech."""
+    if fps is not None:
+        real_number(fps, "fps", least=FRAME_RATES[0], most=FRAME_RATES[1])
+    folder = Path(folder).expanduser()
     takes: list[Take] = []
     for motion_file, speech_file in track(pair_files(folder, soundless), "Reading takes"):
         name = motion_file.relative_to(folder).with_suffix("").as_posix()
-        take = read_take(name, motion_file, speech_file, mismatch)
+        take = read_take(name, motion_file, speech_file, mismatch, fps)
         if len(take) < MIN_FRAMES:
             raise InputError(f"{motion_file}: a take lasts {MIN_FRAMES // FPS} s or more.")
         if takes and (difference := _skeleton_difference(take, takes[0])):

@@ -5,7 +5,7 @@ import math
 import os
 import re
 from collections.abc import Generator, Iterable, Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from itertools import chain, groupby
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
@@ -22,6 +22,7 @@ from kinesica.gesture.data.motion_data import MAX_HOURS
 from kinesica.gesture.data.wav import PlainWav, is_wav, plain_wavs
 
 SAMPLE_RATES = (4000, 768_000)
+MAX_CHANNELS = 64
 
 # FFmpeg is given an open file and no protocol, and may take it only for a format that holds its own
 # sound. So neither a name nor a playlist can lead it to another file, or to the network.
@@ -31,6 +32,7 @@ _OPTIONS = {
     "mpegts,nistsphere,ogg,voc,w64,wav,wv",
     "max_size": "65536",  # bytes in a packet of a WAV
 }
+_READ_ERRORS = (av.FFmpegError, OSError)  # a damaged index makes FFmpeg seek outside the file
 _TAGS = (b"ID3", b"TAG", b"APETAGEX")  # which a decoder meets where two MP3s were joined
 _OPUS_RATES = (8000, 12_000, 16_000, 24_000, 48_000)
 _OGG_PAGE = 65_307  # bytes, at most
@@ -62,21 +64,21 @@ def open_audio(path: PathLike, start: float = 0) -> Iterator[SoundStream]:
             file.seek(0)
             with _Decoder(name, start).open(sources) as sound:
                 yield sound
-        except av.FFmpegError:
-            raise InputError(f"{name}: {_why_unreadable(name)}") from None
         except InputError as refusal:
             raise InputError(f"{name}: {refusal}") from None
         if _is_cut_ogg(file):
             log.warning("%s is cut short: its last page is missing.", name)
 
 
-def has_sound(path: Path) -> bool:
-    """Whether a file, such as a video, begins with sound that can be read."""
-    try:
-        with open_audio(path):
-            return True
-    except InputError:
-        return False
+def lacks_sound(path: Path) -> bool:
+    """Whether a file, such as a video, is readable and has no sound track."""
+    with (
+        suppress(*_READ_ERRORS),
+        path.open("rb") as file,
+        av.open(file, "r", options=_OPTIONS) as container,
+    ):
+        return not container.streams.audio
+    return False
 
 
 def check_rate(rate: float) -> None:
@@ -122,9 +124,12 @@ class _Decoder:
             yield SoundStream(self.rate, _without_first(round(self.unwanted * self.rate), blocks))
 
     def _blocks(self, frames: Iterable[av.AudioFrame]) -> Iterator[np.ndarray]:
-        for (_, layout, _), alike in groupby(
+        for (rate, layout, _), alike in groupby(
             frames, lambda frame: (frame.sample_rate, frame.layout, frame.format.name)
         ):
+            check_rate(rate)
+            if layout.nb_channels > MAX_CHANNELS:
+                raise InputError(f"over the limit of {MAX_CHANNELS} channels.")
             size = _BLOCK // layout.nb_channels
             resampler = av.AudioResampler("flt", rate=self.rate, frame_size=size)
             for frame in chain(alike, [None]):
@@ -135,10 +140,13 @@ class _Decoder:
                     yield mix_down(channels[: len(channels) - round(self.padding * self.rate)])
 
     def _frames(self, sources: Iterable[Source]) -> Generator[av.AudioFrame, None, None]:
-        for source in sources:
-            with av.open(source, "r", options=_OPTIONS) as container:
-                self.origin = _start_of_video(container)
-                yield from self._decode(container, _sound_track(container))
+        try:
+            for source in sources:
+                with av.open(source, "r", options=_OPTIONS) as container:
+                    self.origin = _start_of_video(container)
+                    yield from self._decode(container, _sound_track(container))
+        except _READ_ERRORS:
+            raise _damaged(self.time) if self.time else _unreadable(self.name) from None
 
     def _decode(self, container: InputContainer, track: av.AudioStream) -> Iterator[av.AudioFrame]:
         stated = _stated_duration(container, track)
@@ -287,12 +295,10 @@ def _damaged(time: float) -> InputError:
     return InputError(f"not readable past {time:.1f} s: it is damaged or cut short.")
 
 
-def _why_unreadable(path: Path) -> str:
+def _unreadable(path: Path) -> InputError:
     kind = file_kind(path)
     if kind == "a sound or video file":
-        return "not readable: it is damaged, or cut short before its index."
-    if kind == "empty":
-        return "it is empty."
+        return InputError("not readable: it is damaged, or cut short before its index.")
     if kind:
-        return f"it is {kind}, not sound."
-    return "not readable as sound, such as WAV, FLAC, MP3, M4A, OGG or WebM."
+        return InputError(f"it is {kind}, not sound.")
+    return InputError("not readable as sound, such as WAV, FLAC, MP3, M4A, OGG or WebM.")

@@ -1,6 +1,5 @@
 """The parts that a `Body` leaves out: legs and fingers, and which way a hand points."""
 
-import re
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -9,10 +8,9 @@ import torch
 from torch import Tensor
 from torch.nn.functional import normalize
 
+from kinesica.gesture.data.anatomy import TWIST
 from kinesica.gesture.data.body import Body
 from kinesica.gesture.data.skeleton import forward_kinematics
-
-_TWIST = re.compile("roll|twist", re.IGNORECASE)  # such a joint lies part of the way along a bone
 
 
 class Leg(NamedTuple):
@@ -31,7 +29,7 @@ def find_legs(body: Body) -> list[Leg]:
     for first in body.anatomy.legs:
         end = max(skeleton.subtree(first), key=lambda j: float((places[j] - places[first]).norm()))
         line = skeleton.lineage(end)
-        line = [j for j in line[line.index(first) :] if not _TWIST.search(skeleton.names[j])]
+        line = [j for j in line[line.index(first) :] if not TWIST.search(skeleton.names[j])]
         bones = sorted(
             pairwise(line), key=lambda ends: float(places[list(ends)].diff(dim=0).norm())
         )

@@ -50,16 +50,19 @@ def _partners(body: Body) -> list[int] | None:
     lines = map(skeleton.lineage, anatomy.wrists)
     arms = [line[line.index(anatomy.chest) + 1] for line in lines]
     partners = list(range(len(skeleton)))
-    for limbs in filter(None, (arms, anatomy.legs)):
-        ours, theirs = (_by_name(skeleton, limb) for limb in limbs)
-        if [len(skeleton.children[j]) for j in ours] != [len(skeleton.children[j]) for j in theirs]:
-            return None
-        for one, other in zip(ours, theirs, strict=True):
-            partners[one], partners[other] = other, one
+    pairs = [tuple(limbs) for limbs in (arms, anatomy.legs) if limbs]
+    while pairs:
+        one, other = pairs.pop()
+        partners[one], partners[other] = other, one
+        ours, theirs = (_children_by_name(skeleton, joint) for joint in (one, other))
+        if len(ours) != len(theirs):  # a helper bone on one side only
+            ours, theirs = ([j for j in side if skeleton.children[j]] for side in (ours, theirs))
+            if not ours or len(ours) != len(theirs):
+                return None
+        pairs += zip(ours, theirs, strict=True)
     return partners
 
 
-def _by_name(skeleton: Skeleton, joint: int) -> list[int]:
-    """`joint` and all below it, with siblings in order of name, which both sides share."""
-    children = sorted(skeleton.children[joint], key=skeleton.names.__getitem__)
-    return [joint, *(below for child in children for below in _by_name(skeleton, child))]
+def _children_by_name(skeleton: Skeleton, joint: int) -> list[int]:
+    """In order of name, which both sides share."""
+    return sorted(skeleton.children[joint], key=skeleton.names.__getitem__)

@@ -1,4 +1,6 @@
-"""SMPL-X pose files (.npz), as BEAT2 and AMASS have them.
+"""SMPL-X, SMPL-H and SMPL pose files (.npz), as BEAT2 and AMASS have them.
+
+All are read onto the joints of SMPL-X, and those that a file lacks are at rest.
 
 They hold no bone lengths, and the body model that gives them is not free to share. The proportions
 here are our own: an adult of about 1.7 m in a T-pose, in metres, with x left, y up and z forward.
@@ -9,13 +11,14 @@ import math
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
-from zipfile import ZipFile
+from zipfile import BadZipFile, ZipFile
 
 import numpy as np
 import roma
 import torch
 
 from kinesica.base.errors import InputError
+from kinesica.base.file_kinds import file_kind
 from kinesica.gesture.data.motion_data import MAX_POSES, MotionData, check_size
 from kinesica.gesture.data.skeleton import Skeleton, SkeletonJoint, Vector
 
@@ -48,7 +51,15 @@ _FINGERS: dict[str, tuple[Vector, Vector]] = {
 }
 _SIDES = {"left": 1, "right": -1}
 _SHAPE_KEYS = ("betas", "gender", "model")
-_RATE_KEYS = ("mocap_frame_rate", "mocap_framerate", "fps")
+_RATE_KEYS = ("mocap_frame_rate", "mocap_framerate", "frame_rate", "fps")
+_JOINTS, _BODY_JOINTS = 55, 22
+# The joints of SMPL-X that a file's poses begin with, by the number of joints that it has.
+_KNOWN_JOINTS = {
+    _JOINTS: range(_JOINTS),
+    52: [*range(_BODY_JOINTS), *range(25, _JOINTS)],  # SMPL-H has no jaw and no eyes
+    24: range(_BODY_JOINTS),  # SMPL ends in one joint for each palm
+    _BODY_JOINTS: range(_BODY_JOINTS),
+}
 _MAX_BYTES = 24 * MAX_POSES  # three doubles a pose
 
 
@@ -79,13 +90,17 @@ def generic_skeleton() -> Skeleton:
 
 
 def read_npz(path: Path) -> MotionData:
-    """The motion in an SMPL-X file, or in one that `write_npz` wrote for another skeleton."""
+    """The motion in a file of the SMPL family, or one that `write_npz` wrote for any skeleton."""
     arrays = _load(path)
+    if "poses" not in arrays:
+        content = "holds only a body shape" if is_body_shape(path) else "is no SMPL pose file"
+        raise InputError(f"no array 'poses': it {content}.")
     skeleton = _skeleton(arrays)
+    poses = _frames(arrays, "poses", len(skeleton)) if "skeleton" in arrays else _poses(arrays)
     rates = [arrays[key] for key in _RATE_KEYS if key in arrays]
     if not rates or rates[0].size != 1 or rates[0].dtype.kind not in "iuf":
         raise InputError("no frame rate: add the number 'mocap_frame_rate'.")
-    poses, fps = _frames(arrays, "poses", len(skeleton)), float(rates[0].item())
+    fps = float(rates[0].item())
     check_size(len(poses), len(skeleton), fps)
     translations = skeleton.offsets.repeat(len(poses), 1, 1)
     if "translations" in arrays:
@@ -93,6 +108,16 @@ def read_npz(path: Path) -> MotionData:
     elif "trans" in arrays:
         translations[:, :1] += _frames(arrays, "trans", 1, len(poses))
     return MotionData(skeleton, roma.rotvec_to_unitquat(poses), translations, fps)
+
+
+def is_body_shape(path: Path) -> bool:
+    """Whether `path` is an actor's shape without any motion, as AMASS has one in each folder."""
+    try:
+        with ZipFile(path) as members:
+            names = members.namelist()
+    except (BadZipFile, OSError):
+        return False
+    return "betas.npy" in names and not any("pose" in name for name in names)
 
 
 def write_npz(motion: MotionData, path: Path) -> None:
@@ -123,6 +148,8 @@ def _mirrored(offset: Vector, side: str) -> Vector:
 
 def _load(path: Path) -> dict[str, np.ndarray]:
     keys = ("poses", "trans", "translations", "skeleton", *_RATE_KEYS, *_SHAPE_KEYS)
+    if (kind := file_kind(path)) not in (None, "an archive"):
+        raise InputError(f"it is {kind}, not an .npz archive.")
     try:
         with ZipFile(path) as members:
             if sum(member.file_size for member in members.infolist()) > _MAX_BYTES:
@@ -137,7 +164,9 @@ def _load(path: Path) -> dict[str, np.ndarray]:
 
 def _skeleton(arrays: dict[str, np.ndarray]) -> Skeleton:
     if "skeleton" not in arrays:
-        shape = {key: arrays[key] for key in _SHAPE_KEYS if key in arrays}
+        # The coefficients of another model's shape would mean another body in SMPL-X.
+        keys = _SHAPE_KEYS if _joint_count(arrays) == _JOINTS else ["gender"]
+        shape = {key: arrays[key] for key in keys if key in arrays}
         notes = {key: (a.astype(str) if a.dtype.kind == "S" else a) for key, a in shape.items()}
         return replace(generic_skeleton(), notes={key: a.tolist() for key, a in notes.items()})
     try:
@@ -146,12 +175,27 @@ def _skeleton(arrays: dict[str, np.ndarray]) -> Skeleton:
         raise InputError(f"its 'skeleton' is damaged ({error}).") from None
 
 
+def _joint_count(arrays: dict[str, np.ndarray]) -> int:
+    return math.prod(arrays["poses"].shape[1:]) // 3
+
+
+def _poses(arrays: dict[str, np.ndarray]) -> torch.Tensor:
+    """Rotation vectors (frames, 55, 3), for poses of any model of the family."""
+    if (count := _joint_count(arrays)) not in _KNOWN_JOINTS:
+        raise InputError(
+            f"'poses' is {arrays['poses'].shape}, where a frame has 165 numbers in SMPL-X, 156 in "
+            "SMPL-H and 72 in SMPL."
+        )
+    given, joints = _frames(arrays, "poses", count), list(_KNOWN_JOINTS[count])
+    poses = given.new_zeros(len(given), _JOINTS, 3)
+    poses[:, joints] = given[:, : len(joints)]
+    return poses
+
+
 def _frames(
     arrays: dict[str, np.ndarray], key: str, joints: int, frames: int | None = None
 ) -> torch.Tensor:
     """The array `key` as (frames, joints, 3), once it is known to be whole."""
-    if key not in arrays:
-        raise InputError(f"no array '{key}': this is not an SMPL-X pose file.")
     values = arrays[key]
     fits = math.prod(values.shape[1:]) == 3 * joints and frames in (None, len(values))
     if not (fits and values.size and values.dtype.kind in "iuf"):

@@ -2,6 +2,7 @@
 
 import json
 import logging
+import math
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -25,6 +26,8 @@ from kinesica.gesture.data.synthetic_voice import Phrase, compose, speak
 
 MISMATCH = 0.25  # the share by which a take's two files may differ in length, by default
 _QUIET_MISMATCH = 0.05  # and the share that is not worth a warning
+_USUAL_RATES = (15, 20, 24, 25, 30, 48, 50, 60, 90, 100, 120, 240)
+_RATE_TOLERANCE = 0.015
 _CACHE_ERRORS = (OSError, safetensors.SafetensorError)
 
 log = logging.getLogger(__name__)
@@ -71,45 +74,80 @@ class Take:
 
 
 def read_take(
-    name: str, motion_file: Path, speech_file: Path | None, mismatch: float = MISMATCH
+    name: str,
+    motion_file: Path,
+    speech_file: Path | None,
+    mismatch: float = MISMATCH,
+    fps: float | None = None,
 ) -> Take:
     """The take in two files that start together, cut to the shorter.
 
     Lengths that differ by more than the share `mismatch` are refused: one clock is probably wrong.
+    `fps` is the motion's true frame rate, where its file states another.
     Motion without a `speech_file` gets a synthetic voice that has nothing to do with it.
     """
+    stated = [] if fps is None else [repr(float(fps)).encode()]
     if speech_file is None:
-        motion, digest = read_motion(motion_file).resample(FPS), checksum(motion_file)
+        motion = _read_motion(motion_file, fps).resample(FPS)
+        digest = checksum(motion_file, *stated)
         script = compose(motion.duration, np.random.default_rng(int(digest[:8], 16)))
         return Take(name, motion, torch.zeros(len(motion), FEATURES), None, digest).voiced(script)
-    digest = checksum(motion_file, speech_file)
-    motion, prosody = _features(motion_file, speech_file, digest)
+    digest = checksum(motion_file, speech_file, *stated)
+    motion, prosody, rate = _features(motion_file, speech_file, fps, digest)
     shorter, longer = sorted([len(motion), len(prosody)])
     lengths = f"{motion.duration:.1f} s of motion and {len(prosody) / FPS:.1f} s of speech"
+    likely = _likely_rate(rate, len(motion), len(prosody))
+    suspicion = (
+        f"the frame rate may be {likely} and not {rate:g}, which dataset.fps={likely} would state "
+        f"(fps={likely} in Python)"
+    )
     if longer - shorter > max(FPS, mismatch * longer):
         raise ArgumentError(
             "mismatch",
-            f"is {mismatch}, and {motion_file} and {speech_file.name} hold {lengths}: check the "
-            "frame rate or, if they start together, set it to 1 to cut the longer.",
+            f"is {mismatch}, and {motion_file} and {speech_file.name} hold {lengths}: "
+            f"{suspicion if likely else 'check the frame rate, which dataset.fps can state'}. "
+            "If they only end apart, set it to 1 to cut the longer.",
         )
-    if longer - shorter > max(FPS, _QUIET_MISMATCH * longer):
+    if likely:
+        log.warning("Take %s has %s: %s.", name, lengths, suspicion)
+    elif longer - shorter > max(FPS, _QUIET_MISMATCH * longer):
         log.warning("Take %s has %s: the longer is cut at its end.", name, lengths)
     return Take(name, motion[:shorter], prosody[:shorter], speech_file, digest)
 
 
-def _features(motion_file: Path, speech_file: Path, digest: str) -> tuple[Motion, Tensor]:
-    """Motion and prosody, mapped from the cache so that hours of them need not fit in memory."""
+def _read_motion(file: Path, fps: float | None) -> Motion:
+    motion = read_motion(file)
+    return motion if fps is None else replace(motion, fps=float(fps))
+
+
+def _likely_rate(rate: float, motion_frames: int, speech_frames: int) -> int | None:
+    """The usual frame rate, other than `rate`, at which motion would be as long as its speech."""
+    fitting = rate * motion_frames / speech_frames
+    usual = min(_USUAL_RATES, key=lambda each: abs(math.log(each / fitting)))
+    fits = math.isclose(usual, fitting, rel_tol=_RATE_TOLERANCE)
+    other = not math.isclose(usual, rate, rel_tol=2 * _RATE_TOLERANCE)
+    return usual if fits and other and abs(motion_frames - speech_frames) > FPS / 2 else None
+
+
+def _features(
+    motion_file: Path, speech_file: Path, fps: float | None, digest: str
+) -> tuple[Motion, Tensor, float]:
+    """Motion, prosody and the rate of capture.
+
+    They are mapped from the cache, so that hours of them need not fit in memory.
+    """
     path = cache_folder() / "takes" / f"{digest[:32]}-{_reader_version()}.safetensors"
     with suppress(*_CACHE_ERRORS):
         return _read_cached(path)
-    features = read_motion(motion_file).resample(FPS), read_prosody(speech_file)
+    motion = _read_motion(motion_file, fps)
+    features = motion.resample(FPS), read_prosody(speech_file), motion.fps
     with suppress(*_CACHE_ERRORS):  # a cache that is full or read-only costs only time and memory
         _write_cached(*features, path)
         return _read_cached(path)
     return features
 
 
-def _write_cached(motion: Motion, prosody: Tensor, path: Path) -> None:
+def _write_cached(motion: Motion, prosody: Tensor, rate: float, path: Path) -> None:
     for stale in path.parent.glob(f"{path.name.partition('-')[0]}-*"):
         if stale != path:
             stale.unlink(missing_ok=True)
@@ -120,14 +158,15 @@ def _write_cached(motion: Motion, prosody: Tensor, path: Path) -> None:
     }
     with atomic_write(path) as temporary:
         skeleton = json.dumps(motion.skeleton.to_dict())
-        safetensors.torch.save_file(tensors, temporary, {"skeleton": skeleton})
+        safetensors.torch.save_file(tensors, temporary, {"skeleton": skeleton, "rate": str(rate)})
 
 
-def _read_cached(path: Path) -> tuple[Motion, Tensor]:
+def _read_cached(path: Path) -> tuple[Motion, Tensor, float]:
     with safetensors.safe_open(path, "pt") as file:
         skeleton = Skeleton.from_dict(json.loads(file.metadata()["skeleton"]))
         poses = file.get_tensor("rotations"), file.get_tensor("translations")
-        return Motion(skeleton, *poses, FPS), file.get_tensor("prosody")
+        rate = float(file.metadata()["rate"])
+        return Motion(skeleton, *poses, FPS), file.get_tensor("prosody"), rate
 
 
 @cache
