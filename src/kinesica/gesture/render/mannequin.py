@@ -95,7 +95,10 @@ class Mannequin:
         reach = np.clip(np.linalg.norm(rise), 0.2, 0.22)
         centre = collar + reach * unit(rise) + 0.012 * FORWARD
         nape = centre - 0.05 * UP - 0.018 * FORWARD
-        yield tube(shapes.NECK, collar, nape, LEFT, [(0.2, chest), (1, head)])
+        line = self.body.skeleton.lineage(head)
+        line = line[line.index(chest) :]
+        knots = list(zip(np.linspace(0, 1, len(line)), line, strict=True))
+        yield tube(shapes.NECK, collar, nape, LEFT, knots)
         for shape, start, end in shapes.HEAD:
             for flip in (1, MIRROR) if end[0] else (1,):
                 ends = centre + flip * np.array([start, end])

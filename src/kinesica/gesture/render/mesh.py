@@ -47,7 +47,7 @@ class Shape:
 
     material: int
     sections: Sequence[Section]
-    sides: int = 14
+    sides: int = 16
     caps: tuple[float, float] = (1, 1)
     squareness: float = 2
 
