@@ -38,6 +38,8 @@ _EXPORTS = {
     "crowd.evaluation.flows": ["draw_flows"],
     "crowd.evaluation.site": ["evaluate_site"],
     "gesture.character.character": ["Character", "read_character"],
+    "gesture.character.live": ["Live"],
+    "gesture.character.mannequin": ["mannequin_character"],
     "gesture.data.dataset": ["read_dataset"],
     "gesture.data.motion": ["read_motion"],
     "gesture.data.synthetic": ["synthetic_dataset"],

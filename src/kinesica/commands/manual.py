@@ -88,6 +88,12 @@ COMMANDS = {
         _tool_arguments,
         ["model=outputs/speaker input=speech.wav output=gestures.bvh"],
     ),
+    "live": Command(
+        "Drive a character in Unity, Unreal or Blender as speech arrives, by the VMC protocol",
+        "tool",
+        _tool_arguments,
+        ["input=line.wav character=me.vrm", "input=- rate=16000 controls.energy=0.5"],
+    ),
     "refine": Command(
         "Tune a gesture generator by voting in a browser",
         "tool",

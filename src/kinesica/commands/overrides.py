@@ -12,7 +12,7 @@ from kinesica.base.errors import InputError
 
 # The last parts of the keys that take a path: to write, and to read.
 WRITTEN = {"dir", "output", "picture", "study"}
-_READ = {"path", "input", "homography", "model", "site"}
+_READ = {"path", "input", "character", "homography", "model", "site"}
 
 
 def as_override(typed: str, groups: Collection[str], sweeping: bool) -> str:
@@ -26,7 +26,7 @@ def as_override(typed: str, groups: Collection[str], sweeping: bool) -> str:
     key, equals, value = typed.partition("=")
     if not (key and equals) and not key.startswith("~"):
         raise InputError(f"'{typed}' is not a setting: write KEY=VALUE, or see --help.")
-    if key.startswith("controls."):  # no config lists them: the generator checks their names
+    if key.startswith(("controls.", "bones.")):  # no config lists these: the library checks them
         key, typed = f"++{key}", f"++{typed}"
     name = key.lstrip("+").rpartition(".")[2]
     if key in groups and re.fullmatch(r"[\w.,-]+", value):  # an option may be called 2024

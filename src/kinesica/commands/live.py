@@ -1,0 +1,67 @@
+"""`kinesica live`: a character in another program gestures to speech as it arrives."""
+
+import signal
+import sys
+import time
+from contextlib import nullcontext
+from io import BufferedReader
+from pathlib import Path
+from typing import Any, cast
+
+from omegaconf import DictConfig
+
+from kinesica.base.errors import InputError
+from kinesica.base.files import require_file
+from kinesica.gesture.character.character import read_character
+from kinesica.gesture.character.live import Live
+from kinesica.gesture.data.pipe import read_pipe
+from kinesica.loading import load
+
+STANDARD_INPUT = Path("-")
+_PAUSE = 0.01  # seconds before a pipe is opened again, since one without a name ends at once
+
+
+def main(config: DictConfig) -> None:
+    source = Path(str(config.input))
+    raw = _given(config, "rate", "channels", "format")
+    if raw and "rate" not in raw:
+        raise InputError(f"{next(iter(raw))}= is for raw samples: state their rate= too.")
+    if source == STANDARD_INPUT and sys.stdin.isatty():
+        raise InputError("input=- reads sound from a pipe: send it some, as in `tts | kinesica`.")
+    piped = source == STANDARD_INPUT or source.is_fifo()
+    if not piped:
+        require_file(source)
+    if config.bones and config.character is None:
+        raise InputError("bones= names the joints of a character=, and there is none.")
+    generator = load(str(config.model), kind="gesture")
+    character = config.character and read_character(str(config.character), config.bones or None)
+
+    previous = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        with Live(
+            generator, character, **_given(config, "host", "port", "seed", "controls")
+        ) as live:
+            print(f"Sending poses to {live.address} by the VMC protocol. Ctrl-C stops.", flush=True)
+            if piped or raw:
+                _listen(live, source, raw)
+            else:
+                live.say(source)
+            while config.stay:
+                if source.is_fifo():
+                    _listen(live, source, raw)
+                time.sleep(_PAUSE)
+    except KeyboardInterrupt:  # the usual way to stop
+        pass
+    finally:
+        signal.signal(signal.SIGTERM, previous)
+
+
+def _given(config: DictConfig, *keys: str) -> dict[str, Any]:
+    return {key: config[key] for key in keys if config[key] is not None}
+
+
+def _listen(live: Live, source: Path, raw: dict[str, Any]) -> None:
+    """Pass on the sound in a pipe, until its writer closes it."""
+    with nullcontext(sys.stdin.buffer) if source == STANDARD_INPUT else source.open("rb") as pipe:
+        for piece in read_pipe(cast(BufferedReader, pipe), **raw):
+            live.say(piece)

@@ -1,0 +1,51 @@
+import numpy as np
+import pytest
+
+from kinesica.gesture.character.backlog import FRAME, RATE, Backlog
+from kinesica.gesture.data.audio import Audio
+
+
+def heard(arrivals, frames):
+    """What each frame begins with, if `arrivals` gives the seconds of sound that precede some.
+
+    The sound is a clock: each sample is 1 more than its own time.
+    """
+    backlog, sent, starts = Backlog(), 0, []
+    for frame in range(frames):
+        count = round(arrivals.get(frame, 0) * RATE)
+        backlog.add(Audio(1 + np.arange(sent, sent + count, dtype=np.float32) / RATE, RATE))
+        sent += count
+        starts.append(backlog.take(1)[0])
+    return np.array(starts) - 1
+
+
+def test_lines_that_come_in_bursts_are_heard_whole_with_silence_between():
+    starts = heard({0: 4, 15: 3, 240: 1}, 300)
+    assert starts[:210] == pytest.approx(np.arange(210) / 30, abs=1e-4)
+    assert (starts[210:240] == -1).all()
+    assert starts[240:270] == pytest.approx(7 + np.arange(30) / 30, abs=1e-4)
+
+
+@pytest.mark.parametrize("chunk", [1, 3, 7])
+def test_a_microphone_is_caught_up_with_after_a_stall(chunk):
+    arrivals = {frame: chunk / 30 for frame in range(0, 600, chunk) if not 105 <= frame < 210}
+    arrivals[210] += 3.5
+    delays = np.arange(600) / 30 - heard(arrivals, 600)
+    assert np.abs(delays[:105]).max() < 1e-3
+    assert delays[220] == pytest.approx(3.5, abs=1e-3)
+    assert np.abs(delays[275:]).max() < 0.06
+
+
+def test_a_microphone_whose_clock_runs_fast_gains_no_delay():
+    starts = heard(dict.fromkeys(range(3000), 1.02 / 30), 3000)
+    assert (1.02 * np.arange(3000) / 30 - starts).max() < 0.16
+
+
+def test_sound_of_any_rate_keeps_its_pitch_and_length():
+    backlog = Backlog()
+    for rate in (8000, 44_100):
+        for piece in np.split(np.sin(2 * np.pi * 200 * np.arange(rate) / rate), 10):
+            backlog.add(Audio(piece, rate))
+    assert backlog.seconds == pytest.approx(2, abs=0.005)
+    for second in backlog.take(60).reshape(2, 30 * FRAME):
+        assert np.abs(np.fft.rfft(second)).argmax() == 200
