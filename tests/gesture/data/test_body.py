@@ -116,7 +116,7 @@ RIGS = {
     "twist bones": TRUNK + LEGS + COLLARS + "*Roll *Arm 14 0, *Elbow *Roll 14 0, "
     "*Twist *Elbow 13 0, *Hand *Twist 13 0, *Finger *Hand 9 0, ",
     "helper bones": TRUNK + LEGS + ARMS + "ik_hands Root 0 0, *ik_hand ik_hands 50 110, ",
-    "Talking With Hands": TRUNK + LEGS + COLLARS + "*_arm_twist *Arm 0 0, *Elbow *_arm_twist 28 0, "
+    "Talking With Hands": TRUNK + LEGS + COLLARS + "*_arm_twist *Arm 9 0, *Elbow *_arm_twist 19 0, "
     "*_wrist_twist *Elbow 26 0, *Hand *_wrist_twist 0 0, *Finger *Hand 9 0, ",
     "a roll bone named for the hand": TRUNK + LEGS + COLLARS + "*Elbow *Arm 28 0, "
     "*HandRoll *Elbow 13 0, *Hand *HandRoll 13 0, ",
@@ -154,7 +154,8 @@ def test_rigs_of_every_style(style):
 
 
 def test_the_wrist_below_a_twist_bone_moves():
-    body = find_body([rig(RIGS["Talking With Hands"])])
+    body = find_body([rig(RIGS["Talking With Hands"].replace("*Arm 9 0", "*Arm 0 0"))])
+    assert body.names[body.shoulders[0]] == "LArm"
     assert {"L_wrist_twist", "LHand"} <= {body.skeleton.names[joint] for joint in body.moving}
 
 

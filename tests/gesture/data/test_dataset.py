@@ -2,6 +2,7 @@ import shutil
 from dataclasses import replace
 from unittest.mock import Mock
 
+import av
 import numpy as np
 import pytest
 import torch
@@ -66,8 +67,7 @@ def test_files_without_a_partner_are_named(tmp_path, caplog):
 
 
 def test_a_phones_file_or_a_video_stands_in_for_a_missing_wav(tmp_path):
-    touched(tmp_path, "a.bvh a.wav a.m4a a.mp4 a.glb b.bvh b.m4a b.mov c.glb")
-    (tmp_path / "c.mp4").write_bytes(AUDIO.clip(0, 1).encode("M4A"))
+    touched(tmp_path, "a.bvh a.wav a.m4a a.mp4 a.glb b.bvh b.m4a b.mov c.glb c.mp4")
     pairs = [f"{motion.name} {sound.name}" for motion, sound in pair_files(tmp_path)]
     assert pairs == ["a.bvh a.wav", "b.bvh b.m4a", "c.glb c.mp4"]
 
@@ -76,6 +76,9 @@ def test_a_folder_mentions_what_it_does_not_use(tmp_path, caplog):
     with pytest.raises(InputError, match=r"partner: a\.wav\. .* BVH or glTF: a\.fbx\.$"):
         pair_files(touched(tmp_path, "a.fbx a.wav"))
     np.savez(touched(tmp_path, "b.bvh b.mp4 me.vrm") / "shape.npz", betas=np.zeros(16))
+    with av.open(tmp_path / "b.mp4", "w") as mute:
+        video = mute.add_stream("mpeg4", 1, width=16, height=16)
+        mute.mux([*video.encode(av.VideoFrame(16, 16)), *video.encode(None)])
     assert pair_files(tmp_path, soundless=True) == [(tmp_path / "b.bvh", None)]
     assert "a.fbx. Not used: b.mp4, me.vrm, shape.npz." in caplog.text
 
