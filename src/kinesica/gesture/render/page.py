@@ -1,13 +1,16 @@
 """A web page that plays a motion with its speech, and needs nothing but itself."""
 
 import base64
+from collections.abc import Iterable, Iterator
+from itertools import chain, repeat
 
 import jinja2
 import numpy as np
 
 from kinesica.base.files import PathLike, atomic_write
-from kinesica.gesture.data.audio import Audio, read_audio
+from kinesica.gesture.data.audio import Audio, encode_blocks
 from kinesica.gesture.data.body import Body
+from kinesica.gesture.data.decoding import open_audio
 from kinesica.gesture.data.motion import Motion
 from kinesica.gesture.render.figure import BACKGROUND, Figure, blocks_json, scene_json
 
@@ -45,7 +48,18 @@ def write_page(
 
 
 def _sound(audio: Audio | PathLike, seconds: float) -> bytes:
-    """An MP3 that lasts `seconds`, since the page has no other clock."""
-    audio = (audio if isinstance(audio, Audio) else read_audio(audio)).clip(0, seconds)
-    missing = round(seconds * audio.rate) - len(audio.samples)
-    return Audio(np.pad(audio.samples, (0, missing)), audio.rate).encode("MP3")
+    """An MP3, which every browser seeks in. It lasts `seconds`, as the page has no other clock."""
+    if isinstance(audio, Audio):
+        return encode_blocks(
+            audio.rate, _exactly(round(seconds * audio.rate), [audio.samples]), "MP3"
+        )
+    with open_audio(audio) as (rate, blocks):
+        return encode_blocks(rate, _exactly(round(seconds * rate), blocks), "MP3")
+
+
+def _exactly(count: int, blocks: Iterable[np.ndarray]) -> Iterator[np.ndarray]:
+    """`blocks`, cut short or followed by silence so that they hold `count` samples."""
+    for block in chain(blocks, repeat(np.zeros(_PIECE, np.float32))):
+        yield block[:count]
+        if (count := count - len(block)) <= 0:
+            return
