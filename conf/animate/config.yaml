@@ -1,5 +1,12 @@
+input: ???  # speech: a sound or video file, or a folder of lines
+output: ???  # .glb, .gltf, .vrm, .vrma, .bvh, .npz, .html, .mp4, or a folder for a file of each line
+character: null  # a .glb, .gltf or .vrm to animate; null is our mannequin, or the model's skeleton
+bones: null  # the character's bones that are not found unaided, such as {hips:Pelvis}
 model: speaker  # the one that ships, or a gesture run's folder, or a model file
-input: ???  # speech: WAV, FLAC, OGG or MP3
-output: ???  # .bvh or .npz for motion, .html for a player, .mp4 for a video
+format: null  # of the files in an output folder; null is glb with a character, and otherwise bvh
+settle: null  # start and end in the idle pose; null is true for a folder or with an idle
+idle: null  # true, or its seconds: add a clip "idle" that loops and joins the settled ones
+controls: {}  # from -2 to 2, by name: controls.energy=0.5, controls.size, controls.hand_height...
+cues: null  # such as wave@1.5,nod@3: point, wave, shrug, nod, shake or a motion file; LINE:wave@1.5
 seed: speech  # a number fixes the take; "speech" gives each line a seed of its own
 size: null  # of a video, in pixels

@@ -37,6 +37,8 @@ _EXPORTS = {
     "crowd.evaluation.displacement": ["evaluate"],
     "crowd.evaluation.flows": ["draw_flows"],
     "crowd.evaluation.site": ["evaluate_site"],
+    "gesture.animation.cues": ["Cue"],
+    "gesture.animation.lines": ["animate_lines"],
     "gesture.character.character": ["Character", "read_character"],
     "gesture.character.live": ["Live"],
     "gesture.character.mannequin": ["mannequin_character"],

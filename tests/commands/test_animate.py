@@ -40,6 +40,17 @@ def test_the_file_is_what_the_library_gives(cli, files, output):
     np.testing.assert_allclose(written.positions(), expected.positions(), atol=1e-3)
 
 
+def test_the_shipped_speaker_is_the_default_and_takes_direction(cli, files):
+    direction = ["controls.energy=0.5", "cues=wave@0.8,nod@1.2", "settle=true"]
+    assert cli("animate", f"input={files['input']}", "output=out.bvh", *direction).status == 0
+    cues = [kinesica.Cue("wave", 0.8), kinesica.Cue("nod", 1.2)]
+    expected = kinesica.load("speaker").animate(
+        files["input"], settle=True, controls={"energy": 0.5}, cues=cues
+    )
+    written = kinesica.read_motion("out.bvh")
+    np.testing.assert_allclose(written.positions(), expected.positions(), atol=1e-2)
+
+
 def test_the_default_seed_is_the_speechs_own(cli, files):
     assert cli("animate", *settings(files, output="out.bvh")).status == 0
     generator, written = kinesica.load(files["model"]), kinesica.read_motion("out.bvh").positions()
@@ -60,6 +71,19 @@ def test_players_and_videos_are_written(cli, files, tmp_path, output, mark):
         ({"output": "out.fbx"}, ".bvh, .npz, .html, .mp4"),
         ({"output": "out.mp4", "size": 101}, "an even number"),
         ({"size": 64}, "size= is for a video"),
+        ({"controls.enrgy": 1}, "Did you mean 'energy'?"),
+        ({"controls.energy": 50}, "controls.energy must be a number of at least -2"),
+        ({"controls": 1}, "controls must give names their values"),
+        ({"cues": "wave"}, "write GESTURE@SECONDS"),
+        ({"cues": "wav@1"}, "Did you mean 'wave'?"),
+        ({"cues": "wave@9"}, "after the speech ends"),
+        ({"cues": "out.bvh@1"}, "also an input"),
+        ({"character": "out.bvh"}, "also an input"),
+        ({"character": "me.glb", "output": "out.html"}, "shows the mannequin"),
+        ({"output": "out.vrm"}, "needs a character"),
+        ({"idle": "true"}, "output=out format=bvh"),
+        ({"format": "glb"}, "format= is for a folder"),
+        ({"settle": "perhaps"}, "settle must be true or false"),
         ({"input": "absent.wav"}, "absent.wav: no such file"),
         ({"input": "out.bvh"}, "also an input"),
         ({"model": "absent"}, "No model at absent"),

@@ -1,14 +1,17 @@
 from dataclasses import replace
 
+import numpy as np
 import pytest
 import torch
 
+import kinesica
 from kinesica.gesture.data.body import find_body
 from kinesica.gesture.data.dataset import Dataset
 from kinesica.gesture.data.motion import Motion
 from kinesica.gesture.data.rotations import from_euler
 from kinesica.gesture.data.skeleton import Skeleton, SkeletonJoint
 from kinesica.gesture.data.synthetic import synthetic_dataset
+from kinesica.gesture.data.synthetic_voice import compose, speak
 
 
 def with_whole_body(motion):
@@ -40,3 +43,17 @@ def whole_dataset():
     splits = synthetic_dataset(takes=4, seconds=20).splits
     splits = [[replace(t, motion=with_whole_body(t.motion)) for t in takes] for takes in splits]
     return Dataset(find_body([take.motion for take in splits[0]]), *splits)
+
+
+@pytest.fixture(scope="session")
+def speaker():
+    """The one that ships. A test that changes it must copy it first."""
+    return kinesica.load("speaker")
+
+
+@pytest.fixture(scope="session")
+def voice():
+    """The script and the sound of 20 s of synthetic speech."""
+    rng = np.random.default_rng(5)
+    script = compose(20, rng)
+    return script, speak(script, 20, rng)

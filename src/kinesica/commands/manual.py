@@ -83,10 +83,15 @@ COMMANDS = {
         ],
     ),
     "animate": Command(
-        "Turn speech into gestures: .bvh, .npz, .html or .mp4",
+        "Animate a character from speech: .glb, .vrma, .bvh, .html or .mp4",
         "tool",
         _tool_arguments,
-        ["model=outputs/speaker input=speech.wav output=gestures.bvh"],
+        [
+            "input=line.wav character=me.glb output=line.glb",
+            "input=lines character=me.vrm output=clips format=vrma idle=true",
+            "input=line.wav output=line.html controls.energy=0.5 cues=wave@1,nod@3",
+            "model=outputs/speaker input=speech.wav output=gestures.bvh",
+        ],
     ),
     "live": Command(
         "Drive a character in Unity, Unreal or Blender as speech arrives, by the VMC protocol",

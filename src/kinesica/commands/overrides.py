@@ -12,7 +12,7 @@ from kinesica.base.errors import InputError
 
 # The last parts of the keys that take a path: to write, and to read.
 WRITTEN = {"dir", "output", "picture", "study"}
-_READ = {"path", "input", "character", "homography", "model", "site"}
+_READ = {"path", "input", "character", "cues", "homography", "model", "site"}
 
 
 def as_override(typed: str, groups: Collection[str], sweeping: bool) -> str:

@@ -41,6 +41,16 @@ LEAST_PACE = 0.05  # a body in a pause never quite freezes
 MOST_RECOVERY = 2  # the recovery quickens with the pace, up to this factor
 
 
+def check_controls(named: Mapping[str, float]) -> None:
+    """Refuse an unknown name, or a value that no body could follow."""
+    if not isinstance(named, Mapping):
+        raise ArgumentError("controls", f"must give names their values, not be {named!r}.")
+    for name, value in named.items():
+        if name not in NAMES:
+            raise unknown("control", str(name), NAMES)
+        real_number(value, f"controls.{name}", least=-STRONGEST, most=STRONGEST)
+
+
 class Controls(nn.Module):
     """One value for each of `NAMES`, applied to rotation vectors (batch, frames, joints, 3).
 
@@ -68,12 +78,7 @@ class Controls(nn.Module):
 
     def update(self, named: Mapping[str, float]) -> None:
         """Set the `named` controls, each from -2 to 2, and leave the others as they are."""
-        if not isinstance(named, Mapping):
-            raise ArgumentError("controls", f"must give names their values, not be {named!r}.")
-        for name, value in named.items():
-            if name not in NAMES:
-                raise unknown("control", str(name), NAMES)
-            real_number(value, f"controls.{name}", least=-STRONGEST, most=STRONGEST)
+        check_controls(named)
         for name, value in named.items():
             self.values.data[NAMES.index(name)] = float(value)
 

@@ -38,6 +38,8 @@ from kinesica.gesture.model.settling import settled
 from kinesica.gesture.model.speaker import model as _speaker  # noqa: F401 (so does this)
 from kinesica.gesture.model.stream import ProsodyPlayer, Stream, require_prosody
 
+LONGEST_IDLE = 600  # seconds
+
 
 class Generator(nn.Module):
     """A motion model, the body that it moves, and the taste controls that adjust its output.
@@ -108,7 +110,7 @@ class Generator(nn.Module):
         Args:
             seconds: Its length, from 1 to 600.
         """
-        frames = round(real_number(seconds, "seconds", least=1, most=600) * FPS)
+        frames = round(real_number(seconds, "seconds", least=1, most=LONGEST_IDLE) * FPS)
         return self.animate(torch.zeros(frames, FEATURES), seed=0, settle=True)
 
     def stream(

@@ -1,0 +1,144 @@
+"""Writing clips, in one file or each in its own, on a character or the generator's skeleton."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from kinesica.base.arguments import one_of
+from kinesica.base.errors import InputError
+from kinesica.base.files import PathLike
+from kinesica.base.outputs import write_output
+from kinesica.gesture.data.audio import Audio, read_audio
+from kinesica.gesture.data.body import Body
+from kinesica.gesture.data.motion import Motion
+
+if TYPE_CHECKING:
+    from kinesica.gesture.character.character import Character
+
+COLLECTIONS = ("glb", "gltf", "vrm", "vrma")  # which hold any number of clips
+PREVIEWS = ("html", "mp4")  # which show the mannequin, with the speech
+FORMATS = (*COLLECTIONS, "bvh", "npz", *PREVIEWS)
+_SILENT_RATE = 8000  # samples a second, of the sound that goes with a clip without speech
+
+
+class Export:
+    """Where the clips of a generator with this `body` go. `animate_lines` explains the others.
+
+    Characters and painters are imported only when they are needed, to keep the command quick.
+    """
+
+    def __init__(
+        self,
+        output: PathLike,
+        body: Body,
+        several: bool,
+        format: str | None,
+        character: PathLike | None,
+        bones: Mapping[str, str] | None,
+        size: int | None,
+    ) -> None:
+        self.output, self.body, self.size = Path(output).expanduser(), body, size
+        named = self.output.suffix.lower().removeprefix(".")
+        self.is_folder = self.output.is_dir() or (named not in FORMATS and bool(several or format))
+        if self.is_folder:
+            named = str(format or ("glb" if character else "bvh")).lower().removeprefix(".")
+        self.format = named
+        self._check(several, format, character, bones)
+        self.character = self._character(character, bones)
+        self._collected: dict[str, Motion] = {}
+        self._speech: Path | None = None
+
+    def add(self, name: str, motion: Motion, speech: Path | None) -> None:
+        """Write the clip `name`, or keep it for `finish` if all go into one file."""
+        moved = self.character.retarget(motion, self.body) if self.character else motion
+        if not self.is_folder:
+            self._collected[name], self._speech = moved, speech
+            return
+        with write_output(self.output / f"{name}.{self.format}") as temporary:
+            self._write(temporary, {name: moved}, speech)
+
+    def finish(self) -> None:
+        """Write the clips that were kept."""
+        if self._collected:
+            with self._guarded() as path:
+                self._write(path, self._collected, self._speech)
+
+    def _check(
+        self, several: bool, format: str | None, character: PathLike | None, bones: object
+    ) -> None:
+        output, suffix = self.output, self.output.suffix
+        if self.is_folder and (output.is_file() or (suffix[1:].isalpha() and not output.exists())):
+            raise InputError(
+                f"output={output}: name a folder, or a file that ends in one of "
+                f"{_listed(COLLECTIONS)}."
+            )
+        if self.is_folder:
+            one_of(self.format, "format", FORMATS)
+        elif self.format not in FORMATS:
+            raise InputError(f"output={output}: the name must end in one of {_listed(FORMATS)}.")
+        elif format and format.lower().removeprefix(".") != self.format:
+            raise InputError(f"format= is for a folder, and output={output} names a file.")
+        elif several and self.format not in COLLECTIONS:
+            raise InputError(
+                f"A {suffix} holds one clip. For a file of each, write "
+                f"output={output.with_suffix('')} format={self.format}."
+            )
+        if self.size is not None and self.format != "mp4":
+            raise InputError(f"size= is for a video, and output={output} is none.")
+        if character and self.format in PREVIEWS:
+            raise InputError(f"A .{self.format} shows the mannequin: write a .glb for character=.")
+        if not character and (bones or self.format == "vrm"):
+            raise InputError(
+                f"{'bones=' if bones else 'A .vrm'} needs a character: add character=."
+            )
+
+    def _character(
+        self, file: PathLike | None, bones: Mapping[str, str] | None
+    ) -> "Character | None":
+        if file:
+            from kinesica.gesture.character.character import read_character
+
+            return read_character(file, bones)
+        if self.format in COLLECTIONS:
+            from kinesica.gesture.character.mannequin import mannequin_character
+
+            return mannequin_character(self.body)
+        return None
+
+    @contextmanager
+    def _guarded(self) -> Iterator[Path]:
+        """Motion named as its speech would pass for a take: it must not replace one, nor be one."""
+        namesake = self._speech and self._speech.stem.casefold() == self.output.stem.casefold()
+        if namesake and self.format not in PREVIEWS:
+            with write_output(self.output) as temporary:
+                yield temporary
+        else:
+            yield self.output
+
+    def _write(self, path: Path, clips: dict[str, Motion], speech: Path | None) -> None:
+        name, motion = next(iter(clips.items()))
+        if self.character:
+            self.character.save(path, clips)
+        elif self.format == "html":
+            from kinesica.gesture.render.page import write_page
+
+            write_page(motion, speech or _silence(motion), path, self.body, title=name)
+        elif self.format == "mp4":
+            from kinesica.gesture.render.video import write_video
+
+            size = {} if self.size is None else {"size": self.size}
+            sound = read_audio(speech) if speech else _silence(motion)
+            write_video(motion, sound, path, self.body, **size)
+        else:
+            motion.save(path)
+
+
+def _silence(motion: Motion) -> Audio:
+    return Audio(np.zeros(round(motion.duration * _SILENT_RATE), np.float32), _SILENT_RATE)
+
+
+def _listed(formats: tuple[str, ...]) -> str:
+    return ", ".join(f".{format}" for format in formats)

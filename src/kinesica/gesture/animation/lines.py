@@ -1,0 +1,137 @@
+"""A line of speech, or a folder of them, to files of animation."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from kinesica.base.arguments import flag, real_number, whole_number
+from kinesica.base.errors import InputError, unknown
+from kinesica.base.files import PathLike, refuse_overwrite, require_file
+from kinesica.base.progress import track
+from kinesica.gesture.animation.cues import Cue
+from kinesica.gesture.animation.export import Export
+from kinesica.gesture.data.audio import AUDIO_SUFFIXES, VIDEO_SUFFIXES
+from kinesica.gesture.data.pairing import find_files
+from kinesica.gesture.data.prosody import read_prosody
+from kinesica.gesture.model.controls import check_controls
+from kinesica.gesture.model.generator import LONGEST_IDLE, Generator
+
+IDLE = "idle"  # the name of the idle loop's clip
+
+
+@dataclass
+class Animated:
+    """What `animate_lines` wrote."""
+
+    seconds: dict[str, float] = field(default_factory=dict)  # of each clip, by name
+    silent: list[Path] = field(default_factory=list)  # lines in which no voice was heard
+
+
+def animate_lines(
+    generator: Generator,
+    speech: PathLike,
+    output: PathLike,
+    *,
+    character: PathLike | None = None,
+    bones: Mapping[str, str] | None = None,
+    format: str | None = None,
+    seed: int | None = None,
+    settle: bool | None = None,
+    idle: bool | float | None = None,
+    controls: Mapping[str, float] | None = None,
+    cues: Iterable[Cue] | Mapping[str, Iterable[Cue]] = (),
+    size: int | None = None,
+) -> Animated:
+    """Animate each line of `speech` and write the clips, as `kinesica animate` does.
+
+    A line that cannot be animated does not stop the others. Once they are written, an `InputError`
+    names every such line and its fault.
+
+    Args:
+        generator: Makes the gestures.
+        speech: A sound file, or a folder of them at any depth. A line is named by its path in the
+            folder, without the suffix.
+        output: A file, whose suffix picks the format, or a folder for a file of each line.
+        character: A glTF or VRM file to move. Without one, the generator's skeleton is moved, in
+            the mannequin where the format needs a figure.
+        bones: The character's bones, where they cannot be found, as in `read_character`.
+        format: Of the files in an `output` folder: by default "glb" with a character, or "bvh".
+        seed: As in `Generator.animate`.
+        settle: Likewise. By default it is set for a folder of speech, or with `idle`.
+        idle: Whether to add a clip "idle" that loops and joins the settled ones, or its seconds.
+        controls: As in `Generator.animate`.
+        cues: Those of a single line, or each line's by its name.
+        size: Of a video, in pixels.
+    """
+    source = Path(speech).expanduser()
+    lines = find_lines(source)
+    cued = _by_line(cues, lines, source)
+    settle = (source.is_dir() or bool(idle)) if settle is None else flag(settle, "settle")
+    check_controls({} if controls is None else controls)
+    if seed is not None:
+        whole_number(seed, "seed", least=0)
+    if idle and IDLE in map(str.casefold, lines):
+        raise InputError(f"{source} has a line named '{IDLE}', as the idle loop is: rename it.")
+    clips = [cue.file for each in cued.values() for cue in each if cue.file]
+    refuse_overwrite(output, *lines.values(), *clips, *filter(None, [character]))
+    several = source.is_dir() or bool(idle)
+    export = Export(output, generator.body, several, format, character, bones, size)
+
+    animated, faults = Animated(), []
+    if idle:
+        loop = (
+            generator.idle()
+            if idle is True
+            else generator.idle(real_number(idle, "idle", least=1, most=LONGEST_IDLE))
+        )
+        export.add(IDLE, loop, None)
+        animated.seconds[IDLE] = loop.duration
+    for name, file in track(lines.items(), "Animating", len(lines)):
+        try:
+            prosody = read_prosody(file)
+            motion = generator.animate(
+                prosody, seed, settle=settle, controls=controls, cues=cued.get(name, ())
+            )
+            export.add(name, motion, file)
+        except InputError as fault:
+            if not source.is_dir():
+                raise
+            faults.append(str(fault) if str(file) in str(fault) else f"{file}: {fault}")
+            continue
+        animated.seconds[name] = motion.duration
+        if not prosody.any():
+            animated.silent.append(file)
+    if done := len(lines) - len(faults):
+        export.finish()
+    if faults:
+        raise InputError(f"Wrote {done} of {len(lines)} lines to {output}. {' '.join(faults)}")
+    return animated
+
+
+def find_lines(source: Path) -> dict[str, Path]:
+    """The speech in `source`, by name. Of namesakes, all but the plainest keep their suffix."""
+    if not source.is_dir():
+        return {source.stem: require_file(source)}
+    suffixes, lines = (*AUDIO_SUFFIXES, *VIDEO_SUFFIXES), {}
+    for file in sorted(
+        find_files(source, suffixes), key=lambda f: suffixes.index(f.suffix.lower())
+    ):
+        path = file.relative_to(source).as_posix()
+        name = path.removesuffix(file.suffix)
+        lines[path if name in lines else name] = file
+    if not lines:
+        raise InputError(f"{source} holds no speech: no file ends in {', '.join(AUDIO_SUFFIXES)}.")
+    return dict(sorted(lines.items()))
+
+
+def _by_line(
+    cues: Iterable[Cue] | Mapping[str, Iterable[Cue]], lines: dict[str, Path], source: Path
+) -> dict[str, list[Cue]]:
+    if not isinstance(cues, Mapping):
+        if (listed := list(cues)) and source.is_dir():
+            raise InputError(f"Give the cues for {source} by line, such as {{'hello': [cue]}}.")
+        return dict.fromkeys(lines, listed)
+    for name in cues:
+        if name not in lines:
+            raise unknown("line", name, lines)
+    return {name: list(each) for name, each in cues.items()}
