@@ -2,7 +2,6 @@
 
 import logging
 from collections.abc import Mapping
-from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 
@@ -10,19 +9,20 @@ import torch
 
 from kinesica.base.errors import ArgumentError, InputError
 from kinesica.base.files import PathLike, atomic_write, require_file
+from kinesica.gesture.character.hands import Hands
 from kinesica.gesture.character.humanoid import find_humanoid
 from kinesica.gesture.character.joints import Joints
-from kinesica.gesture.character.retarget import Retargeter, figure_body
-from kinesica.gesture.character.rig import Rig
+from kinesica.gesture.character.retarget import Retargeter
+from kinesica.gesture.character.skin import read_skinned, read_surface
 from kinesica.gesture.character.source import zero_pose
-from kinesica.gesture.character.vrma import Normalizer, vrma_gltf
+from kinesica.gesture.character.stance import require_upright, rig_at_ease
+from kinesica.gesture.character.vrma import EXTENSION, Normalizer, vrma_gltf
 from kinesica.gesture.data.body import Body
 from kinesica.gesture.data.gltf import Gltf, refusing_damage
 from kinesica.gesture.data.gltf_animation import add_animation
 from kinesica.gesture.data.gltf_armature import Armature, vrm_bones
 from kinesica.gesture.data.motion import Motion
-from kinesica.gesture.data.skeleton import HUMANOID, Skeleton
-from kinesica.gesture.model.clearance import Clearance
+from kinesica.gesture.data.skeleton import Skeleton
 
 SUFFIXES = (".glb", ".gltf", ".vrm", ".vrma", ".bvh", ".npz")  # of the files that `save` writes
 _ONE_MOTION = (".bvh", ".npz")
@@ -44,18 +44,21 @@ class Character:
 
     def __init__(self, gltf: Gltf, bones: Mapping[str, str] | None = None) -> None:
         self._gltf = gltf
+        if EXTENSION in gltf.all("extensionsUsed"):
+            raise InputError("a VRM animation, not a character: name the avatar's .vrm.")
         named = list(map(str, bones.values())) if isinstance(bones, Mapping) else []
         with refusing_damage():
-            self._armature = Armature(gltf, named=named)
+            self._armature = armature = Armature(gltf, named=named)
             self._is_vrm = bool(vrm_bones(gltf))
-        pose = zero_pose(self._armature.skeleton)
-        self.humanoid = find_humanoid(pose, bones)
-        self._rig = Rig(pose, self.humanoid)
-        self._joints = Joints(self._rig, range(len(pose.skeleton)))
-        pairs = [[bone, pose.skeleton.names[joint]] for bone, joint in self.humanoid.items()]
-        self.skeleton = replace(self._joints.skeleton, notes={HUMANOID: pairs})
-        self._joints.skeleton = self.skeleton
-        self._clearance = Clearance(figure_body(self._rig))
+            surface, skinned = read_surface(gltf, armature), read_skinned(gltf, armature)
+        humanoid = find_humanoid(zero_pose(armature.skeleton), bones)
+        with refusing_damage():
+            self._rig = rig = rig_at_ease(gltf, armature, humanoid)
+        if not (self._is_vrm or bones):
+            require_upright(rig)
+        self._joints = Joints(rig, skinned)
+        self.skeleton, self.humanoid = self._joints.skeleton, rig.humanoid
+        self._hands = Hands(self._joints, surface)
         self._last: tuple[Body, Retargeter] | None = None
 
     def __repr__(self) -> str:
@@ -77,7 +80,7 @@ class Character:
         """A function that does what `retarget` does to each chunk of a stream on `skeleton`."""
         if self._last and self._last[0] is body and skeleton.names == body.skeleton.names:
             return self._last[1]  # given a body it has no state, so many lines can share it
-        retargeter = Retargeter(self._joints, self._clearance, skeleton, body)
+        retargeter = Retargeter(self._joints, self._hands, skeleton, body)
         if body:
             self._last = body, retargeter
         return retargeter

@@ -177,10 +177,20 @@ class _Search:
             for limb in (sided(side, ARM), sided(side, LEG)):
                 places = self.places[[found[bone] for bone in limb if bone in found]]
                 if not np.linalg.norm(np.diff(places, axis=0), axis=1).all():
-                    raise _no_humanoid(f"two of {', '.join(limb)} are in one place")
+                    raise no_humanoid(f"two of {', '.join(limb)} are in one place")
         if not self._distance(found["leftUpperArm"], found["rightUpperArm"]):
-            raise _no_humanoid("both arms start in one place")
+            raise no_humanoid("both arms start in one place")
+        if self._toes_point_back():  # a mirrored rig has its left arm on the right
+            found = {other_side(bone): joint for bone, joint in found.items()}
         return {bone: found[bone] for bone in PARENTS if bone in found}
+
+    def _toes_point_back(self) -> bool:
+        if not self._has([*LEGS, *both("Toes")]):
+            return False
+        toes, feet = (self.places[[self.found[b] for b in both(p)]] for p in ("Toes", "Foot"))
+        left, right = self.places[[self.found[bone] for bone in both("UpperLeg")]]
+        forward = unit(np.cross(left - right, self._mean(both("UpperArm")) - feet.mean(axis=0)))
+        return bool((unit(toes - feet) @ forward < -0.3).all())
 
     def _limbs_by_shape(self) -> None:
         anatomy = self._anatomy()
@@ -190,7 +200,7 @@ class _Search:
             for bone, joint in zip(both(part), pair, strict=True):
                 self._set(bone, [joint])
         if not self._has(ARMS):
-            raise _no_humanoid("no pair of arms was found")
+            raise no_humanoid("no pair of arms was found")
         left = body_axes(anatomy, self.places)[0]
         legs = find_legs(Body(self.pose, anatomy, []))
         legs.sort(key=lambda leg: -self.places[leg.hip] @ left)
@@ -203,7 +213,7 @@ class _Search:
         try:
             return find_anatomy(self.skeleton, self.places, hands if len(hands) == 2 else None)
         except ArgumentError:
-            raise _no_humanoid("no pair of arms was found") from None
+            raise no_humanoid("no pair of arms was found") from None
 
     def _fingers_by_shape(self, wrist: int) -> dict[str, list[int]]:
         """The thumb starts nearest to the wrist, and the others follow in order from it."""
@@ -244,5 +254,5 @@ class _Search:
         return float((self.places[joint] - base) @ trunk / max(trunk @ trunk, 1e-12))
 
 
-def _no_humanoid(cause: str) -> InputError:
+def no_humanoid(cause: str) -> InputError:
     return InputError(f"not a humanoid: {cause}. If it is one, name its joints with `bones`.")

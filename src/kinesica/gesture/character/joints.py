@@ -10,7 +10,7 @@ import torch
 from torch import Tensor
 
 from kinesica.gesture.character.rig import Rig, X
-from kinesica.gesture.data.skeleton import forward_kinematics
+from kinesica.gesture.data.skeleton import HUMANOID, Skeleton, forward_kinematics
 
 FULL_TWIST = math.radians(130)  # beyond it, less is passed on, so that half a turn is no jump
 ON_BONE = 0.1  # the share of a forearm's length by which a twist bone may lie off it
@@ -46,7 +46,8 @@ class Joints:
                 self.sliding.append(joint)
         joints = enumerate(pose.skeleton.joints)
         marked = (replace(joint, slides=j == 0 or j in self.sliding) for j, joint in joints)
-        self.skeleton = replace(pose.skeleton, joints=tuple(marked))
+        pairs = [[bone, pose.skeleton.names[joint]] for bone, joint in rig.humanoid.items()]
+        self.skeleton = Skeleton(tuple(marked), {HUMANOID: pairs})
 
     def pose(self, rotations: Tensor, hips: Tensor) -> tuple[Tensor, Tensor]:
         """The skeleton's rotations and translations, for the figure's and for its place."""

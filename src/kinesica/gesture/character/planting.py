@@ -1,8 +1,11 @@
 """Standing a figure on the floor, with its feet as still as the source's."""
 
+import math
+
 import roma
 import torch
 from torch import Tensor
+from torch.linalg import vecdot
 
 from kinesica.gesture.character.bones import LEG
 from kinesica.gesture.character.rig import Rig, X, Y, Z
@@ -12,6 +15,7 @@ from kinesica.gesture.data.limbs import Leg
 from kinesica.gesture.model.phrases.footing import LegSolver
 
 HOVER = 0.04  # leg lengths: a source that is no higher above its floor is standing on it
+MOST_ROLL = math.radians(8)
 GIVE = 0.0005  # metres; the source's knees already give, and a straight leg shows every millimetre
 
 
@@ -32,25 +36,47 @@ class Planting:
         self.origin = rest[:, 0].mean(0)
         self.origin[1] = rest[..., 1].min()
         self.centre = rig.offsets[self.hips].mean(0)  # of the hip joints, from the pelvis
+        self.width = float(rig.offsets[self.hips].diff(dim=0).norm()) + 1e-9
         self.shifts = (self._stance(rig) - self.ratio * self._stance(source.rig)) * (X + Z)
 
-    def __call__(self, rotations: Tensor, places: Tensor, turns: Tensor) -> Tensor:
-        """Bend the legs of `rotations` in place, and return the pelvis's places (frames, 3).
+    def place(self, turns: Tensor, places: Tensor, theirs: Tensor) -> tuple[Tensor, Tensor]:
+        """Where the pelvis (frames, 3) and the balls of the feet (frames, 2, 3) should be.
 
-        `places` and `turns` are the source's.
+        Under hips of another width, one leg would be left short of its foot, and the other knee
+        would have to bend. So the pelvis in `turns` is rolled a little, in place.
+
+        Args:
+            turns: The figure's.
+            places: The source's.
+            theirs: The source's turns.
         """
-        theirs = self.source.rig
-        soles, feet = self.ratio * self.source.soles(places, turns), turns[:, theirs.pair("Foot")]
+        rig, feet = self.rig, turns[:, self.feet]
+        soles = self.ratio * self.source.soles(places, theirs)
         lifts = soles[..., 1].amin(2)
         lowest = lifts.amin(1, keepdim=True)
         lifts = lifts - lowest + (lowest - self.hover).relu()
-        heights = (self.rig.soles @ feet.mT)[..., 1]
+        ours = rig.soles @ feet.mT
         headings = roma.rotvec_to_rotmat(Y * torch.atan2(-feet[..., 2, :1], feet[..., 0, :1]))
         balls = soles[:, :, 1] + (headings @ self.shifts[..., None])[..., 0]
-        balls[..., 1] = lifts + heights[..., 1] - heights.amin(2)
-        pelvis = self.ratio * places[:, theirs.pair("UpperLeg")].mean(1)
-        pelvis = pelvis - roma.unitquat_to_rotmat(rotations[:, 0]) @ self.centre
-        rise = self.solver.reach(rotations, self.scale * (balls - pelvis[:, None]), feet)
+        balls[..., 1] = lifts + ours[..., 1, 1] - ours[..., 1].amin(2)
+
+        middle = self.ratio * places[:, self.source.rig.pair("UpperLeg")].mean(1)
+        hips = (rig.offsets[self.hips] - self.centre) @ turns[:, 0].mT
+        bones = turns[:, self.hips + self.knees] @ rig.offsets[self.knees + self.feet, :, None]
+        legs = bones.view(-1, 2, 2, 3).sum(1)
+        goals = balls - ours[:, :, 1] - middle[:, None] - hips
+        rises = (
+            goals[..., 1]
+            + (vecdot(legs, legs) - vecdot(goals[..., ::2], goals[..., ::2])).relu().sqrt()
+        )
+        rolls = MOST_ROLL * ((rises[:, :1] - rises[:, 1:]) / self.width / MOST_ROLL).tanh()
+        turns[:, 0] = turns[:, 0] @ roma.rotvec_to_rotmat(rolls * Z)
+        return middle - turns[:, 0] @ self.centre, balls
+
+    def reach(self, rotations: Tensor, turns: Tensor, pelvis: Tensor, balls: Tensor) -> Tensor:
+        """Bend the legs of `rotations` in place, and return the pelvis's true places."""
+        goals = self.scale * (balls - pelvis[:, None])
+        rise = self.solver.reach(rotations, goals, turns[:, self.feet])
         return self.origin + pelvis + rise[:, None] * Y / self.scale
 
     @staticmethod

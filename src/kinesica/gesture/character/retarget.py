@@ -14,7 +14,7 @@ from torch.nn.functional import normalize
 
 from kinesica.base.errors import InputError
 from kinesica.gesture.character.bones import FINGERS, SIDES, finger_bones, parent_among
-from kinesica.gesture.character.humanoid import anatomy_of
+from kinesica.gesture.character.hands import Hands
 from kinesica.gesture.character.joints import Joints, twists
 from kinesica.gesture.character.planting import Planting
 from kinesica.gesture.character.rig import Rig, X, Z
@@ -23,17 +23,10 @@ from kinesica.gesture.data.body import Body
 from kinesica.gesture.data.motion import Motion
 from kinesica.gesture.data.rotations import swing
 from kinesica.gesture.data.skeleton import Skeleton
-from kinesica.gesture.model.clearance import Clearance
 
 RELAXED = (15, 22, 12)  # degrees by which the joints of a finger curl, if the source has none
 FOREARM_TWIST = 0.5  # the share of the hand's twist that a forearm without twist bones takes
 _BLOCK = 2048  # frames at a time
-
-
-def figure_body(rig: Rig) -> Body:
-    """The upper body of the figure of `rig`, in its T-pose."""
-    anatomy = anatomy_of({bone: rig.rows[bone] for bone in rig.humanoid})
-    return Body(zero_pose(rig.figure), anatomy, [*anatomy.shoulders, *anatomy.elbows])
 
 
 class Retargeter:
@@ -41,20 +34,16 @@ class Retargeter:
 
     Args:
         joints: The character's joints.
-        clearance: Keeps the hands of its figure out of its body.
+        hands: Keeps the hands of its figure out of its body.
         skeleton: The source's.
         body: The speaker whose skeleton it is. Without one, the first chunk shows how it stands.
     """
 
-    def __init__(
-        self, joints: Joints, clearance: Clearance, skeleton: Skeleton, body: Body | None
-    ) -> None:
-        self.joints, self.clearance, self.skeleton = joints, clearance, skeleton
+    def __init__(self, joints: Joints, hands: Hands, skeleton: Skeleton, body: Body | None) -> None:
+        self.joints, self.hands, self.skeleton = joints, hands, skeleton
         if body and body.skeleton.names != skeleton.names:
             raise InputError("The body has another skeleton than the motion.")
-        self._transfer = (
-            _Transfer(Source(body.mean_pose, body), joints, clearance) if body else None
-        )
+        self._transfer = _Transfer(Source(body.mean_pose, body), joints, hands) if body else None
 
     @torch.no_grad()
     def __call__(self, motion: Motion) -> Motion:
@@ -66,7 +55,7 @@ class Retargeter:
             return replace(zero_pose(self.joints.skeleton)[:0], fps=motion.fps)
         if not (motion.rotations.sum() + motion.translations.sum()).isfinite():
             raise InputError("The motion is not finite, so it cannot be retargeted.")
-        self._transfer = self._transfer or _Transfer(Source(motion), self.joints, self.clearance)
+        self._transfer = self._transfer or _Transfer(Source(motion), self.joints, self.hands)
         blocks = (self._transfer(motion[at : at + _BLOCK]) for at in range(0, len(motion), _BLOCK))
         rotations, translations = map(torch.cat, zip(*blocks, strict=True))
         return Motion(self.joints.skeleton, rotations, translations, motion.fps)
@@ -80,16 +69,16 @@ def retarget(motion: Motion, onto: Body, body: Body | None = None) -> Motion:
     pose = replace(pose, rotations=pose.rotations.clone())
     pose.rotations[0, 0] = roma.quat_product(facing, pose.rotations[0, 0])
     rig = Rig(pose, target.rig.humanoid, target.rig.leans)
-    joints, clearance = Joints(rig, skinned=()), Clearance(figure_body(rig))
-    moved = Retargeter(joints, clearance, motion.skeleton, body)(motion)
+    joints = Joints(rig, skinned=())
+    moved = Retargeter(joints, Hands(joints, None), motion.skeleton, body)(motion)
     return replace(moved, skeleton=onto.skeleton)
 
 
 class _Transfer:
     """Gives each bone of the character the turn of the source's, and then mends the contacts."""
 
-    def __init__(self, source: Source, joints: Joints, clearance: Clearance) -> None:
-        self.source, self.joints, self.clearance = source, joints, clearance
+    def __init__(self, source: Source, joints: Joints, hands: Hands) -> None:
+        self.source, self.joints, self.hands = source, joints, hands
         self.rig = rig = joints.rig
         self.rows, self.relaxed = _partners(rig, source.rig)
         self.blended, self.others, self.shares = _along_spine(rig, source.rig, self.rows)
@@ -102,10 +91,10 @@ class _Transfer:
         self.still = [] if source.rig.has_legs else [0, *legs] if rig.top else legs
         self.planting = None
         if rig.has_legs and source.rig.has_legs:
-            self.planting = Planting(source, rig, clearance.body)
+            self.planting = Planting(source, rig, hands.body)
 
     def __call__(self, motion: Motion) -> tuple[Tensor, Tensor]:
-        rig, body = self.rig, self.clearance.body
+        rig = self.rig
         places, theirs = self.source.read(motion)
         turns = theirs[:, self.rows]
         if self.blended:
@@ -114,6 +103,7 @@ class _Transfer:
             turns[:, self.blended] = start @ roma.rotvec_to_rotmat(self.shares[:, None] * gaps)
         turns[:, self.still] = rig.turns[self.still]
         self._share_twist(turns)
+        goals = self.planting.place(turns, places, theirs) if self.planting else ()
         local = turns[:, rig.parents].mT @ turns
         local[:, 0] = turns[:, 0]
         for row, rotation in self.relaxed.items():
@@ -121,15 +111,15 @@ class _Transfer:
         rotations = roma.rotmat_to_unitquat(local)
         hips = rig.places[0].expand(len(motion), 3)
         if self.planting:
-            hips = self.planting(rotations, places, theirs)
-        rotations[:, body.joints] = self.clearance(rotations[:, body.joints], rotations)
+            hips = self.planting.reach(rotations, turns, *goals)
+        self.hands.clear(rotations)
         return self.joints.pose(rotations, hips)
 
     def _share_twist(self, turns: Tensor) -> None:
         """Wherever the source has the hand's twist, put it where this rig skins it well."""
-        upper, lower, hands = (self.rig.pair(part) for part in ("UpperArm", "LowerArm", "Hand"))
+        upper, lower, wrists = (self.rig.pair(part) for part in ("UpperArm", "LowerArm", "Hand"))
         untwisted = swing(turns[:, upper, :, 0], turns[:, lower, :, 0]) @ turns[:, upper]
-        angles = twists(untwisted.mT @ turns[:, hands]) * (
+        angles = twists(untwisted.mT @ turns[:, wrists]) * (
             0 if self.joints.twisting else FOREARM_TWIST
         )
         turns[:, lower] = untwisted @ roma.rotvec_to_rotmat(angles[..., None] * X)

@@ -16,6 +16,7 @@ import numpy as np
 import pygltflib
 
 from kinesica.base.errors import InputError
+from kinesica.base.file_kinds import file_kind
 
 Json = dict[str, Any]
 
@@ -56,7 +57,8 @@ class Gltf(pygltflib.GLTF2):
         data = path.read_bytes()
         binary = data.startswith(pygltflib.MAGIC)
         if not (binary or data[:1000].lstrip(b"\xef\xbb\xbf \t\r\n").startswith(b"{")):
-            raise InputError("not a glTF, GLB or VRM file: export it as one, with its skeleton.")
+            kind = file_kind(path) or "no glTF, GLB or VRM file"
+            raise InputError(f"it is {kind}: export a .glb, with its skeleton.")
         with refusing_damage(), warnings.catch_warnings(action="ignore"):
             if binary and len(data) < int.from_bytes(data[8:12], "little"):
                 raise InputError("the file is cut short: copy or export it again.")

@@ -11,11 +11,14 @@ import numpy as np
 import roma
 import torch
 from torch import Tensor
+from torch.nn.functional import normalize
 
 from kinesica.base.errors import InputError
 from kinesica.gesture.data.gltf import Gltf, Json
-from kinesica.gesture.data.skeleton import HUMANOID, Skeleton, SkeletonJoint
+from kinesica.gesture.data.rotations import swing
+from kinesica.gesture.data.skeleton import HUMANOID, Skeleton, SkeletonJoint, forward_kinematics
 
+_EVEN = 1.01  # the most by which the axes of an even scale differ
 _VRM0_THUMB = {"ThumbProximal": "ThumbMetacarpal", "ThumbIntermediate": "ThumbProximal"}
 
 
@@ -95,15 +98,30 @@ class Armature:
         # A mirror conjugates a rotation as its negative does, which is a rotation itself.
         proper = above * torch.where(above.det() < 0, -1, 1)[:, None, None]
         self._axes = roma.rotmat_to_unitquat(roma.special_procrustes(proper))
+        sizes = torch.linalg.svdvals(above[self.bones])
+        self._is_stretched = bool((sizes[:, 0] > _EVEN * sizes[:, 2]).any())
         self._rests = torch.from_numpy(nodes.rotations)
 
     def from_nodes(
         self, nodes: list[int], rotations: Tensor, translations: Tensor
     ) -> tuple[Tensor, Tensor]:
-        """The rotations (frames, nodes, 4) and translations of `nodes`, in the skeleton's axes."""
+        """The rotations (frames, nodes, 4) and translations of `nodes`, in the skeleton's axes.
+
+        `nodes` are those above the skeleton, and then its bones.
+        """
         axes = self._axes[nodes]
         after = roma.quat_conjugation(roma.quat_product(axes, self._rests[nodes]))
-        return _between(axes, rotations, after), _mapped(self._stretches[nodes], translations)
+        turned = _between(axes, rotations, after)
+        if not self._is_stretched:
+            return turned, _mapped(self._stretches[nodes], translations)
+        # A bone that turns under an uneven scale changes its length, so it has to slide.
+        parents = [-1, *(nodes.index(self.nodes.parents[node]) for node in nodes[1:])]
+        scales = rotations.new_tensor(self.nodes.scales[nodes])[:, None]
+        matrices = roma.unitquat_to_rotmat(rotations) * scales
+        places = forward_kinematics(parents, matrices, translations)[0]
+        turns = forward_kinematics(parents, roma.unitquat_to_rotmat(turned), translations)[1]
+        steps = ((places - places[:, parents])[..., None, :] @ turns[:, parents])[..., 0, :]
+        return turned, torch.cat([places[:, :1], steps[:, 1:]], 1)
 
     def to_nodes(self, rotations: Tensor, translations: Tensor) -> tuple[Tensor, Tensor]:
         """The inverse of `from_nodes`, for a motion of the whole skeleton."""
@@ -111,8 +129,28 @@ class Armature:
         after = roma.quat_product(axes, self._rests[self.bones])
         translations = translations.clone()
         translations[:, 0] -= translations.new_tensor(self.world[above, :3, 3])
-        rotations = _between(roma.quat_conjugation(axes), rotations, after)
-        return rotations, _mapped(self._shrinks[self.bones], translations)
+        turned = _between(roma.quat_conjugation(axes), rotations, after)
+        if self._is_stretched:
+            self._aim(turned, rotations)
+        return turned, _mapped(self._shrinks[self.bones], translations)
+
+    def _aim(self, turned: Tensor, rotations: Tensor) -> None:
+        """Swing the nodes of `turned` to point as in `rotations`, despite an uneven scale."""
+        skeleton, nodes = self.skeleton, self.nodes
+        offsets, matrices = skeleton.offsets, roma.unitquat_to_rotmat(rotations)
+        wanted = forward_kinematics(skeleton.parents, matrices, offsets)[1]
+        still = (rotations[..., :3].abs().amax((0, 2)) < 1e-4).tolist()
+        spaces = {-1: self._stretches[self.bones[0]].to(turned)}
+        for joint, node in enumerate(self.bones):
+            above, scale = spaces[skeleton.parents[joint]], turned.new_tensor(nodes.scales[node])
+            turn, children = roma.unitquat_to_rotmat(turned[:, joint]), skeleton.children[joint]
+            if children and not still[joint]:
+                child = max(children, key=lambda c: (len(skeleton.subtree(c)), offsets[c].norm()))
+                now = turn @ (scale * turned.new_tensor(nodes.translations[self.bones[child]]))
+                goal = torch.linalg.pinv(above) @ wanted[:, joint] @ offsets[child]
+                turn = swing(normalize(now), normalize(goal)) @ turn
+                turned[:, joint] = roma.rotmat_to_unitquat(turn)
+            spaces[joint] = above @ turn * scale
 
 
 def vrm_bones(gltf: Gltf) -> dict[str, int]:

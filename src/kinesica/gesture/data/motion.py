@@ -10,8 +10,9 @@ from torch import Tensor
 
 from kinesica.base.arguments import real_number
 from kinesica.base.errors import ArgumentError, InputError
+from kinesica.base.file_kinds import file_kind
 from kinesica.base.files import PathLike, atomic_write, require_file
-from kinesica.gesture.data.formats import motion_format
+from kinesica.gesture.data.formats import FORMATS, motion_format
 from kinesica.gesture.data.motion_data import MotionData, check_size
 from kinesica.gesture.data.rotations import slerp
 from kinesica.gesture.data.skeleton import forward_kinematics
@@ -100,19 +101,29 @@ class Motion(MotionData):
         )
 
 
-def read_motion(path: PathLike, animation: str | int | None = None) -> Motion:
+def read_motion(
+    path: PathLike, animation: str | int | None = None, fps: float | None = None
+) -> Motion:
     """The motion in a file, at the file's own frame rate.
 
     Args:
         path: A .bvh, SMPL-X .npz, .glb, .gltf, .vrm or .vrma file.
         animation: The name or index of one in a glTF file. By default it is the last, which is
             where kinesica adds its own, or the first of a .vrma.
+        fps: The true frame rate, if the file's is wrong. The frames stay as they are.
     """
     file = require_file(path)
+    if fps is not None:
+        real_number(fps, "fps", above=0)
+    found = None if file.suffix.lower() in FORMATS else file_kind(file)
+    if found not in (None, "a BVH file", "a glTF file"):  # those two only have the wrong name
+        raise InputError(f"{file}: it is {found}, which is not read: export it as BVH or glTF.")
     kind = motion_format(file)
     if animation is not None and not kind.has_several:
         raise ArgumentError("animation", f"chooses among those of a glTF file, and {file} is none.")
     try:
-        return Motion(**vars(kind.read(file) if animation is None else kind.read(file, animation)))
+        data = kind.read(file) if animation is None else kind.read(file, animation)
+        check_size(len(data), len(data.skeleton), fps or data.fps)
+        return Motion(data.skeleton, data.rotations, data.translations, fps or data.fps)
     except InputError as refusal:
         raise InputError(f"{file}: {refusal}") from None

@@ -1,5 +1,8 @@
 """Keeping hands and forearms out of the trunk and the head. Each frame is treated alone."""
 
+from dataclasses import dataclass
+from typing import NamedTuple
+
 import torch
 from torch import Tensor
 from torch.nn.functional import normalize, pad
@@ -8,15 +11,9 @@ from kinesica.gesture.data.body import Body
 from kinesica.gesture.data.limbs import Fingertips, hand_directions, trunk_axes
 from kinesica.gesture.data.rotations import turned
 
-# In metres of a standard adult, with room for the hand's own thickness.
-TRUNK = (0.165, 0.12)  # half its width and half its depth
+# Lengths are in metres of a standard adult.
 THIGHS = 0.25  # how far below the pelvis the trunk's cylinder goes on
 ROUNDING = 0.1  # the length over which it closes, there and above the shoulders
-HEAD, HEAD_RISE = 0.11, 0.06  # the radius of a ball, and its centre's height above the joint
-HAND = (0.0, 0.08, 0.16)  # from the wrist, the points of a hand that are kept out
-# More room for the middle of the forearm, which may press into the side, and for each of those
-# points: the knuckles spread about them. Fingertips need no more.
-ROOM = (-0.03, 0.005, 0.045, 0.025)
 ONSET = 0.01  # the depth over which the push sets in, so that a touch is no jolt
 DAMPING = 0.15  # metres per radian: an arm is not swung far for a point that it hardly moves
 # The deeper a point, the more it leaves toward its own side and the front (left, forward, up).
@@ -25,17 +22,43 @@ EXITS = ((2.0, 3.0, 0.0), (-2.0, 3.0, 0.0))
 ROUNDS, TOLERANCE = 20, 0.002  # of pushes at most, and the depth that may be left
 
 
+class Section(NamedTuple):
+    """A cut through the trunk: two half ellipses, about a `centre` in front of the spine."""
+
+    width: float  # half of it
+    front: float
+    back: float
+    centre: float = 0
+
+
+@dataclass(frozen=True)
+class Build:
+    """The bulk of a body. The default is an adult's, with room for the hand's own thickness."""
+
+    sections: tuple[Section, ...] = (Section(0.165, 0.12, 0.12),)  # from thighs to shoulders
+    head: float = 0.11  # the radius of a ball
+    head_centre: tuple[float, ...] = (0, 0.06, 0)  # from the joint: left, up and forward
+    hand: tuple[float, ...] = (0, 0.08, 0.16)  # from the wrist, the points that are kept out
+    # More room for the middle of the forearm, which may press into the side, for each of those
+    # points, since the knuckles spread about them, and for the fingertips.
+    room: tuple[float, ...] = (-0.03, 0.005, 0.045, 0.025, 0)
+
+
+ADULT = Build()
+
+
 def depths(body: Body, rotvecs: Tensor) -> Tensor:
     """How far (frames, 2) the deepest point of each arm is inside, or outside if negative."""
     positions, turns = body.pose(body.from_rotvecs(rotvecs))
-    return _contacts(body, positions, turns, _palms(body).to(rotvecs))[1].amax(2)
+    return _contacts(body, ADULT, positions, turns, _palms(body, ADULT).to(rotvecs))[1].amax(2)
 
 
 class Clearance:
     """Turns the shoulders and elbows of `body` by the least that brings its hands outside."""
 
-    def __init__(self, body: Body) -> None:
-        self.body, self.palms, self.fingertips = body, _palms(body), Fingertips(body)
+    def __init__(self, body: Body, build: Build = ADULT) -> None:
+        self.body, self.build = body, build
+        self.palms, self.fingertips = _palms(body, build), Fingertips(body)
         self.rows = [*body.shoulders, *body.elbows]
         self.free = torch.tensor([float(body.joints[row] in body.moving) for row in self.rows])
         self.orientations = body.axes @ body.mean_pose.pose()[1][0, body.joints][self.rows]
@@ -52,7 +75,9 @@ class Clearance:
         frames = torch.arange(len(flat), device=flat.device)
         for _ in range(ROUNDS):
             positions, turns = self.body.pose(flat[frames])
-            points, depth, outward = _contacts(self.body, positions, turns, hands[frames])
+            points, depth, outward = _contacts(
+                self.body, self.build, positions, turns, hands[frames]
+            )
             inside = (depth > TOLERANCE).flatten(1).any(1)
             if not inside.any():
                 break
@@ -83,13 +108,13 @@ class Clearance:
         return ((shares * push)[:, None, ..., None] * gradients).sum(-2).flatten(1, 2)
 
 
-def _palms(body: Body) -> Tensor:
-    """The points (2, points, 3) of `HAND`, seen from the wrists in the mean pose."""
-    return hand_directions(body)[:, None] * torch.tensor(HAND)[:, None]
+def _palms(body: Body, build: Build) -> Tensor:
+    """The points (2, points, 3) of a hand, seen from the wrists in the mean pose."""
+    return hand_directions(body)[:, None] * torch.tensor(build.hand)[:, None]
 
 
 def _contacts(
-    body: Body, positions: Tensor, turns: Tensor, hands: Tensor
+    body: Body, build: Build, positions: Tensor, turns: Tensor, hands: Tensor
 ) -> tuple[Tensor, Tensor, Tensor]:
     """Points (frames, 2, points, 3) of each forearm and of `hands`, their depths and ways out."""
     elbows, wrists = (positions[:, list(pair), None] for pair in (body.elbows, body.wrists))
@@ -100,18 +125,29 @@ def _contacts(
     local = points @ axes
     height = local[..., 2]
     beyond = height - torch.minimum(height.clamp(min=ROUNDING - THIGHS), length - ROUNDING / 2)
-    radii = local.new_tensor([*TRUNK, ROUNDING])
-    scaled = torch.cat([local[..., :2], beyond[..., None]], -1) / radii
+    width, front, back, centre = _sections(build, (height + THIGHS) / (length + THIGHS))
+    ahead = local[..., 1] - centre
+    radii = torch.stack([width, front.where(ahead > 0, back), torch.full_like(width, ROUNDING)], -1)
+    scaled = torch.stack([local[..., 0], ahead, beyond], -1) / radii
     slope = normalize(scaled, dim=-1) / radii
     depth = (1 - scaled.norm(dim=-1)) / slope.norm(dim=-1).clamp(min=1)
-    depth = depth + pad(depth.new_tensor(ROOM), (0, depth.shape[-1] - len(ROOM)))
+    room = depth.new_tensor(build.room)
+    depth = depth + pad(room, (0, depth.shape[-1] - len(room)), value=build.room[-1])
     deep = (1 - scaled.norm(dim=-1, keepdim=True)).relu()
     way = normalize(slope, dim=-1) + deep * local.new_tensor(EXITS)[:, None]
     outward = normalize(way, dim=-1) @ axes.mT
     if body.head != body.chest:
-        centre = positions[:, body.head] + HEAD_RISE * turns[:, body.head, :, 1]
+        centre = positions[:, body.head] + turns[:, body.head] @ turns.new_tensor(build.head_centre)
         away = points - centre[:, None, None]
-        in_head = HEAD - away.norm(dim=-1)
+        in_head = build.head - away.norm(dim=-1)
         outward = outward.where((depth > in_head)[..., None], normalize(away, dim=-1))
         depth = depth.maximum(in_head)
     return points, depth, outward
+
+
+def _sections(build: Build, levels: Tensor) -> tuple[Tensor, ...]:
+    """The fields of `Section` at `levels`, which run from 0 at the thighs to 1 at the shoulders."""
+    table = levels.new_tensor(build.sections)
+    places = levels.nan_to_num().clamp(0, 1) * (len(table) - 1)
+    below, above = table[places.floor().long()], table[places.ceil().long()]
+    return below.lerp(above, places.frac()[..., None]).unbind(-1)

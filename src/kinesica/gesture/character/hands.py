@@ -1,0 +1,59 @@
+"""Keeping a character's hands outside its own body, with the least change to its arms."""
+
+import math
+from dataclasses import replace
+
+import roma
+import torch
+from torch import Tensor
+
+from kinesica.gesture.character.bones import ARM
+from kinesica.gesture.character.build import measure_build
+from kinesica.gesture.character.humanoid import anatomy_of
+from kinesica.gesture.character.joints import Joints
+from kinesica.gesture.character.rig import X
+from kinesica.gesture.character.skin import Surface
+from kinesica.gesture.character.source import zero_pose
+from kinesica.gesture.data.body import Body
+from kinesica.gesture.data.rotations import slerp
+from kinesica.gesture.model.clearance import Clearance
+
+LEEWAY = math.radians(7)  # by which an arm may be turned only to give a hand room
+TOUCHING = (-0.04, 0.01, 0.01, 0.01, 0.003)  # the least room, as `Build.room`
+
+
+class Hands:
+    """A hand gets room if its arm need not turn by over `LEEWAY`. Beyond that, it may just touch.
+
+    Args:
+        joints: The character's.
+        surface: Its mesh, if that can be read.
+    """
+
+    def __init__(self, joints: Joints, surface: Surface | None) -> None:
+        rig = joints.rig
+        anatomy = anatomy_of({bone: rig.rows[bone] for bone in rig.humanoid})
+        self.arms = rig.pair(ARM[0]) + rig.pair(ARM[1])
+        self.body = Body(zero_pose(rig.figure), anatomy, self.arms)  # of the figure, in its T-pose
+        build = measure_build(joints, self.body, surface)
+        self.roomy = Clearance(self.body, build)
+        self.tight = Clearance(self.body, replace(build, room=TOUCHING))
+
+    def clear(self, rotations: Tensor) -> None:
+        """Turn the arms in the figure's `rotations` (frames, bones, 4), in place."""
+        upper, before = self.body.joints, rotations[:, self.arms]
+        rotations[:, upper] = self.roomy(rotations[:, upper], rotations)
+        after = rotations[:, self.arms]
+        cosines = (_directions(before) * _directions(after)).sum(-1).unflatten(1, (2, 2))
+        shares = LEEWAY / cosines.amin(1).clamp(-1, 1).acos().clamp(min=LEEWAY)
+        if (frames := (shares < 1).any(1)).any():
+            held = rotations[frames]
+            held[:, self.arms] = slerp(before, after, shares.repeat(1, 2)[..., None])[frames]
+            held[:, upper] = self.tight(held[:, upper], held)
+            rotations[frames] = held
+
+
+def _directions(arms: Tensor) -> Tensor:
+    """The lines (frames, 4, 3) of both upper arms and both forearms, seen from the shoulders."""
+    upper, lower = roma.unitquat_to_rotmat(arms).chunk(2, dim=1)
+    return torch.cat([upper, upper @ lower], 1) @ X
