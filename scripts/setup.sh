@@ -4,7 +4,7 @@
 set -euo pipefail
 cd "$(dirname "${BASH_SOURCE[0]}")/.."
 
-extras="${1:-video}"
+extras="${1:-}"
 tested_torch=2.13.0
 
 install_torch() {
@@ -32,6 +32,6 @@ export PATH="$PWD/$programs:$PATH"
 if ! cmp -s pyproject.toml ".venv/installed-$extras"; then
   echo "Installing kinesica into .venv"
   python -c "import torch" 2>/dev/null || install_torch
-  python -m pip install --quiet --editable ".[$extras]"
+  python -m pip install --quiet --editable ".${extras:+[$extras]}"
   cp pyproject.toml ".venv/installed-$extras"
 fi

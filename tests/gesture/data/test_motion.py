@@ -64,6 +64,6 @@ def test_a_failed_save_leaves_the_old_file(tmp_path):
     motion.save(tmp_path / "take.bvh")
     with pytest.raises(InputError, match="not finite"):
         replace(motion, rotations=motion.rotations * torch.nan).save(tmp_path / "take.bvh")
-    with pytest.raises(InputError, match=r"\.bvh or \.npz"):
+    with pytest.raises(InputError, match=r"\.bvh, \.npz"):
         motion.save(tmp_path / "take.fbx")
     assert len(read_motion(tmp_path / "take.bvh")) == 3
