@@ -137,9 +137,9 @@ def test_raters_share_duels_and_an_inattentive_one_is_left_out(open_study, gener
 
     assert torch.equal(values(study), before)
     assert [tuple(vars(rater).values()) for rater in study.raters()] == [
-        ("ana", 4, 1, 1, 0.5, True),
-        ("ben", 5, 0, 0, 0.5, True),
-        ("=cy()", 5, 2, 0, 0.0, False),
+        ("ana", 4, 1, 1, 1.0, True, True),
+        ("ben", 5, 0, 0, 1.0, True, True),
+        ("=cy()", 5, 2, 0, 0.0, False, False),
     ]
     study.save()
     assert "\n'=cy(),vote" in (study.folder / "votes.csv").read_text()
@@ -179,7 +179,7 @@ def execute(statement):
         (execute("UPDATE duels SET question = replace(question, '0.', '1.')"), "checksum"),
         (execute("DROP TABLE duels"), "damaged"),
         (execute("DELETE FROM study"), "damaged"),
-        (execute("PRAGMA user_version = 2"), "format 2.*upgrade"),
+        (execute("PRAGMA user_version = 3"), "format 3.*upgrade"),
     ],
 )
 def test_a_damaged_or_newer_study_is_refused_and_left_alone(open_study, damage, message):

@@ -13,6 +13,7 @@ from kinesica.rating.ranking import Ranking
 from kinesica.rating.study import Study
 from kinesica.rating.web.schedule import Schedule
 from kinesica.rating.web.server import serve
+from kinesica.rating.web.view import next_command
 from kinesica.runs.result import MODEL_FILE
 
 BLIND_DUELS = 12
@@ -24,10 +25,11 @@ def main(config: DictConfig) -> None:
     whole_number(config.port, "port", least=0, most=65535)
     with _open(config) as study:
 
-        def announce(link: str) -> None:
+        def announce(links: list[str]) -> None:
             if answers := len(study.store.answers()):
                 print(f"Resuming the study in {study.folder}, which has {answers} answers.")
-            print(f"Vote at {link}\nEvery vote is saved at once. Ctrl-C stops.", flush=True)
+            print("Vote at", "\n  or at ".join(links))
+            print("Every vote is saved at once. Ctrl-C stops.", flush=True)
 
         previous = signal.signal(signal.SIGTERM, signal.default_int_handler)
         try:
@@ -37,6 +39,8 @@ def main(config: DictConfig) -> None:
         with study.lock:
             print("", *_summary(study), sep="\n")
             print(f"Wrote {study.save()}")
+            if isinstance(study, Study):
+                print(f"Watch it with: {next_command(study)}")
 
 
 def _open(config: DictConfig) -> PairwiseStudy:
@@ -58,6 +62,13 @@ def _paths(value: object) -> list[str]:
 
 def _summary(study: PairwiseStudy) -> list[str]:
     lines = [f"{len(study.counted())} votes count."]
+    for rater in study.raters():
+        if not rater.attentive:
+            fate = "count for want of others" if rater.counted else "are left out"
+            lines.append(
+                f"{rater.name} passed {rater.checks_passed} of {rater.checks} attention checks: "
+                f"their {rater.votes} votes {fate}."
+            )
     if isinstance(study, Ranking):
         for name, elo in study.scores().items():
             lines.append(f"  {elo.value:+5.0f} Elo ({elo.low:+.0f} to {elo.high:+.0f})  {name}")

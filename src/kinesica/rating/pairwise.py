@@ -1,11 +1,13 @@
 """What tuning and ranking share: asking raters about two motions, and never losing an answer."""
 
 import copy
+import logging
 import random
 import threading
 import time
+import unicodedata
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
@@ -14,9 +16,9 @@ from typing import Any, ClassVar, Self
 import pandas as pd
 from torch.utils.tensorboard import SummaryWriter
 
-from kinesica.base.arguments import one_of, whole_number
-from kinesica.base.errors import InputError
-from kinesica.base.files import PathLike, checksum, write_csv
+from kinesica.base.arguments import one_of, real_number, whole_number
+from kinesica.base.errors import ArgumentError, InputError
+from kinesica.base.files import PathLike, checksum, csv_text
 from kinesica.base.outputs import manifest_entries, record_output, require_own, write_output
 from kinesica.gesture.data.audio import Audio
 from kinesica.gesture.data.body import Body
@@ -24,16 +26,23 @@ from kinesica.gesture.data.motion import Motion
 from kinesica.gesture.model.generator import Generator
 from kinesica.gesture.tuning.rollouts import ClipRollouts
 from kinesica.preference.duel import ANSWERS, SCORES, Answer
+from kinesica.rating.counting import exclusions, left_out
 from kinesica.rating.speech import Sources, SpeechClips
-from kinesica.rating.statistics import Rater, describe_raters, inattentive
-from kinesica.rating.store import Entry, Kind, Question, VoteStore
-from kinesica.rating.table import is_table_of, vote_table
+from kinesica.rating.statistics import Rater, describe_raters
+from kinesica.rating.store import SIDES, Entry, Kind, Mark, Question, VoteStore
+from kinesica.rating.table import VoteTable
 from kinesica.runs.result import CHECKPOINT_FILE, MODEL_FILE, STUDY_FILE, Result
 
 VOTES_FILE = "votes.csv"
 DEFAULT_RATER = "you"
 LONGEST_NAME = 60
 SHARED_EVERY = 5  # one duel in so many is one that another rater has answered, to measure agreement
+
+log = logging.getLogger(__name__)
+
+
+class NameTakenError(InputError):
+    """Another rater has that name."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,10 +66,15 @@ class MotionPair:
 
 
 class PairwiseStudy(ABC):
-    """Duels and their answers, kept in `folder`. Hold `lock` to use one from several threads."""
+    """Duels and their answers, kept in `folder`. Hold `lock` to use one from several threads.
+
+    A `rater` is given by their name, or by the one under which they began.
+    """
 
     OUTPUT: ClassVar[str]
     """The file that `save` writes beside the table of votes."""
+    CONCEALED: ClassVar[Kind]
+    """The kind of duel in which a rater must not learn which side was which."""
 
     def __init__(
         self,
@@ -71,15 +85,14 @@ class PairwiseStudy(ABC):
         seconds: float,
         **settings: Any,
     ) -> None:
-        if not all(isinstance(generator, Generator) for generator in generators):
-            raise InputError("A study needs gesture generators, such as kinesica.load(RUN) gives.")
+        require_generators(generators)
         self.seed = whole_number(seed, "seed", least=0)
         self.folder = _study_folder(folder, self.OUTPUT)
         self.speech = SpeechClips(speech, seconds)
         own = [copy.deepcopy(generator).cpu() for generator in generators]
         self.rollouts = [ClipRollouts(generator, self.speech.clips, self.seed) for generator in own]
         identity = {
-            "models": [checksum(*(t.numpy() for t in each.state_dict().values())) for each in own],
+            "models": [fingerprint(each) for each in own],
             "model settings": [each.settings for each in own],
             "speech": self.speech.identity,
             "seed": self.seed,
@@ -87,6 +100,8 @@ class PairwiseStudy(ABC):
         }
         self.store = VoteStore(self.folder / STUDY_FILE, identity | settings)
         self.lock = threading.Lock()
+        self._table = VoteTable(self.store, self.speech, self._label)
+        self._trouble = ""
         try:
             self._claim_outputs()
         except InputError:
@@ -106,59 +121,104 @@ class PairwiseStudy(ABC):
         expected: Answer = self._rng("check").choice(["first", "second"])
         return self._add_question(rater, Question("check", clip, candidates, expected=expected))
 
-    def tell(self, duel: MotionPair | str, answer: Answer) -> bool:
+    def tell(
+        self, duel: MotionPair | str, answer: Answer, marks: Iterable[tuple[str, float]] = ()
+    ) -> bool:
         """Store an answer. A repeat changes nothing, and returns False.
 
         Args:
             duel: What `ask`, `ask_check`, `ask_blind` or `undo` gave, or its id.
             answer: "first", "second" or "tie".
+            marks: The moments that the rater disliked, each a side and the seconds into the clip,
+                such as ("second", 2.4).
         """
         one_of(answer, "answer", ANSWERS)
-        entry = self._find(duel)
+        entry = self.find(duel)
         if entry is None or entry.withdrawn:
             raise InputError("That duel was undone, or is another study's: ask again.")
-        if not self.store.answer(entry.id, answer):
+        excluded = left_out(self.store.answers())
+        if not self.store.answer(entry.id, answer, _marks(marks, self.speech.seconds)):
             return False
+        # A blind duel that was asked before this vote shows a model that is now out of date.
+        if entry.question.kind == "vote" and (stale := self._open_entry(entry.rater, "blind")):
+            self.store.retract(stale)
+        self.refresh()
+        for rater in sorted(left_out(self.store.answers()) - excluded):
+            message = "%s failed too many attention checks: their votes are kept, but left out."
+            log.warning(message, self.store.name(rater))
         self._log(answer, seconds=time.time() - entry.asked)
         return True
 
-    def awaits(self, duel: MotionPair | str, rater: str) -> bool:
-        """Whether a duel was put to this rater, and has been neither answered nor withdrawn."""
-        entry = self._find(duel)
-        return entry is not None and entry.is_open and entry.rater == rater
-
     def undo(self, rater: str = DEFAULT_RATER) -> MotionPair | None:
-        """Take back the rater's last answer, and return that duel to be answered afresh."""
+        """Take back the rater's last answer, if `undoable`, and return that duel to be answered."""
+        if (last := self.undoable(rater)) is None:
+            return None
+        key = self.store.withdraw(last)
+        self.refresh()
+        return self._show(key, last.question)
+
+    def undoable(self, rater: str) -> Entry | None:
+        """The rater's last answer, unless the page has shown what came of it."""
         given = self.answers(rater)
-        return self._show(self.store.withdraw(given[-1]), given[-1].question) if given else None
+        return given[-1] if given and not given[-1].sealed else None
+
+    def rename(self, rater: str, name: str) -> None:
+        """Call a rater `name` from now on. Their answers and their open duel stay theirs."""
+        rater, holder = self.identify(rater), self.identify(name)
+        taken = holder != name or any(entry.rater == name for entry in self.store.entries())
+        if taken and holder != rater:
+            raise NameTakenError(f"Another rater is called {name}: choose another name.")
+        self.store.rename(rater, name)
+        self.refresh()
+
+    def identify(self, rater: str) -> str:
+        """The id under which a rater's answers are kept, whatever they are called by now."""
+        fits = isinstance(rater, str) and rater.strip() and len(rater) <= LONGEST_NAME
+        if not fits or {*map(unicodedata.category, rater)} & {"Cc", "Cs", "Zl", "Zp"}:
+            raise InputError(f"A rater's name is one line of 1 to {LONGEST_NAME} characters.")
+        return self.store.identify(rater)
+
+    def find(self, duel: MotionPair | str) -> Entry | None:
+        """The record of a duel, if this study has asked it."""
+        key = duel.id if isinstance(duel, MotionPair) else duel
+        return next((entry for entry in self.store.entries() if entry.id == key), None)
 
     def answers(self, rater: str, kind: Kind | None = None) -> list[Entry]:
         """The rater's answers that stand, of one `kind` or of all."""
-        given = self.store.answers()
+        rater, given = self.identify(rater), self.store.answers()
         return [e for e in given if e.rater == rater and kind in (None, e.question.kind)]
 
     def counted(self, kind: Kind = "vote") -> list[Entry]:
-        """The answers that results rest on: those of the raters who paid attention."""
+        """The answers that results rest on: those that are `counted` in the table of votes."""
         given = self.store.answers()
-        excluded = inattentive(given)
-        return [e for e in given if e.question.kind == kind and e.rater not in excluded]
+        excluded = exclusions(given)
+        return [e for e in given if e.question.kind == kind and e.id not in excluded]
 
     def raters(self) -> list[Rater]:
         """Each rater's votes, attention checks and agreement with the others."""
-        return describe_raters(self.store.answers())
+        return describe_raters(self.votes())
 
     def votes(self) -> pd.DataFrame:
         """A row for each answer that stands."""
-        return vote_table(self.store.answers(), self.speech, self._label)
+        return self._table.frame()
 
     def save(self) -> Path:
         """Write `OUTPUT` and the table of votes into the folder, and return the former's path."""
         _refuse_run(self.folder)
-        with write_output(self.folder / self.OUTPUT) as temporary:
-            self._write_output(temporary)
-        with write_output(self.folder / VOTES_FILE) as temporary:
-            write_csv(self.votes(), temporary)
+        self._write_tables()
+        self._write_output()
         return self.folder / self.OUTPUT
+
+    def refresh(self) -> None:
+        """Bring the folder's tables up to date. If that fails, voting goes on under a warning."""
+        try:
+            self._write_tables()
+        except (InputError, OSError) as error:
+            if str(error) != self._trouble:
+                log.warning("The votes are safe, but their table is out of date. %s", error)
+            self._trouble = str(error)
+        else:
+            self._trouble = ""
 
     def close(self) -> None:
         """Close the folder's files. Every vote is safe even if this is never called."""
@@ -188,11 +248,21 @@ class PairwiseStudy(ABC):
         """What TensorBoard shows of the results so far."""
 
     @abstractmethod
-    def _write_output(self, path: Path) -> None: ...
+    def _write_output(self) -> None:
+        """Write `OUTPUT` into the folder."""
 
     @abstractmethod
     def _recognises(self, output: Path) -> bool:
         """Whether the contents of an `OUTPUT` file show that this study wrote it."""
+
+    def _write_tables(self) -> None:
+        self._write_table(VOTES_FILE, self.votes())
+
+    def _write_table(self, name: str, table: pd.DataFrame) -> None:
+        file, content = self.folder / name, csv_text(table).encode()
+        if not (file.is_file() and file.read_bytes() == content):
+            with write_output(file) as temporary:
+                temporary.write_bytes(content)
 
     def _claim_outputs(self) -> None:
         """Refuse files that `save` could not replace, before anybody votes.
@@ -203,7 +273,7 @@ class PairwiseStudy(ABC):
         unlisted = [f for f in (output, votes) if f.is_file() and not manifest_entries(f)]
         if output in unlisted and self._recognises(output):
             record_output(output)
-        if votes in unlisted and is_table_of(self.store.entries(), votes):
+        if votes in unlisted and self._table.is_in(votes):
             record_output(votes)
         require_own(output, votes)
 
@@ -225,20 +295,16 @@ class PairwiseStudy(ABC):
         return random.Random(f"{self.seed} {purpose} {len(self.store.entries())}")
 
     def _add_question(self, rater: str, question: Question) -> MotionPair:
-        if not (isinstance(rater, str) and rater.isprintable() and 0 < len(rater) <= LONGEST_NAME):
-            raise InputError(f"A rater's name is text of 1 to {LONGEST_NAME} characters.")
         question = replace(question, swapped=self._rng("sides").random() < 0.5)
-        return self._show(self.store.add(rater, question), question)
+        return self._show(self.store.add(self.identify(rater), question), question)
 
     def _pending(self, rater: str, kind: Kind) -> MotionPair | None:
-        for entry in self.store.entries():
-            if entry.is_open and (entry.rater, entry.question.kind) == (rater, kind):
-                return self._show(entry.id, entry.question)
-        return None
+        entry = self._open_entry(rater, kind)
+        return entry and self._show(entry.id, entry.question)
 
-    def _find(self, duel: MotionPair | str) -> Entry | None:
-        key = duel.id if isinstance(duel, MotionPair) else duel
-        return next((entry for entry in self.store.entries() if entry.id == key), None)
+    def _open_entry(self, rater: str, kind: Kind) -> Entry | None:
+        rater, waiting = self.identify(rater), (e for e in self.store.entries() if e.is_open)
+        return next((e for e in waiting if (e.rater, e.question.kind) == (rater, kind)), None)
 
     def _show(self, key: str, question: Question) -> MotionPair:
         sides = (self._perform(candidate, question.clip) for candidate in question.shown)
@@ -262,6 +328,32 @@ class PairwiseStudy(ABC):
         for tag, value in (curves | self._curves()).items():
             self._board.add_scalar(tag, value, step)
         self._board.flush()
+
+
+def require_generators(generators: Iterable[object]) -> None:
+    if not all(isinstance(generator, Generator) for generator in generators):
+        raise InputError("A study needs gesture generators, such as kinesica.load(RUN) gives.")
+
+
+def fingerprint(generator: Generator) -> str:
+    """What a study knows a model's weights by."""
+    return checksum(*(tensor.cpu().numpy() for tensor in generator.state_dict().values()))
+
+
+def _marks(marks: Any, duration: float) -> list[Mark]:
+    """`marks`, checked, each once and in order."""
+    try:
+        pairs = [(side, seconds) for side, seconds in marks]
+    except (TypeError, ValueError):
+        raise ArgumentError("marks", 'must be a list of pairs, such as ("first", 2.4).') from None
+    checked = {
+        Mark(
+            one_of(side, "A mark's side", SIDES),
+            real_number(seconds, "A mark's time", least=0, most=duration),
+        )
+        for side, seconds in pairs
+    }
+    return sorted(checked)
 
 
 def _study_folder(folder: PathLike, output: str) -> Path:

@@ -53,6 +53,15 @@ class SpeechClips:
         self.unheard = range(self.voting, len(self.places))
         self.identity = {"files": list(by_content), "clips": self.places}
 
+    @property
+    def seconds(self) -> float:
+        """How long a clip lasts."""
+        return self.frames / FPS
+
+    def needed_for(self, unheard: int) -> float:
+        """The seconds of speech that leave so many clips for the blind test."""
+        return 4 * unheard * self.seconds
+
     def locate(self, clip: int) -> tuple[Path, float, float]:
         """A clip's file, and its start and end there in seconds."""
         recording, start = self.places[clip]

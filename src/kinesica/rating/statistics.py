@@ -1,19 +1,20 @@
-"""What a set of votes supports: win rates, rankings, and how far each rater can be relied on."""
+"""What a table of votes supports: win rates, rankings, and how far each rater can be relied on."""
 
 import math
-from collections import defaultdict
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from statistics import fmean
 
 import numpy as np
+import pandas as pd
 
-from kinesica.rating.store import Entry
+from kinesica.rating.counting import is_attentive
+from kinesica.rating.table import counted_rows
 
 Z = 1.959964  # every interval holds 95%
 ELO = 400 / math.log(10)  # points per unit of log odds
 PRIOR_PRECISION = 0.1  # keeps the score of an unbeaten model finite
-MOST_FAILED_CHECKS = 1
 
 
 @dataclass(frozen=True)
@@ -28,15 +29,17 @@ class VoteEstimate:
 
 @dataclass(frozen=True)
 class Rater:
-    """One rater's record. Their votes are not `counted` if they failed too many checks."""
+    """One rater's record. `votes` leaves out their checks and their blind test."""
 
     name: str
     votes: int
     checks: int
     checks_passed: int
     agreement: float | None
-    """The share of the other raters' answers to the same duels that match. A tie matches half."""
+    """The share of the others' counted votes on the same duels that match. A tie matches half."""
     counted: bool
+    attentive: bool
+    """False if they failed too many checks. They are then `counted` only for want of others."""
 
 
 def win_rate(scores: Sequence[float]) -> VoteEstimate | None:
@@ -73,33 +76,24 @@ def bradley_terry(models: int, games: Sequence[tuple[list[int], float]]) -> list
     ]
 
 
-def inattentive(answers: Sequence[Entry]) -> set[str]:
-    """The raters who failed too many attention checks, provided that some rater did not."""
-    failures = dict.fromkeys((entry.rater for entry in answers), 0)
-    for entry in answers:
-        failures[entry.rater] += entry.question.expected not in (None, entry.answer)
-    failed = {rater for rater, count in failures.items() if count > MOST_FAILED_CHECKS}
-    return failed if len(failed) < len(failures) else set()
-
-
-def describe_raters(answers: Sequence[Entry]) -> list[Rater]:
-    by_rater, by_duel = defaultdict(list), defaultdict(list)
-    for entry in answers:
-        by_rater[entry.rater].append(entry)
-        by_duel[entry.question.duel_key].append(entry)
-    excluded = inattentive(answers)
-    raters = []
-    for name, own in by_rater.items():
-        votes = [entry for entry in own if entry.question.kind != "check"]
-        checks = [e.answer == e.question.expected for e in own if e.question.kind == "check"]
-        matches = [
-            1 - abs(vote.score - other.score)
-            for vote in votes
-            for other in by_duel[vote.question.duel_key]
-            if other.rater != name
-        ]
-        agreement = fmean(matches) if matches else None
-        raters.append(
-            Rater(name, len(votes), len(checks), sum(checks), agreement, name not in excluded)
+def describe_raters(table: pd.DataFrame) -> list[Rater]:
+    """The raters in a table of votes, in the order of their first answers."""
+    votes, checks = table[table.kind == "vote"], table[table.kind == "check"]
+    pairs = votes.merge(counted_rows(table, "vote"), on="duel", suffixes=("", "_other"))
+    pairs = pairs[pairs.rater != pairs.rater_other]
+    agreement = (1 - (pairs.score - pairs.score_other).abs()).groupby(pairs.rater).mean().to_dict()
+    voted, checked = Counter(votes.rater), Counter(checks.rater)
+    failed = Counter(checks.rater[checks.answer != checks.expected])
+    counted = set(table.rater[table.counted])
+    return [
+        Rater(
+            name,
+            voted[name],
+            checked[name],
+            checked[name] - failed[name],
+            agreement.get(name),
+            name in counted,
+            is_attentive(checked[name], failed[name]),
         )
-    return raters
+        for name in dict.fromkeys(table.rater)
+    ]

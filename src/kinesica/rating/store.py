@@ -5,21 +5,23 @@ import secrets
 import sqlite3
 import time
 import zlib
-from contextlib import closing
-from dataclasses import asdict, dataclass
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import closing, contextmanager
+from dataclasses import asdict, dataclass, replace
 from functools import cached_property, lru_cache
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from kinesica.base.errors import InputError
 from kinesica.base.files import atomic_write, require_file
 from kinesica.preference.duel import SCORES, Answer, opposite
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 APPLICATION_ID = int.from_bytes(b"kine")
+# Every study begins in format 1, so a new one and an old one go through the same migrations.
 SCHEMA = f"""
 PRAGMA application_id = {APPLICATION_ID};
-PRAGMA user_version = {FORMAT_VERSION};
+PRAGMA user_version = 1;
 CREATE TABLE study (settings TEXT NOT NULL, secret TEXT NOT NULL);
 CREATE TABLE duels (
     number INTEGER PRIMARY KEY,
@@ -34,8 +36,25 @@ CREATE TABLE duels (
     withdrawn INTEGER NOT NULL DEFAULT 0
 );
 """
+MIGRATIONS = {
+    2: [
+        "ALTER TABLE duels ADD marks TEXT NOT NULL DEFAULT '[]'",
+        "ALTER TABLE duels ADD sealed INTEGER NOT NULL DEFAULT 0",
+        "CREATE TABLE names (rater TEXT PRIMARY KEY, name TEXT NOT NULL UNIQUE)",
+        "CREATE TABLE notes (subject TEXT PRIMARY KEY, value TEXT NOT NULL)",
+    ]
+}
 
 Kind = Literal["vote", "check", "blind"]
+Side = Literal["first", "second"]
+SIDES: tuple[Side, Side] = ("first", "second")
+
+
+class Mark(NamedTuple):
+    """A moment that a rater disliked: the side as shown, and the seconds into the clip."""
+
+    side: Side
+    seconds: float
 
 
 @dataclass(frozen=True)
@@ -61,7 +80,10 @@ class Question:
 
 @dataclass(frozen=True)
 class Entry:
-    """A question put to a rater. `sequence` numbers the answers of all raters in order."""
+    """A question put to a rater, who goes by an id that no change of name alters.
+
+    `sequence` numbers the answers of all raters in order. A `sealed` answer cannot be undone.
+    """
 
     id: str
     rater: str
@@ -71,11 +93,17 @@ class Entry:
     answered: float | None
     sequence: int | None
     withdrawn: bool
+    sealed: bool = False
+    marks: tuple[Mark, ...] = ()
 
     @property
     def is_open(self) -> bool:
         """Whether it still waits for an answer."""
         return self.answer is None and not self.withdrawn
+
+    @property
+    def is_failed_check(self) -> bool:
+        return self.answer is not None and self.question.expected not in (None, self.answer)
 
     @property
     def verdict(self) -> Answer:
@@ -88,11 +116,17 @@ class Entry:
         """What the candidate that was proposed first earned."""
         return SCORES[self.verdict]
 
+    @property
+    def disliked(self) -> list[tuple[int, float]]:
+        """Each mark's contender, 0 or 1 in the order proposed, and its seconds into the clip."""
+        return [(SIDES.index(side) ^ self.question.swapped, at) for side, at in self.marks]
+
 
 class VoteStore:
     """Opens the study at `path`, or starts one. An existing one must have the same `settings`.
 
-    A setting that an earlier kinesica did not record is not compared.
+    A setting that an earlier kinesica did not record is not compared. A study in an earlier format
+    is migrated, unless it is refused.
     """
 
     def __init__(self, path: Path, settings: dict[str, Any]) -> None:
@@ -101,12 +135,14 @@ class VoteStore:
             _create(path, settings)
         self._read: tuple[object, list[Entry]] = (None, [])
         # The study's lock keeps threads apart. Each statement commits by itself.
-        self._database = sqlite3.connect(
-            require_file(path), isolation_level=None, check_same_thread=False
-        )
+        self._database = _connect(path)
         try:
-            stored, self.secret = self._open()
-            self._check_settings(stored, json.loads(json.dumps(settings)))
+            with _refusing_damage(path), self._database:
+                self._migrate(self._version())
+                self._database.execute("SELECT * FROM names, notes LIMIT 0")
+                self.entries()
+                ((self.secret,),) = self._database.execute("SELECT secret FROM study")
+                self._check_settings(_settings(self._database), settings)
         except InputError:
             self.close()
             raise
@@ -116,8 +152,8 @@ class VoteStore:
         state = self._value("PRAGMA data_version"), self._database.total_changes
         if state != self._read[0]:
             rows = self._database.execute(
-                "SELECT id, rater, question, crc, asked, answer, answered, turn, withdrawn "
-                "FROM duels ORDER BY number"
+                "SELECT id, rater, question, crc, asked, answer, answered, turn, withdrawn, "
+                "sealed, marks FROM duels ORDER BY number"
             )
             self._read = state, [_entry(*row) for row in rows]
         return self._read[1]
@@ -136,13 +172,13 @@ class VoteStore:
         )
         return key
 
-    def answer(self, key: str, answer: Answer) -> bool:
+    def answer(self, key: str, answer: Answer, marks: Sequence[Mark] = ()) -> bool:
         """Store an answer, unless the question has one already or was withdrawn."""
         cursor = self._database.execute(
-            "UPDATE duels SET answer = ?, answered = ?, "
+            "UPDATE duels SET answer = ?, marks = ?, answered = ?, "
             "turn = (SELECT COALESCE(MAX(turn), 0) + 1 FROM duels) "
             "WHERE id = ? AND answer IS NULL AND NOT withdrawn",
-            (answer, time.time(), key),
+            (answer, json.dumps(marks), time.time(), key),
         )
         return cursor.rowcount == 1
 
@@ -159,27 +195,47 @@ class VoteStore:
             )
             return self.add(entry.rater, entry.question)
 
+    def retract(self, entry: Entry) -> None:
+        """Strike out a question that is no longer to be answered."""
+        self._database.execute("UPDATE duels SET withdrawn = 1 WHERE id = ?", (entry.id,))
+
+    def seal(self, entries: Iterable[Entry]) -> None:
+        """Make some answers final."""
+        if keys := [(entry.id,) for entry in entries if not entry.sealed]:
+            with self._database:
+                self._database.execute("BEGIN IMMEDIATE")
+                self._database.executemany("UPDATE duels SET sealed = 1 WHERE id = ?", keys)
+
+    def name(self, rater: str) -> str:
+        """What the rater with this id is called: the id, until they choose a name."""
+        return self._value("SELECT name FROM names WHERE rater = ?", rater) or rater
+
+    def identify(self, name: str) -> str:
+        """The id of the rater with this name or id."""
+        return self._value("SELECT rater FROM names WHERE name = ?", name) or name
+
+    def rename(self, rater: str, name: str) -> None:
+        self._database.execute("REPLACE INTO names VALUES (?, ?)", (rater, name))
+
+    def note(self, subject: str, value: Any) -> None:
+        """Remember a JSON value for later sessions."""
+        if value != self.recall(subject):
+            self._database.execute("REPLACE INTO notes VALUES (?, ?)", (subject, json.dumps(value)))
+
+    def recall(self, subject: str) -> Any:
+        """What was last noted on `subject`, or None."""
+        value = self._value("SELECT value FROM notes WHERE subject = ?", subject)
+        return value and json.loads(value)
+
     def close(self) -> None:
         self._database.close()
 
-    def _value(self, query: str) -> Any:
-        return self._database.execute(query).fetchall()[0][0]
+    def _value(self, query: str, *parameters: str) -> Any:
+        rows = self._database.execute(query, parameters).fetchall()
+        return rows[0][0] if rows else None
 
-    def _open(self) -> tuple[dict[str, Any], str]:
-        """The study's settings and secret, once the whole file has proved sound."""
-        try:
-            self._check_format()
-            self._database.execute("PRAGMA synchronous = FULL")
-            self.entries()
-            ((settings, secret),) = self._database.execute("SELECT settings, secret FROM study")
-            return dict(json.loads(settings)), secret
-        except InputError:
-            raise
-        except (sqlite3.DatabaseError, ValueError, TypeError) as error:
-            cause = str(error).partition("\n")[0]
-            raise InputError(f"{self.path} is damaged, or is not a study ({cause}).") from error
-
-    def _check_format(self) -> None:
+    def _version(self) -> int:
+        """The file's format, once the whole file has proved sound."""
         if self._value("PRAGMA application_id") != APPLICATION_ID:
             raise ValueError("it lacks a study's mark")
         if (version := self._value("PRAGMA user_version")) > FORMAT_VERSION:
@@ -189,12 +245,24 @@ class VoteStore:
             )
         if self._value("PRAGMA integrity_check") != "ok":
             raise ValueError("SQLite's integrity check failed")
+        return int(version)
+
+    def _migrate(self, version: int) -> None:
+        """Leaves its transaction open, so that a study that is then refused stays as it was."""
+        self._database.execute("PRAGMA synchronous = FULL")
+        if version < FORMAT_VERSION:
+            self._database.execute("BEGIN IMMEDIATE")
+            # Read again, since another process may have migrated it meanwhile.
+            for step in range(self._value("PRAGMA user_version") + 1, FORMAT_VERSION + 1):
+                for statement in MIGRATIONS.get(step, ()):
+                    self._database.execute(statement)
+            self._database.execute(f"PRAGMA user_version = {FORMAT_VERSION}")
 
     def _check_settings(self, stored: dict[str, Any], wanted: dict[str, Any]) -> None:
         changed = [
             f"{name}={began}" if isinstance(began, int | float | str) else f"other {name}"
-            for name, value in wanted.items()
-            if not _agrees(began := stored.get(name, value), value)
+            for name, value in json.loads(json.dumps(wanted)).items()
+            if not agrees(began := stored.get(name, value), value)
         ]
         if changed:
             raise InputError(
@@ -203,13 +271,43 @@ class VoteStore:
             )
 
 
-def _agrees(began: Any, now: Any) -> bool:
+def stored_settings(path: Path) -> dict[str, Any]:
+    """The settings with which the study at `path` began, or none if it is yet to begin."""
+    if not path.exists():
+        return {}
+    with closing(_connect(path)) as database, _refusing_damage(path):
+        return _settings(database)
+
+
+def agrees(began: Any, now: Any) -> bool:
     """Whether two JSON values are equal, but for keys that only one of them has."""
     if isinstance(began, dict) and isinstance(now, dict):
-        return all(_agrees(began[key], now[key]) for key in began.keys() & now.keys())
+        return all(agrees(began[key], now[key]) for key in began.keys() & now.keys())
     if isinstance(began, list) and isinstance(now, list):
-        return len(began) == len(now) and all(map(_agrees, began, now))
+        return len(began) == len(now) and all(map(agrees, began, now))
     return bool(began == now)
+
+
+def _connect(path: Path) -> sqlite3.Connection:
+    return sqlite3.connect(require_file(path), isolation_level=None, check_same_thread=False)
+
+
+def _settings(database: sqlite3.Connection) -> dict[str, Any]:
+    ((settings,),) = database.execute("SELECT settings FROM study")
+    return dict(json.loads(settings))
+
+
+@contextmanager
+def _refusing_damage(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except InputError:
+        raise
+    except (sqlite3.DatabaseError, ValueError, TypeError) as error:
+        cause = str(error).partition("\n")[0]
+        if getattr(error, "sqlite_errorname", "").startswith("SQLITE_READONLY"):
+            raise InputError(f"{path} is read-only: open a copy that can be written.") from error
+        raise InputError(f"{path} is damaged, or is not a study ({cause}).") from error
 
 
 def _create(path: Path, settings: dict[str, Any]) -> None:
@@ -225,4 +323,6 @@ def _create(path: Path, settings: dict[str, Any]) -> None:
 def _entry(key: str, rater: str, question: str, crc: int, *rest: Any) -> Entry:
     if zlib.crc32(str.encode(question)) != crc:
         raise ValueError("a duel fails its checksum")
-    return Entry(key, rater, Question(**json.loads(question)), *rest)
+    *state, marks = rest
+    entry = Entry(key, rater, Question(**json.loads(question)), *state)
+    return replace(entry, marks=tuple(Mark(*mark) for mark in json.loads(marks)))

@@ -1,7 +1,10 @@
 """Tuning a gesture generator to the taste of the people who vote."""
 
 import copy
-from itertools import takewhile
+import logging
+import shutil
+from collections import Counter
+from itertools import count
 from pathlib import Path
 
 import torch
@@ -10,6 +13,7 @@ from kinesica.base.arguments import one_of
 from kinesica.base.errors import InputError
 from kinesica.base.files import PathLike
 from kinesica.base.model_file import read_model
+from kinesica.base.outputs import require_own, write_output
 from kinesica.gesture.data.body import Body
 from kinesica.gesture.data.motion import Motion
 from kinesica.gesture.metrics.qualities import in_words
@@ -18,16 +22,21 @@ from kinesica.gesture.model.generator import Generator
 from kinesica.preference.dbgd import DBGD
 from kinesica.preference.duel import Duel, Tuner, adopt, candidate_of
 from kinesica.preference.reward import RewardTuner
+from kinesica.rating.counting import left_out, superseded
 from kinesica.rating.pairwise import DEFAULT_RATER, MotionPair, PairwiseStudy
 from kinesica.rating.speech import USUAL_SECONDS, Sources
 from kinesica.rating.statistics import VoteEstimate, win_rate
 from kinesica.rating.store import Entry, Question
+from kinesica.rating.table import counted_rows
 from kinesica.runs.result import MODEL_FILE
 
 TUNERS = ("reward", "dbgd")
 DBGD_STEPS = 1.0, 0.25  # to explore and to exploit, in the controls' units
 DESCRIBED_CLIPS = 12  # over which the change is measured, to put it in words
 SNAPSHOT_EVERY = 10  # votes
+EARLIER_MODEL = "model-before-exclusion-{}.safetensors"
+
+log = logging.getLogger(__name__)
 
 
 class Study(PairwiseStudy):
@@ -49,6 +58,7 @@ class Study(PairwiseStudy):
     """
 
     OUTPUT = MODEL_FILE
+    CONCEALED = "blind"
 
     def __init__(
         self,
@@ -105,22 +115,40 @@ class Study(PairwiseStudy):
         if len(done) >= len(self.speech.unheard):
             return None
         tuned = done[0].question.contenders[0] if done else self._updated_tuner().best().tolist()
-        clip = self.speech.unheard[len(done)]
+        # A second test begins with the clips that the first did not reach.
+        heard = Counter(entry.question.clip for entry in self.answers(rater, "blind"))
+        fresh = set(self.speech.unheard) - {entry.question.clip for entry in done}
+        clip = min(sorted(fresh), key=heard.__getitem__)
         question = Question("blind", clip, [tuned, self._untuned.tolist()])
         return self._pending(rater, "blind") or self._add_question(rater, question)
 
     def blind_answers(self, rater: str) -> list[Entry]:
         """The rater's answers in the blind test since their last vote."""
-        latest = takewhile(lambda entry: entry.question.kind != "vote", self.answers(rater)[::-1])
-        return [entry for entry in latest if entry.question.kind == "blind"][::-1]
+        outdated = superseded(self.store.answers())
+        return [entry for entry in self.answers(rater, "blind") if entry.id not in outdated]
 
     def blind_test(self) -> VoteEstimate | None:
         """The share of blind duels that the tuned model won, a tie being half a win."""
-        raters = dict.fromkeys(entry.rater for entry in self.counted("blind"))
-        return win_rate([entry.score for rater in raters for entry in self.blind_answers(rater)])
+        return win_rate(counted_rows(self.votes(), "blind").score.tolist())
 
-    def _write_output(self, path: Path) -> None:
-        self.best().save(path)
+    def earlier_models(self) -> list[Path]:
+        """The models that were saved before a rater whose votes are in them was left out."""
+        return sorted(self.folder.glob(EARLIER_MODEL.format("*")))
+
+    def _write_output(self) -> None:
+        file = self.folder / self.OUTPUT
+        require_own(file)
+        # 0.1.0 did not note whose votes a saved model holds, so it may hold anyone's.
+        excluded, held = left_out(self.store.answers()), self.store.recall("raters in the model")
+        if file.exists() and excluded.intersection(excluded if held is None else held):
+            names = (self.folder / EARLIER_MODEL.format(number) for number in count(1))
+            earlier = next(name for name in names if not name.exists())
+            with write_output(earlier) as temporary:
+                shutil.copyfile(file, temporary)
+            log.warning("The model from before a rater was left out is kept as %s.", earlier)
+        with write_output(file) as temporary:
+            self.best().save(temporary)
+        self.store.note("raters in the model", sorted({vote.rater for vote in self.counted()}))
 
     def _recognises(self, output: Path) -> bool:
         try:

@@ -5,7 +5,7 @@ from kinesica.gesture.data.audio import read_audio
 from kinesica.rating.web.access import Access
 from kinesica.rating.web.app import create_app
 from kinesica.rating.web.schedule import Schedule
-from kinesica.rating.web.server import link
+from kinesica.rating.web.server import links
 
 SCHEDULE = Schedule(votes=3, blind=5, check_every=2)
 
@@ -40,7 +40,7 @@ def test_a_rater_gets_votes_checks_and_a_blind_test(study, tmp_path):
     assert (results["votes"], results["blind"]["votes"]) == (3, 1)
     assert results["raters"][0]["checks_passed"] == 1
     assert (study.folder / "model.safetensors").exists()
-    assert client.get("/votes.csv").text == (study.folder / "votes.csv").read_text()
+    assert client.get("/votes.csv?rater=ana").text == (study.folder / "votes.csv").read_text()
     (tmp_path / "clip.wav").write_bytes(client.get("/" + results["example"]["audio"]).data)
     assert read_audio(tmp_path / "clip.wav").duration == 5
 
@@ -61,7 +61,7 @@ def test_repeated_and_stale_requests_count_once(study):
     assert state["counted"]
     assert post(client, "vote", duel=first, answer="second") == state | {"counted": False}
     post(client, "vote", duel=second, answer="tie")
-    assert post(client, "undo", duel=second) == post(client, "undo", duel=second)
+    assert [post(client, "undo", duel=second)["undone"] for _ in range(2)] == [True, False]
     assert not post(client, "vote", duel=second, answer="tie")["counted"]
     assert list(study.votes().answer) == ["first"]
 
@@ -110,7 +110,7 @@ def test_only_its_own_files_are_served(study):
 def test_off_loopback_everything_needs_the_link(study, generator, one_file):
     client, secret = client_of(study, host="192.0.2.1"), study.store.secret
     assert len(secret) >= 32
-    assert link(Access("192.0.2.1", secret), 80) == f"http://192.0.2.1:80/{secret}/"
+    assert links(Access("192.0.2.1", secret), 80) == [f"http://192.0.2.1:80/{secret}/"]
     for path in ("/", "/static/main.js", "/votes.csv", "/clips/0.wav", f"/{secret[:-1]}/", "/é/"):
         assert client.get(path).status_code == 403
     assert client.post("/api/next", json={"rater": "ana"}).status_code == 403

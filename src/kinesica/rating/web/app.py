@@ -1,30 +1,35 @@
 """The routes behind the page."""
 
 import io
+import logging
 import sqlite3
-from dataclasses import asdict
+from collections.abc import Iterator
+from contextlib import contextmanager
 from importlib.resources import files
 from typing import Any
+from urllib.parse import unquote
 
 from flask import Blueprint, Flask, Response, abort, request, send_file
 
 from kinesica.base.errors import InputError
-from kinesica.base.files import csv_text
-from kinesica.gesture.render.figure import figure_json
-from kinesica.rating.pairwise import MotionPair, PairwiseStudy
-from kinesica.rating.ranking import Ranking
+from kinesica.base.progress import track
+from kinesica.rating.pairwise import NameTakenError, PairwiseStudy
 from kinesica.rating.study import Study
 from kinesica.rating.web.access import HEADERS, Access
 from kinesica.rating.web.schedule import Schedule
+from kinesica.rating.web.view import Json, RaterView, next_command
 
-Json = dict[str, Any]
+RATER_COOKIE = "kinesica-rater"  # the page sets it
+
+log = logging.getLogger(__name__)
 
 
 def create_app(study: PairwiseStudy, schedule: Schedule, access: Access) -> Flask:
     """The WSGI application that runs `study`."""
+    study.refresh()  # a kill may have come between an answer and its row
     app = Flask(__name__, static_folder=None)
-    app.config["MAX_CONTENT_LENGTH"] = 4096  # bytes: a vote needs about 150
-    app.register_blueprint(_files(study), url_prefix=access.prefix)
+    app.config["MAX_CONTENT_LENGTH"] = 1 << 14  # bytes: a vote needs 150, and a mark 20 more
+    app.register_blueprint(_files(study, schedule), url_prefix=access.prefix)
     app.register_blueprint(_api(study, schedule), url_prefix=f"{access.prefix}/api")
 
     @app.before_request
@@ -39,7 +44,7 @@ def create_app(study: PairwiseStudy, schedule: Schedule, access: Access) -> Flas
 
     @app.errorhandler(InputError)
     def refused(error: InputError) -> tuple[Json, int]:
-        return {"error": str(error)}, 400
+        return {"error": str(error)}, 409 if isinstance(error, NameTakenError) else 400
 
     @app.errorhandler(OSError)
     @app.errorhandler(sqlite3.OperationalError)
@@ -49,8 +54,11 @@ def create_app(study: PairwiseStudy, schedule: Schedule, access: Access) -> Flas
     return app
 
 
-def _files(study: PairwiseStudy) -> Blueprint:
+def _files(study: PairwiseStudy, schedule: Schedule) -> Blueprint:
     routes = Blueprint("files", __name__, static_folder="static")
+    # Read now, so that it does not matter what becomes of the files while people vote.
+    clips = track(range(len(study.speech.clips)), "Cutting clips")
+    sounds = [study.speech.audio(clip).encode() for clip in clips]
 
     @routes.get("/")
     def page() -> Response:
@@ -63,68 +71,89 @@ def _files(study: PairwiseStudy) -> Blueprint:
 
     @routes.get("/clips/<int:clip>.wav")
     def sound(clip: int) -> Response:
-        if clip >= len(study.speech.clips):
+        if clip >= len(sounds):
             abort(404)
-        return send_file(io.BytesIO(study.speech.audio(clip).encode()), "audio/wav")
+        return send_file(io.BytesIO(sounds[clip]), "audio/wav")
 
     @routes.get("/votes.csv")
     def votes() -> Response:
+        rater = request.args.get("rater") or unquote(request.cookies.get(RATER_COOKIE, ""))
         with study.lock:
-            return Response(csv_text(study.votes()), mimetype="text/csv")
+            table = rater and RaterView(study, schedule, study.identify(rater)).table()
+        if not table:
+            refusal = (
+                "The votes are shown to a rater who has finished. They are also in the folder."
+            )
+            return Response(refusal, 403, mimetype="text/plain")
+        return Response(table, mimetype="text/csv")
 
     return routes
 
 
 def _api(study: PairwiseStudy, schedule: Schedule) -> Blueprint:
-    """Every call is a POST of JSON, which no form on another site can send."""
+    """Every call is a POST of JSON, which no form on another site can send, and may be repeated."""
     routes = Blueprint("api", __name__)
 
-    def state(rater: str) -> Json:
-        step, given = schedule.step(study, rater), study.answers(rater)
-        if step.duel is None:
-            study.save()
-        return {
-            "duel": step.duel and _pair_json(step.duel),
-            "done": step.done,
-            "total": step.total,
-            "last": given[-1].id if given else None,
-            "tunes": isinstance(study, Study),
-        }
+    @contextmanager
+    def visit() -> Iterator[RaterView]:
+        rater = _field("rater", str)
+        with study.lock:
+            yield RaterView(study, schedule, study.identify(rater))
 
     @routes.post("/next")
     def next_duel() -> Json:
-        rater = _field("rater", str)
-        with study.lock:
-            return state(rater)
+        with visit() as view:
+            return view.state()
 
     @routes.post("/vote")
     def vote() -> Json:
-        rater, duel, answer = (_field(name, str) for name in ("rater", "duel", "answer"))
-        with study.lock:
-            counted = study.awaits(duel, rater) and study.tell(duel, answer)
-            return {"counted": counted, **state(rater)}
+        with visit() as view:
+            duel, answer = _field("duel", str), _field("answer", str)
+            entry, counted, repeated = study.find(duel), False, False
+            if entry and entry.rater == view.rater and not entry.withdrawn:
+                repeated = entry.answer == answer
+                if entry.question.kind == view.position.kind:
+                    counted = study.tell(duel, answer, request.get_json().get("marks", ()))
+            if view.finished and (counted or repeated):
+                _save_or_warn(study)
+            return {"counted": counted, "repeated": repeated, **view.state()}
 
     @routes.post("/undo")
     def undo() -> Json:
-        rater, duel = _field("rater", str), _field("duel", str)
-        with study.lock:
+        with visit() as view:
             # Naming the duel keeps a repeated request from undoing a second vote.
-            if [entry.id for entry in study.answers(rater)[-1:]] == [duel]:
-                study.undo(rater)
-            return state(rater)
+            entry = study.find(_field("duel", str))
+            if entry is not None and entry == study.undoable(view.rater):
+                study.undo(view.rater)
+                return {"undone": True, "marks": entry.marks, **view.state()}
+            return {"undone": False, "sealed": bool(entry and entry.sealed), **view.state()}
+
+    @routes.post("/name")
+    def name() -> Json:
+        with visit() as view:
+            study.rename(view.rater, _field("name", str))
+            return view.state()
 
     @routes.post("/results")
     def results() -> Json:
-        number = _field("example", int)
-        with study.lock:
-            return _results(study, number)
+        with visit() as view:
+            return view.results(_field("example", int))
 
     @routes.post("/save")
     def save() -> Json:
         with study.lock:
-            return {"path": str(study.save())}
+            path = study.save()
+            return {"path": str(path), "command": isinstance(study, Study) and next_command(study)}
 
     return routes
+
+
+def _save_or_warn(study: PairwiseStudy) -> None:
+    """A model that cannot be saved must not keep a rater from finishing."""
+    try:
+        study.save()
+    except (InputError, OSError) as error:
+        log.warning("The votes are safe, but the result is not saved. %s", error)
 
 
 def _field(name: str, kind: type) -> Any:
@@ -132,28 +161,3 @@ def _field(name: str, kind: type) -> Any:
     if not isinstance(body, dict) or not isinstance(body.get(name), kind):
         raise InputError(f"The request needs a JSON field '{name}' of type {kind.__name__}.")
     return body[name]
-
-
-def _pair_json(duel: MotionPair) -> Json:
-    return {
-        "id": duel.id,
-        "kind": duel.kind,
-        "expected": duel.expected,
-        "audio": f"clips/{duel.clip}.wav",
-        "figures": list(map(figure_json, (duel.first, duel.second), duel.bodies)),
-    }
-
-
-def _results(study: PairwiseStudy, example: int) -> Json:
-    results: Json = {"votes": len(study.counted()), "raters": list(map(asdict, study.raters()))}
-    if isinstance(study, Ranking):
-        results["ranking"] = [{"name": name, **asdict(s)} for name, s in study.scores().items()]
-    if isinstance(study, Study):
-        blind = study.blind_test()
-        results |= {
-            "example": _pair_json(study.before_and_after(example)),
-            "learned": study.learned(),
-            "confidence": study.confidence,
-            "blind": blind and asdict(blind),
-        }
-    return results

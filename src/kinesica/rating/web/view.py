@@ -1,0 +1,129 @@
+"""What a rater may see of a study, and when. No route tells of a study but through here.
+
+Until they have finished, a rater learns nothing by which to tell the sides of a concealed duel
+apart: no score, no table of votes and, ahead of a blind test, not how the tuned model moves.
+An answer whose outcome has been shown is final, so that nobody can look and then choose again.
+"""
+
+import shlex
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from kinesica.base.files import csv_text
+from kinesica.gesture.render.figure import figure_json
+from kinesica.rating.counting import inattentive
+from kinesica.rating.pairwise import MotionPair, PairwiseStudy
+from kinesica.rating.ranking import Ranking
+from kinesica.rating.study import Study
+from kinesica.rating.table import counted_rows
+from kinesica.rating.web.schedule import Position, Schedule
+
+Json = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class RaterView:
+    """`study` as the rater with the id `rater` may see it."""
+
+    study: PairwiseStudy
+    schedule: Schedule
+    rater: str
+
+    @property
+    def position(self) -> Position:
+        return self.schedule.position(self.study, self.rater)
+
+    @property
+    def finished(self) -> bool:
+        return self.position.kind is None
+
+    def state(self) -> Json:
+        """The rater's duel, and their progress and standing."""
+        study, position = self.study, self.position
+        duel, standing = self.schedule.duel(study, self.rater), self._standing()
+        if self.finished:
+            self._disclose()
+        last = study.undoable(self.rater)
+        concealing = position.ahead[study.CONCEALED] or study.answers(self.rater, study.CONCEALED)
+        return {
+            "rater": {"id": self.rater, "name": study.store.name(self.rater)},
+            "duel": duel and _pair_json(duel),
+            "done": position.done,
+            "total": position.total,
+            "answered": len(study.answers(self.rater)),
+            "last": last and last.id,
+            "final": bool(concealing) and sum(position.ahead.values()) == 1,
+            "failed": standing,
+            "tunes": isinstance(study, Study),
+            "previews": self._previews(),
+        }
+
+    def results(self, example: int) -> Json:
+        """As much of the results as the rater may know by now."""
+        study = self.study
+        results: Json = {"votes": len(counted_rows(study.votes(), "vote"))}
+        if isinstance(study, Study):
+            results["confidence"] = study.confidence
+            if self._previews():
+                results["example"] = _pair_json(study.before_and_after(example))
+                results["learned"] = study.learned()
+        if not self.finished:
+            return results
+        self._disclose()
+        results["raters"] = list(map(asdict, study.raters()))
+        results["shortfalls"] = self.schedule.shortfalls(study)
+        if isinstance(study, Ranking):
+            results["ranking"] = [{"name": n, **asdict(s)} for n, s in study.scores().items()]
+        if isinstance(study, Study):
+            results["blind"] = (blind := study.blind_test()) and asdict(blind)
+            results["earlier"] = [file.name for file in study.earlier_models()]
+        return results
+
+    def table(self) -> str | None:
+        """The table of votes as CSV, once the rater has finished."""
+        if not self.finished:
+            return None
+        self._disclose()
+        return csv_text(self.study.votes())
+
+    def _previews(self) -> bool:
+        return isinstance(self.study, Study) and not self.position.ahead["blind"]
+
+    def _standing(self) -> Json | None:
+        """The rater's record, if they have failed too many checks."""
+        if self.rater not in inattentive(self.study.answers(self.rater)):
+            return None
+        self._seal_failed_checks()
+        name = self.study.store.name(self.rater)
+        return next(asdict(rater) for rater in self.study.raters() if rater.name == name)
+
+    def _disclose(self) -> None:
+        # Everyone's, since the results hold everyone's answers and one screen can have two readers.
+        store = self.study.store
+        store.seal(e for e in store.answers() if e.question.kind == self.study.CONCEALED)
+        self._seal_failed_checks()
+
+    def _seal_failed_checks(self) -> None:
+        self.study.store.seal(e for e in self.study.answers(self.rater) if e.is_failed_check)
+
+
+def next_command(study: Study) -> str:
+    """A command that plays the saved model on some of the study's speech."""
+    paths = {
+        "model": study.folder,
+        "input": study.speech.files[0],
+        "output": study.folder / "tuned.html",
+    }
+    settings = (f"{key}={shlex.quote(str(path))}" for key, path in paths.items())
+    return f"kinesica animate {' '.join(settings)}"
+
+
+def _pair_json(duel: MotionPair) -> Json:
+    return {
+        "id": duel.id,
+        "kind": duel.kind,
+        "expected": duel.expected,
+        "audio": f"clips/{duel.clip}.wav",
+        "seconds": duel.first.duration,
+        "figures": list(map(figure_json, (duel.first, duel.second), duel.bodies)),
+    }
