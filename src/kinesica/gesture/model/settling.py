@@ -12,6 +12,7 @@ from kinesica.gesture.data.limbs import find_legs
 from kinesica.gesture.data.motion import Motion
 from kinesica.gesture.data.prosody import FPS
 from kinesica.gesture.data.rotations import rotvecs_between
+from kinesica.gesture.data.skeleton import forward_kinematics
 from kinesica.gesture.model.blending import blend, body_parts, ramp
 from kinesica.gesture.model.clearance import Clearance
 from kinesica.gesture.model.phrases.channels import about_up, heading_of, moving_mean
@@ -29,8 +30,18 @@ MOST_SWAY = 0.07  # metres that the pelvis may go from its idle place
 
 def settled(motion: Motion, idle: Motion, clearance: Clearance) -> Motion:
     """`motion`, eased out of the one frame `idle` and back into it, without a step."""
+    motion, frames = _planted(motion, idle, clearance.body), torch.arange(len(motion))
+    rotations, translations = motion.rotations.clone(), motion.translations.clone()
+    ends = frames.minimum(frames.flip(0)) <= LONGEST  # the middle stays as it is
+    eased = _eased(
+        replace(motion, rotations=rotations[ends], translations=translations[ends]), idle, clearance
+    )
+    rotations[ends], translations[ends] = eased.rotations, eased.translations
+    return replace(motion, rotations=rotations, translations=translations)
+
+
+def _eased(motion: Motion, idle: Motion, clearance: Clearance) -> Motion:
     body, frames = clearance.body, np.arange(len(motion))
-    motion = _planted(motion, idle, body)
     away = (ramp(frames, TRUNK) * ramp(frames[::-1], TRUNK))[:, None]
     weights = away.repeat(1, len(body.skeleton))
     angles = rotvecs_between(idle.rotations.expand_as(motion.rotations), motion.rotations)
@@ -60,10 +71,10 @@ def _leaving(needs: Tensor) -> Tensor:
 def _planted(motion: Motion, idle: Motion, body: Body) -> Motion:
     """`motion` on the spot and the feet of `idle`. The pelvis still sways over them, and turns."""
     skeleton, pelvis, legs = body.skeleton, body.anatomy.pelvis, find_legs(body)
-    places, orientations = _in_body_axes(motion, body)
-    homes, facings = (values[0] for values in _in_body_axes(idle, body))
     supports = [leg.ankle for leg in legs] or [pelvis]
-    if (places[:, supports] - homes[supports]).norm(dim=-1).max() < PLANTED:
+    ankles, _ = _world(motion, body, supports)
+    homes, soles = (values[0] for values in _world(idle, body, supports))
+    if (ankles - homes).norm(dim=-1).max() < PLANTED:
         return motion
     carriers = skeleton.lineage(pelvis)
     below = carriers + [joint for first in body.anatomy.legs for joint in skeleton.subtree(first)]
@@ -74,29 +85,31 @@ def _planted(motion: Motion, idle: Motion, body: Body) -> Motion:
         return replace(motion, rotations=rotations, translations=translations)
 
     def parent_axes(joint: int) -> Tensor:
-        return facings[skeleton.parents[joint]] if joint else body.axes
+        return _world(idle, body, [skeleton.parents[joint]])[1][0, 0] if joint else body.axes
 
-    turns = roma.rotmat_to_unitquat(orientations[:, pelvis] @ facings[pelvis].T)
+    hips, facings = (values[:, 0] for values in _world(motion, body, [pelvis]))
+    home, facing = (values[0, 0] for values in _world(idle, body, [pelvis]))
+    turns = roma.rotmat_to_unitquat(facings @ facing.T)
     headings = torch.from_numpy(np.unwrap(heading_of(turns).numpy())).float()
     unturn = about_up(-moving_mean(headings[:, None], TRAVEL)[:, 0])
-    local = parent_axes(pelvis).T @ unturn @ orientations[:, pelvis]
-    rotations[:, pelvis] = roma.rotmat_to_unitquat(local)
-    over_feet = places[:, pelvis] - moving_mean(places[:, supports].mean(1), TRAVEL)
-    sway = (unturn @ over_feet[..., None])[..., 0] - (homes[pelvis] - homes[supports].mean(0))
+    rotations[:, pelvis] = roma.rotmat_to_unitquat(parent_axes(pelvis).T @ unturn @ facings)
+    over_feet = hips - moving_mean(ankles.mean(1), TRAVEL)
+    sway = (unturn @ over_feet[..., None])[..., 0] - (home - homes.mean(0))
     sway = MOST_SWAY * (sway / MOST_SWAY).tanh()
     if legs:
-        soles = facings[supports]
         balls = torch.stack([body.scale * leg.ball for leg in legs])
-        balls = homes[supports] + (soles @ balls[..., None])[..., 0] - homes[pelvis]
-        tilts = soles @ _in_body_axes(body.mean_pose, body)[1][0, supports].mT
-        sway[:, 1] += LegSolver(body, legs).reach(
-            rotations, balls - sway[:, None], tilts.expand(len(motion), -1, -1, -1)
-        )
+        balls = homes + (soles @ balls[..., None])[..., 0] - home
+        tilts = (soles @ _world(body.mean_pose, body, supports)[1].mT).expand(len(sway), -1, -1, -1)
+        sway[:, 1] += LegSolver(body, legs).reach(rotations, balls - sway[:, None], tilts)
     translations[:, sliding[-1]] += sway @ parent_axes(sliding[-1]) / body.scale
     return replace(motion, rotations=rotations, translations=translations)
 
 
-def _in_body_axes(motion: Motion, body: Body) -> tuple[Tensor, Tensor]:
-    """The places, in standard metres, and the orientations of the whole skeleton."""
-    places, orientations = motion.pose()
-    return body.scale * places @ body.axes.T, body.axes @ orientations
+def _world(motion: Motion, body: Body, joints: list[int]) -> tuple[Tensor, Tensor]:
+    """The places and orientations of a few `joints`, in the body's axes and standard metres."""
+    needed = sorted({above for joint in joints for above in body.skeleton.lineage(joint)})
+    parents = [-1, *(needed.index(body.skeleton.parents[joint]) for joint in needed[1:])]
+    matrices = roma.unitquat_to_rotmat(motion.rotations[:, needed])
+    places, orientations = forward_kinematics(parents, matrices, motion.translations[:, needed])
+    rows = list(map(needed.index, joints))
+    return body.scale * places[:, rows] @ body.axes.T, body.axes @ orientations[:, rows]

@@ -13,7 +13,9 @@ TAIL, LINGERING = 0.22, 2.6  # the share of a reach that is slow, and how many t
 # after another, so that hands travel in arcs and no two joints stop at once.
 _LAGS = {"bend": 0.5, "supinate": 1, "flex": 1.5, "deviate": 1.5, "tilt": 2}
 _LAGS |= dict.fromkeys(SHAPING, 1) | {"middle": 1.5, "ring": 2, "pinky": 2.5}
-LAGS = np.array([_LAGS.get(angle.rpartition(".")[2], 0) for angle in ANGLES])
+LAGS, _LAG_OF_ANGLE = np.unique(
+    [_LAGS.get(angle.rpartition(".")[2], 0) for angle in ANGLES], return_inverse=True
+)
 
 
 class Timeline:
@@ -30,8 +32,9 @@ class Timeline:
 
     def move(self, change: np.ndarray, frames: float, wait: float = 0) -> None:
         """Add `change` to the posture over `frames`, starting in `wait` frames."""
-        times = np.arange(int(wait + frames + LAGS.max()) + 2)[:, None] - wait - LAGS
-        steps = -np.diff(fade((times / frames).clip(min=0)), axis=0) * change
+        times = np.arange(int(wait + frames + LAGS[-1]) + 2)[:, None] - wait - LAGS
+        left = fade((times / frames).clip(min=0))
+        steps = (left[:-1] - left[1:])[:, _LAG_OF_ANGLE] * change
         first = self.now - self._taken
         self._reserve(first + len(steps))
         self._steps[first : first + len(steps)] += steps
