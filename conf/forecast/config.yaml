@@ -21,4 +21,4 @@ scale: null # metres per unit of the input
 homography: null # 3 x 3 matrix, or its file, from the input's pixels to metres
 degrees: false # x and y are longitude and latitude
 columns: null # such as {id: tag, time: clock, x: east, y: north}
-labels: null # kinds of road user to keep from a Stanford Drone file; null: [Pedestrian]
+labels: null # classes to keep, such as [person]; null: those on foot

@@ -85,7 +85,7 @@ def _forecast_table(model: Model, config: DictConfig, site_files: list[Path]) ->
     refuse_unused(settings, defaults, used, f"a forecast by {config.model}")
     options = ReadOptions(**{f.name: settings[f.name] for f in fields(ReadOptions)})
     scene, *others = read_scenes([config.input, *site_files], options)
-    learned = 0
+    scene, learned = scene.without_wild_points(), 0
     if isinstance(model, MixtureForecaster):
         model, learned = _adapted(model, _known_tracks(scene, others, config.learn))
     scene = scene.on_map(site_map(model))

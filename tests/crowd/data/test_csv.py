@@ -1,5 +1,11 @@
 """One small recording, saved in every way that people save it."""
 
+import gzip
+import io
+import sqlite3
+import zipfile
+from contextlib import closing
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -20,6 +26,13 @@ STAMPS = MOMENT + pd.to_timedelta(FRAME["time"], unit="s")
 
 def saved(names=None, **columns):
     return FRAME.assign(**columns).dropna(axis=1).rename(columns=names or {}).to_csv(index=False)
+
+
+def zipped(files):
+    with zipfile.ZipFile(buffer := io.BytesIO(), "w") as archive:
+        for name, text in files.items():
+            archive.writestr(name, text)
+    return buffer.getvalue()
 
 
 @pytest.fixture
@@ -75,6 +88,17 @@ SAME = {
     ),
     "milliseconds in the header": saved({"time": "time (ms)"}, time=TIMES * 1000),
     "frame rate in a remark": "# fps: 25\n" + saved({"time": "frame"}, time=TIMES * 25),
+    "a row of units": saved(time=TIMES * 1000, x=FRAME.x * 100, y=FRAME.y * 100).replace(
+        "\n", "\n,ms,[cm],[cm]\n", 1
+    ),
+    "question marks": CLEAN + "7,1.2,?,?\n",
+    "commas and tabs": CLEAN.replace(",", ",\t"),
+    "Viswalk": "$VISION\n* No;SimSec;CoordCentX;CoordCentY\n*\n"
+    "$PEDESTRIAN:NO;SIMSEC;COORDCENTX;COORDCENTY\n" + BODY.replace(",", ";"),
+    "UTF-16": CLEAN.replace(",", "\t").encode("utf-16"),
+    "Windows-1252, far down": (CLEAN + "\n" * 70_000 + "Entrée").encode("cp1252"),
+    "gzip": gzip.compress(CLEAN.encode()),
+    "zip": zipped({"day/": "", "day/a.csv": CLEAN, "__MACOSX/day/._a.csv": "x"}),
 }
 
 
@@ -87,6 +111,7 @@ TOLD = {
     "frames": (saved({"time": "frame"}, time=TIMES * 25), {"fps": 25}),
     "frames called time": (saved(time=TIMES * 25), {"fps": 25}),
     "milliseconds, said twice": (saved({"time": "time (ms)"}, time=TIMES * 1000), {"fps": 1000}),
+    "a wrong unit": (saved({"time": "time (ms)"}), {"fps": 1}),
     "scale": (saved(x=FRAME.x * 40, y=FRAME.y * 40), {"scale": 0.025}),
     "homography": (
         saved(x=FRAME.y * 8, y=FRAME.x * 8),
@@ -95,6 +120,7 @@ TOLD = {
     "own names": ("badge,uhr,x,y\n" + BODY, {"columns": {"id": "badge", "time": "Uhr"}}),
     "y is up": (saved(y=1.7, z=FRAME.y), {"columns": {"y": "z"}}),
     "no header": (BODY, {"columns": ["id", "time", "x", "y"]}),
+    "no header, but a footer": (BODY + "time x\n", {"columns": ["id", "time", "x", "y"]}),
     "all names replaced": ("a,b,c,d\n" + BODY, {"columns": ["id", "time", "x", "y"]}),
 }
 
@@ -162,7 +188,6 @@ REFUSED = {
     "no id column": ("who,time,x,y\n" + BODY, "no id column among 'who'.*map id .* columns="),
     "no header": (BODY, "no header.*columns="),
     "a word for a number": (CLEAN.replace("1.75", "1.7S"), "line 4: the y '1.7S' is not a number"),
-    "no id": (CLEAN.replace("8,0.8", ",0.8"), "line 6: the id is missing"),
     "no time": (CLEAN.replace("8,0.8", "8,"), "line 6: the time is missing"),
     "infinity": (CLEAN.replace("1.75", "inf"), "row 3 has a position"),
     "400 digits": (CLEAN.replace(",0,0,", f",0,{'9' * 400},").replace(",0.5,", ",1,"), "row 1"),
@@ -180,7 +205,13 @@ REFUSED = {
         "one square metre",
     ),
     "mixed units": ("id,time,x_cm,y_m\n" + BODY, "one length unit"),
-    "UTF-16": (CLEAN.encode("utf-16"), "UTF-8"),
+    "HDF5": (b"\x89HDF\r\n\x1a\n\0\0", "HDF5 is not read"),
+    "XML": ('<?xml version="1.0"?>\n<frame number="0"/>', "XML or HTML is not read"),
+    "JSON": (FRAME.to_json(orient="records"), "JSON is not read"),
+    "Excel": (zipped({"[Content_Types].xml": "", "xl/workbook.xml": ""}), "Excel"),
+    "two files in a zip": (zipped({"a.csv": CLEAN, "b.csv": CLEAN}), "a zip of 2 files"),
+    "half a gzip": (SAME["gzip"][:30], "unpacked"),
+    "other bytes": (bytes(range(256)), "not text"),
     "empty": ("", "empty"),
     "header only": (HEADER, "no positions"),
 }
@@ -214,7 +245,7 @@ def test_bad_settings_are_named(read, options):
 
 
 IDLE = {
-    "classes in a table": (saved(label="car"), {"labels": ["pedestrian"]}),
+    "classes in a table without any": (CLEAN, {"labels": ["pedestrian"]}),
     "a frame rate beside seconds": (CLEAN, {"fps": 25}),
     "a frame rate beside a unit": (SAME["milliseconds in the header"], {"fps": 25}),
     "a frame rate beside an epoch": (CLOCKS["epoch milliseconds"][0], {"fps": 25}),
@@ -233,6 +264,41 @@ def test_a_setting_that_would_have_no_effect_is_refused(read, text, options):
 def test_a_frame_rate_may_repeat_what_the_clock_shows(read):
     assert_clean(read(CLOCKS["epoch milliseconds"][0], fps=1000), EPOCH)
     assert_clean(read(CLEAN, fps=1))
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+def test_accents_survive(read, encoding):
+    text = CLEAN.replace("\n7", "\nJosé").replace("\n8", "\nMüller")
+    assert read(text.encode(encoding)).ids.tolist() == ["José", "Müller"]
+
+
+def test_utf8_is_never_taken_for_another_encoding(read):
+    assert read("id,time,x,y\nμs,0,0,1\n").ids.tolist() == ["μs"]
+
+
+def test_parquet(read, monkeypatch):
+    pytest.importorskip("pyarrow")
+    content = FRAME.rename(columns={"id": "badge"}).assign(time=STAMPS).to_parquet()
+    assert_clean(read(content, columns={"id": "badge"}), EPOCH)
+    with pytest.raises(InputError, match="damaged Parquet"):
+        read(content[:-20])
+    monkeypatch.setattr(pd, "read_parquet", lambda file: __import__("no_engine"))
+    with pytest.raises(InputError, match=r"kinesica\[parquet]"):
+        read(content)
+
+
+def test_jupedsim(tmp_path):
+    table = pd.DataFrame({"frame": TIMES * 25, "id": IDS, "pos_x": FRAME.x, "pos_y": FRAME.y})
+    with closing(sqlite3.connect(path := tmp_path / "run #1?.sqlite")) as database:
+        pd.DataFrame({"key": ["version", "fps"], "value": ["2", "25.0"]}).to_sql(
+            "metadata", database
+        )
+        with pytest.raises(InputError, match=r"not JuPedSim's.*trajectory_data"):
+            read_scene(path)
+        table.to_sql("trajectory_data", database)
+    before = path.read_bytes()
+    assert_clean(read_scene(path))
+    assert (path.read_bytes(), list(tmp_path.iterdir())) == (before, [path])
 
 
 def test_a_pandas_frame_has_no_format():

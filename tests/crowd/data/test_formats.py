@@ -14,7 +14,7 @@ from PIL import Image
 from kinesica.base.errors import InputError
 from kinesica.crowd.data.checks import MAX_ROWS
 from kinesica.crowd.data.export import write_trajnet
-from kinesica.crowd.data.formats.text import MAX_BYTES, TextFile
+from kinesica.crowd.data.formats.file import MAX_BYTES, TrackFile
 from kinesica.crowd.data.read import FORMATS, read_scene
 from kinesica.crowd.data.scene import Scene
 from kinesica.crowd.data.windows import cut_windows
@@ -24,6 +24,11 @@ SAMPLES = {
     "ewap": (" 6.0e+00 3.0e+00 1 0 2 9 0 9\r\n 1.2e+01 3.0e+00 1.5 0 2 9 0 9\r\n", {}),
     "ucy": ("10 3 1 0 2 9 0 9 \n20 3 1.5 0 2 9 0 9 \n", {}),
     "eth_ucy": ("10\t3.0\t1\t2\n20\t3.0\t1.5\t2\n", {}),
+    "eth_ucy with a gap": ("10 3 1 2\n20 3 1.5 2\n30 3 ? ?\n", {}),
+    "mot": (
+        "10,3,80,30,40,170,1,-1,-1,-1\n20,3,130,30,40,170,1,-1,-1,-1\n",
+        {"fps": 25, "scale": 0.01},
+    ),
     "eth_ucy at another rate": ("1 3 1 2\n2 3 1.5 2\n", {"fps": 2.5}),
     "petrack": (
         "# framerate: 25 fps\n# id frame x/cm y/cm z/cm\n3 10 100 200 176\n3 20 150 200 176\n",
@@ -138,7 +143,7 @@ SETTINGS = {
 def test_every_setting_changes_the_scene_or_is_refused(file, name, setting):
     text, options = SAMPLES[name]
     file.write_text(text)
-    form = next(form for form, reader in FORMATS.items() if reader.recognises(TextFile.open(file)))
+    form = next(form for form, (recognises, _) in FORMATS.items() if recognises(TrackFile(file)))
     plain = read_scene(file, format=form, **options).to_frame()
     with suppress(InputError):
         scene = read_scene(file, format=form, **options | {setting: SETTINGS[setting]})
@@ -162,8 +167,8 @@ def test_other_road_users_can_be_chosen(file):
         (SAMPLES["stanford_drone"][0], "set scale="),
         ("1 1 0 0\n1 2 0.1 0\n2 1 5 5\n2 2 5.1 5\n", "columns= in order"),
         ("1 1 0 0 2\n2 1 0.1 0 2\n1 2 5 5 2\n2 2 5.1 5 2\n", "columns= in order"),
-        (SAMPLES["eth_ucy"][0] + "30\t3.0\t2", "row 3 is cut short"),
-        (SAMPLES["eth_ucy"][0] + "30\t3.0\t2\t?", "row 3 has '\\?'"),
+        (SAMPLES["eth_ucy"][0] + "30\t3.0\t2\n40\t3.0\t2\t2", "line 3 lacks a cell"),
+        (SAMPLES["eth_ucy"][0] + "30\t3.0\t2\tz", "line 3: the y 'z' is not a number"),
         (SAMPLES["trajnet"][0][:-9], "line 3"),
         (SAMPLES["trajnet"][0] + "[" * 100_000, "line 4"),
     ],

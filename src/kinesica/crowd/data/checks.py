@@ -1,5 +1,6 @@
 """What every scene must satisfy, whichever way it came in."""
 
+import logging
 import math
 
 import numpy as np
@@ -15,9 +16,12 @@ _SLOWEST = 0.2  # m/s; for people who end at least _TRIP from where they began
 _TRIP = 2.0  # m
 _DEGREE_PACE = 1e-4  # a sprinter's speed in degrees of latitude per second
 _SPEED_SPAN = 0.5  # s; over this long, a tracker's jitter adds little to a speed
+_SAME_PLACE = 0.5  # m; about a body's width
 _CROWD = 5  # people; so many do not fit in one square metre
 _SAMPLE = 20_000  # rows; enough to judge a long recording by
 _SET_FPS = "if the times count frames or milliseconds, set fps= to their number per second"
+
+log = logging.getLogger(__name__)
 
 
 def sightings(name: str, person: ndarray, time: ndarray, position: ndarray) -> ndarray | slice:
@@ -47,20 +51,27 @@ def sightings(name: str, person: ndarray, time: ndarray, position: ndarray) -> n
 
 def repeated_rows(
     name: str, ids: ndarray, person: ndarray, time: ndarray, position: ndarray
-) -> ndarray:
-    """(rows,) Which of the sorted rows repeat the one before. Two places at once are refused."""
+) -> tuple[ndarray, ndarray]:
+    """Which sorted rows (rows,) repeat the one before, and the positions with their mean in each
+    one's first. Two places at once are refused.
+    """
     repeated = np.r_[False, (person[1:] == person[:-1]) & (time[1:] == time[:-1])]
-    rows = np.flatnonzero(repeated)
-    clashes = rows[(position[rows] != position[rows - 1]).any(axis=1)]
-    if len(clashes):
-        row = clashes[0]
-        places = " and ".join(f"({x:g}, {y:g})" for x, y in position[row - 1 : row + 1])
+    if not repeated.any():
+        return repeated, position
+    starts, group = np.flatnonzero(~repeated), np.cumsum(~repeated) - 1
+    off = position - position[starts[group]]
+    if (clashes := np.hypot(*off.T) > _SAME_PLACE).any():
+        row = clashes.argmax()
+        places = " and ".join(f"({x:g}, {y:g})" for x, y in position[[starts[group[row]], row]])
         raise InputError(
             f"{name}: person {ids[person[row]]!r} is at both {places} at {time[row]:.15g} s; give "
             "each person one id and each recording its own file, or name finer id and time "
             "columns with columns="
         )
-    return repeated
+    if near := np.count_nonzero(off.any(axis=1)):
+        log.warning("%s: merged %d rows that repeat a time at nearly the same place.", name, near)
+    mean = np.add.reduceat(off, starts) / np.bincount(group)[:, None]
+    return repeated, position + mean[group]
 
 
 def check_pace(name: str, time: ndarray, position: ndarray, offsets: ndarray, dt: float) -> None:

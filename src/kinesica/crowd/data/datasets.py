@@ -18,16 +18,16 @@ from kinesica.base.files import PathLike, checksum, data_folder
 from kinesica.base.outputs import is_output
 from kinesica.crowd.data.checks import LONGEST_STEP
 from kinesica.crowd.data.export import is_export
-from kinesica.crowd.data.formats import obsmat
-from kinesica.crowd.data.formats.order import BENCHMARK_FPS
+from kinesica.crowd.data.formats.research import BENCHMARK_FPS, OBSMAT
 from kinesica.crowd.data.homography import SWAP_AXES
 from kinesica.crowd.data.options import Columns, ReadOptions
-from kinesica.crowd.data.read import read_scene, read_scenes
+from kinesica.crowd.data.read import read_scene, read_scenes, scene_file
 from kinesica.crowd.data.scene import STANDARD_STEP, Scene, as_scenes
 from kinesica.crowd.data.windows import FRESH, thin
 
 SCORED_SPLITS = ("test", "validation")
-_TRACK_SUFFIXES = (".csv", ".ndjson", ".tsv", ".txt")
+_TEXT, _PACKED = (".csv", ".ndjson", ".tsv", ".txt"), (".gz", ".zip")
+_TRACK_SUFFIXES = (*_TEXT, ".parquet", ".sqlite", ".pp", *_PACKED)
 HELD_OUT = 0.2  # the usual share of the data, for validation and again for the test
 
 log = logging.getLogger(__name__)
@@ -184,7 +184,7 @@ def ewap(
         train_on: with `sequences`, the people to train on instead, test people or not, written
             as "199", "194-202" or "194+197".
     """
-    whole = read_scene(data_folder("ewap") / scene / obsmat.FILE, fps=fps)
+    whole = read_scene(data_folder("ewap") / scene / OBSMAT, fps=fps)
     times, dt = np.unique(whole.time), whole.dt
     whole = replace(whole, time=np.searchsorted(times, whole.time) * dt)
     if np.ndim(ignore) != 1 or not set(map(str, ignore)) <= set(whole.ids):
@@ -214,11 +214,19 @@ def track_files(path: PathLike, homography: object = None) -> list[Path]:
         homography: the reader's setting, since a matrix's file may lie among the tracks.
     """
     path = Path(str(path)).expanduser()
-    if not path.is_dir() or (path / obsmat.FILE).exists():
+    if not path.is_dir() or scene_file(path):
         return [path]
     matrix = Path(str(homography)).expanduser().resolve()
     files = [file for file in sorted(path.glob("[!.]*")) if file.suffix.lower() in _TRACK_SUFFIXES]
     files = [file for file in files if file.is_file() and file.resolve() != matrix]
+    if texts := [file for file in files if file.suffix.lower() in _TEXT and not is_export(file)]:
+        # Beside text, an archive or a database is as likely to be a copy, or no tracks at all.
+        stems = {file.stem for file in texts} | {file.name for file in texts}
+        others = [file for file in files if file.suffix.lower() not in _TEXT]
+        if doubtful := [f for f in others if f.stem in stems or f.suffix in (".zip", ".sqlite")]:
+            names = ", ".join(file.name for file in doubtful)
+            log.warning("Left out of %s, as a copy or an archive beside text: %s.", path, names)
+            files = [file for file in files if file not in doubtful]
     if ours := [file for file in files if is_output(file) or is_export(file)]:
         names = ", ".join(file.name for file in ours)
         log.warning("Left out of %s, as kinesica's own output: %s.", path, names)

@@ -15,7 +15,7 @@ from kinesica.base.errors import InputError
 from kinesica.base.files import PathLike, atomic_write, refuse_overwrite
 from kinesica.crowd.data.checks import LONGEST_STEP
 from kinesica.crowd.data.formats import trajnet
-from kinesica.crowd.data.formats.text import HEAD, TextFile
+from kinesica.crowd.data.formats.file import HEAD, TrackFile
 from kinesica.crowd.data.present import Present
 from kinesica.crowd.data.scene import STANDARD_STEP, Scene, id_text
 from kinesica.crowd.data.trajnet_tags import HORIZON, OBSERVED, tagged_scenes
@@ -79,9 +79,9 @@ def write_trajnet_forecasts(source: PathLike, output: PathLike, predict: Predict
     reads only the best path of the neighbours, so only the primary person gets the others.
     """
     refuse_overwrite(output, source)
-    file = TextFile.open(source)
-    contents = trajnet.read_file(file)
-    rows, fps, step = contents.rows, contents.rows.fps, contents.step
+    file = TrackFile(source)
+    rows, scenes, step = trajnet.read_file(file)
+    fps = rows.fps
     if not (fps and step):
         raise InputError(f"{file.path}: it lists no TrajNet++ scenes with one frame rate")
     tracks = Scene.from_rows(rows.ids, rows.clock / fps, rows.position, str(file.path))
@@ -101,8 +101,8 @@ def write_trajnet_forecasts(source: PathLike, output: PathLike, predict: Predict
         table = table[(table["sample"] == 0) | (table["id"] == _person(primary))]
         return table.rename(columns=_TRAJNET_NAMES).assign(scene_id=record["id"])
 
-    _write(output, contents.scenes, map(forecasts, contents.scenes))
-    return len(contents.scenes)
+    _write(output, scenes, map(forecasts, scenes))
+    return len(scenes)
 
 
 def _person(id_: str) -> int | str:

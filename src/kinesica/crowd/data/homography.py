@@ -58,7 +58,7 @@ def shows(image: Path, pixels: ndarray) -> bool:
 
 def local_map(degrees: ndarray, name: str) -> ndarray:
     """The affine map from (longitude, latitude) to metres east and north of the site's middle."""
-    degrees = degrees[~np.isnan(degrees).any(axis=1)]
+    degrees = degrees[abs(degrees).sum(axis=1) > 0]  # a receiver without a fix writes (0, 0)
     if not len(degrees) or (abs(degrees) > [360, 90]).any() or np.ptp(degrees, axis=0).max() > 1:
         raise InputError(f"{name}: x and y are not the longitudes and latitudes of one site")
     middle = np.median(degrees, axis=0).round(3)

@@ -1,11 +1,13 @@
 """What the user says about a file of tracks. Every setting takes effect, or is refused."""
 
+import unicodedata
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import asdict, dataclass
 from typing import Any
 
 from kinesica.base.arguments import flag, real_number
 from kinesica.base.errors import ArgumentError, InputError
+from kinesica.crowd.data.scene import id_text
 
 Columns = Mapping[str, str] | Sequence[str]
 
@@ -43,6 +45,11 @@ class ReadOptions:
         if sum(units) > 1:
             raise InputError("scale=, homography= and degrees= each settle the unit: give only one")
 
+    @property
+    def converts(self) -> bool:
+        """Whether a scale or a homography is given, as pixels need."""
+        return self.scale is not None or self.homography is not None
+
     def use(self, name: str) -> Any:
         """The setting `name`, which from now on counts as having taken effect."""
         self.used.add(name)
@@ -51,11 +58,16 @@ class ReadOptions:
     def check_used(self, source: str) -> None:
         """Refuse what had no effect on `source`, once all of it has been read."""
         refuse_unused(asdict(self), asdict(ReadOptions()), self.used, source)
-        known = {kind.casefold() for kind in self.classes}
+        known = {folded(kind) for kind in self.classes}
         for label in self.labels or ():
-            if str(label).casefold() not in known:
+            if folded(id_text(label)) not in known:
                 listed = ", ".join(sorted(self.classes))
                 raise ArgumentError("labels", f"names {label!r}, but {source} has only {listed}.")
+
+
+def folded(name: str) -> str:
+    """A label or id without the differences that typing makes: case, width and a final period."""
+    return unicodedata.normalize("NFKC", name).casefold().rstrip(".")
 
 
 def refuse_unused(

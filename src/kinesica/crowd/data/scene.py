@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import logging
+import unicodedata
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -12,11 +14,13 @@ import numpy as np
 import pandas as pd
 
 from kinesica.base.errors import ArgumentError, InputError
-from kinesica.crowd.data import checks
+from kinesica.crowd.data import checks, jumps
 from kinesica.crowd.data.homography import project
 
 STANDARD_STEP = 0.4  # seconds; the step of the public benchmarks
 _SITE = 5000.0  # metres from a map's origin, within which its scale is true to about 0.1%
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,15 +59,23 @@ class Scene:
 
     @classmethod
     def from_rows(
-        cls, ids: Any, time: Any, position: Any, name: str = "tracks", **surroundings: Any
+        cls,
+        ids: Any,
+        time: Any,
+        position: Any,
+        name: str = "tracks",
+        *,
+        drop_strays: bool = False,
+        **surroundings: Any,
     ) -> Scene:
-        """A checked scene from sightings in any order. A row that is given twice counts once.
+        """A checked scene from sightings in any order. Rows that repeat one another are merged.
 
         Args:
             ids: (rows,) text or numbers.
             time: (rows,) seconds.
             position: (rows, 2) metres; NaN is a gap.
             name: the scene's name in messages.
+            drop_strays: name and leave out the rows that a tracker has lost or a file cut short.
             surroundings: any of `homography`, `image`, `destinations` and `geographic`.
         """
         try:
@@ -81,8 +93,12 @@ class Scene:
         if "" in text:
             raise InputError(f"{name}: some rows have a blank id")
         scene = cls(name, text, *rows, **surroundings)
-        repeated = checks.repeated_rows(name, text, *rows)
-        scene = scene.select(~repeated) if repeated.any() else scene
+        repeated, merged = checks.repeated_rows(name, text, *rows)
+        scene = replace(scene, position=merged).select(~repeated) if repeated.any() else scene
+        if drop_strays:
+            last = (order == len(order) - 1)[~repeated]
+            sightings = scene.person, scene.time, scene.position
+            scene = scene._without(jumps.strays(*sightings, last, scene.homography))
         checks.check_pace(name, scene.time, scene.position, scene.offsets, scene.dt)
         return scene
 
@@ -120,6 +136,21 @@ class Scene:
     def select_people(self, people: np.ndarray) -> Scene:
         """The scene with only the people that the mask (people,) keeps."""
         return self.select(people[self.person])
+
+    def without_wild_points(self) -> Scene:
+        """The scene without single sightings that lie an impossible jump off their track."""
+        return self._without(jumps.wild_points(self.person, self.time, self.position))
+
+    def _without(self, wild: np.ndarray) -> Scene:
+        if not wild.any():
+            return self
+        row, count = wild.argmax(), np.count_nonzero(wild)
+        log.warning(
+            "%s: left out the row in which %r jumps to (%g, %g) at %.15g s, too fast for anyone%s.",
+            *(self.name, self.ids[self.person[row]], *self.position[row], self.time[row]),
+            f", and {count - 1:,} more like it" if count > 1 else "",
+        )
+        return self.select(~wild)
 
     def near(self, homography: np.ndarray) -> bool:
         """Whether a geographic scene is at the site of another's `homography`."""
@@ -167,7 +198,9 @@ def as_scenes(given: Any, name: str) -> list[Scene]:
 
 def id_text(label: object) -> str:
     """An id as text, in which the number 7.0 is "7"."""
-    return f"{label:.0f}" if isinstance(label, float) and label.is_integer() else str(label).strip()
+    if isinstance(label, float) and label.is_integer():
+        return f"{label:.0f}"
+    return unicodedata.normalize("NFC", str(label).strip())
 
 
 def _numbered(ids: pd.Series) -> tuple[np.ndarray, pd.Index]:

@@ -6,6 +6,8 @@ Lengths are in strides and times in ticks. Tracks are (tracks, n, 2), NaN where 
 import numpy as np
 from numpy import ndarray
 
+from kinesica.crowd.data.jumps import speed_limit, speeds
+
 _LEAP, _SWERVE = 0.5, 2.5  # a step may be off by the first, and by the second for each tick
 _SIGMAS = 6.0  # or by this many times as much as is usual in its track
 _PRIOR = 3.0, 0.25  # the smoother's standard deviations of velocity and of acceleration
@@ -13,7 +15,6 @@ _LEAST_NOISE, _MOST_NOISE = (
     0.01,
     1000.0,
 )  # beyond which the smoother's equations are ill-conditioned
-_FASTEST, _BRISKER = 12.0, 4.0  # nobody outruns both this speed and this many times a brisk one
 _BRISK = 0.9  # the quantile of a recording's speeds
 _DENSE = 1.5  # detections a tick, from which their scatter measures the noise
 _LEAST_DETECTIONS = 5  # from which it is measured
@@ -50,13 +51,13 @@ def cut_at_jumps(person: ndarray, times: ndarray, points: ndarray) -> tuple[ndar
     a step that nobody could take, and a wild point is one that jumps leave all by itself.
     """
     rows = np.arange(len(person))
-    speed = _speeds(person, times, points)
+    speed = speeds(person, times, points)
     if np.isnan(speed).all():
         return rows, person
-    fastest = max(_FASTEST, _BRISKER * np.nanquantile(speed, _BRISK))
+    fastest = speed_limit(speed, _BRISK)
     alone = np.fmin(speed, np.roll(speed, -1)) > fastest  # by the steps to it and from it
     rows = rows[~alone]
-    speed = _speeds(person[rows], times[rows], points[rows])
+    speed = speeds(person[rows], times[rows], points[rows])
     return rows, person[rows] + (speed > fastest).cumsum()
 
 
@@ -109,12 +110,6 @@ def _bounded(covariances: ndarray) -> ndarray:
         variances, axes = np.linalg.eigh(covariances)
         covariances = axes * variances.clip(0, _MOST_NOISE**2)[..., None, :] @ axes.mT
     return covariances + _LEAST_NOISE**2 * np.eye(2)
-
-
-def _speeds(person: ndarray, times: ndarray, points: ndarray) -> ndarray:
-    """The speed (rows,) of the step to each row, or NaN at a person's first."""
-    wait = np.where(np.diff(person) == 0, np.diff(times), np.nan)
-    return np.r_[np.nan, np.hypot(*np.diff(points, axis=0).T) / wait][: len(person)]
 
 
 def _jumps(points: ndarray, times: ndarray, steps: int) -> tuple[ndarray, tuple[ndarray, ndarray]]:

@@ -1,1 +1,1 @@
-"""One small module per track format, with `recognises(file)` and `read(file, options) -> Rows`."""
+"""The track formats. Each has a test of a `TrackFile`, and a reader that gives `Rows`."""

@@ -1,31 +1,35 @@
 """Which column of a user's table is which, and in what unit."""
 
 import re
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from kinesica.base.errors import ArgumentError, InputError
 
-_WHO = "track tracking tracker ped pedestrian person pers agent object obj trajectory traj subject"
-_PLACE = "pos position coord coordinate loc location world center centre"
-_AXIS = {
-    axis: " ".join([f"{axis} c{axis} p{axis}", *(f"{w}{axis} {axis}{w}" for w in _PLACE.split())])
-    for axis in "xyz"
-}
-# Names without case, spaces or punctuation. Of a role's groups, the first that is present counts.
+_WHO = "(track(ing|er)?|ped(estrian)?|pers(on)?|agent|obj(ect)?|traj(ectory)?|subject)"
+_PLACE = "(pos|position|coord|coordinate|loc|location|world|coordcent)"
+_BOX, _MIDDLE, _KIND = "(bb|bbox|box)?", "(c|center|centre)", "(class|cls|label|category|type)"
+# Patterns of names without case, spaces or punctuation. A role's first that is present counts.
 _NAMES = {
-    "id": ["id pid " + " ".join(f"{who}id" for who in _WHO.split()), _WHO, "p name tag tagid uuid"],
-    "time": ["time t timestamp ts datetime seconds secs sec epoch unixtime elapsed"],
-    "frame": [
-        "frame frames frameid frameno framenum framenumber frameidx frameindex",
-        "f fr step timestep",
-    ],
+    "id": [f"p?id|{_WHO}id", _WHO, "p|name|tag|tagid|uuid", "(pedestrian)?no"],
+    "time": ["time|t|timestamp|ts|datetime|seconds|secs?|epoch|unixtime|elapsed", ".*simsec"],
+    "frame": ["frame(s|id|no|num|number|idx|index)?", "f|fr|step|timestep"],
     "date": ["date"],
-    "x": [_AXIS["x"], "east easting", "lon lng long longitude"],
-    "y": [_AXIS["y"], "north northing", "lat latitude"],
-    "z": [_AXIS["z"]],
+    "x": [f"p?x|{_PLACE}x|x{_PLACE}", "east(ing)?", "lon|lng|long|longitude"],
+    "y": [f"p?y|{_PLACE}y|y{_PLACE}", "north(ing)?", "lat|latitude"],
+    "z": [f"[cp]?z|({_PLACE}|{_MIDDLE})z|z({_PLACE}|{_MIDDLE})"],
+    "cx": [f"{_BOX}({_MIDDLE}x|x{_MIDDLE})"],
+    "cy": [f"{_BOX}({_MIDDLE}y|y{_MIDDLE})"],
+    "left": [f"{_BOX}(left|xmin|minx|x1|xtl)|(bb|bbox|box)x"],
+    "top": [f"{_BOX}(top|ymin|miny|y1|ytl)|(bb|bbox|box)y"],
+    "right": [f"{_BOX}(right|xmax|maxx|x2|xbr)"],
+    "bottom": [f"{_BOX}(bottom|ymax|maxy|y2|ybr)"],
+    "width": [f"{_BOX}w(idth)?"],
+    "height": [f"{_BOX}h(eight)?"],
+    "label": [f"{_KIND}name", f"(agent|object|obj)?{_KIND}", f"{_KIND}id"],
 }
-_UNIT_OF = {
+UNIT_OF = {
     word: words.split()[0]
     for words in (
         *("m metre metres meter meters", "cm", "mm", "ft feet", "px pixel pixels", "deg degrees"),
@@ -34,49 +38,49 @@ _UNIT_OF = {
     )
     for word in words.split()
 }
-_ROLES = [role for role in _NAMES if role != "z"]  # z only shows whether y is a height
-_ROLE_OF = {
-    name: (role, rank)
-    for role, groups in _NAMES.items()
-    for rank, group in enumerate(groups)
-    for name in group.split()
-}
+# The columns that can place someone, in order of preference.
+_PLACES = "x y", "left right bottom", "left top width height", "cx cy", "cx y", "x cy"
 
 
-@dataclass(frozen=True)
-class Column:
-    """A table's column, with the unit that its name states."""
+class Column(NamedTuple):
+    """A table's column, with the unit that is stated for it."""
 
-    index: int
+    place: int
     name: str
     unit: str | None
 
 
-def roles_named(names: Sequence[str], chosen: Mapping[str, str]) -> int:
-    """How many of id, clock, x and y the `names` hold."""
-    roles = {"time" if role == "frame" else role for role in _candidates(names, chosen)}
-    return len(roles - {"date", "z"})
+def candidates(names: Sequence[str], chosen: Mapping[str, str]) -> dict[str, list[Column]]:
+    """For each role, the columns that the user chose or else that have its likeliest names."""
+    given = {str(name).strip().casefold(): role for role, name in chosen.items()}
+    found: dict[str, dict[int, list[Column]]] = defaultdict(dict)
+    for place, name in enumerate(names):
+        stem, unit = _stem_and_unit(name)
+        mapped = given.get(name.strip().casefold())
+        for role in [mapped] if mapped else _NAMES.keys() - chosen:
+            for rank, pattern in enumerate([".*"] if mapped else _NAMES[role]):
+                if re.fullmatch(pattern, stem):
+                    found[role].setdefault(rank, []).append(Column(place, name, unit))
+    return {role: ranks[min(ranks)] for role, ranks in found.items()}
 
 
 def find_columns(names: Sequence[str], chosen: Mapping[str, str], source: str) -> dict[str, Column]:
-    """The columns for id, x, y and a time or frame. `chosen` maps roles to the user's names."""
-    if unknown := set(chosen) - set(_ROLES):
-        raise ArgumentError("columns", f"takes the keys {', '.join(_ROLES)}, not {unknown.pop()}.")
-    found = _candidates(names, chosen)
-    for clock, other in (("time", "frame"), ("frame", "time")):
-        if clock in chosen and other not in chosen:
-            found.pop(other, None)
-    if "y" in chosen or len(found.get("z", [])) > 1:
-        found.pop("z", None)
-    listed = ", ".join(map(repr, names[:20]))
-    for role in ("id", "frame" if "frame" in found else "time", "x", "y", *chosen):
+    """The columns by role, with a clock and a point or box. `chosen` maps roles to names."""
+    if unknown := set(chosen) - set(_NAMES):
+        raise ArgumentError("columns", f"takes the keys {', '.join(_NAMES)}, not {unknown.pop()}.")
+    found = candidates(names, chosen)
+    rivals = {"time": "frame", "frame": "time", "y": "z", "left": "x", "cx": "x"}
+    for role in {rivals.get(role) for role in chosen} - {*chosen, None}:
+        found.pop(str(role), None)
+    place = next((roles for roles in map(str.split, _PLACES) if found.keys() >= {*roles}), "xy")
+    for role in (*chosen, "frame" if "frame" in found else "time", *place):
         if role not in found:
             raise InputError(
-                f"{source}: no {chosen.get(role, role)} column among {listed}; "
-                f"map {role} to its name in columns="
+                f"{source}: no {chosen.get(role, role)} column among "
+                f"{', '.join(map(repr, names[:20]))}; map {role} to its name in columns="
             )
-    for role, columns in found.items():
-        if len(columns) > 1:
+    for role in ("id", "time", "frame", "date", *place):
+        if len(columns := found.get(role, [])) > 1:
             raise InputError(
                 f"{source}: both {columns[0].name!r} and {columns[1].name!r} could be the {role}; "
                 f"map {role} to one of them in columns="
@@ -84,29 +88,13 @@ def find_columns(names: Sequence[str], chosen: Mapping[str, str], source: str) -
     return {role: columns[0] for role, columns in found.items()}
 
 
-def _candidates(names: Sequence[str], chosen: Mapping[str, str]) -> dict[str, list[Column]]:
-    """For each role, the columns that the user chose or else that have its likeliest names."""
-    given = {str(name).strip().casefold(): (role, 0) for role, name in chosen.items()}
-    ranked: dict[str, dict[int, list[Column]]] = {}
-    for index, name in enumerate(names):
-        stem, unit = _stem_and_unit(name)
-        match = given.get(name.strip().casefold())
-        if match is None and stem in _ROLE_OF and _ROLE_OF[stem][0] not in chosen:
-            match = _ROLE_OF[stem]
-        if match is not None:
-            role, rank = match
-            ranked.setdefault(role, {}).setdefault(rank, []).append(Column(index, name, unit))
-    return {role: ranks[min(ranks)] for role, ranks in ranked.items()}
-
-
 def _stem_and_unit(name: str) -> tuple[str, str | None]:
     """For any of Pos X [cm], pos_x_cm and posX/cm: posx and cm."""
-    if re.fullmatch(r"[xyz]\W?_?min", name.strip(), re.I):  # a box's edge, not minutes
-        return name, None
-    words = re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).casefold())
-    if len(words) > 1 and words[-1] in _UNIT_OF:
-        return "".join(words[:-1]), _UNIT_OF[words[-1]]
+    name = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).casefold()
+    words = re.findall(r"[^\W_]+", re.sub(r"([xyz])[\W_]min", r"\1min", name))  # not minutes
+    if len(words) > 1 and words[-1] in UNIT_OF:
+        return "".join(words[:-1]), UNIT_OF[words[-1]]
     if len(words) > 1 and words[0] in ("pixel", "pixels"):
         return "".join(words[1:]), "px"
     stem = "".join(words)
-    return stem, "deg" if stem in f"{_NAMES['x'][-1]} {_NAMES['y'][-1]}".split() else None
+    return stem, "deg" if re.fullmatch(f"{_NAMES['x'][-1]}|{_NAMES['y'][-1]}", stem) else None

@@ -3,126 +3,86 @@
 import csv
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
 
 from kinesica.base.errors import InputError
-from kinesica.crowd.data.formats.columns import Column, find_columns, roles_named
-from kinesica.crowd.data.formats.dataframe import TrackTable
+from kinesica.crowd.data.formats.columns import UNIT_OF, candidates, find_columns
+from kinesica.crowd.data.formats.file import WHITESPACE, TrackFile, declared_fps, is_data
+from kinesica.crowd.data.formats.mot import frame_rate
 from kinesica.crowd.data.formats.numerals import MISSING, decimal_mark
 from kinesica.crowd.data.formats.rows import Rows
-from kinesica.crowd.data.formats.text import WHITESPACE, TextFile, declared_fps
+from kinesica.crowd.data.formats.table import TrackTable
 from kinesica.crowd.data.options import ReadOptions
 
-_SEPARATORS = (",", ";", "\t", "|", WHITESPACE)
 _HEADER_WITHIN = 100  # lines
+_NEEDED = "id", "time frame", "x cx left", "y cy top bottom"
 
 
-@dataclass(frozen=True)
-class _Header:
-    names: list[str]
-    separator: str
-    lines: int  # up to and including the header
-
-
-def recognises(file: TextFile) -> bool:
-    header = _find_header(file, {})
-    if roles_named(header.names, {}) < 4:  # id, clock, x and y
-        return False
+def recognises(file: TrackFile) -> bool:
     # Jülich's comments list the columns too, but only its own reader finds their rate and unit.
     juelich = re.search(r"^#\s*(pers)?id\s+fr\w*\s+x\S*\s+y", file.comments, re.I | re.M)
-    return not (file.width and juelich)
+    return not (file.width and juelich) and _header(file, {})[0] == 4
 
 
-def read(file: TextFile, options: ReadOptions) -> Rows:
+def read(file: TrackFile, options: ReadOptions) -> Rows:
     given = options.use("columns")
     chosen = given if isinstance(given, Mapping) else {}
-    header = _find_header(file, chosen)
-    if given and not chosen:
-        header = _name_columns(file, [str(name) for name in given], header)
-    elif not roles_named(header.names, chosen) and not any(map(str.isalpha, header.names)):
-        raise InputError(
-            f"{file.path}: found no header that names id, time, x and y; add one, or list the "
-            "columns= in order, such as frame, id, x, y"
-        )
-    columns = find_columns(header.names, chosen, str(file.path))
-    body, width = file.head[header.lines :], len(header.names)
-    decimal = _decimal_mark([_split(line, header.separator) for line in body[:200]], columns)
-    frame = file.cells(
-        width,
-        skip=header.lines,
-        sep=header.separator,
-        skip_blank_lines=False,
-        skipinitialspace=any(f"{header.separator} " in line for line in body),
-        decimal=decimal,
-        dtype={columns["id"].index: "category"},
-        na_values=dict.fromkeys(range(width), MISSING) | {columns["id"].index: [""]},
-    )
-    frame.index += header.lines + 1
-    _refuse_misfits(file, header, set(frame.index[frame[width - 1].isna() & frame[0].notna()]))
-    table = TrackTable(frame, columns, str(file.path), "line", decimal)
-    return table.rows(options, declared_fps("\n".join(file.head[: header.lines])))
+    skip = _header(file, chosen)[1]
+    listed = [] if chosen else list(map(str, given or ()))
+    if not (skip or listed):
+        advice = "add one, or list the columns= in order, such as frame, id, x, y"
+        raise InputError(f"{file.path}: found no header that names id, time, x and y; {advice}")
+    body = [line for line in file.head[skip : skip + 200] if is_data(line)]
+    names, sep = _split(body[0] if listed and body else file.head[skip - 1])
+    if listed and len(listed) != len(names):
+        raise InputError(f"{file.path}: its rows do not have the {len(listed)} listed columns=")
+    columns = find_columns(listed or names, chosen, str(file.path))
+    below = _split("".join(file.head[skip : skip + 1]), sep)[0]
+    if len(below) == len(names) and not re.search(r"\b\d", " ".join(below)):  # a row of units
+        units = {
+            role: UNIT_OF.get(below[c.place].strip("[]()").lower()) for role, c in columns.items()
+        }
+        columns |= {role: columns[role]._replace(unit=u) for role, u in units.items() if u}
+        skip += any(units.get(role) for role in ("x", "cx", "left"))
 
-
-def _decimal_mark(rows: list[list[str]], columns: dict[str, Column]) -> str:
-    x, y, clock = (
-        [row[index] for row in rows if index < len(row) and row[index] not in MISSING]
-        for index in (
-            columns[role].index for role in ("x", "y", "time" if "time" in columns else "frame")
-        )
-    )
+    rows = [row for line in body if len(row := _split(line, sep)[0]) >= len(names)]
+    places = [columns[role].place for role in ("x", "y", "cx", "cy", "left") if role in columns]
+    numerals = [row[place] for row in rows for place in places if row[place] not in MISSING]
     # "1,250" may be a decimal or a thousand. If every coordinate has a comma, it is a decimal.
-    return decimal_mark(x + y + clock, "," if x and all("," in cell for cell in x + y) else ".")
+    usual = "," if numerals and all("," in numeral for numeral in numerals) else "."
+    clock = columns.get("time") or columns["frame"]
+    decimal = decimal_mark(numerals + [row[clock.place] for row in rows], usual)
+    texts = {columns[role].place: "category" for role in ("id", "label") if role in columns}
+    padded = any(f"{sep} " in line for line in body)
+    width = len(names) + any(row[len(names) :] == [""] for row in rows[:1])  # a last separator
+    frame = file.cells(width, skip, sep, decimal=decimal, dtype=texts, skipinitialspace=padded)
+    frame = frame.rename(columns=dict(enumerate(listed or names)))
+    table = TrackTable(frame, columns, str(file.path), options, "line", decimal)
+    return table.rows(declared_fps("\n".join(file.head[:skip])) or frame_rate(file))
 
 
-def _find_header(file: TextFile, chosen: Mapping[str, str]) -> _Header:
-    """The line and separator that name the most roles; of equals, the first that fits its rows."""
-    best, best_score = _Header([], ",", 0), (0, False)
-    for count, line in enumerate(file.head[:_HEADER_WITHIN], start=1):
-        for separator in _SEPARATORS if re.search(r"[^\W\d_eE]", line) else ():
-            names = _split(line.removeprefix("#"), separator)
-            score = roles_named(names, chosen), _fits(file, count, separator, names)
-            if score > best_score:
-                best, best_score = _Header(names, separator, count), score
+def _header(file: TrackFile, chosen: Mapping[str, str]) -> tuple[int, int]:
+    """How many of id, clock, x and y the header names, and its line; 0 if there is none."""
+    best, begun = (0, 0), False
+    for number, line in enumerate(file.head[:_HEADER_WITHIN], start=1):
+        roles = candidates(_split(line)[0], chosen) if re.search(r"[^\W\deE]", line) else {}
+        named = sum(not roles.keys().isdisjoint(needed.split()) for needed in _NEEDED)
+        if named < 3 and is_data(line):
+            if best[0] >= 3:
+                break
+            begun = True
+        elif named >= 3 or (line.strip() and not begun):
+            best = max(best, (named * (named > 1), number))
     return best
 
 
-def _fits(file: TextFile, lines: int, separator: str, names: list[str]) -> bool:
-    """Whether the next line with data has the header's width, and numbers: a title's has not."""
-    row = next((line for line in file.head[lines:] if re.search(r"\w", line)), "")
-    cells = _split(row, separator)
-    return len(cells) == len(names) > 3 and sum(bool(re.search(r"\d", c)) for c in cells) >= 3
-
-
-def _name_columns(file: TextFile, names: list[str], found: _Header) -> _Header:
-    """The user's names for all columns, in place of a header if there is one."""
-    lines = found.lines if sum(bool(re.match(r"[-+]?\d", n)) for n in found.names) < 2 else 0
-    for separator in (";", "\t", ",", "|", WHITESPACE):
-        if _fits(file, lines, separator, names):
-            return _Header(names, separator, lines)
-    raise InputError(f"{file.path}: its rows do not have the {len(names)} columns= that are listed")
-
-
-def _split(line: str, separator: str) -> list[str]:
-    if separator == WHITESPACE:  # a unit in brackets stays with its name
-        line, separator = re.sub(r" (?=[(\[])", "", " ".join(line.split())), " "
-    cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
-    return [cell.strip() for cell in cells]
-
-
-def _refuse_misfits(file: TextFile, header: _Header, suspects: set[int]) -> None:
-    """Of the lines that leave the last column empty, refuse those that would be misread."""
-    if not suspects:
-        return
-    with file.text() as text:
-        for number, line in enumerate(text, start=1):
-            if number not in suspects or line.startswith("#"):
-                continue
-            words = re.split(r"[,;|\s]+", line.strip())
-            is_data = sum(bool(re.fullmatch(r"[-+]?[\d.]+", word)) for word in words) >= 3
-            # Between spaces an empty cell leaves no trace, and the cells after it slide left.
-            needed = len(header.names) if header.separator == WHITESPACE else 2
-            if is_data and len(_split(line, header.separator)) < needed:
-                raise InputError(
-                    f"{file.path}: line {number} lacks a cell or has another separator; "
-                    "write NaN for a gap"
-                )
+def _split(line: str, sep: str | None = None) -> tuple[list[str], str]:
+    """The cells of `line`, and their separator."""
+    line = line.removeprefix("#")
+    if sep is None:
+        sniffer = csv.Sniffer()
+        sniffer.preferred = list(";\t|, ")
+        sep = sniffer.sniff(line.replace(",\t", ",") + " ", ";\t|, ").delimiter
+    if sep in (" ", WHITESPACE):  # a unit in brackets stays with its name
+        line, sep = re.sub(r" (?=[(\[])", "", " ".join(line.split())), " "
+    cells = next(csv.reader([line], delimiter=sep, skipinitialspace=True), [])
+    return [cell.strip() for cell in cells], WHITESPACE if sep == " " else sep

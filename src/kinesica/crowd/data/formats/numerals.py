@@ -1,30 +1,22 @@
 """Numbers as different countries write them."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Sequence
 
-MISSING = ["", "nan", "NaN", "NAN", "NA", "N/A", "n/a", "#N/A", "null", "NULL", "None", "-"]
+MISSING = ["", "nan", "NaN", "NAN", "NA", "N/A", "n/a", "#N/A", "null", "NULL", "None", "-", "?"]
 _OTHER = {".": ",", ",": "."}
-_GROUPED = {
-    mark: re.compile(rf"[-+−]?[1-9]\d{{0,2}}([{other}'’\s])\d{{3}}(\1\d{{3}})*([{mark}]\d*)?")
-    for mark, other in _OTHER.items()
-}
-_PLAIN = {mark: re.compile(rf"[-+−]?\d*[{mark}]\d+([eE][-+]?\d+)?") for mark in _OTHER}
+_GROUPED = r"[-+−]?(\d*|[1-9]\d{0,2}([%s'’\s])\d{3}(\2\d{3})*)([%s]\d*)?([eE][-+]?\d+)?"
+_NUMERAL = {mark: re.compile(_GROUPED % (other, mark)) for mark, other in _OTHER.items()}
 
 
-def decimal_mark(numerals: Iterable[str], usual: str) -> str:
-    """The mark that more of `numerals` can only be read with; "1,234" counts for neither."""
-    votes = {usual: 0, _OTHER[usual]: 0}
-    for numeral in numerals:
-        for mark in votes:
-            fits = _PLAIN[mark].fullmatch(numeral) or _GROUPED[mark].fullmatch(numeral)
-            if fits and mark in numeral and not _GROUPED[_OTHER[mark]].fullmatch(numeral):
-                votes[mark] += 1
-    return max(votes, key=votes.__getitem__)
+def decimal_mark(numerals: Sequence[str], usual: str) -> str:
+    """The mark that more of `numerals` can be read with, or else the `usual` one."""
+    fits = {mark: sum(bool(_NUMERAL[mark].fullmatch(n)) for n in numerals) for mark in _OTHER}
+    return max(usual, _OTHER[usual], key=fits.__getitem__)
 
 
 def with_decimal_point(numeral: str, mark: str) -> str:
-    """Turn "1.234,5" into "1234.5". A stray mark of the other convention spoils the number."""
-    if _GROUPED[mark].fullmatch(numeral):
-        numeral = re.sub(rf"[{_OTHER[mark]}'’\s]", "", numeral)
-    return numeral.replace(_OTHER[mark], "?").replace(mark, ".").replace("−", "-")
+    """Turn "1.234,5" into "1234.5". What is no number with that `mark` becomes "nan"."""
+    if not _NUMERAL[mark].fullmatch(numeral):
+        return "nan"
+    return re.sub(rf"[{_OTHER[mark]}'’\s]", "", numeral).replace(mark, ".").replace("−", "-")

@@ -2,38 +2,26 @@
 
 import json
 import math
-from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
 from kinesica.base.errors import InputError
-from kinesica.crowd.data.formats.order import frames_per_step
-from kinesica.crowd.data.formats.rows import Rows
-from kinesica.crowd.data.formats.text import TextFile
-from kinesica.crowd.data.options import ReadOptions
+from kinesica.crowd.data.formats.file import TrackFile
+from kinesica.crowd.data.formats.rows import Rows, frames_per_step
 
 _MALFORMED = ValueError, LookupError, TypeError, AttributeError, OverflowError, RecursionError
 
 
-@dataclass(frozen=True, eq=False)
-class TrajnetFile:
-    """All that a TrajNet++ file holds, apart from predictions."""
-
-    rows: Rows
-    scenes: list[dict]  # each an id, a primary person p, frames s to e, and fps in steps a second
-    step: float | None  # frames between sightings
+def recognises(file: TrackFile) -> bool:
+    return file.sample[0][0].startswith("{")
 
 
-def recognises(file: TextFile) -> bool:
-    return bool(file.sample) and file.sample[0][0].startswith("{")
+def read_file(file: TrackFile) -> tuple[Rows, list[dict], float | None]:
+    """The tracks without predictions, the scenes, and the frames between sightings.
 
-
-def read(file: TextFile, options: ReadOptions) -> Rows:
-    return read_file(file).rows
-
-
-def read_file(file: TextFile) -> TrajnetFile:
+    A scene has an id, a primary person p, the frames s to e, and fps in steps a second.
+    """
     ids, numbers, scenes = [], [], []
     with file.text() as lines:
         for index, line in enumerate(lines, start=1):
@@ -51,11 +39,11 @@ def read_file(file: TextFile) -> TrajnetFile:
                     "nor a scene (id, p, s, e)"
                 ) from None
     table, people = np.reshape(numbers, (-1, 3)), pd.Series(ids, dtype=object)
-    step = frames_per_step(pd.factorize(people)[0], table[:, 0])
+    step = frames_per_step(people, table[:, 0])
     rates = {scene.get("fps") for scene in scenes}
     rate = rates.pop() if len(rates) == 1 else None
     rows = Rows(people, table[:, 0], table[:, 1:], fps=rate * step if rate and step else None)
-    return TrajnetFile(rows, scenes, step)
+    return rows, scenes, step
 
 
 def _person(value: object) -> int | float | str:

@@ -1,0 +1,181 @@
+"""A file of tracks, unpacked and decoded: its limits, its first lines and its cells."""
+
+import gzip
+import io
+import logging
+import re
+import warnings
+import zipfile
+import zlib
+from collections.abc import Sequence
+from functools import cached_property, partial
+from itertools import islice, takewhile
+from pathlib import Path
+from typing import IO, Any
+
+import charset_normalizer
+import numpy as np
+import pandas as pd
+
+from kinesica.base.errors import InputError
+from kinesica.base.files import PathLike, require_file
+from kinesica.crowd.data.checks import MAX_ROWS
+from kinesica.crowd.data.formats.numerals import MISSING
+
+MAX_BYTES = 4 * 2**30
+MAX_CELLS = 10 * MAX_ROWS
+WHITESPACE = r"\s+"
+HEAD = 2**16  # characters in which a format and its header must show
+_ENCODINGS = ["ascii", "utf_8", "utf_16", "cp1252"]  # of those that fit, the first counts
+_UNREAD = {  # by their first bytes
+    "HDF5": rb"\x89HDF",
+    "XML or HTML": rb"(\xef\xbb\xbf)?\s*<[?!]?[A-Za-z][^>,]*>\s*<",
+    "JSON": rb'\s*(\[\s*[{[]|{\s*\n|{"type")',
+    "An Excel or other office file": rb"\xd0\xcf\x11\xe0|(?s:PK.*(\[Content_Types]|opendocument))",
+    "NumPy's format": rb"\x93NUMPY|(?s:PK.{28}\w+\.npy)",
+    "A MATLAB file": rb"MATLAB \d",
+    "A ROS bag": rb"#ROSBAG|\x89MCAP",
+    "A pickle or Feather file": rb"\x80[\x02-\x05]|ARROW1",
+    "Video or sound": rb"(?s:....ftyp|RIFF)",
+    "A tar, bzip2, xz, 7z or zstd archive": rb"(?s:.{257}ustar[ \0])|BZh\d|\xfd7z|7z\xbc|\(\xb5/",
+}
+
+log = logging.getLogger(__name__)
+
+
+class TrackFile:
+    """A file that is within the limits. `data` is its content, unpacked."""
+
+    def __init__(self, path: PathLike) -> None:
+        self.path = require_file(path)
+        try:
+            with _open(self.path) as stream:
+                blocks = iter(partial(stream.read, 2**20), b"")
+                fits = self.path.stat().st_size <= MAX_BYTES
+                self.data = b"".join(islice(blocks, MAX_BYTES >> 20)) if fits else b""
+                if stream.read(1):
+                    raise InputError(f"{path}: over the limit of {MAX_BYTES >> 30} GB; split it")
+        except (OSError, EOFError, RuntimeError, zipfile.error, zlib.error) as e:
+            raise InputError(f"{self.path}: cannot be read or unpacked: {e}") from None
+        _refuse_unread(self.path, self.data)
+
+    @cached_property
+    def _encoding(self) -> str:
+        found = charset_normalizer.from_bytes(self.data, cp_isolation=_ENCODINGS, threshold=9)
+        match = min(found, key=lambda match: _ENCODINGS.index(match.encoding), default=None)
+        if match is None or (0 in self.data[:HEAD] and not match.bom):
+            raise InputError(f"{self.path}: holds bytes that are not text; save it as CSV UTF-8")
+        return match.encoding.replace("utf_8", "utf_8_sig")
+
+    def text(self) -> IO[str]:
+        return io.TextIOWrapper(io.BytesIO(self.data), self._encoding)
+
+    @cached_property
+    def head(self) -> list[str]:
+        """The first lines."""
+        self._limit_lines(MAX_ROWS, f"{MAX_ROWS:,} rows; split the recording")
+        head = self.text().read(HEAD)
+        lines = head.split("\n")[: -1 if len(head) == HEAD else None]
+        if not "".join(lines).strip():
+            raise InputError(f"{self.path}: the file is empty, or its first line is far too long")
+        return lines
+
+    @cached_property
+    def comments(self) -> str:
+        """The lines at the top that are empty or start with #."""
+        return "".join(f"{line}\n" for line in takewhile(re.compile(r"\s*(#|$)").match, self.head))
+
+    @cached_property
+    def sample(self) -> list[list[str]]:
+        """The words of the first lines that are neither comments nor empty."""
+        rows = (words for line in self.head if (words := line.partition("#")[0].split()))
+        return list(islice(rows, 500)) or [[""]]
+
+    @cached_property
+    def width(self) -> int:
+        """How many numbers the first row has; 0 if it has anything else."""
+        numbers = all(re.fullmatch(r"[-+.\deE?]+|nan", word, re.I) for word in self.sample[0])
+        return len(self.sample[0]) if numbers else 0
+
+    def cells(self, width: int, skip: int, sep: str, **parsing: Any) -> pd.DataFrame:
+        """The lines after the first `skip`, indexed by their numbers. `parsing` is for pandas."""
+        self._limit_lines(MAX_CELLS // width, f"{MAX_CELLS:,} cells; drop columns")
+        # Only a short line leaves the last column empty, and an id such as NA is no gap.
+        texts = [width - 1] * (sep == WHITESPACE) + list(parsing.get("dtype", ()))
+        gaps = dict.fromkeys(range(width), MISSING) | dict.fromkeys(texts, ("",))
+        parsing |= {"na_values": gaps, "keep_default_na": False, "skip_blank_lines": False}
+        text = self.text()
+        list(islice(text, skip))  # pandas would let a quote in a title swallow rows
+        try:
+            with warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
+                warnings.simplefilter("error", pd.errors.ParserWarning)  # or cells are dropped
+                frame = pd.read_csv(text, sep=sep, names=range(width), index_col=False, **parsing)
+        except (pd.errors.ParserWarning, pd.errors.ParserError, OverflowError) as error:
+            line = re.search(r"fields in line (\d+)|Length of header", str(error))
+            surplus = "has more cells than there are columns; quote those that hold the separator"
+            fault = f"line {int(line[1] or 1) + skip} {surplus}" if line else str(error).strip()
+            raise InputError(f"{self.path}: {fault}") from None
+        frame.index += skip + 1
+        short = frame[frame[width - 1 if sep == WHITESPACE else 1].isna() & frame[0].notna()]
+        # Between spaces an empty cell leaves no trace, and the cells after it slide left.
+        for number, *row in short.itertuples():
+            words = [str(cell) for cell in row if not pd.isna(cell)]
+            if (sep == WHITESPACE or len(words) == 1) and is_data(" ".join(words)):
+                if number == frame.index[-1] and sep == WHITESPACE:
+                    log.warning("%s: left out line %d, which is cut short.", self.path, number)
+                    return frame.iloc[:-1]
+                fault = "lacks a cell or has another separator; write NaN for a gap"
+                raise InputError(f"{self.path}: line {number} {fault}")
+        return frame
+
+    def numbers(self, names: Sequence[str], sep: str = WHITESPACE, header: int = 0) -> pd.DataFrame:
+        """The first columns of a file whose format fixes their order, as `names`."""
+        width = len(re.split(sep, " ".join(self.sample[0])))
+        if width < len(names):
+            raise InputError(f"{self.path}: too few columns for this format; check format=")
+        frame = self.cells(width, self.comments.count("\n") + header, sep, comment="#")
+        return frame.iloc[:, : len(names)].set_axis(names, axis=1)
+
+    def _limit_lines(self, most: int, limit: str) -> None:
+        if len(self.data) > most and max(map(self.data.count, b"\r\n")) >= most:
+            raise InputError(f"{self.path}: over the limit of {limit}")
+
+
+def is_data(line: str) -> bool:
+    """Whether `line` has three numbers, as a sighting does, and is no comment."""
+    return not line.startswith("#") and len(re.findall(r'(?:^|[\s,;|"])[-+.]*\d', line)) >= 3
+
+
+def read_matrix(path: PathLike, columns: int) -> np.ndarray:
+    """A small file of numbers, such as a homography, as (rows, columns)."""
+    file = TrackFile(path)
+    rows = [" ".join(words).replace(",", " ").split() for words in file.sample]
+    try:
+        return np.asarray_chkfinite(np.array(rows, dtype=float).reshape(len(rows), columns))
+    except ValueError:
+        raise InputError(f"{file.path}: every line must hold {columns} numbers") from None
+
+
+def declared_fps(text: str) -> float | None:
+    """The rate in a line such as "framerate: 25 fps"."""
+    found = re.search(r"(?:frame ?rate|fps) ?[:=]\s*(\d+(?:[.,]\d+)?)", text, re.I)
+    return (float(found[1].replace(",", ".")) or None) if found else None
+
+
+def _open(path: Path) -> Any:
+    with path.open("rb") as file:
+        start = file.read(HEAD)
+    if start.startswith(b"PK\3\4"):
+        _refuse_unread(path, start)
+        with zipfile.ZipFile(path) as archive:
+            names = [name for name in archive.namelist() if not re.search(r"/$|(^|/)\.", name)]
+            if len(names) != 1:
+                raise InputError(f"{path}: a zip of {len(names)} files; unpack it, or zip only one")
+            return archive.open(names[0])
+    return gzip.open(path) if start.startswith(b"\x1f\x8b") else path.open("rb")
+
+
+def _refuse_unread(path: Path, content: bytes) -> None:
+    for kind, signature in _UNREAD.items():
+        if re.match(signature, content[:HEAD]):
+            raise InputError(f"{path}: {kind} is not read; save the tracks as CSV or Parquet")
