@@ -23,7 +23,7 @@ PAUSE, SILENCE = 18, 45  # without a voice, after which the hands sink to the wa
 # asks for less the longer it waits, and for nothing after so many frames.
 STRESSED, PATIENCE = 0.07, 10
 ADAPTATION = 0.3  # the share that each syllable has in "the last few"
-LONGEST_HOLD = 36
+LONGEST_HOLD = 28  # after a stroke, in which a gesture waits for its next beat
 SHORTEST_BEAT = 12  # from one stroke to the next
 BREATH = 4 * FPS
 RIGHT_HANDED = 0.65  # the share of gestures that the right hand leads
@@ -76,7 +76,7 @@ class Performer:
         # The frames of the last stroke and nod, and those before which nothing else may begin.
         self.struck = self.nodded = -LONGEST_HOLD
         self.ready = self.held = 0
-        self.shifted = -int(rng.integers(2 * FPS, 5 * FPS))
+        self.shifted = -int(rng.integers(FPS, 5 * FPS))
         self.drift_rates = 2 * np.pi / FPS * rng.uniform(0.07, 0.4, (3, 1, len(ANGLES)))
         self.drift_phases = rng.uniform(0, 2 * np.pi, self.drift_rates.shape)
 
@@ -104,7 +104,7 @@ class Performer:
     def _decide(self, syllable: float, coming: bool) -> None:
         now, opens = self.timeline.now, coming and self.silent > 0
         self.silent = 0 if coming else self.silent + 1
-        if now - self.shifted > (5 if opens else 11) * FPS:
+        if now - self.shifted > (4 if opens else 8) * FPS:
             self._shift_weight()
         if syllable:
             self._mark(syllable)
@@ -129,7 +129,7 @@ class Performer:
             self.timeline.pulse(RIPPLE * self._beat(force), NOTICE, 11, 1)
         if now - self.nodded >= SHORTEST_BEAT and (strikes or stress > STRESSED):
             turn, tilt = self.rng.normal(0, (1.6, 1))
-            nod = {"nod": self.rng.uniform(2, 5.5), "look": turn, "tilt": tilt, "lean": 0.7}
+            nod = {"nod": self.rng.uniform(2.5, 7), "look": turn, "tilt": tilt, "lean": 1}
             self.timeline.pulse(force * posture(nod), NOTICE, 12, 1)
             self.nodded = now
 
@@ -180,8 +180,8 @@ class Performer:
             self.stroke += end + varied - prepared
             self.hands[side], longest = "gesture", max(longest, frames)
         toward = 0 if both else SIDES[self.lead]
-        lean, side_bend, twist, nod, look, tilt = rng.normal(0, (1.3, 0.9, 2.5, 1.5, 4, 2.8))
-        chest = {"lean": 1 + lean, "side": side_bend, "twist": twist - 3.5 * toward}
+        lean, side_bend, twist, nod, look, tilt = rng.normal(0, (1.8, 1.4, 3.2, 2, 4.5, 3.4))
+        chest = {"lean": 1 + lean, "side": side_bend, "twist": twist - 4.5 * toward}
         self._ease(_CHEST, chest, rng.uniform(24, 36))
         self._ease(_HEAD, {"nod": nod, "look": look, "tilt": tilt}, rng.uniform(14, 22))
         self.beats = int(rng.integers(gesture["beats"] + 1))
@@ -243,7 +243,7 @@ class Performer:
     def _shift_weight(self) -> None:
         bearing = posture({"weight": 1})
         other_leg = -np.sign(self.timeline.goal @ bearing) or self.rng.choice([-1, 1])
-        weight = other_leg * self.rng.uniform(0.45, 1)
+        weight = other_leg * self.rng.uniform(0.55, 1)
         self._ease(bearing, {"weight": weight}, self.rng.uniform(40, 60))
         self.shifted = self.timeline.now + int(self.rng.integers(-FPS, FPS))
 

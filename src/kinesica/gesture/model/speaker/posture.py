@@ -30,7 +30,7 @@ ARM = (*REACHING, *SHAPING, "shrug")
 TRUNK = ("weight", "sway", "breath", "lean", "side", "twist", "nod", "look", "tilt")
 ANGLES = (*(f"{side}.{name}" for side in SIDES for name in ARM), *TRUNK)
 
-SHIFT = 3.6  # centimetres that the pelvis moves over the leg that bears the weight
+SHIFT = 4.8  # centimetres that the pelvis moves over the leg that bears the weight
 FOREARM_SHARE = 0.5  # of the palm's turn: skin that took it all at the wrist would wring
 
 # The rotation vector, in degrees, that one unit of an angle gives a joint. The neck and head undo
@@ -38,11 +38,11 @@ FOREARM_SHARE = 0.5  # of the palm's turn: skin that took it all at the wrist wo
 Gains = dict[str, dict[str, tuple[float, float, float]]]
 _SPINE: Gains = {
     "weight": {
-        "Hips": (0, 2.5, 3.4),
-        "Spine": (0, -0.6, -2.4),
-        "Spine1": (0, -0.6, -1.8),
-        "Spine2": (0, -0.4, -0.7),
-        "Neck": (0, -0.9, 1),
+        "Hips": (0, 3.5, 4.4),
+        "Spine": (0, -0.8, -3.2),
+        "Spine1": (0, -0.8, -2.3),
+        "Spine2": (0, -0.6, -0.9),
+        "Neck": (0, -1.3, 1.4),
     },
     "breath": {"Spine1": (-0.4, 0, 0), "Spine2": (-0.7, 0, 0), "Neck": (0.8, 0, 0)},
     "lean": {
