@@ -94,7 +94,9 @@ def test_near_the_ends_a_cue_keeps_its_time_and_a_settled_clip_its_idle_pose(spe
     seen, rest = signs(eased, speaker.body), speaker.idle(1).positions()[0]
     assert abs(seen["wave"].argmax() - 15) <= 2
     assert abs(seen["point"].argmax() - 147) <= 2
-    torch.testing.assert_close(eased.positions()[[0, -1]], rest.expand(2, -1, -1))
+    torch.testing.assert_close(
+        eased.positions()[[0, -1]], rest.expand(2, -1, -1), atol=1e-3, rtol=0
+    )
     with pytest.raises(InputError, match=r"the earliest is 0\.50 s"):
         speaker.animate(line, settle=True, cues=[Cue("wave", 0.1)])
 

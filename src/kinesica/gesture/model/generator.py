@@ -151,6 +151,8 @@ class Generator(nn.Module):
             rotvecs: The upper body's, (rows, frames, joints, 3).
             others: As in `WholeBody`, or one row's frames for them all.
         """
+        if hasattr(self.model, "restrain"):
+            rotvecs = self.model.restrain(rotvecs, others)
         rotations = self.body.from_rotvecs(rotvecs)
         if not getattr(self.model, "keeps_hands_clear", False):
             return rotations

@@ -47,7 +47,8 @@ class MotionModel(Protocol):
     """The part of a `Generator` that differs between kinds: a torch module that moves a body.
 
     Loading calls `cls(body, **settings)` and then `load_state_dict`. A model whose attribute
-    `keeps_hands_clear` is true has its hands moved out of its body, after the taste controls.
+    `keeps_hands_clear` is true has its hands moved out of its body, after the taste controls. One
+    with a method `restrain(rotvecs, others)` may first limit what those have done.
     """
 
     settings: dict[str, Any]

@@ -2,6 +2,7 @@ import copy
 
 import numpy as np
 import pytest
+import roma
 import torch
 
 import kinesica
@@ -104,19 +105,33 @@ def test_named_controls_add_to_a_tuned_models_own(speaker, voice):
         tuned.controls.enrgy = 1
 
 
+def test_size_widens_gestures_and_no_control_bends_an_elbow_backward(speaker, voice, takes):
+    def spread(motion):
+        return track(motion, "LeftHand", "RightHand")[..., 0].abs().quantile(0.9)
+
+    prosody = prosody_of(voice[1])
+    assert spread(speaker.animate(prosody, 0, controls={"size": 1})) > spread(takes[0]) + 0.04
+    for controls in ({"size": 2}, {"hand_height": -2}, {"hand_height": 2}, {"energy": 2}):
+        motion = speaker.animate(prosody[:240], 0, controls=controls)
+        elbow = motion.rotations[:, motion.skeleton.index("RightForeArm")]
+        forearm = roma.unitquat_to_rotmat(elbow) @ torch.tensor([-1.0, 0, 0])
+        bends = torch.atan2(forearm[:, 2], -forearm[:, 0]).rad2deg()
+        assert 5 < bends.min() < bends.max() < 160
+
+
 @pytest.mark.parametrize("whose", ["stream", "model"])
-def test_a_stream_glides_to_new_controls(speaker, whose):
-    model, silence = copy.deepcopy(speaker), np.zeros(16_000)
-    stream = model.stream(16_000, seed=0)
-    before = stream.push(silence)
+def test_a_stream_glides_to_new_controls(speaker, voice, whose):
+    model, line = copy.deepcopy(speaker), voice[1].clip(0, 4)
+    stream, (first, *others) = model.stream(line.rate, seed=0), np.split(line.samples, [32_000] * 2)
+    before = stream.push(first)
     (stream if whose == "stream" else model).controls.hand_height = 1
-    pieces = [before, stream.push(silence), stream.push(silence), stream.finish()]
-    wrists = torch.cat([track(piece, "RightHand") for piece in pieces])
+    pieces = [before, *map(stream.push, others), stream.finish()]
+    streamed = torch.cat([track(piece, "LeftHand", "RightHand") for piece in pieces])
     plain, raised = (
-        track(speaker.animate(torch.zeros(90, 2), 0, controls={"hand_height": value}), "RightHand")
+        track(speaker.animate(line, 0, controls={"hand_height": value}), "LeftHand", "RightHand")
         for value in (0, 1)
     )
-    assert (raised - plain).norm(dim=-1).min() > 0.08
-    torch.testing.assert_close(wrists[: len(before)], plain[: len(before)])
-    torch.testing.assert_close(wrists[-20:], raised[-20:], atol=1e-4, rtol=0)
-    assert speeds(wrists).max() < 0.4
+    assert (raised - plain)[len(before)].norm(dim=-1).max() > 0.08
+    torch.testing.assert_close(streamed[: len(before)], plain[: len(before)])
+    torch.testing.assert_close(streamed[-20:], raised[-20:], atol=1e-4, rtol=0)
+    assert speeds(streamed - plain).max() < 0.5

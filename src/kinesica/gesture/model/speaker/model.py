@@ -16,6 +16,11 @@ from kinesica.gesture.model.speaker.performer import Performer
 from kinesica.gesture.model.speaker.posture import Puppet, Standing
 from kinesica.gesture.model.speaker.repertoire import Repertoire
 from kinesica.gesture.model.speaker.skeleton import speaker_skeleton
+from kinesica.gesture.model.stances import regions
+
+# In radians: how far from its mean an elbow is when its arm counts as hanging, give or take; and
+# the most that the controls may turn a joint.
+HANGING, EASING, MOST_CHANGE = 1.1, 0.17, 0.7
 
 
 @register_kind("speaker")
@@ -52,6 +57,18 @@ class Speaker(nn.Module):
 
         return rollout
 
+    def restrain(self, rotvecs: Tensor, others: Motion) -> Tensor:
+        """`rotvecs`, with what the controls did to the arms of `others` kept within reason.
+
+        The controls are for gestures. They would swing an arm that hangs at its side backward.
+        """
+        body = self.body
+        own = body.to_rotvecs(body.rotations(others)).unflatten(0, (-1, rotvecs.shape[1]))
+        own, arms = own.to(rotvecs), regions(body)[:2].to(rotvecs)
+        hanging = own[:, :, list(body.elbows)].norm(dim=-1).sub(HANGING).div(EASING).sigmoid()
+        change = (1 - hanging @ arms)[..., None] * (rotvecs - own)
+        return own + MOST_CHANGE * (change / MOST_CHANGE).tanh()
+
     def catalogue(self) -> Catalogue:
         """Each gesture in each of its variants, made from rest to one stressed syllable."""
         count, times = self.weights.numel(), np.arange(2 * FPS)
@@ -66,9 +83,9 @@ class Speaker(nn.Module):
 
 
 def speaker_body() -> Body:
-    """The speaker's body. The taste controls act about its mean pose, with the arms half raised."""
+    """The speaker's body, whose mean pose has the hands before the chest."""
     skeleton, repertoire = speaker_skeleton(), Repertoire()
-    keys = [repertoire.rests["side"], repertoire.gestures[0]["end"] | {"hand": "relaxed"}]
-    low, high = map(repertoire.both_arms, keys)
-    rotations = Puppet(skeleton)(torch.from_numpy(low + 0.45 * (high - low)).float()[None])
-    return find_body([Motion(skeleton, rotations, skeleton.offsets[None], FPS)])
+    centre = torch.from_numpy(repertoire.both_arms(repertoire.rests["centre"])).float()
+    return find_body(
+        [Motion(skeleton, Puppet(skeleton)(centre[None]), skeleton.offsets[None], FPS)]
+    )

@@ -172,7 +172,7 @@ class Performer:
             wait = 0 if leads else rng.uniform(1, 3)
             timeline.reach(change, frames, wait)
             bow = {
-                "turn": rng.normal(0, 5),
+                "turn": rng.uniform(-1, 8),
                 "bend": rng.uniform(0, 7),
                 "supinate": rng.normal(0, 8),
             }
