@@ -30,8 +30,9 @@ _OPTIONS = {
     "protocol_whitelist": "none",
     "format_whitelist": "aac,ac3,aiff,amr,asf,au,avi,caf,flac,flv,ircam,matroska,mov,mp3,mpeg,"
     "mpegts,nistsphere,ogg,voc,w64,wav,wv",
-    "max_size": "65536",  # bytes in a packet of a WAV
 }
+# Large packets, and no search for another codec among the samples, make a WAV quick to read.
+_WAV_OPTIONS = _OPTIONS | {"max_size": "65536", "max_probe_packets": "0"}
 _READ_ERRORS = (av.FFmpegError, OSError)  # a damaged index makes FFmpeg seek outside the file
 _TAGS = (b"ID3", b"TAG", b"APETAGEX")  # which a decoder meets where two MP3s were joined
 _OPUS_RATES = (8000, 12_000, 16_000, 24_000, 48_000)
@@ -142,7 +143,8 @@ class _Decoder:
     def _frames(self, sources: Iterable[Source]) -> Generator[av.AudioFrame, None, None]:
         try:
             for source in sources:
-                with av.open(source, "r", options=_OPTIONS) as container:
+                options = _WAV_OPTIONS if isinstance(source, PlainWav) else _OPTIONS
+                with av.open(source, "r", options=options) as container:
                     self.origin = _start_of_video(container)
                     yield from self._decode(container, _sound_track(container))
         except _READ_ERRORS:
