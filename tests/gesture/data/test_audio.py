@@ -97,11 +97,14 @@ def test_saved_sound_is_exact_for_another_reader(tmp_path):
         SWEEP.save(tmp_path / "a.txt")
 
 
-def test_raw_aac_loses_its_priming(read):
+def test_raw_aac_loses_its_priming_and_says_if_it_breaks_off(read, caplog):
     file = io.BytesIO()
     with av.open(file, "w", "adts") as container:
         container.mux(list(SWEEP.add_track(container, "aac")))
     assert lag(read(file.getvalue())) == 0
+    assert not caplog.text
+    read(file.getvalue()[:-3000])
+    assert "it breaks off after 2." in caplog.text
 
 
 @pytest.mark.parametrize("delay", [0, 0.5])

@@ -1,7 +1,6 @@
 """Sound from a file, decoded by PyAV a block at a time."""
 
 import logging
-import math
 import os
 import re
 from collections.abc import Generator, Iterable, Iterator
@@ -153,7 +152,7 @@ class _Decoder:
     def _decode(self, container: InputContainer, track: av.AudioStream) -> Iterator[av.AudioFrame]:
         stated = _stated_duration(container, track)
         _check_duration(stated)
-        fault = None  # the time of the first packet that made no sense since the last good one
+        broken = in_tag = False  # why nothing has been decoded since the last frame
         for number, packet in enumerate(container.demux(track)):
             if not number and self.origin is None and track.codec_context.name == "aac":
                 self.origin = _end_of_priming(packet)
@@ -162,21 +161,27 @@ class _Decoder:
             try:
                 frames = packet.decode()
             except av.FFmpegError:
-                if fault is None and self.started:
-                    fault = math.nan if bytes(packet).startswith(_TAGS) else self.time
+                in_tag |= bytes(packet).startswith(_TAGS)
+                # A recording of a stream, which states no length, may begin within a packet.
+                broken |= not in_tag and (self.started or (stated > 0 and not self.time))
                 continue
             for frame in frames:
-                if fault and not math.isnan(fault):
-                    raise _damaged(fault)
-                fault = None
+                if broken:
+                    raise _damaged(self.time)
+                in_tag = False
                 self.rate = self.rate or _true_rate(track, frame)
                 yield from self._in_time(frame)
         if track.codec_context.name == "vorbis" and 0 < self.time - stated < _JITTER:
             self.padding = self.time - stated  # FFmpeg may leave it on a last page of one packet
+        self._check_end(stated, broken)
+
+    def _check_end(self, stated: float, broken: bool) -> None:
         if self.time < stated - _NOTABLE:
-            if fault:
+            if broken:
                 raise _damaged(self.time)
             log.warning("%s is cut short: it holds %.1f s of %.1f s.", self.name, self.time, stated)
+        elif broken and not stated:
+            log.warning("%s is cut short: it breaks off after %.1f s.", self.name, self.time)
 
     def _skips(self, packet: av.Packet) -> bool:
         """Whether `packet` is so long before `start` that it needs only to be timed."""

@@ -88,7 +88,7 @@ def read_take(
     """
     stated = [] if fps is None else [repr(float(fps)).encode()]
     if speech_file is None:
-        motion = _read_motion(motion_file, fps).resample(FPS)
+        motion = read_motion(motion_file, fps=fps).resample(FPS)
         digest = checksum(motion_file, *stated)
         script = compose(motion.duration, np.random.default_rng(int(digest[:8], 16)))
         return Take(name, motion, torch.zeros(len(motion), FEATURES), None, digest).voiced(script)
@@ -115,11 +115,6 @@ def read_take(
     return Take(name, motion[:shorter], prosody[:shorter], speech_file, digest)
 
 
-def _read_motion(file: Path, fps: float | None) -> Motion:
-    motion = read_motion(file)
-    return motion if fps is None else replace(motion, fps=float(fps))
-
-
 def _likely_rate(rate: float, motion_frames: int, speech_frames: int) -> int | None:
     """The usual frame rate, other than `rate`, at which motion would be as long as its speech."""
     fitting = rate * motion_frames / speech_frames
@@ -139,7 +134,7 @@ def _features(
     path = cache_folder() / "takes" / f"{digest[:32]}-{_reader_version()}.safetensors"
     with suppress(*_CACHE_ERRORS):
         return _read_cached(path)
-    motion = _read_motion(motion_file, fps)
+    motion = read_motion(motion_file, fps=fps)
     features = motion.resample(FPS), read_prosody(speech_file), motion.fps
     with suppress(*_CACHE_ERRORS):  # a cache that is full or read-only costs only time and memory
         _write_cached(*features, path)
