@@ -119,7 +119,7 @@ def test_unity_rebuilds_the_speakers_pose(speaker):
     character = kinesica.mannequin_character(speaker.body)
     normalized = character.normalized(character.retarget(motion, speaker.body))
     for frame, joints in enumerate(motion.positions().numpy() / 100):
-        places = unity_places([each.dgram for each in vmc_bundles(normalized[: frame + 1], 0)])
+        places = unity_places([each.dgram for each in vmc_bundles(normalized, frame, 0)])
         # Unity's avatar stands on y = 0 and faces +z, with its right hand toward +x.
         assert places["RightUpperArm"][0] > places["LeftUpperArm"][0]
         assert places["LeftToes"][2] > places["LeftFoot"][2]
@@ -159,7 +159,7 @@ def test_ctrl_c_ends_it_at_once(cli, receiver, tmp_path):
     outcome = cli("live", "input=line.wav", f"port={receiver.port}", "stay=true")
     assert (outcome.status, outcome.err) == (0, "")
     assert receiver.now < SPEECH.duration
-    assert "kinesica live" not in [thread.name for thread in threading.enumerate()]
+    assert not [each for each in threading.enumerate() if each.name.startswith("kinesica")]
 
 
 def test_a_stall_adds_no_delay_and_a_fault_reaches_the_caller(speaker, receiver):
@@ -189,7 +189,7 @@ def test_a_stall_adds_no_delay_and_a_fault_reaches_the_caller(speaker, receiver)
         (["input=line.wav", "rate=16"], "rate must be"),
         (["input=line.wav", "controls.enrgy=1"], "Did you mean 'energy'"),
         (["input=line.wav", "bones.hips=Pelvis"], "there is none"),
-        (["input=line.wav", "character=line.wav"], "not a glTF"),
+        (["input=line.wav", "character=line.wav"], "export a .glb"),
     ],
 )
 def test_a_mistake_gets_one_line(cli, receiver, tmp_path, settings, message):

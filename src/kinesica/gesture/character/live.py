@@ -1,23 +1,19 @@
 """A character in another program, gesturing to speech as it arrives."""
 
-import logging
 import os
-import socket
 import threading
-import time
 from collections.abc import Callable, Mapping
 from typing import Self
 
 import numpy as np
-from pythonosc.udp_client import UDPClient
+import torch
 
-from kinesica.base.arguments import whole_number
-from kinesica.base.errors import ArgumentError, InputError
+from kinesica.base.errors import InputError
 from kinesica.base.files import PathLike
 from kinesica.gesture.character.backlog import FRAME, RATE, Backlog
 from kinesica.gesture.character.character import Character
 from kinesica.gesture.character.mannequin import mannequin_character
-from kinesica.gesture.character.vmc import HOST, PORT, vmc_bundles
+from kinesica.gesture.character.vmc import HOST, PORT, VmcSender
 from kinesica.gesture.data.audio import Audio
 from kinesica.gesture.data.decoding import check_rate, open_audio
 from kinesica.gesture.data.motion import Motion
@@ -27,11 +23,11 @@ from kinesica.gesture.model.controls import Controls
 from kinesica.gesture.model.generator import Generator
 from kinesica.gesture.model.overlay import Cued
 
+_STEP = 3  # frames that are made at a time, which costs little more than making one
+_LEAD = 2  # frames from when they are begun until the first is sent
 _SETTLING = 3 * FPS // 2  # frames after the last gesture, in which the hands come down
 _MOST_WAITING = 600  # seconds of sound, beyond which `say` waits for room
 _MOST_MISSED = FPS  # frames that are made up for after a stall; the sound of any more is dropped
-
-log = logging.getLogger(__name__)
 
 
 class Live:
@@ -53,7 +49,7 @@ class Live:
         delay: Seconds by which the gestures follow their sound, since the model listens ahead.
     """
 
-    delay = (REACH + 0.5) / FPS  # sound waits half a frame for its turn, on average
+    delay = (REACH + _LEAD + _STEP / 2) / FPS  # on average, sound waits half a step for its turn
 
     def __init__(
         self,
@@ -64,7 +60,6 @@ class Live:
         seed: int | None = None,
         controls: Mapping[str, float] | None = None,
     ) -> None:
-        whole_number(port, "port", most=65535)
         body = generator.body
         self._character = character or mannequin_character(body)
         self._retarget = self._character.retargeter(body.skeleton, body)
@@ -72,11 +67,11 @@ class Live:
         self._backlog = Backlog()
         self._changed = threading.Condition()  # guards the stream and the backlog
         self._frame = self._busy_until = 0
-        self._closed = self._warned = False
+        self._closed = False
         self._failure: Exception | None = None
-        first = self._stream.push(np.zeros((REACH + 1) * FRAME))
-        self._client, self.address = _client(str(host), port), f"{host}:{port}"
-        self._send(first, 0)
+        # Silence fills the model's look-ahead, and gets the slow first call out of the way.
+        self._posed(self._stream.push(np.zeros((REACH + 1) * FRAME)))
+        self._sender, self.address = VmcSender(host, port), f"{host}:{port}"
         self._thread = threading.Thread(target=self._run, name="kinesica live", daemon=True)
         self._thread.start()
 
@@ -122,7 +117,7 @@ class Live:
             self._closed = True
             self._changed.notify_all()
         self._thread.join()
-        self._client.close()
+        self._sender.close()
 
     def __enter__(self) -> Self:
         return self
@@ -142,14 +137,15 @@ class Live:
             raise InputError("This Live has been closed: start another.")
 
     def _run(self) -> None:
-        """Keep to the clock. Frames that are missed are played but not sent, so no delay grows."""
-        start, ticks = time.monotonic(), 0
+        """Keep to the clock. Frames that come too late are played but not sent: no delay grows."""
+        tick = 0
         try:
             while not self._closed:
-                time.sleep(max(start + (ticks + 1) / FPS - time.monotonic(), 0))
-                due = max(int((time.monotonic() - start) * FPS) - ticks, 1)
-                ticks += due
-                self._send(self._advance(due), ticks / FPS)
+                self._sender.sleep_until(tick / FPS)
+                frames = max(int(self._sender.clock() * FPS) - tick, 0) + _STEP
+                motion = self._advance(frames)[-(_STEP + _LEAD) :]
+                tick += frames
+                self._sender.send(self._posed(motion), (tick - len(motion) + _LEAD) / FPS)
         except Exception as failure:  # the caller's thread raises it
             with self._changed:
                 self._failure = failure
@@ -166,21 +162,6 @@ class Live:
             self._changed.notify_all()
             return self._stream.push(self._backlog.take(frames))
 
-    def _send(self, motion: Motion, seconds: float) -> None:
-        pose = self._character.normalized(self._retarget(motion[-1:]))
-        try:
-            for bundle in vmc_bundles(pose, seconds):
-                self._client.send(bundle)
-        except OSError as error:  # a network may come back, and a lost frame does no harm
-            if not self._warned:
-                log.warning("Poses cannot be sent just now (%s). Trying on.", error.strerror)
-            self._warned = True
-
-
-def _client(host: str, port: int) -> UDPClient:
-    """A name is looked up once. Its IPv4 address comes first, as most receivers listen there."""
-    try:
-        *_, address = min(socket.getaddrinfo(host, port, type=socket.SOCK_DGRAM))
-    except (OSError, UnicodeError):
-        raise ArgumentError("host", f"must be a known name or address, not {host!r}.") from None
-    return UDPClient(str(address[0]), port)
+    @torch.inference_mode()
+    def _posed(self, motion: Motion) -> Motion:
+        return self._character.normalized(self._retarget(motion))
