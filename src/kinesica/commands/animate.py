@@ -16,6 +16,7 @@ def main(config: DictConfig) -> None:
     model, speech, output = (str(settings.pop(key)) for key in ("model", "input", "output"))
     refuse_overwrite(output, model_path(model))
     settings["cues"] = parse_cues(settings["cues"], by_line=Path(speech).is_dir())
+    settings["character"] = settings["character"] and str(settings["character"])
     if settings["seed"] == "speech":
         settings["seed"] = None
     animated = animate_lines(load(model, kind="gesture"), speech, output, **settings)

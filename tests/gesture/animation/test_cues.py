@@ -8,8 +8,11 @@ import torch
 import kinesica
 from kinesica import Cue, InputError
 from kinesica.gesture.animation.cue_sheet import parse_cues
+from kinesica.gesture.data.body import find_body
+from kinesica.gesture.data.motion import Motion
 from kinesica.gesture.data.prosody import prosody_of
 from kinesica.gesture.data.rotations import from_euler
+from kinesica.gesture.data.skeleton import Skeleton
 from kinesica.gesture.data.synthetic import synthetic_take
 from kinesica.gesture.model.clearance import depths
 
@@ -119,3 +122,17 @@ def test_cues_are_read_from_text():
     assert parse_cues(["act/1:nod@2"], True) == {"act/1": [Cue("nod", 2)]}
     with pytest.raises(InputError, match="write LINE:nod@2"):
         parse_cues("nod@2", True)
+
+
+def test_a_skeleton_without_a_head_nods_with_its_chest(line):
+    take = synthetic_take(3, seed=0)[1][:1]
+    kept = [j for j, name in enumerate(take.skeleton.names) if name not in ("Neck", "Head")]
+    joints = [take.skeleton.joints[j] for j in kept]
+    joints[1:] = [replace(joint, parent=kept.index(joint.parent)) for joint in joints[1:]]
+    pose = Motion(Skeleton(tuple(joints)), take.rotations[:, kept], take.translations[:, kept], 30)
+    body = find_body([pose])
+    torch.manual_seed(0)
+    motion = kinesica.Generator(body, kinesica.Architecture()).animate(line, cues=[Cue("nod", 2)])
+    bow = -body.pose(body.rotations(motion))[1][45:90, body.chest, 1, 2]
+    assert abs(bow.argmax() - 15) <= 2
+    assert bow[15] - bow[22] > 0.1

@@ -68,3 +68,10 @@ def test_a_wrong_setting_is_refused_before_any_line(
     with pytest.raises(InputError, match=message):
         animate_lines(speaker, lines, tmp_path / output, **settings)
     assert list(tmp_path.iterdir()) == [lines]
+
+
+def test_an_earlier_clip_that_is_now_a_cue_is_not_replaced(speaker, lines, tmp_path):
+    animate_lines(speaker, lines / "b.wav", tmp_path / "clips", format="bvh")
+    cues = {"act 1/a": [Cue(tmp_path / "clips" / "b.bvh", 1)]}
+    with pytest.raises(InputError, match=r"b\.bvh is also an input"):
+        animate_lines(speaker, lines, tmp_path / "clips", cues=cues)

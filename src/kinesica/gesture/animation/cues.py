@@ -18,7 +18,9 @@ from kinesica.gesture.data.rotations import rotvecs_between
 from kinesica.gesture.model.blending import body_parts
 from kinesica.gesture.model.overlay import CueClip
 from kinesica.gesture.model.speaker.model import Speaker, speaker_body
+from kinesica.gesture.model.speaker.posture import ANGLES
 
+BOW = 0.6  # the share of a head's turn that the chest makes, in a skeleton without a head
 MOVES = 0.12  # radians by which a joint must turn for its part of the body to be in a clip
 GAZE = 0.3  # metres from the head to the point that stands for where it faces
 FULL, SETTLED = 0.85, 0.002  # shares of a clip's furthest reach: nearly there, and no longer going
@@ -92,8 +94,12 @@ def _built_in(name: str, body: Body) -> CueClip:
     if name not in cues:
         raise unknown("gesture", name, [*cues, "a motion file"])
     postures, stroke = speaker.repertoire.cue(name)
-    rotations = _onto(body, speaker.standing(postures), speaker.body)
-    return CueClip(rotations, stroke, cues[name]["parts"])
+    parts = cues[name]["parts"]
+    if parts == ["head"] and not body_parts(body)["head"]:  # the chest then stands for the head
+        for head, chest in (("nod", "lean"), ("look", "twist")):
+            postures[:, ANGLES.index(chest)] = BOW * postures[:, ANGLES.index(head)]
+        parts = ["torso"]
+    return CueClip(_onto(body, speaker.standing(postures), speaker.body), stroke, parts)
 
 
 def _onto(body: Body, motion: Motion, source: Body | None = None) -> Tensor:

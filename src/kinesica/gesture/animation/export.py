@@ -43,13 +43,16 @@ class Export:
         self.output, self.body, self.size = Path(output).expanduser(), body, size
         named = self.output.suffix.lower().removeprefix(".")
         self.is_folder = self.output.is_dir() or (named not in FORMATS and bool(several or format))
-        if self.is_folder:
-            named = str(format or ("glb" if character else "bvh")).lower().removeprefix(".")
-        self.format = named
+        format = format and str(format).lower().removeprefix(".")
+        self.format = (format or ("glb" if character else "bvh")) if self.is_folder else named
         self._check(several, format, character, bones)
         self.character = self._character(character, bones)
         self._collected: dict[str, Motion] = {}
         self._speech: Path | None = None
+
+    def path(self, name: str) -> Path:
+        """The file that the clip `name` goes into."""
+        return self.output / f"{name}.{self.format}" if self.is_folder else self.output
 
     def add(self, name: str, motion: Motion, speech: Path | None) -> None:
         """Write the clip `name`, or keep it for `finish` if all go into one file."""
@@ -57,7 +60,7 @@ class Export:
         if not self.is_folder:
             self._collected[name], self._speech = moved, speech
             return
-        with write_output(self.output / f"{name}.{self.format}") as temporary:
+        with write_output(self.path(name)) as temporary:
             self._write(temporary, {name: moved}, speech)
 
     def finish(self) -> None:
@@ -79,7 +82,7 @@ class Export:
             one_of(self.format, "format", FORMATS)
         elif self.format not in FORMATS:
             raise InputError(f"output={output}: the name must end in one of {_listed(FORMATS)}.")
-        elif format and format.lower().removeprefix(".") != self.format:
+        elif format and format != self.format:
             raise InputError(f"format= is for a folder, and output={output} names a file.")
         elif several and self.format not in COLLECTIONS:
             raise InputError(

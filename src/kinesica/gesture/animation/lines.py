@@ -72,10 +72,13 @@ def animate_lines(
         whole_number(seed, "seed", least=0)
     if idle and IDLE in map(str.casefold, lines):
         raise InputError(f"{source} has a line named '{IDLE}', as the idle loop is: rename it.")
-    clips = [cue.file for each in cued.values() for cue in each if cue.file]
-    refuse_overwrite(output, *lines.values(), *clips, *filter(None, [character]))
+    clips = {cue.file for each in cued.values() for cue in each if cue.file}
+    shared = [*clips, *filter(None, [character])]
+    refuse_overwrite(output, *lines.values(), *shared)
     several = source.is_dir() or bool(idle)
     export = Export(output, generator.body, several, format, character, bones, size)
+    for name, file in (lines | {IDLE: source} if idle else lines).items():
+        refuse_overwrite(export.path(name), file, *shared)
 
     animated, faults = Animated(), []
     if idle:

@@ -8,7 +8,7 @@ from torch import Tensor
 
 from kinesica.gesture.data.body import Body
 from kinesica.gesture.data.motion import Motion
-from kinesica.gesture.data.rotations import slerp
+from kinesica.gesture.data.rotations import rotvecs_between, slerp, turned
 from kinesica.gesture.model.clearance import Clearance
 from kinesica.gesture.model.phrases.fades import fade
 
@@ -39,8 +39,11 @@ def blend(motion: Motion, toward: Tensor, weights: Tensor, clearance: Clearance)
     The way between two poses that are clear of the body can lead through it, so the result is
     cleared too. That sets in with the blend, since some models leave their hands inside.
     """
-    body, start = clearance.body, motion.rotations
-    mixed = replace(motion, rotations=slerp(start, toward.expand_as(start), weights[..., None]))
+    body = clearance.body
+    # By way of the mean pose: the shortest way would flip as the two passed half a turn apart.
+    mean = body.mean_pose.rotations.expand_as(motion.rotations)
+    start, end = (rotvecs_between(mean, x.expand_as(mean)) for x in (motion.rotations, toward))
+    mixed = replace(motion, rotations=turned(mean, start.lerp(end, weights[..., None])))
     upper = body.rotations(mixed)
     share = (weights.amax(1) / ONSET).clamp(max=1)[:, None, None]
     return body.motion(slerp(upper, clearance(upper, mixed.rotations), share), mixed)
