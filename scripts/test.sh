@@ -3,6 +3,13 @@
 set -euo pipefail
 source "$(dirname "$0")/setup.sh" dev
 
+# three.js and Khronos's validator check the glTF files that we write. Their tests skip without them.
+oracles=tests/oracles
+if command -v npm >/dev/null && ! cmp -s $oracles/package.json $oracles/node_modules/.installed; then
+  npm install --prefix $oracles --no-package-lock --no-audit --no-fund --ignore-scripts --silent
+  cp $oracles/package.json $oracles/node_modules/.installed
+fi
+
 ruff check .
 ruff format --check .
 lint-imports

@@ -69,4 +69,6 @@ def _section(points: np.ndarray) -> Section | None:
     needed = np.quantile((forward - centre) / rounding, [ENCLOSED, 1 - ENCLOSED], axis=1)
     fronts, backs = (needed * [[1], [-1]]).clip(THINNEST, THICKEST)
     best = (widths * (fronts + backs)).argmin()
+    if max(fronts[best], backs[best]) <= THINNEST:  # a flat card, or a bare spine, is no trunk
+        return None
     return Section(*map(float, (widths[best], fronts[best], backs[best], centre)))

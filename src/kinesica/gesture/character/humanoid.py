@@ -29,6 +29,7 @@ from kinesica.gesture.data.skeleton import HUMANOID
 
 _FACE = ("leftEye", "rightEye", "jaw")
 _PELVIS_REACH = 0.45  # of a leg's length: a joint further from the hip joints is not the pelvis
+_STRAIGHT = 0.2  # radians by which an elbow may be bent either way
 _KNUCKLE = 0.6  # a joint nearer to the wrist than this share of the next one is inside the palm
 
 
@@ -98,6 +99,10 @@ class _Search:
             if not self._has(limbs):
                 for bone in set(limbs) - set(given):
                     self.found.pop(bone, None)
+        for upper, lower in zip(both("UpperLeg"), both("LowerLeg"), strict=True):
+            found = self.found  # "leg1" and "leg2" were taken in the wrong order
+            if self._has(LEGS) and found[lower] in self.skeleton.lineage(found[upper]):
+                found[upper], found[lower] = found[lower], found[upper]
         if not self._has(ARMS):
             self._limbs_by_shape()
         elif not self._has(LEGS):
@@ -108,7 +113,7 @@ class _Search:
         skeleton, found = self.skeleton, self.found
         self._set("head", self.names.find("head"))
         arms = self._fork(both("UpperArm"))
-        spine = self.names.find("spine")
+        spine = sorted(self.names.find("spine"))
         if "head" not in found:
             with suppress(InputError):
                 self._set("head", {self._anatomy().head} - {arms})
@@ -127,7 +132,8 @@ class _Search:
             near = [j for j in options if np.linalg.norm(self.places[j] - hips) < reach]
             self._set("hips", [*near, *options])
         else:
-            self._set("hips", named or [self._anatomy().pelvis])
+            unlinked = spine and spine[0] not in skeleton.lineage(arms)
+            self._set("hips", named or (spine if unlinked else [self._anatomy().pelvis]))
         if found.get("hips") not in line:
             line = [found["hips"], *(joint for joint in spine if joint != found["hips"])]
         line = [j for j in line[line.index(found["hips"]) + 1 :] if j != found.get("head")]
@@ -194,6 +200,8 @@ class _Search:
 
     def _limbs_by_shape(self) -> None:
         anatomy = self._anatomy()
+        if not self._has(both("Hand")):
+            anatomy = self._anatomy(self._hands_near(anatomy))
         for part, pair in zip(
             ARM, (anatomy.shoulders, anatomy.elbows, anatomy.wrists), strict=True
         ):
@@ -208,8 +216,24 @@ class _Search:
             for bone, joint in zip(sided(side, LEG), leg[:3], strict=True):
                 self._set(bone, [joint])
 
-    def _anatomy(self) -> Anatomy:
-        hands = [self.skeleton.names[self.found[b]] for b in both("Hand") if b in self.found]
+    def _hands_near(self, guess: Anatomy) -> list[int]:
+        """The left and the right wrist: where fingers part, if they do, and else as in `guess`."""
+        skeleton, wrists = self.skeleton, list(guess.wrists)
+        for side, shoulder in enumerate(guess.shoulders):
+            arm = skeleton.subtree(shoulder)
+            fingers = [sum(bool(skeleton.children[c]) for c in skeleton.children[j]) for j in arm]
+            if max(fingers) >= 3:
+                wrists[side] = arm[np.argmax(fingers)]
+        # Straight arms do not show where the front is, so it is taken to be +z, as in glTF.
+        arms = self.places[[guess.shoulders, guess.elbows, guess.wrists]]
+        bends = np.diff(unit(np.diff(arms, axis=0)), axis=0)
+        if np.abs(bends).max() < _STRAIGHT and not self.names.has_sides:
+            wrists.sort(key=lambda wrist: -self.places[wrist, 0])
+        return wrists
+
+    def _anatomy(self, wrists: list[int] | None = None) -> Anatomy:
+        wrists = wrists or [self.found[bone] for bone in both("Hand") if bone in self.found]
+        hands = [self.skeleton.names[wrist] for wrist in wrists]
         try:
             return find_anatomy(self.skeleton, self.places, hands if len(hands) == 2 else None)
         except ArgumentError:

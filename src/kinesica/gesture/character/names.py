@@ -47,15 +47,18 @@ class Names:
         starts = Counter(words[0] for words in spelt if words)
         fillers = _FILLERS | {word for word, n in starts.items() if n > 0.6 * len(names)}
         known = {name for options in _PARTS.values() for name in options}
+        self.skeleton = skeleton
         self.joints: dict[tuple[str, str], list[int]] = defaultdict(list)
         self.ranks = [sum(_PREFERENCE.get(word, 0) for word in words[:1]) for words in spelt]
-        for joint, words in enumerate(spelt):
+        # The plainest name comes first: "LeftHip" is the hip of a rig that also has "LHipJoint".
+        for joint, words in sorted(enumerate(spelt), key=lambda named: len(named[1])):
             side = next((_SIDES[word] for word in words if word in _SIDES), "")
             rest = "".join(word for word in words if word not in fillers and word not in _SIDES)
             for prefix, meant in _SIDES.items():  # "lfemur" has no break after its side
                 if not side and rest.startswith(prefix) and rest[len(prefix) :] in known:
                     side, rest = meant, rest[len(prefix) :]
             self.joints[side, rest].append(joint)
+        self.has_sides = any(side for side, _ in self.joints)
 
     def find(self, part: str, side: str = "") -> list[int]:
         """The joints that may be `part`, the likeliest first."""
@@ -70,7 +73,10 @@ class Names:
             if its_side == side and _FINGERS[finger].search(name) and not _NO_PHALANX.search(name)
             for joint in joints
         ]
-        return sorted(self._preferred(found))
+        found = sorted(self._preferred(found))
+        lines = [[j for j in self.skeleton.lineage(joint) if j in found] for joint in found]
+        longest = max(lines, key=len, default=[])  # which leaves out helpers beside the finger
+        return longest if len(longest) > 1 else found
 
     def _preferred(self, joints: list[int]) -> list[int]:
         best = min((self.ranks[joint] for joint in joints), default=0)

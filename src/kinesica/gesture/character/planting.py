@@ -65,10 +65,13 @@ class Planting:
         bones = turns[:, self.hips + self.knees] @ rig.offsets[self.knees + self.feet, :, None]
         legs = bones.view(-1, 2, 2, 3).sum(1)
         goals = balls - ours[:, :, 1] - middle[:, None] - hips
-        rises = (
-            goals[..., 1]
-            + (vecdot(legs, legs) - vecdot(goals[..., ::2], goals[..., ::2])).relu().sqrt()
-        )
+        room = vecdot(legs, legs) - vecdot(goals[..., ::2], goals[..., ::2])
+        rises = goals[..., 1] + room.relu().sqrt()  # of the pelvis, that each leg asks for
+
+        # A foot that is lifted well above the other goes where its leg points.
+        free = ((lifts - lifts.flip(1)) / self.hover - 1).div(2).clamp(0, 1)
+        balls += free[..., None] * (legs - goals + rises.flip(1)[..., None] * Y)
+        rises = rises.lerp(rises.flip(1), free)
         rolls = MOST_ROLL * ((rises[:, :1] - rises[:, 1:]) / self.width / MOST_ROLL).tanh()
         turns[:, 0] = turns[:, 0] @ roma.rotvec_to_rotmat(rolls * Z)
         return middle - turns[:, 0] @ self.centre, balls

@@ -1,13 +1,14 @@
 """The skeleton that motion is taken from, and the floor that it stands on."""
 
 import math
+from dataclasses import replace
 
 import torch
 from torch import Tensor
 from torch.nn.functional import normalize
 
 from kinesica.base.errors import InputError
-from kinesica.gesture.character.bones import ARM, LEG
+from kinesica.gesture.character.bones import ARM, LEG, Humanoid, both
 from kinesica.gesture.character.humanoid import anatomy_of, find_humanoid
 from kinesica.gesture.character.rig import Rig
 from kinesica.gesture.data.anatomy import body_axes
@@ -19,6 +20,7 @@ from kinesica.gesture.data.skeleton import Skeleton
 SQUARE = math.radians(15)  # a body this near to facing along an axis of its file is not turned
 # In a standing pose: how far the trunk and the legs may lean, and a foot's least slope.
 LEAN, INSTEP = math.radians(14), math.radians(8)
+WRIST = math.radians(70)  # a larger mean rotation is one between the axes of two joints
 FLOOR_SHARE = 0.25  # of a clip's frames, in which a foot is taken to be on the floor at least
 
 
@@ -53,7 +55,7 @@ class Source:
         elif self.axes[2].abs().max() > math.cos(SQUARE):
             self.axes = self.axes.round()
         if not stands:
-            self.rig = Rig(mean, humanoid, leans=True)
+            self.rig = Rig(_with_straight_wrists(mean, humanoid), humanoid, leans=True)
         self.origin = torch.zeros(3)
         if self.rig.has_legs:
             soles = self.soles(*self.read(mean if body else sample))
@@ -99,6 +101,15 @@ def is_standing(rig: Rig) -> bool:
     ahead = rig.turns[rig.pair("Foot"), 2, 2].min() > 0.5
     falls = balls[:, 1].max() < -math.sin(INSTEP)
     return bool(ahead and falls and directions(LEG[0], LEG[2])[:, 1].max() < -math.cos(LEAN))
+
+
+def _with_straight_wrists(mean: Motion, humanoid: Humanoid) -> Motion:
+    """Without fingers, only a wrist's zero rotation tells where the palm faces."""
+    rotations = mean.rotations.clone()
+    for wrist in (humanoid[bone] for bone in both("Hand")):
+        if rotations[0, wrist, 3].abs() > math.cos(WRIST / 2):
+            rotations[0, wrist] = torch.tensor([0, 0, 0, 1])
+    return replace(mean, rotations=rotations)
 
 
 def _mean_pose(motion: Motion) -> Motion:

@@ -12,7 +12,7 @@ from kinesica.gesture.character.rig import Rig
 from kinesica.gesture.character.skin import bind_pose
 from kinesica.gesture.character.source import is_standing, zero_pose
 from kinesica.gesture.data.gltf import Gltf
-from kinesica.gesture.data.gltf_armature import Armature
+from kinesica.gesture.data.gltf_armature import Armature, vrm_bones
 
 STOOP = math.radians(55)  # the most by which a humanoid's trunk and legs are out of line
 LOPSIDED = 0.02  # arm lengths by which the two sides of a pose at ease differ, on average
@@ -25,7 +25,7 @@ def rig_at_ease(gltf: Gltf, armature: Armature, humanoid: Humanoid) -> Rig:
     if mirrored and "leftToes" not in humanoid:  # toes would have shown it already
         humanoid = {b: humanoid.get(other_side(b), joint) for b, joint in humanoid.items()}
     rig = Rig(rest, humanoid)
-    if is_standing(rig) and _lopsidedness(rig) < LOPSIDED:
+    if vrm_bones(gltf) or (is_standing(rig) and _lopsidedness(rig) < LOPSIDED):
         return rig
     if bound := bind_pose(gltf, armature, humanoid["hips"]):
         other = Rig(bound, humanoid)

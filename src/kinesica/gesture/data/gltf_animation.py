@@ -190,6 +190,8 @@ def _curves(gltf: Gltf, animation: Json) -> dict[tuple[int, str], _Curve]:
         finite = np.isfinite(times).all() and np.isfinite(keys).all()
         if not (len(times) and finite and (np.diff(times) >= 0).all()):
             raise ValueError("an animation's keys are not finite, or are out of order")
+        if kind == "rotation" and not keys.reshape(len(times), -1).any(axis=1).all():
+            raise ValueError("an animation has a rotation of all zeros")
         curves[node, kind] = _Curve(times, keys, interpolation)
     return curves
 
