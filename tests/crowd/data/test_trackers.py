@@ -47,8 +47,14 @@ def test_mot_with_and_without_its_names(saved, table):
         read_scene(bare, columns=list(table), fps=25)
 
 
-def test_mot_between_spaces(saved):
-    assert_walks(read_scene(saved(RESULTS, header=False, sep=" "), **CAMERA))
+@pytest.mark.parametrize("form", [{"sep": " "}, {"sep": ";", "decimal": ","}, {"quoting": 1}])
+def test_mot_in_other_dialects(saved, form):
+    assert_walks(read_scene(saved(TRUTH, header=False, **form), **CAMERA))
+
+
+def test_a_table_with_other_names_is_not_taken_for_mot(saved):
+    with pytest.raises(InputError, match="column among 'a'"):
+        read_scene(saved(MOT, header=list("abcdeg")), **CAMERA)
 
 
 def test_a_mot_sequence_gives_its_frame_rate_and_its_classes(saved, tmp_path):

@@ -5,9 +5,9 @@ import re
 from collections.abc import Mapping
 
 from kinesica.base.errors import InputError
+from kinesica.base.file_kinds import file_kind
 from kinesica.crowd.data.formats.columns import UNIT_OF, candidates, find_columns
 from kinesica.crowd.data.formats.file import WHITESPACE, TrackFile, declared_fps, is_data
-from kinesica.crowd.data.formats.mot import frame_rate
 from kinesica.crowd.data.formats.numerals import MISSING, decimal_mark
 from kinesica.crowd.data.formats.rows import Rows
 from kinesica.crowd.data.formats.table import TrackTable
@@ -26,17 +26,18 @@ def recognises(file: TrackFile) -> bool:
 def read(file: TrackFile, options: ReadOptions) -> Rows:
     given = options.use("columns")
     chosen = given if isinstance(given, Mapping) else {}
-    skip = _header(file, chosen)[1]
+    named, skip = _header(file, chosen)
     listed = [] if chosen else list(map(str, given or ()))
-    if not (skip or listed):
+    if not (listed or named > 2 or (skip and file_kind(file.path) is None)):
         advice = "add one, or list the columns= in order, such as frame, id, x, y"
-        raise InputError(f"{file.path}: found no header that names id, time, x and y; {advice}")
+        raise file.refusal(f"found no header that names id, time, x and y; {advice}")
     body = [line for line in file.head[skip : skip + 200] if is_data(line)]
-    names, sep = _split(body[0] if listed and body else file.head[skip - 1])
+    first = body[0] if listed and body else file.head[skip - 1]
+    names = split(first, sep := separator(first, body))
     if listed and len(listed) != len(names):
         raise InputError(f"{file.path}: its rows do not have the {len(listed)} listed columns=")
     columns = find_columns(listed or names, chosen, str(file.path))
-    below = _split("".join(file.head[skip : skip + 1]), sep)[0]
+    below = split("".join(file.head[skip : skip + 1]), sep)
     if len(below) == len(names) and not re.search(r"\b\d", " ".join(below)):  # a row of units
         units = {
             role: UNIT_OF.get(below[c.place].strip("[]()").lower()) for role, c in columns.items()
@@ -44,7 +45,7 @@ def read(file: TrackFile, options: ReadOptions) -> Rows:
         columns |= {role: columns[role]._replace(unit=u) for role, u in units.items() if u}
         skip += any(units.get(role) for role in ("x", "cx", "left"))
 
-    rows = [row for line in body if len(row := _split(line, sep)[0]) >= len(names)]
+    rows = [row for line in body if len(row := split(line, sep)) >= len(names)]
     places = [columns[role].place for role in ("x", "y", "cx", "cy", "left") if role in columns]
     numerals = [row[place] for row in rows for place in places if row[place] not in MISSING]
     # "1,250" may be a decimal or a thousand. If every coordinate has a comma, it is a decimal.
@@ -57,14 +58,16 @@ def read(file: TrackFile, options: ReadOptions) -> Rows:
     frame = file.cells(width, skip, sep, decimal=decimal, dtype=texts, skipinitialspace=padded)
     frame = frame.rename(columns=dict(enumerate(listed or names)))
     table = TrackTable(frame, columns, str(file.path), options, "line", decimal)
-    return table.rows(declared_fps("\n".join(file.head[:skip])) or frame_rate(file))
+    return table.rows(declared_fps("\n".join(file.head[:skip])) or file.sequence_fps())
 
 
 def _header(file: TrackFile, chosen: Mapping[str, str]) -> tuple[int, int]:
     """How many of id, clock, x and y the header names, and its line; 0 if there is none."""
     best, begun = (0, 0), False
     for number, line in enumerate(file.head[:_HEADER_WITHIN], start=1):
-        roles = candidates(_split(line)[0], chosen) if re.search(r"[^\W\deE]", line) else {}
+        worded = re.search(r"[^\W\deE]", line)
+        names = split(line, separator(line, file.head[number:])) if worded else []
+        roles = candidates(names, chosen)
         named = sum(not roles.keys().isdisjoint(needed.split()) for needed in _NEEDED)
         if named < 3 and is_data(line):
             if best[0] >= 3:
@@ -75,14 +78,17 @@ def _header(file: TrackFile, chosen: Mapping[str, str]) -> tuple[int, int]:
     return best
 
 
-def _split(line: str, sep: str | None = None) -> tuple[list[str], str]:
-    """The cells of `line`, and their separator."""
+def separator(line: str, below: list[str]) -> str:
+    """What parts the cells of `line`, among the marks that the first row `below` it has too."""
+    row = next(filter(is_data, below), line).replace(",\t", ",")
+    marks = [m for m in ";\t|," if m in row and (m != "\t" or "\t\t" in row or "\t\t" not in line)]
+    sniffer = csv.Sniffer()
+    sniffer.preferred = [*marks, " "]
+    return sniffer.sniff(f"{line} ", "".join(sniffer.preferred)).delimiter.replace(" ", WHITESPACE)
+
+
+def split(line: str, sep: str) -> list[str]:
     line = line.removeprefix("#")
-    if sep is None:
-        sniffer = csv.Sniffer()
-        sniffer.preferred = list(";\t|, ")
-        sep = sniffer.sniff(line.replace(",\t", ",") + " ", ";\t|, ").delimiter
-    if sep in (" ", WHITESPACE):  # a unit in brackets stays with its name
+    if sep == WHITESPACE:  # a unit in brackets stays with its name
         line, sep = re.sub(r" (?=[(\[])", "", " ".join(line.split())), " "
-    cells = next(csv.reader([line], delimiter=sep, skipinitialspace=True), [])
-    return [cell.strip() for cell in cells], WHITESPACE if sep == " " else sep
+    return [cell.strip() for cell in next(csv.reader([line], delimiter=sep, skipinitialspace=True))]

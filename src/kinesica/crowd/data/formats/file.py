@@ -10,7 +10,6 @@ import zlib
 from collections.abc import Sequence
 from functools import cached_property, partial
 from itertools import islice, takewhile
-from pathlib import Path
 from typing import IO, Any
 
 import charset_normalizer
@@ -18,6 +17,7 @@ import numpy as np
 import pandas as pd
 
 from kinesica.base.errors import InputError
+from kinesica.base.file_kinds import file_kind
 from kinesica.base.files import PathLike, require_file
 from kinesica.crowd.data.checks import MAX_ROWS
 from kinesica.crowd.data.formats.numerals import MISSING
@@ -27,18 +27,6 @@ MAX_CELLS = 10 * MAX_ROWS
 WHITESPACE = r"\s+"
 HEAD = 2**16  # characters in which a format and its header must show
 _ENCODINGS = ["ascii", "utf_8", "utf_16", "cp1252"]  # of those that fit, the first counts
-_UNREAD = {  # by their first bytes
-    "HDF5": rb"\x89HDF",
-    "XML or HTML": rb"(\xef\xbb\xbf)?\s*<[?!]?[A-Za-z][^>,]*>\s*<",
-    "JSON": rb'\s*(\[\s*[{[]|{\s*\n|{"type")',
-    "An Excel or other office file": rb"\xd0\xcf\x11\xe0|(?s:PK.*(\[Content_Types]|opendocument))",
-    "NumPy's format": rb"\x93NUMPY|(?s:PK.{28}\w+\.npy)",
-    "A MATLAB file": rb"MATLAB \d",
-    "A ROS bag": rb"#ROSBAG|\x89MCAP",
-    "A pickle or Feather file": rb"\x80[\x02-\x05]|ARROW1",
-    "Video or sound": rb"(?s:....ftyp|RIFF)",
-    "A tar, bzip2, xz, 7z or zstd archive": rb"(?s:.{257}ustar[ \0])|BZh\d|\xfd7z|7z\xbc|\(\xb5/",
-}
 
 log = logging.getLogger(__name__)
 
@@ -49,22 +37,39 @@ class TrackFile:
     def __init__(self, path: PathLike) -> None:
         self.path = require_file(path)
         try:
-            with _open(self.path) as stream:
-                blocks = iter(partial(stream.read, 2**20), b"")
-                fits = self.path.stat().st_size <= MAX_BYTES
-                self.data = b"".join(islice(blocks, MAX_BYTES >> 20)) if fits else b""
+            with self._open() as stream:
+                size = max(self.path.stat().st_size, 2**20)  # a plain file is one block
+                blocks = iter(partial(stream.read, size), b"")
+                self.data = b"".join(islice(blocks, MAX_BYTES // size))
                 if stream.read(1):
                     raise InputError(f"{path}: over the limit of {MAX_BYTES >> 30} GB; split it")
-        except (OSError, EOFError, RuntimeError, zipfile.error, zlib.error) as e:
-            raise InputError(f"{self.path}: cannot be read or unpacked: {e}") from None
-        _refuse_unread(self.path, self.data)
+        except (OSError, EOFError, RuntimeError, zipfile.error, zlib.error) as error:
+            raise InputError(f"{self.path}: cannot be read or unpacked: {error}") from None
+
+    def _open(self) -> Any:
+        with self.path.open("rb") as file:
+            start = file.read(4)
+        if start != b"PK\3\4":
+            return gzip.open(self.path) if start[:2] == b"\x1f\x8b" else self.path.open("rb")
+        with zipfile.ZipFile(self.path) as archive:
+            names = [name for name in archive.namelist() if not re.search(r"/$|(^|/)\.", name)]
+            if len(names) != 1:
+                raise self.refusal(f"a zip of {len(names)} files; unpack it, or zip only one")
+            return archive.open(names[0])
+
+    def refusal(self, fault: str) -> InputError:
+        """The error for a file that is no table: what it is instead, or else the `fault`."""
+        if (kind := file_kind(self.path)) not in (None, "an archive", "an empty file"):
+            fault = f"it is {kind}, which is not read; save the tracks as CSV or Parquet"
+        return InputError(f"{self.path}: {fault}")
 
     @cached_property
     def _encoding(self) -> str:
-        found = charset_normalizer.from_bytes(self.data, cp_isolation=_ENCODINGS, threshold=9)
+        telling = self.data[:HEAD] if self.data.isascii() else self.data
+        found = charset_normalizer.from_bytes(telling, cp_isolation=_ENCODINGS, threshold=9)
         match = min(found, key=lambda match: _ENCODINGS.index(match.encoding), default=None)
         if match is None or (0 in self.data[:HEAD] and not match.bom):
-            raise InputError(f"{self.path}: holds bytes that are not text; save it as CSV UTF-8")
+            raise self.refusal("holds bytes that are not text; unpack it, or save it as CSV UTF-8")
         return match.encoding.replace("utf_8", "utf_8_sig")
 
     def text(self) -> IO[str]:
@@ -77,7 +82,7 @@ class TrackFile:
         head = self.text().read(HEAD)
         lines = head.split("\n")[: -1 if len(head) == HEAD else None]
         if not "".join(lines).strip():
-            raise InputError(f"{self.path}: the file is empty, or its first line is far too long")
+            raise self.refusal("the file is empty, or its first line is far too long")
         return lines
 
     @cached_property
@@ -128,13 +133,18 @@ class TrackFile:
                 raise InputError(f"{self.path}: line {number} {fault}")
         return frame
 
-    def numbers(self, names: Sequence[str], sep: str = WHITESPACE, header: int = 0) -> pd.DataFrame:
+    def numbers(self, names: Sequence[str]) -> pd.DataFrame:
         """The first columns of a file whose format fixes their order, as `names`."""
-        width = len(re.split(sep, " ".join(self.sample[0])))
+        width = len(self.sample[0])
         if width < len(names):
             raise InputError(f"{self.path}: too few columns for this format; check format=")
-        frame = self.cells(width, self.comments.count("\n") + header, sep, comment="#")
+        frame = self.cells(width, self.comments.count("\n"), WHITESPACE, comment="#")
         return frame.iloc[:, : len(names)].set_axis(names, axis=1)
+
+    def sequence_fps(self) -> float | None:
+        """The frame rate in MOTChallenge's seqinfo.ini, beside the file or one folder up."""
+        infos = (folder / "seqinfo.ini" for folder in self.path.resolve().parents[:2])
+        return next((declared_fps(TrackFile(i).text().read()) for i in infos if i.is_file()), None)
 
     def _limit_lines(self, most: int, limit: str) -> None:
         if len(self.data) > most and max(map(self.data.count, b"\r\n")) >= most:
@@ -160,22 +170,3 @@ def declared_fps(text: str) -> float | None:
     """The rate in a line such as "framerate: 25 fps"."""
     found = re.search(r"(?:frame ?rate|fps) ?[:=]\s*(\d+(?:[.,]\d+)?)", text, re.I)
     return (float(found[1].replace(",", ".")) or None) if found else None
-
-
-def _open(path: Path) -> Any:
-    with path.open("rb") as file:
-        start = file.read(HEAD)
-    if start.startswith(b"PK\3\4"):
-        _refuse_unread(path, start)
-        with zipfile.ZipFile(path) as archive:
-            names = [name for name in archive.namelist() if not re.search(r"/$|(^|/)\.", name)]
-            if len(names) != 1:
-                raise InputError(f"{path}: a zip of {len(names)} files; unpack it, or zip only one")
-            return archive.open(names[0])
-    return gzip.open(path) if start.startswith(b"\x1f\x8b") else path.open("rb")
-
-
-def _refuse_unread(path: Path, content: bytes) -> None:
-    for kind, signature in _UNREAD.items():
-        if re.match(signature, content[:HEAD]):
-            raise InputError(f"{path}: {kind} is not read; save the tracks as CSV or Parquet")

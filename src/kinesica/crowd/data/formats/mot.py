@@ -1,7 +1,4 @@
-"""MOTChallenge's text: frame, id, a pixel box, a confidence and the world's x, y and z, or -1.
-
-Since MOT16 the ground truth ends in a flag, a class and a visibility instead.
-"""
+"""MOTChallenge's text: frame, id and a box, then conf, x, y and z, or flag, class, visibility."""
 
 import re
 from collections.abc import Iterable
@@ -10,7 +7,8 @@ from pathlib import Path
 
 import pandas as pd
 
-from kinesica.crowd.data.formats.file import WHITESPACE, TrackFile, declared_fps
+from kinesica.crowd.data.formats.delimited import separator, split
+from kinesica.crowd.data.formats.file import WHITESPACE, TrackFile, is_data
 from kinesica.crowd.data.formats.rows import Rows
 from kinesica.crowd.data.formats.table import read_named
 from kinesica.crowd.data.options import ReadOptions
@@ -25,14 +23,15 @@ _CLASSES = (
 
 
 def recognises(file: TrackFile) -> bool:
-    first, *_ = rows = _first_rows(file)
-    spaced = len(first) in (9, 10) and not file.comments.strip()  # Jülich's files have comments
-    if not (spaced or ("," in file.sample[0][0] and 6 <= len(first) <= 10)):
+    _, sep, (above, *rows) = _first_rows(file)
+    width = len(rows[0]) if rows else 0
+    if sep == WHITESPACE and (width < 9 or file.comments.strip()):  # as obsmat and Jülich are
         return False
-    table = pd.DataFrame([row for row in rows if len(row) == len(first)])
-    numbers = table.apply(pd.to_numeric, errors="coerce")
-    boxes = (numbers[[0, 1]] % 1 == 0).all(axis=1) & (numbers[[4, 5]] > 4).all(axis=1)
-    return bool(boxes.any() and (numbers.iloc[0].notna().all() or is_truth(first)))
+    if not 6 <= width <= 10 or (sum(map(bool, above)) > 3 and not is_truth(above)):
+        return False
+    table = pd.DataFrame([row for row in rows if len(row) == width]).replace(",", ".", regex=True)
+    numbers = table.apply(pd.to_numeric, errors="coerce").dropna()
+    return bool(((numbers[0] % 1 + numbers[1] % 1 == 0) & (numbers[[4, 5]].min(axis=1) > 4)).any())
 
 
 def is_truth(names: Iterable[str]) -> bool:
@@ -41,14 +40,17 @@ def is_truth(names: Iterable[str]) -> bool:
 
 
 def read(file: TrackFile, options: ReadOptions) -> Rows:
-    first, sep = _first_rows(file)[0], "," if "," in file.sample[0][0] else WHITESPACE
-    names = [*_BOX, "flag", "x", "y", "z"][: max(len(first), len(_BOX))]
-    table = file.numbers(names, sep, header=is_truth(first))
-    rest = table.reindex(columns=["flag", "x", "y"]).apply(pd.to_numeric, errors="coerce")
-    flag, x, y = (rest[name].fillna(-1) for name in rest)
-    world = len(first) == 10 and (x % 1).any()
+    skip, sep, rows = _first_rows(file)
+    width, decimal = (
+        max(map(len, rows)),
+        "," if any("," in "".join(row) for row in rows[1:]) else ".",
+    )
+    table = file.cells(width + (sep != WHITESPACE), skip, sep, decimal=decimal)
+    table = table.reindex(columns=range(9)).set_axis([*_BOX, "flag", "x", "y"], axis=1)
+    flag, x, y = (pd.to_numeric(table[c], errors="coerce").fillna(-1) for c in ("flag", "x", "y"))
+    world = width == 10 and (x % 1).any()
     table = table[[*_BOX, "x", "y"] if world and not options.converts else _BOX]
-    if len(first) == 9 and flag.isin([0, 1, -1]).all() and y.median() >= 0 and 0 not in x.array:
+    if width == 9 and flag.isin([0, 1, -1]).all() and y.median() >= 0 and 0 not in x.array:
         listed = file.path.with_name("labels.txt")  # CVAT's
         classes = TrackFile(listed).head if listed.is_file() else _CLASSES.split()
         table = table.assign(label=x.replace(dict(enumerate(classes, start=1))))
@@ -56,14 +58,11 @@ def read(file: TrackFile, options: ReadOptions) -> Rows:
         table = table.assign(label=x)
     if set(flag) - {-1} == {0, 1}:  # 0 is for all other classes, and for doubtful pedestrians
         table = table[(flag != 0) | (options.labels is not None) & (x > 1) & (not world)]
-    return replace(read_named(table, options, file.path), fps=frame_rate(file))
+    return replace(read_named(table, options, file.path), fps=file.sequence_fps())
 
 
-def frame_rate(file: TrackFile) -> float | None:
-    """The rate in a seqinfo.ini beside the file, or one folder up."""
-    infos = filter(Path.is_file, (up / "seqinfo.ini" for up in file.path.resolve().parents[:2]))
-    return next((declared_fps(TrackFile(info).text().read()) for info in infos), None)
-
-
-def _first_rows(file: TrackFile) -> list[list[str]]:
-    return [re.split("[, ]+", " ".join(row).rstrip(",")) for row in file.sample[:20]]
+def _first_rows(file: TrackFile) -> tuple[int, str, list[list[str]]]:
+    """How many lines precede the rows, the separator, and the cells from the line above them on."""
+    skip = next((number for number, line in enumerate(file.head) if is_data(line)), 0)
+    lines, sep = ["", *file.head][skip : skip + 20], separator(file.head[skip], [])
+    return skip, sep, [split(line.rstrip(",; "), sep) for line in lines]

@@ -86,11 +86,8 @@ class TrackTable:
             and self._unit(x, y, "px" if options.converts else "m") == "px"
         ):
             if x == "x":
-                log.warning(
-                    "%s: x and y are taken for each box's top left corner. If they are its centre, "
-                    "map cx and cy to them in columns=; if the feet, map x and y.",
-                    self.source,
-                )
+                advice = "if they are its centre, map cx and cy to them in columns="
+                log.warning("%s: x and y count as a box's top left corner; %s", self.source, advice)
             share = [0.5, 1] if x == "x" else [0, 0.5]
             return point + share * np.column_stack([get("width"), get("height")]), "px"
         # Game engines and motion capture keep the height in y, and the ground in x and z.
@@ -115,8 +112,8 @@ class TrackTable:
     def _unit(self, x: str, y: str, usual: str) -> str:
         units = {self.columns[x].unit, self.columns[y].unit} - {None} or {usual}
         if len(units) > 1 or not units <= {*METRES, "px", "deg"}:
-            names = " and ".join(repr(self.columns[role].name) for role in (x, y))
-            raise InputError(f"{self.source}: {names} need one length unit")
+            names = " and ".join(repr(self.columns[role].name) for role in sorted({x, y}))
+            raise InputError(f"{self.source}: {names} must be in one length unit")
         return str(units.pop())
 
     def _clock(self) -> tuple[np.ndarray, bool]:

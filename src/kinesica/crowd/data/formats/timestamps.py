@@ -37,14 +37,13 @@ def to_seconds(cells: pd.Series, refuse: Callable[[np.ndarray, str], None]) -> n
 
 
 def _dates(text: pd.Series, day_first: bool) -> np.ndarray:
-    seconds = pd.Series([0.0])
+    seconds = np.zeros(1)
     if not text[0][:4].isdigit():  # these parse slowly, but few differ in more than their seconds
-        seconds = text.str.replace(r"^.*?\d:\d\d:(\d+\.?\d*).*|^.*", r"0\1", regex=True).astype(
-            float
-        )
+        digits = text.str.replace(r"^.*?\d:\d\d:(\d+\.?\d*).*|^.*", r"0\1", regex=True)
+        seconds = digits.to_numpy(dtype=float)
         text = text.str.replace(r"(\d:\d\d):\d+\.?\d*", r"\1", regex=True)
     dates = pd.to_datetime(text, format="mixed", dayfirst=day_first, utc=True, errors="coerce")
-    return _seconds(dates) + seconds.to_numpy()
+    return _seconds(dates) + seconds
 
 
 def _seconds(times: pd.Series) -> np.ndarray:

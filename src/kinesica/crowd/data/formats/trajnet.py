@@ -2,6 +2,7 @@
 
 import json
 import math
+import re
 
 import numpy as np
 import pandas as pd
@@ -14,7 +15,7 @@ _MALFORMED = ValueError, LookupError, TypeError, AttributeError, OverflowError, 
 
 
 def recognises(file: TrackFile) -> bool:
-    return file.sample[0][0].startswith("{")
+    return bool(re.match(r'{.*"(track|scene)" ?: ?{', " ".join(file.sample[0])))
 
 
 def read_file(file: TrackFile) -> tuple[Rows, list[dict], float | None]:
