@@ -31,8 +31,13 @@ headline:
   - duel_metric/after
   - duel_metric/held_out_gain
 
-# The baseline to beat. A run's summary shows its BASELINE/METRIC beside each headline metric.
-baseline: linear_filter
+# The other methods that runs score, as NAME/METRIC or SUBJECT/NAME/METRIC. Each gets a row.
+baselines:
+  [linear_filter, constant_velocity, social_force, velocity_obstacles, dynamic_window, orca, igp,
+   straight_line, matching, ridge]
+# Likewise the recordings themselves, which are not ranked.
+references: [recorded, mocap, human]
+subjects: [gesture, navigation, crowdnav, indoors, similarity, tuning, duel_metric]
 
 # Which way is better: min, max, or a value to be near. The first matching pattern holds, and a
 # metric that matches none is shown without a ranking.
@@ -65,7 +70,8 @@ better:
   "indoors/turning": min
   "collision_rate": min
   "coverage/50": 0.5
-  "coverage/90": 0.9
+  "coverage/90*": 0.9
+  "gain": max
   "full_entropy*": min
   "similarity/*": min
   "tuning/*after": min

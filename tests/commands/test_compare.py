@@ -1,7 +1,12 @@
+import shutil
+import subprocess
+
 import pandas as pd
 import pytest
 
+from kinesica.commands.conf import read_goals
 from kinesica.runs.result import Result
+from kinesica.runs.terminal import print_result
 
 HOSTILE = "=<img src=x onerror=alert(1)>|$a_b$"
 
@@ -49,6 +54,78 @@ def test_a_browser_shows_the_report_with_its_plots(cli, sweep, tmp_path, page):
     assert page.locator("td.best").first.inner_text() == "1.100 ± 0.248"
     drawn = page.evaluate("[...document.images].map(image => [image.alt, image.naturalWidth > 0])")
     assert drawn == [["ade", True], ["fde", True]]
+
+
+@pytest.fixture
+def wide(tmp_path):
+    """A sweep with long settings, six headline metrics and a baseline that beats one row."""
+    names = ["entropy", "ade", "fde", "min_ade", "min_fde", "kde_nll"]
+    for index, strategy in enumerate(["stochastic", "best_single"]):
+        for seed in range(2):
+            metrics = dict.fromkeys(names, index - 10.5 + seed / 100) | {
+                "constant_velocity/ade": -10
+            }
+            typed = {
+                "dataset": "ewap_eth",
+                "strategy": strategy,
+                "interaction": f"weighted_{index}",
+            }
+            overrides = [f"{key}={value}" for key, value in typed.items()]
+            result = Result("finished", metrics, "crowd", seed, overrides, typed, {"unit": "m"})
+            result.save(tmp_path / "wide" / f"{index}-{seed}")
+    return tmp_path / "wide"
+
+
+def test_the_report_says_what_was_run_and_fits_every_screen(cli, wide, tmp_path, page):
+    cli("compare", wide, "-o", "report.html")
+    page.goto((tmp_path / "report.html").as_uri())
+    text = " ".join(page.locator("body").inner_text().split())
+    for expected in [
+        "dataset=ewap_eth",
+        "ade (m) ↓",
+        "constant_velocity baseline -10.000",
+        "constant_velocity beats 1 of 2 configurations on ade.",
+        "The best single path's mean distance from the truth.",
+    ]:
+        assert expected in text
+    assert page.locator("td.beaten").all_inner_texts()[0].startswith("-9.495")
+    for width in range(320, 1700, 60):
+        page.set_viewport_size({"width": width, "height": 720})
+        assert page.evaluate("document.documentElement.scrollWidth") <= width
+        assert width < 1280 or page.locator("th").last.is_visible()
+
+
+@pytest.mark.skipif(not shutil.which("pdflatex"), reason="LaTeX is not installed")
+@pytest.mark.parametrize("layout", [[], ["--pivot"]])
+def test_the_latex_table_fits_a_paper_as_it_is(cli, sweep, wide, tmp_path, layout):
+    cli("compare", wide, "-o", "wide.tex", *layout)
+    cli("compare", sweep, "-o", "hostile.tex", *layout)
+    (tmp_path / "paper.tex").write_text(
+        r"\documentclass{article}\usepackage{booktabs,graphicx}"
+        r"\begin{document}\input{wide}\input{hostile}\end{document}"
+    )
+    typeset = subprocess.run(
+        ["pdflatex", "-halt-on-error", "paper"], capture_output=True, text=True
+    )
+    assert typeset.returncode == 0, typeset.stdout
+    assert "Overfull" not in typeset.stdout
+    assert r"\newlabel{tab:wide}" in (tmp_path / "paper.aux").read_text()
+
+
+def test_a_dropped_tuning_is_announced(cli, tmp_path, capsys):
+    for seed, kept in enumerate([1.0, 0.0]):
+        result = Result("finished", {"gesture/auc": 0.7, "duel_metric/kept": kept}, "gesture", seed)
+        result.save(tmp_path / "tuned" / str(seed))
+    print_result(result, read_goals())
+    assert "validation data, and was dropped" in capsys.readouterr().out
+    outcome = cli("compare", "tuned", "-o", "t.md", "-o", "t.tex", "-o", "t.html")
+    for text in [outcome.out, *(file.read_text() for file in tmp_path.glob("t.*"))]:
+        assert "in 1 of 2 runs, and was dropped" in text
+
+
+def test_every_headline_metric_is_explained():
+    goals = read_goals()
+    assert [name for name in goals.headline if not goals.describe(name).meaning] == []
 
 
 @pytest.mark.parametrize(

@@ -208,8 +208,9 @@ def test_a_runs_summary_shows_the_baseline_to_beat(cli):
     outcome = cli("crowd", "dataset.people=30", "model=linear_filter", "hydra.run.dir=run")
     rows = {row[0]: row[1:] for row in map(str.split, outcome.out.splitlines()) if row}
     ade = json.loads(Path("run/result.json").read_text())["metrics"]["linear_filter/ade"]
-    assert rows["metric"] == ["value", "linear_filter"]
-    assert rows["ade"] == [f"{ade:.3f}"] * 2
+    assert rows["metric"] == ["value", "linear_filter", "constant_velocity", "social_force"]
+    assert rows["ade"][:3] == ["(m)", "↓", f"{ade:.3f}"]
+    assert rows["ade"].count(f"{ade:.3f}") == 2
 
 
 def test_fine_tuning_goes_on_from_the_shipped_model_or_a_run_at_any_frame_rate(crowd):

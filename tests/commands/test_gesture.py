@@ -15,7 +15,7 @@ BRIEF = [
 
 
 def outcome(folder):
-    board = EventAccumulator(str(folder / "tensorboard" / "details")).Reload()
+    board = EventAccumulator(str(folder / "tensorboard")).Reload()
     return json.loads((folder / "result.json").read_text())["metrics"], board
 
 
@@ -24,6 +24,8 @@ def test_the_papers_experiment_leaves_a_model_curves_and_an_animation(cli, tmp_p
     assert (ran.status, ran.err) == (0, "")
     metrics, board = outcome(tmp_path / "run")
     assert metrics["duel_metric/after"] < metrics["duel_metric/before"]
+    tags = sorted(board.Tags()["scalars"])
+    assert (tags[0], tags[-1][:7]) == ("Final/duel_metric/after", "~other/")
     assert {"bottom/reconstruction", "top/reconstruction"} <= set(board.Tags()["scalars"])
     assert (board.Tags()["images"], board.Tags()["audio"]) == (["gestures"], ["gestures/speech"])
     motion = kinesica.read_motion(tmp_path / "run" / "gestures.bvh")

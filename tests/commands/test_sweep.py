@@ -100,10 +100,15 @@ def test_tensorboard_shows_the_swept_settings_and_the_final_metrics(grid, page):
         page.goto(f"{address}#hparams")
         table = page.locator("tf-hparams-table-view")
         table.get_by_text("weighted_mean", exact=True).first.wait_for()
-        for text in ["interaction", "seed", "entropy"]:
+        for text in ["interaction", "seed", "Final/entropy"]:
             assert table.get_by_text(text, exact=True).first.is_visible()
         for run in metrics(grid).values():
             assert table.get_by_text(f"{run['entropy']:#.5g}").first.is_visible()
+        tags = page.request.get(f"{address}data/plugin/scalars/tags").json()
+        assert sorted(tags) == sorted(f"{name}/tensorboard" for name in metrics(grid))
+        for run in tags.values():
+            assert sorted(run)[0] == "Final/entropy"
+            assert "train/log_likelihood" in run
     finally:
         server.kill()
 

@@ -69,7 +69,7 @@ def weights(run):
 
 
 def curves(run):
-    board = EventAccumulator(str(run / "tensorboard" / "details")).Reload()
+    board = EventAccumulator(str(run / "tensorboard")).Reload()
     return {tag: [point.step for point in board.Scalars(tag)] for tag in board.Tags()["scalars"]}
 
 

@@ -7,9 +7,16 @@ from kinesica import InputError
 from kinesica.runs.comparison import compare
 from kinesica.runs.goals import Goals
 from kinesica.runs.result import Result
-from kinesica.runs.table import pivoted, text_of
+from kinesica.runs.table import by_configuration, pivoted, text_of, with_hint
 
-GOALS = Goals(["ade"], {"ade": "min", "entropy*": "min", "wins": "max", "coverage": 0.9})
+GOALS = Goals(
+    ["ade"],
+    {"ade": "min", "entropy*": "min", "wins": "max", "coverage": 0.9},
+    ["cv", "ridge"],
+    ["mocap"],
+    ["gesture", "robot"],
+    {"ade": ["ADE", "error", "Mean error."]},
+)
 
 
 def seeds(values, checksum="one", unit="m", metric="ade", hidden=None, **typed):
@@ -45,6 +52,73 @@ def test_seeds_are_pooled_and_a_lead_within_the_noise_is_told_from_a_clear_one()
     assert [row.runs for row in comparison.rows] == [3, 3, 3]
     assert comparison.rows[1].estimates["ade"].mean == pytest.approx(1.2)
     assert ranks(comparison) == ["best", "tied", ""]
+
+
+def test_rows_that_read_the_same_have_the_same_rank():
+    close = seeds([-1.20401] * 3, model="a") + seeds([-1.20403] * 3, model="b")
+    assert ranks(compared(close)) == ["", ""]
+    assert ranks(compared(close + seeds([-1.0] * 3, model="c"))) == ["best", "best", ""]
+
+
+def beside(results, **scores):
+    return [replace(result, metrics=result.metrics | scores) for result in results]
+
+
+def test_a_baseline_is_one_row_and_what_it_beats_is_marked():
+    results = seeds([1, 1.1], model="a") + seeds([3, 3.1], model="b") + seeds([4], model="c")
+    table = by_configuration(compared(beside(results, **{"cv/ade": 2.0, "mocap/ade": 0.0})))
+    assert [list(map(text_of, row)) for row in table.rows[1:]] == [
+        ["b", "2", "3.050 ± 0.635 †"],
+        ["c", "1", "4.000 †"],
+        ["cv", "baseline", "2.000 ± 0.000"],
+        ["mocap", "reference", "0.000 ± 0.000"],
+    ]
+    assert [row[-1].rank for row in table.rows] == ["best", "", "", "", ""]
+    assert table.findings[0] == "cv beats 2 of 3 configurations on ade."
+
+
+def test_a_model_with_a_baselines_name_keeps_its_own_column():
+    results = beside(seeds([1], model="cv") + seeds([3], model="gp"), **{"cv/ade": 2.0})
+    table = pivoted(compared(results))
+    assert table.header == ["metric", "cv", "gp", "cv (baseline)"]
+    assert [cell.mean for cell in table.rows[0][1:]] == [1, 3, 2]
+
+
+def test_a_baseline_that_depends_on_a_setting_has_a_row_for_each():
+    results = beside(seeds([1], people=5), **{"cv/ade": 2.0})
+    results += beside(seeds([1], people=50), **{"cv/ade": 0.5})
+    found = {row.name: row.estimates["ade"] for row in compared(results).baselines}
+    assert {name: (each.mean, each.rank) for name, each in found.items()} == {
+        "cv with 5": (2.0, ""),
+        "cv with 50": (0.5, "best"),
+    }
+
+
+@pytest.mark.parametrize(
+    ("ours", "theirs"), [("gesture/auc", "ridge/auc"), ("robot/hits", "robot/ridge/hits")]
+)
+def test_baselines_are_found_under_each_evaluations_names(ours, theirs):
+    results = beside(seeds([1], metric=ours), **{theirs: 2.0})
+    (row,) = compared(results, metrics=[ours]).baselines
+    assert (row.name, row.estimates[ours].mean) == ("ridge", 2)
+    assert compared(results, metrics=["*"]).baselines == []
+
+
+def test_what_was_chosen_for_all_runs_is_shown_but_not_what_is_averaged_over():
+    hidden = {"model": "gp", "model.noise": 0.1}
+    results = seeds([1, 2], "eth", hidden=hidden, dataset="eth", rate=3)
+    results += seeds([3, 4], "zara", hidden=hidden, dataset="zara", rate=3)
+    comparison = compared(results, average="dataset")
+    assert comparison.shared == {"job": "crowd", "model": "gp", "rate": "3", "seed": "0,1"}
+    assert comparison.settings["model.noise"] == "0.1"
+
+
+def test_a_heading_has_the_unit_unless_the_rows_differ_in_it():
+    pixels = seeds([9], unit="px", model="b")
+    assert with_hint(by_configuration(compared(pixels)).header[-1]) == "ade (px) ↓"
+    table = by_configuration(compared(seeds([1], model="a") + pixels))
+    assert list(map(with_hint, table.header)) == ["model", "in", "runs", "ade ↓"]
+    assert [row[1] for row in table.rows] == ["m", "px"]
 
 
 @pytest.mark.parametrize(

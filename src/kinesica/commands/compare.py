@@ -6,7 +6,7 @@ from pathlib import Path
 from kinesica.base.files import write_text
 from kinesica.commands.conf import read_goals
 from kinesica.runs.comparison import compare, find_runs
-from kinesica.runs.export import TEXT_FORMATS, as_csv, format_of
+from kinesica.runs.export import as_csv, as_text, format_of
 from kinesica.runs.table import by_configuration, pivoted
 from kinesica.runs.terminal import print_table
 
@@ -17,17 +17,19 @@ def launch(_: str, options: argparse.Namespace) -> None:
     comparison = compare(runs, goals, options.metrics, options.average)
     table = layout(comparison)
 
-    def text(suffix: str) -> str:
-        if suffix == ".html":
+    def text(output: str) -> str:
+        if format_of(output) == ".html":
             from kinesica.runs.report import as_html, plots_of
 
-            return as_html(table, ", ".join(options.folders), plots_of(comparison))
-        if suffix == ".csv":  # a spreadsheet has room for every metric
-            return as_csv(layout(compare(runs, goals, options.metrics or ["*"], options.average)))
-        return TEXT_FORMATS[suffix](table)
+            title = ", ".join(options.folders)
+            return as_html(table, title, plots_of(comparison), settings=comparison.settings)
+        if format_of(output) == ".csv":  # it has room for every metric, the baselines' among them
+            metrics = options.metrics or ["*"]
+            return as_csv(layout(compare(runs, goals, metrics, options.average, baselines=False)))
+        return as_text(table, output)
 
-    outputs = {output: format_of(output) for output in options.output}
+    texts = {output: text(output) for output in options.output}
     print_table(table)
-    for output, suffix in outputs.items():
-        write_text(text(suffix), output)
+    for output, content in texts.items():
+        write_text(content, output)
         print(f"Wrote {output}")

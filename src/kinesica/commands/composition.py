@@ -54,6 +54,15 @@ class Composer:
             if override.key_or_group in self.groups
         ]
 
+    def swept(self, presets: list[str]) -> dict[str, list[str]]:
+        """The values of each key that the overrides sweep over, or else the config's `presets`."""
+        parsed = OverridesParser.create(self.loader).parse_overrides([*presets, *self.overrides])
+        return {
+            key: list(override.sweep_string_iterator())
+            for key, override in {each.key_or_group: each for each in parsed}.items()
+            if override.is_discrete_sweep()
+        }
+
     @contextmanager
     def explained(self) -> Iterator[None]:
         """Turn a mistake in the overrides or in a user's config into an `InputError`."""

@@ -19,4 +19,4 @@ def read_conf(name: str) -> Any:
 
 
 def read_goals() -> Goals:
-    return Goals(**read_conf("compare/goals"))
+    return Goals(**read_conf("compare/goals"), legend=read_conf("compare/legend"))

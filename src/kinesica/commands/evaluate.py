@@ -14,13 +14,14 @@ from kinesica.base.errors import ArgumentError, InputError
 from kinesica.base.files import atomic_write, refuse_overwrite
 from kinesica.base.outputs import require_own, write_output
 from kinesica.commands.composition import resolved
+from kinesica.commands.conf import read_goals
 from kinesica.crowd.data.datasets import track_files
 from kinesica.crowd.data.options import ReadOptions
 from kinesica.crowd.data.read import read_scenes
 from kinesica.crowd.evaluation.site import SiteEvaluation, evaluate_site
 from kinesica.loading import SHIPPED, load, model_path
 from kinesica.runs.estimate import Summary
-from kinesica.runs.export import FORMATS, TEXT_FORMATS, format_of
+from kinesica.runs.export import FORMATS, as_text, format_of
 from kinesica.runs.table import Cell, Table
 from kinesica.runs.terminal import print_table
 
@@ -56,10 +57,10 @@ def main(config: DictConfig) -> None:
     flows = draw_flows(scenes, f"{site}: {people:,} tracks")
     for output, named in outputs.items():
         with atomic_write(output) if named else write_output(output) as temporary:
-            if (suffix := output.suffix.lower()) in _PICTURES:
+            if output.suffix.lower() in _PICTURES:
                 flows.savefig(temporary, dpi=150)
             else:
-                temporary.write_text(_report(suffix, found, flows, f"Forecasts on {site}"), "utf-8")
+                temporary.write_text(_report(output, found, flows, f"Forecasts on {site}"), "utf-8")
         print(f"Wrote {output}")
 
 
@@ -109,7 +110,10 @@ def _table(found: SiteEvaluation, metrics: list[str], notes: list[str]) -> Table
     columns = [_summaries(found, metric) for metric in metrics]
     names = [name for name in found.table.index if any(name in column for column in columns)]
     rows: list[list[Cell]] = [[name, *(column.get(name) for column in columns)] for name in names]
-    return Table(["model", *metrics], 1, [rows], notes, [])
+    goals = read_goals()
+    return Table(
+        ["model", *(goals.describe(name, "m", "m") for name in metrics)], 1, [rows], notes, []
+    )
 
 
 def _print(found: SiteEvaluation) -> None:
@@ -119,12 +123,14 @@ def _print(found: SiteEvaluation) -> None:
     print_table(_table(found, coverage, found.notes))
 
 
-def _report(suffix: str, found: SiteEvaluation, flows: Figure, title: str) -> str:
+def _report(output: Path, found: SiteEvaluation, flows: Figure, title: str) -> str:
     table = replace(_table(found, list(found.table), found.notes), warnings=found.warnings)
-    if suffix in TEXT_FORMATS:
-        return TEXT_FORMATS[suffix](table)
-    from kinesica.runs.report import as_html
+    if format_of(output) != ".html":
+        return as_text(table, output)
+    from kinesica.runs.report import Entry, as_html
 
-    plots = {metric: [list(_summaries(found, metric).items())] for metric in found.table}
-    marks = {"gain": 0.0} | {metric: 0.9 for metric in plots if metric.startswith("coverage/90")}
-    return as_html(table, title, plots, {"Flows": flows}, marks)
+    plots = {
+        metric: [[Entry(*entry) for entry in _summaries(found, metric.name).items()]]
+        for metric in table.metrics
+    }
+    return as_html(table, title, plots, {"Flows": flows}, {"gain": 0.0})

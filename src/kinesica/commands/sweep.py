@@ -6,7 +6,7 @@ import re
 import secrets
 import sys
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
@@ -15,11 +15,11 @@ from hydra.types import RunMode
 from omegaconf import OmegaConf
 
 from kinesica.base.errors import InputError
-from kinesica.base.files import checksum
 from kinesica.base.outputs import require_own
 from kinesica.commands.composition import Composer
 from kinesica.commands.conf import read_goals
 from kinesica.commands.job import execute
+from kinesica.commands.job_folders import JobFolders
 from kinesica.runs.comparison import compare
 from kinesica.runs.result import Result
 from kinesica.runs.table import by_configuration
@@ -30,7 +30,7 @@ def launch(command: str, options: argparse.Namespace) -> None:
     # The random part keeps apart two commands that start in the same second.
     stamp = f"{time.strftime('%Y-%m-%d_%H-%M-%S')}_{secrets.token_hex(2)}"
     OmegaConf.register_new_resolver("stamp", lambda: stamp, replace=True)
-    OmegaConf.register_new_resolver("job_folder", job_folder, replace=True)
+    OmegaConf.register_new_resolver("job_folder", JobFolders(), replace=True)
     sys.path.append(str(Path.cwd()))  # where a `_target_` of the user's own is most likely to be
     composer = Composer(command, options)
     hydra, name, overrides = composer.hydra, composer.name, composer.overrides
@@ -57,6 +57,12 @@ def _sweep(composer: Composer, task: Callable) -> list[tuple[Path, Result]]:
     record = Path(master.hydra.sweep.dir) / "multirun.yaml"
     if not (record.is_file() and re.search(rb"(?s)config_sources:.*kinesica", record.read_bytes())):
         require_own(record)
+    presets = [
+        f"{key}={values}" for key, values in (master.hydra.sweeper.get("params") or {}).items()
+    ]
+    existing = [folder.name for folder in record.parent.glob("*/")]
+    folders = JobFolders(composer.swept(presets), existing)
+    OmegaConf.register_new_resolver("job_folder", folders, replace=True)
     batches = composer.hydra.multirun(composer.name, task, overrides)
     return [job.return_value for batch in batches for job in batch]
 
@@ -65,15 +71,6 @@ def _into(overrides: list[str], key: str, unused: str) -> list[str]:
     """`overrides`, in which a folder named only by the `unused` key is `key`'s, and not ignored."""
     meant = [line.replace(unused, key, 1) for line in overrides if line.startswith(f"{unused}=")]
     return [*meant, *overrides]
-
-
-def job_folder(job: str, overrides: Sequence[str]) -> str:
-    """A job's folder in a sweep, named by its settings so that a repeated sweep finds it again."""
-    settings = sorted(overrides)
-    short = (re.sub(r"=.*/(?=.)", "=", setting) for setting in settings)  # a path's last part
-    readable = "_".join(re.sub(r"[^\w.]+", "-", setting).strip("-")[:40] for setting in short)
-    digest = checksum(repr([job, settings]).encode())
-    return f"{readable[:100] or job}_{digest[:8]}"
 
 
 def _report_run(folder: Path, result: Result) -> None:

@@ -17,6 +17,9 @@ _COLOURS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#d55e00", "#56b4e9", "#
 INK = "#222222"
 _OUTLIERS = 0.03  # the share of sampled points on each side that may fall outside the picture
 _MOST_DOTS = 20_000  # of the scene's other tracks
+_AREA, _FRAME = 34, (0.5, 1.1)  # square inches for the paths; inches for the text around them
+_SHAPES = 0.65, 2.5  # the least and the most width for a height of 1
+_PADDING = 0.04  # around the paths, as a share of their extent
 
 
 def draw_forecast(
@@ -37,7 +40,7 @@ def draw_forecast(
         scene: Gives the background: its photo, or else its other tracks.
         title: Stands above the picture.
     """
-    figure = Figure(figsize=(8, 6.2), layout="constrained")
+    figure = Figure(layout="constrained")
     axes = figure.subplots()
     place = draw_scene(axes, scene)
     past = place(np.asarray(history))
@@ -51,7 +54,7 @@ def draw_forecast(
         ("forecast", best, {"colors": colours, "linewidths": 2.4}),
         ("truth", truth, {"colors": INK, "linewidths": 1.2, "linestyles": (0, (2, 1.5))}),
     ]
-    keys = []
+    keys, corners = [], [now]
     for label, points, style in layers:
         if points is None:
             continue
@@ -64,13 +67,12 @@ def draw_forecast(
         # A few wild samples must not shrink everything else.
         margin = _OUTLIERS if points is samples else 0
         if len(shown := lines[~np.isnan(lines[..., 0])]):
-            axes.update_datalim(np.quantile(shown, [margin, 1 - margin], axis=0))
+            corners.append(np.quantile(shown, [margin, 1 - margin], axis=0))
         keys.append(_key(label, style))
     axes.scatter(
         now[:, 0], now[:, 1], c=colours, s=32, edgecolors="white", linewidths=0.8, zorder=3
     )
-    if axes.images:
-        frame_photo(axes)
+    _crop(figure, axes, np.concatenate(corners))
     axes.set_title(title, loc="left", fontsize=11, parse_math=False)
     figure.legend(handles=keys, loc="outside lower center", ncols=len(keys), frameon=False)
     return figure
@@ -101,17 +103,40 @@ def draw_scene(
 
 
 def frame_photo(axes: Axes) -> None:
-    """Show the photo and the paths that leave it, up to one photo's size on each side.
+    """Show the photo and the paths that leave it."""
+    photo, wanted = _photo(axes), axes.dataLim.get_points()
+    padding = _PADDING * (photo[1] - photo[0]) * np.sign(wanted - photo)
+    (left, top), (right, bottom) = (wanted + padding).clip(*_reach(axes))
+    axes.set(xlim=(left, right), ylim=(bottom, top))
+
+
+def _crop(figure: Figure, axes: Axes, points: np.ndarray) -> None:
+    """Show just the `points` (n, 2), in a figure of their proportions."""
+    if axes.images:
+        points = points.clip(*_reach(axes))
+    low, high = np.nanmin(points, axis=0), np.nanmax(points, axis=0)
+    # Someone who stands alone still gets some of their surroundings.
+    least = max(axes.dataLim.size.max() / 10, 1) if np.isfinite(axes.dataLim.size).all() else 1
+    size = (high - low).clip(min=least) * (1 + 2 * _PADDING)
+    shape = np.clip(size[0] / size[1], *_SHAPES)
+    size = np.array([shape, 1]) * max(size[0] / shape, size[1])
+    across, along = ((low + high + np.array([-size, size])) / 2).T
+    axes.set(xlim=across, ylim=along[::-1] if axes.images else along, adjustable="box")
+    figure.set_size_inches(*(np.sqrt([_AREA * shape, _AREA / shape]) + _FRAME))
+
+
+def _reach(axes: Axes) -> np.ndarray:
+    """The corners (2, 2) of the photo, with one photo's size more on each side.
 
     Beyond that lies the horizon, where perspective sends points arbitrarily far.
     """
+    photo = _photo(axes)
+    return photo + np.outer([-1, 1], photo[1] - photo[0])
+
+
+def _photo(axes: Axes) -> np.ndarray:
     left, right, bottom, top = axes.images[0].get_extent()
-    photo = np.array([[left, top], [right, bottom]])
-    size = photo[1] - photo[0]
-    wanted = axes.dataLim.get_points()
-    padding = 0.03 * size * np.sign(wanted - photo)
-    (left, top), (right, bottom) = np.clip(wanted + padding, photo[0] - size, photo[1] + size)
-    axes.set(xlim=(left, right), ylim=(bottom, top))
+    return np.array([[left, top], [right, bottom]])
 
 
 def _key(label: str, style: dict) -> Line2D:

@@ -12,8 +12,9 @@ from pathlib import Path
 from kinesica.base.errors import InputError, unknown
 from kinesica.base.files import checksum
 from kinesica.base.outputs import is_output
+from kinesica.runs.contest import Row, baseline_rows, rank
 from kinesica.runs.estimate import Estimate
-from kinesica.runs.goals import Goals, select
+from kinesica.runs.goals import Goals, Metric, select
 from kinesica.runs.result import CONFIG_FILE, RESULT_FILE, Result
 
 _NEVER_COMPARED = {"seed", "threads"}
@@ -22,25 +23,31 @@ _LAST_RESORTS = {"data", "code"}  # become columns only where no real setting te
 _RULES = re.compile(r"evaluation(\.\w+)?|one_step\.(goals|absolute_clock|split)")
 _UNRESOLVED = re.compile(r"\$\{oc\.select:([\w.]+),(\w+)\}")  # as 0.1.0 stored some values
 _ABSENT = "–"
-
-
-@dataclass(frozen=True)
-class Row:
-    """One configuration. Rows are ranked against each other only within a `contest`."""
-
-    settings: dict[str, str]
-    estimates: dict[str, Estimate]
-    runs: int
-    contest: int
+_KEPT = "duel_metric/kept"
 
 
 @dataclass(frozen=True)
 class Comparison:
+    """Runs pooled into `rows`, which differ in the settings `keys`.
+
+    `settings` holds what all the runs have in common, and `shared` the part of it that was chosen:
+    the job, the option of each config group, what was typed, the seeds and the release.
+    """
+
     keys: list[str]
-    metrics: list[str]
+    metrics: list[Metric]
     rows: list[Row]
+    baselines: list[Row]
+    settings: dict[str, str]
+    shared: dict[str, str]
     failures: list[str]
     notes: list[str]
+    warnings: list[str]
+
+    @property
+    def contests(self) -> list[list[Row]]:
+        """The rows that took each test, followed by its baselines."""
+        return _contests([*self.rows, *self.baselines])
 
 
 def find_runs(folders: Iterable[Path]) -> dict[Path, Result]:
@@ -64,8 +71,17 @@ def compare(
     goals: Goals,
     metrics: list[str] | None = None,
     average: str | None = None,
+    baselines: bool = True,
 ) -> Comparison:
-    """Pool `runs` by configuration. `metrics` are globs; `average` is a setting to average over."""
+    """Pool `runs` by configuration, and rank them.
+
+    Args:
+        runs: By folder.
+        goals: Which metrics lead, and which way they are better.
+        metrics: Globs for the metrics to show instead.
+        average: A setting to average over.
+        baselines: Whether the baselines that the runs scored get rows, and are ranked too.
+    """
     failures = [
         f"{' '.join(result.overrides)} ({folder}): {result.error}".lstrip()
         for folder, result in runs.items()
@@ -75,6 +91,8 @@ def compare(
     if not finished:
         raise InputError("\n  ".join(["There is no finished run to compare.", *failures]))
     results, notes = _without_repeats([_comparable(result) for result in finished])
+    settings, shared = _common_settings(results)
+    warnings = _dropped_tunings(results)
     if average:
         results, more_notes = _averaged(results, average)
         notes += more_notes
@@ -85,9 +103,18 @@ def compare(
             raise unknown("metric", pattern, names)
     results = [replace(r, settings=r.settings | {"data": _data_label(r)}) for r in results]
     keys = _varied_keys(results)
+    units = {result.units for result in results}
+    if len(units) > 1:  # a heading cannot name them, so each row does
+        results = [replace(r, settings=r.settings | {"in": r.units[1]}) for r in results]
+        keys.append("in")
+    length, error = units.pop() if len(units) == 1 else ("", "")
+    described = [goals.describe(name, length or "", error or "") for name in shown]
     rows = _pooled(results, keys, shown)
-    for name in shown:
-        _rank(rows, name, goals)
+    contests = _contests(rows) if baselines else []
+    others = [row for contest in contests for row in baseline_rows(contest, shown, goals)]
+    for contest in _contests(rows + others):
+        for metric in described:
+            rank(contest, metric)
     if partial := [m for m in shown if any(_lacks_seeds(row, m) for row in rows)]:
         notes.append(f"Some runs have no {', '.join(partial)}: the mean is over the others.")
     for note in dict.fromkeys(note for result in results for note in result.notes):
@@ -95,7 +122,7 @@ def compare(
         notes.append(note if everywhere else f"On some of the data, {note}")
     if len({row.contest for row in rows}) > 1:
         notes.append("Runs scored on different data, in other units or ways are ranked apart.")
-    return Comparison(keys, shown, rows, failures, notes)
+    return Comparison(keys, described, rows, others, settings, shared, failures, notes, warnings)
 
 
 def _natural_order(text: str) -> list[str | int]:
@@ -126,6 +153,33 @@ def _varied_keys(results: list[Result]) -> list[str]:
             keys.append(key)
             groups = _grouped(results, keys)
     return keys
+
+
+def _common_settings(results: list[Result]) -> tuple[dict[str, str], dict[str, str]]:
+    """The settings that all `results` have alike, and those among them that someone chose."""
+    first, common = results[0], {}
+    for key in ["job", *sorted(first.settings.keys() - {"seed"})]:
+        if all(_value(result, key) == _value(first, key) for result in results):
+            common[key] = _value(first, key)
+    common = {key: value for key, value in common.items() if value not in (_ABSENT, "")}
+    groups = {key.partition(".")[0] for key in first.settings if "." in key}
+    chosen = {"job", "version", *groups, *(key for result in results for key in result.typed_keys)}
+    seeds = ",".join(map(str, sorted({result.seed for result in results})))
+    return common, {key: value for key, value in common.items() if key in chosen} | {"seed": seeds}
+
+
+def _dropped_tunings(results: list[Result]) -> list[str]:
+    """A warning for each configuration whose scores are not all those of a tuned model."""
+    keys, warnings = _varied_keys(results), []
+    for values, group in _grouped(results, keys).items():
+        if dropped := sum(result.metrics.get(_KEPT) == 0 for result in group):
+            which = " ".join(f"{key}={value}" for key, value in zip(keys, values, strict=True))
+            runs = f" in {dropped} of {len(group)} runs" * (len(group) > 1)
+            warnings.append(
+                f"The tuning{f' of {which}' * bool(which)} did not help on the validation data"
+                f"{runs}, and was dropped. Those scores are the untuned model's."
+            )
+    return warnings
 
 
 def _without_repeats(results: list[Result]) -> tuple[list[Result], list[str]]:
@@ -219,23 +273,12 @@ def _pooled(results: list[Result], keys: list[str], metrics: list[str]) -> list[
         scores = {m: tuple(r.metrics[m] for r in group if m in r.metrics) for m in metrics}
         estimates = {name: Estimate(seeds) for name, seeds in scores.items() if seeds}
         settings = dict(zip(keys, values, strict=True))
-        rows.append(Row(settings, estimates, len(group), contests.index(contest)))
+        rows.append(Row(settings, estimates, len(group), contests.index(contest), results=group))
     return sorted(rows, key=lambda row: row.contest)
 
 
-def _rank(rows: list[Row], metric: str, goals: Goals) -> None:
-    """Mark, in each contest, the best row on `metric` and those that it does not clearly beat."""
+def _contests(rows: list[Row]) -> list[list[Row]]:
     contests = defaultdict(list)
     for row in rows:
-        estimate = row.estimates.get(metric)
-        if estimate and (cost := goals.shortfall(metric, estimate.mean)) is not None:
-            contests[row.contest].append((cost, estimate, row))
-    for entries in contests.values():
-        if len({cost for cost, _, _ in entries}) < 2:
-            continue
-        lowest, best, _ = min(entries, key=lambda entry: entry[0])
-        for cost, estimate, row in entries:
-            if cost == lowest:
-                row.estimates[metric] = replace(estimate, rank="best")
-            elif estimate.within_noise(best, cost - lowest):
-                row.estimates[metric] = replace(estimate, rank="tied")
+        contests[row.contest].append(row)
+    return list(contests.values())

@@ -2,6 +2,7 @@
 
 import math
 import statistics
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Literal
 
@@ -9,13 +10,21 @@ from scipy.special import stdtrit
 
 Rank = Literal["best", "tied", ""]
 
+_DECIMALS, _MOST_DECIMALS = 3, 6
+
 
 @dataclass(frozen=True)
 class Estimate:
-    """One value a seed. `rank` is "best", "tied" (within the best's noise) or empty."""
+    """One value a seed. It is printed and compared to so many `decimals`.
+
+    `rank` is "best", "tied" (within the best's noise) or empty, and `beaten` says that a baseline
+    does better.
+    """
 
     values: tuple[float, ...]
     rank: Rank = ""
+    beaten: bool = False
+    decimals: int = _DECIMALS
 
     @property
     def mean(self) -> float:
@@ -57,6 +66,13 @@ class Summary:
     interval: float | None
     count: int
     rank: Rank = ""
+    decimals: int = _DECIMALS
 
 
 Score = Estimate | Summary
+
+
+def decimals_for(means: Iterable[float]) -> int:
+    """Enough to show three digits of the largest of a metric's `means`, whatever its size."""
+    largest = max(map(abs, means), default=0) or 1
+    return min(_MOST_DECIMALS, max(_DECIMALS, 2 - math.floor(math.log10(largest))))

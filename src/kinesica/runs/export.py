@@ -1,4 +1,4 @@
-"""A table as CSV, Markdown or LaTeX. Users' text stays text in each."""
+"""A table as CSV or Markdown, and the choice of a format. Users' text stays text in each."""
 
 import re
 from collections.abc import Sequence
@@ -7,14 +7,8 @@ from pathlib import Path
 from kinesica.base.errors import unknown
 from kinesica.base.files import PathLike, csv_text
 from kinesica.runs.estimate import Score
-from kinesica.runs.table import Cell, Table, is_best, text_of
-
-_LATEX = str.maketrans(
-    {character: rf"\{character}" for character in "&%$#_{}"}
-    | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
-    | {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "[": "{[}", "\n": " "}
-    | {"±": r"$\pm$", "≈": r"$\approx$", "–": "--"}
-)
+from kinesica.runs.latex import as_latex
+from kinesica.runs.table import Cell, Table, is_best, text_of, with_hint
 
 
 def as_csv(table: Table) -> str:
@@ -24,12 +18,12 @@ def as_csv(table: Table) -> str:
     records = []
     for row in table.rows:
         record: dict[str, object] = {}
-        for name, cell in zip(table.header, row, strict=True):
+        for name, cell in zip(map(text_of, table.header), row, strict=True):
             if isinstance(cell, Score):
                 parts = {"interval": cell.interval, "count": cell.count, "rank": cell.rank}
                 record |= {name: cell.mean} | {f"{name} {k}": v for k, v in parts.items()}
             else:
-                record[name] = cell
+                record[name] = text_of(cell)
         records.append(record)
     return csv_text(pd.DataFrame(records))
 
@@ -39,33 +33,30 @@ def as_markdown(table: Table) -> str:
         return re.sub(r"([\\`*\[\]<>|&~$]|\b_|_\b)", r"\\\1", " ".join(text.split()))
 
     def line(cells: Sequence[Cell]) -> str:
-        texts = [("**{}**" if is_best(c) else "{}").format(escaped(text_of(c))) for c in cells]
+        texts = [("**{}**" if is_best(c) else "{}").format(escaped(with_hint(c))) for c in cells]
         return f"| {' | '.join(texts)} |"
 
     rule = line(["---"] * table.labels + ["--:"] * (len(table.header) - table.labels))
     grid = "\n".join([line(table.header), rule, *map(line, table.rows)])
-    return "\n\n".join([grid, *map(escaped, _remarks(table))]) + "\n"
+    remarks = [
+        *(f"Warning: {warning}" for warning in table.warnings),
+        table.shared_line,
+        " ".join(table.key("Bold")),
+        *table.notes,
+        *table.findings,
+        *(f"Failed: {failure}" for failure in table.failures),
+    ]
+    return "\n\n".join([grid, *map(escaped, filter(None, remarks))]) + "\n"
 
 
-def as_latex(table: Table) -> str:
-    """A `tabular` in the style of the booktabs package, with the notes as comments."""
-
-    def line(cells: Sequence[Cell]) -> str:
-        forms = [r"\textbf{{{}}}" if is_best(cell) else "{}" for cell in cells]
-        texts = [f.format(text_of(c).translate(_LATEX)) for f, c in zip(forms, cells, strict=True)]
-        return " & ".join(texts) + r" \\"
-
-    columns = "l" * table.labels + "r" * (len(table.header) - table.labels)
-    lines = [rf"\begin{{tabular}}{{{columns}}}", r"\toprule", line(table.header)]
-    for section in table.sections:
-        lines += [r"\midrule", *map(line, section)]
-    lines += [r"\bottomrule", r"\end{tabular}"]
-    lines += [f"% {' '.join(remark.split())}" for remark in _remarks(table)]
-    return "\n".join(lines) + "\n"
+FORMATS = (".csv", ".md", ".tex", ".html")
 
 
-TEXT_FORMATS = {".csv": as_csv, ".md": as_markdown, ".tex": as_latex}
-FORMATS = (*TEXT_FORMATS, ".html")
+def as_text(table: Table, path: PathLike) -> str:
+    """`table` in the format that `path` ends in, which is any of `FORMATS` but HTML."""
+    if format_of(path) == ".tex":
+        return as_latex(table, Path(path).stem)
+    return {".csv": as_csv, ".md": as_markdown}[format_of(path)](table)
 
 
 def format_of(path: PathLike) -> str:
@@ -73,8 +64,3 @@ def format_of(path: PathLike) -> str:
     if (suffix := Path(path).suffix.lower()) not in FORMATS:
         raise unknown("output format", suffix, FORMATS)
     return suffix
-
-
-def _remarks(table: Table) -> list[str]:
-    failures = [f"Failed: {failure}" for failure in table.failures]
-    return [*(f"Warning: {warning}" for warning in table.warnings), *table.notes, *failures]

@@ -19,6 +19,9 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
     from PIL.Image import Image
 
+# TensorBoard sorts by tag. A capital comes before the curves' names, and a tilde after them.
+_HEADLINE, _OTHER = "Final", "~other"
+
 
 class Run:
     """The folder of a job in progress.
@@ -33,9 +36,7 @@ class Run:
         self.folder = folder
         self.checkpoint_path = folder / CHECKPOINT_FILE
         self.files: list[str] = []
-        # HParams orders its columns by sub-folder, so details stay behind the headline metrics.
-        self._headlines = FolderLogger(folder / "tensorboard")
-        self.logger = FolderLogger(folder / "tensorboard" / "details")
+        self.logger = FolderLogger(folder / "tensorboard")
 
     @contextmanager
     def output(self, name: str) -> Iterator[Path]:
@@ -74,16 +75,15 @@ class Run:
         }
         # `log_hyperparams` would add an experiment summary, which hides other runs' columns.
         _, start, end = hparams(plain, {})
-        grid = self._headlines.experiment.file_writer
+        grid = self.logger.experiment.file_writer
         grid.add_summary(start)
-        for name, value in metrics.items():
-            (self._headlines if name in headline else self.logger).log_metrics({name: value}, 0)
+        groups = {name: _HEADLINE if name in headline else _OTHER for name in metrics}
+        self.logger.log_metrics({f"{groups[name]}/{name}": metrics[name] for name in metrics}, 0)
         grid.add_summary(end)
 
     def close(self) -> None:
         """Write out what has been logged."""
-        for logger in (self.logger, self._headlines):
-            logger.finalize("finished")
+        self.logger.finalize("finished")
 
     def _show(self, name: str, picture: Path) -> None:
         image = Summary.Image(encoded_image_string=picture.read_bytes())

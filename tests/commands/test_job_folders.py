@@ -1,0 +1,40 @@
+from itertools import product
+
+import pytest
+
+from kinesica.commands.job_folders import JobFolders
+
+FIXED = [f"a.long.setting.number_{n}=some_long_value" for n in range(6)]
+
+
+def test_a_name_begins_with_what_is_swept():
+    folders = JobFolders({"strategy": ["joint", "bagged"], "seed": ["0", "1"]})
+    name = folders("crowd", ["dataset.path=/data/hall.csv", "seed=1", "strategy=joint"])
+    assert name[:-9] == "strategy-joint_seed-1_dataset.path-hall.csv"
+
+
+@pytest.mark.parametrize(
+    "swept",
+    [
+        {"zeta": ["0.1", "0.2"]},
+        {"dataset.path": ["/data/anna/takes", "/data/ben/takes"]},
+        {
+            "dataset.path": [
+                f"recording_of_the_main_hall_on_{day}.csv" for day in ("monday", "friday")
+            ]
+        },
+        {f"evaluation.planner.temperament.weight_{n}": ["1", "2"] for n in range(5)},
+    ],
+)
+def test_jobs_differ_by_more_than_their_checksums(swept):
+    jobs = list(product(*([f"{key}={value}" for value in values] for key, values in swept.items())))
+    names = {JobFolders(swept)("crowd", [*FIXED, *job])[:-9] for job in jobs}
+    assert len(names) == len(jobs)
+    assert max(map(len, names)) <= 100
+
+
+def test_a_job_keeps_its_folder_when_another_setting_is_swept():
+    job = ["model=gp", "seed=0"]
+    first = JobFolders({"seed": ["0", "1"]})("crowd", job)
+    assert JobFolders({"model": ["gp", "mixture"]})("crowd", job) != first
+    assert JobFolders({"model": ["gp", "mixture"]}, ["other", first])("crowd", job) == first
