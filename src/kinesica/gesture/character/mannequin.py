@@ -48,7 +48,7 @@ def mannequin_character(body: Body | None = None) -> Character:
     mesh = replace(mannequin.mesh, places=metres * (mannequin.mesh.places + hips))
 
     gltf = skeleton_gltf(skeleton)
-    gltf.tree["nodes"][0]["translation"] = (metres * hips).tolist()
+    gltf.all("nodes")[0]["translation"] = (metres * hips).tolist()
     inverse_binds = np.tile(np.eye(4, dtype=np.float32), (len(skeleton), 1, 1))
     inverse_binds[:, 3, :3] = -metres * (mannequin.places + hips)  # glTF stores columns
     skin = {
@@ -62,7 +62,7 @@ def mannequin_character(body: Body | None = None) -> Character:
         "mesh": gltf.add("meshes", {"name": "Mannequin", "primitives": primitives}),
         "skin": gltf.add("skins", skin),
     }
-    gltf.tree["scenes"][0]["nodes"].append(gltf.add("nodes", node))
+    gltf.all("scenes")[0]["nodes"].append(gltf.add("nodes", node))
     return Character(gltf)
 
 

@@ -3,7 +3,6 @@
 import base64
 import zlib
 from collections.abc import Iterator
-from dataclasses import replace
 from functools import lru_cache
 from typing import Any
 
@@ -31,7 +30,8 @@ SCENE: dict[str, Any] = {
     "ledge": 0.016,  # the step in depth that gets an outline
     "tones": TONES,
 }
-BLOCK = 300  # frames that are posed, or packed for a page, at a time
+BLOCK = 300  # frames that a page unpacks at a time
+_POSED = 4096  # frames at a time, for the camera's path
 _TILE_WIDTH = 0.25
 _ROAMING = 0.3  # how far the pelvis may stray from the middle before the camera follows
 _FLOOR_FRAMES = 60  # the most that the floor's height is judged from
@@ -53,8 +53,8 @@ class Figure:
         self.motion, self.mannequin = motion, _mannequin(body or find_body([motion]))
         stature = float(np.ptp(self.mannequin.mesh.places[:, 1]))
         self.views = {
-            "whole": (stature / 2 + 0.02, 1.15, stature + 0.36),
-            "close": (stature - 0.42, 1.1, 1.2),
+            "whole": (stature / 2 + 0.02, 1.4, stature + 0.36),
+            "close": (stature - 0.42, 1.25, 1.2),
         }
         self._origins = self._camera_path()
 
@@ -70,19 +70,10 @@ class Figure:
 
     def _camera_path(self) -> np.ndarray:
         """The point (frames, 3) of the floor that the camera looks at. It moves only if it must."""
-        mannequin, motion = self.mannequin, self.motion
-        body = mannequin.body
-        line = body.skeleton.lineage(body.anatomy.pelvis)
-        joints = [replace(body.skeleton.joints[j], parent=row - 1) for row, j in enumerate(line)]
-        trunk = Motion(
-            replace(body.skeleton, joints=tuple(joints)),
-            *(
-                each[:, line].detach().cpu().float()
-                for each in (motion.rotations, motion.translations)
-            ),
-            motion.fps,
-        )
-        pelvis = (body.scale * trunk.positions()[:, -1] @ body.axes.T).numpy()
+        mannequin, motion, body = self.mannequin, self.motion, self.mannequin.body
+        blocks = (motion[first : first + _POSED] for first in range(0, len(motion), _POSED))
+        places = torch.cat([block.positions()[:, [body.anatomy.pelvis]] for block in blocks])
+        pelvis = (body.scale * places[:, 0].detach().cpu().float() @ body.axes.T).numpy()
         middle = np.median(pelvis, axis=0)
         strayed = pelvis - middle
         path = middle + strayed - _ROAMING * np.tanh(strayed / _ROAMING)
@@ -103,17 +94,16 @@ def floor_tiles() -> np.ndarray:
 
 def palette() -> np.ndarray:
     """`TONES` colours (colours, 3) for the floor, ending in its shadow, then for each material."""
-    ramps: list[tuple[tuple[float, ...], tuple[str, ...]]] = [
-        ((0, TONES - 2, TONES - 1), (BACKGROUND, TILE, SHADOW))
-    ]
+    ramps = [_ramp({0: BACKGROUND, TONES - 2: TILE, TONES - 1: SHADOW})]
     for _, outline, shade, colour, highlight in MATERIALS:
-        stops = (0, 1, 0.4 * TONES, 0.75 * TONES, TONES - 1)
-        ramps.append((stops, (outline, shade, shade, colour, highlight)))
-    tones = []
-    for stops, names in ramps:
-        channels = np.array(list(map(ImageColor.getrgb, names))).T
-        tones.append(np.array([np.interp(range(TONES), stops, each) for each in channels]).T)
-    return np.concatenate(tones).round().astype(np.uint8)
+        stops = {0: outline, 1: shade, 0.4 * TONES: shade, 0.75 * TONES: colour}
+        ramps.append(_ramp(stops | {TONES - 1: highlight}))
+    return np.concatenate(ramps).round().astype(np.uint8)
+
+
+def _ramp(stops: dict[float, str]) -> np.ndarray:
+    channels = np.array(list(map(ImageColor.getrgb, stops.values()))).T
+    return np.array([np.interp(range(TONES), list(stops), each) for each in channels]).T
 
 
 def figure_json(motion: Motion, body: Body | None = None) -> dict[str, Any]:
