@@ -135,7 +135,7 @@ def test_hands_stay_outside_a_stout_body_and_are_left_alone_by_a_slim_one(figure
     slim, stout = figure(girth=0.5), figure(girth=2.3)
     unaided = perform(slim)
     assert errors(line, slim, unaided)[:4].max() < 0.5
-    assert (depths(unaided, stout) > 0.05).any(1).mean() > 0.5
+    assert depths(unaided, stout).max() > 0.15
     assert depths(perform(stout), stout).max() < 0.03
 
 

@@ -44,10 +44,10 @@ class Character:
 
     def __init__(self, gltf: Gltf, bones: Mapping[str, str] | None = None) -> None:
         self._gltf = gltf
-        if EXTENSION in gltf.all("extensionsUsed"):
-            raise InputError("a VRM animation, not a character: name the avatar's .vrm.")
         named = list(map(str, bones.values())) if isinstance(bones, Mapping) else []
         with refusing_damage():
+            if EXTENSION in gltf.all("extensionsUsed"):
+                raise InputError("a VRM animation, not a character: name the avatar's .vrm.")
             self._armature = armature = Armature(gltf, named=named)
             self._is_vrm = bool(vrm_bones(gltf))
             surface, skinned = read_surface(gltf, armature), read_skinned(gltf, armature)

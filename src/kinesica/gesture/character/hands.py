@@ -19,6 +19,7 @@ from kinesica.gesture.data.rotations import slerp
 from kinesica.gesture.model.clearance import Clearance
 
 LEEWAY = math.radians(7)  # by which an arm may be turned only to give a hand room
+ROOMY_ROUNDS = 2  # which make most of the room
 TOUCHING = (-0.04, 0.01, 0.01, 0.01, 0.003)  # the least room, as `Build.room`
 
 
@@ -42,15 +43,17 @@ class Hands:
     def clear(self, rotations: Tensor) -> None:
         """Turn the arms in the figure's `rotations` (frames, bones, 4), in place."""
         upper, before = self.body.joints, rotations[:, self.arms]
-        rotations[:, upper] = self.roomy(rotations[:, upper], rotations)
-        after = rotations[:, self.arms]
+        hands = self.roomy.hands(rotations, rotations)
+        rotations[:, upper] = self.roomy.push(rotations[:, upper], hands, ROOMY_ROUNDS)
+        if not (frames := (rotations[:, self.arms] != before).flatten(1).any(1)).any():
+            return
+        moved, before = rotations[frames], before[frames]
+        after = moved[:, self.arms]
         cosines = (_directions(before) * _directions(after)).sum(-1).unflatten(1, (2, 2))
         shares = LEEWAY / cosines.amin(1).clamp(-1, 1).acos().clamp(min=LEEWAY)
-        if (frames := (shares < 1).any(1)).any():
-            held = rotations[frames]
-            held[:, self.arms] = slerp(before, after, shares.repeat(1, 2)[..., None])[frames]
-            held[:, upper] = self.tight(held[:, upper], held)
-            rotations[frames] = held
+        moved[:, self.arms] = slerp(before, after, shares.repeat(1, 2)[..., None])
+        moved[:, upper] = self.tight.push(moved[:, upper], hands[frames])
+        rotations[frames] = moved
 
 
 def _directions(arms: Tensor) -> Tensor:

@@ -45,11 +45,12 @@ class Retargeter:
             raise InputError("The body has another skeleton than the motion.")
         self._transfer = _Transfer(Source(body.mean_pose, body), joints, hands) if body else None
 
-    @torch.no_grad()
     def __call__(self, motion: Motion) -> Motion:
         if motion.skeleton.names != self.skeleton.names:
             raise InputError("This motion has another skeleton than the retargeter was made for.")
-        poses = (values.cpu().float() for values in (motion.rotations, motion.translations))
+        poses = (
+            values.detach().cpu().float() for values in (motion.rotations, motion.translations)
+        )
         motion = Motion(motion.skeleton, *poses, motion.fps)
         if not len(motion):
             return replace(zero_pose(self.joints.skeleton)[:0], fps=motion.fps)
@@ -93,6 +94,7 @@ class _Transfer:
         if rig.has_legs and source.rig.has_legs:
             self.planting = Planting(source, rig, hands.body)
 
+    @torch.inference_mode()
     def __call__(self, motion: Motion) -> tuple[Tensor, Tensor]:
         rig = self.rig
         places, theirs = self.source.read(motion)

@@ -13,7 +13,7 @@ from kinesica.gesture.data.gltf import Gltf, Json
 from kinesica.gesture.data.gltf_armature import Armature
 from kinesica.gesture.data.motion import Motion
 
-SAMPLES = 20_000  # points on the surface
+SAMPLES = 10_000  # points on the surface
 
 
 class Surface(NamedTuple):

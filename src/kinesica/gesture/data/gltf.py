@@ -29,6 +29,7 @@ _COMPONENTS = {
     pygltflib.FLOAT: np.dtype("<f4"),
 }
 _WIDTHS = {"SCALAR": 1, "VEC2": 2, "VEC3": 3, "VEC4": 4, "MAT4": 16}
+_LISTS = ("accessors", "animations", "bufferViews", "buffers", "images", "nodes")
 _MESHOPT = ("EXT_meshopt_compression", "KHR_meshopt_compression")
 _IMAGE_TYPES = {".ktx2": "image/ktx2", ".webp": "image/webp"}  # which `mimetypes` may lack
 _ALIGNMENT = 8  # bytes; the most that any extension asks for
@@ -67,6 +68,9 @@ class Gltf(pygltflib.GLTF2):
             gltf = cls.load_from_bytes(data) if binary else cls.from_json(data)
             if not (version := str(gltf.tree["asset"]["version"])).startswith("2"):
                 raise InputError(f"this is glTF {version}: export it as glTF 2.0.")
+            for kind in _LISTS:
+                if not isinstance(items := gltf.all(kind), list) or set(map(type, items)) - {dict}:
+                    raise ValueError(f"its {kind} are not a list of objects")
             gltf.folder = path.parent
             gltf._join_buffers()
         return gltf

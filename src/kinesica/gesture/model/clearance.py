@@ -68,12 +68,19 @@ class Clearance:
 
         `whole` holds the whole skeleton's, for the fingers. By default they keep the mean pose.
         """
+        return self.push(rotations, self.hands(rotations, whole))
+
+    def hands(self, rotations: Tensor, whole: Tensor | None = None) -> Tensor:
+        """The points (frames, 2, points, 3) of the palms and the fingertips, from their wrists."""
         tips = self.fingertips(self.body.mean_pose.rotations[0] if whole is None else whole)
         parts = [each.expand(*rotations.shape[:-2], -1, -1, -1) for each in (self.palms, tips)]
-        hands = torch.cat(parts, -2).flatten(0, -4).to(rotations)
+        return torch.cat(parts, -2).flatten(0, -4).to(rotations)
+
+    def push(self, rotations: Tensor, hands: Tensor, rounds: int = ROUNDS) -> Tensor:
+        """`rotations` after so many `rounds` of pushing the points of `hands` out."""
         flat = rotations.flatten(0, -3).clone()
         frames = torch.arange(len(flat), device=flat.device)
-        for _ in range(ROUNDS):
+        for _ in range(rounds):
             positions, turns = self.body.pose(flat[frames])
             points, depth, outward = _contacts(
                 self.body, self.build, positions, turns, hands[frames]
