@@ -8,5 +8,5 @@ port: null  # of the receiver; null is the protocol's usual one, 39539
 rate: null  # of raw samples, which have no WAV header
 channels: null  # of raw samples; null is 1
 format: null  # of raw samples: s16le, as null is, or f32le, s24le, s32le, f64le, u8, alaw, mulaw
-stay: false  # keep idling when the input ends; a named pipe is then opened for its next writer
+stay: false  # keep idling when the input ends; a named pipe then waits for its next writer
 seed: null  # a number fixes the idle and the choice of gestures

@@ -3,7 +3,7 @@
 import signal
 import sys
 import time
-from contextlib import nullcontext
+from contextlib import ExitStack
 from io import BufferedReader
 from pathlib import Path
 from typing import Any, cast
@@ -18,7 +18,6 @@ from kinesica.gesture.data.pipe import read_pipe
 from kinesica.loading import load
 
 STANDARD_INPUT = Path("-")
-_PAUSE = 0.01  # seconds before a pipe is opened again, since one without a name ends at once
 
 
 def main(config: DictConfig) -> None:
@@ -27,7 +26,7 @@ def main(config: DictConfig) -> None:
     if raw and "rate" not in raw:
         raise InputError(f"{next(iter(raw))}= is for raw samples: state their rate= too.")
     if source == STANDARD_INPUT and sys.stdin.isatty():
-        raise InputError("input=- reads sound from a pipe: send it some, as in `tts | kinesica`.")
+        raise InputError("input=- reads standard input, which is a terminal: pipe sound into it.")
     piped = source == STANDARD_INPUT or source.is_fifo()
     if not piped:
         require_file(source)
@@ -43,13 +42,11 @@ def main(config: DictConfig) -> None:
         ) as live:
             print(f"Sending poses to {live.address} by the VMC protocol. Ctrl-C stops.", flush=True)
             if piped or raw:
-                _listen(live, source, raw)
+                _listen(live, source, raw, config.stay)
             else:
                 live.say(source)
             while config.stay:
-                if source.is_fifo():
-                    _listen(live, source, raw)
-                time.sleep(_PAUSE)
+                time.sleep(1)
     except KeyboardInterrupt:  # the usual way to stop
         pass
     finally:
@@ -60,8 +57,13 @@ def _given(config: DictConfig, *keys: str) -> dict[str, Any]:
     return {key: config[key] for key in keys if config[key] is not None}
 
 
-def _listen(live: Live, source: Path, raw: dict[str, Any]) -> None:
-    """Pass on the sound in a pipe, until its writer closes it."""
-    with nullcontext(sys.stdin.buffer) if source == STANDARD_INPUT else source.open("rb") as pipe:
+def _listen(live: Live, source: Path, raw: dict[str, Any], stay: bool) -> None:
+    """Pass on the sound in a pipe, until its last writer closes it."""
+    with ExitStack() as files:
+        pipe = sys.stdin.buffer
+        if source != STANDARD_INPUT:
+            pipe = files.enter_context(source.open("rb"))
+            if stay and source.is_fifo():  # with us as a writer, it stays open between the others
+                files.enter_context(source.open("wb"))
         for piece in read_pipe(cast(BufferedReader, pipe), **raw):
             live.say(piece)

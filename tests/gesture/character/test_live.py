@@ -148,15 +148,17 @@ def test_a_pipe_is_idled_on_then_acted_out_in_real_time(cli, receiver, tmp_path)
     assert ticks == pytest.approx(ticks.round(), abs=1e-3)
 
 
-def test_ctrl_c_ends_it_at_once(cli, receiver, tmp_path):
-    SPEECH.save(tmp_path / "line.wav")
+def test_a_pipe_that_stays_takes_writer_after_writer_until_ctrl_c(cli, receiver, tmp_path):
+    os.mkfifo(tmp_path / "pipe")
 
     def interrupt():
-        receiver.wait_until(0.1)
+        for turn in (0.1, 0.3):
+            (tmp_path / "pipe").write_bytes(SPEECH.encode())
+            receiver.wait_until(turn)
         signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
 
     threading.Thread(target=interrupt, daemon=True).start()
-    outcome = cli("live", "input=line.wav", f"port={receiver.port}", "stay=true")
+    outcome = cli("live", "input=pipe", f"port={receiver.port}", "stay=true")
     assert (outcome.status, outcome.err) == (0, "")
     assert receiver.now < SPEECH.duration
     assert not [each for each in threading.enumerate() if each.name.startswith("kinesica")]
