@@ -1,5 +1,6 @@
 import shutil
 import subprocess
+from unittest.mock import Mock
 
 import pandas as pd
 import pytest
@@ -44,7 +45,7 @@ def test_each_format_has_the_figures_and_keeps_text_as_text(cli, sweep, tmp_path
     assert table["extra count"].tolist() == [3, 3]
     markdown, latex = (tmp_path / "t.md").read_text(), (tmp_path / "t.tex").read_text()
     assert r"| =\<img src=x onerror=alert(1)\>\|\$a_b\$ | 3 | **1.100 ± 0.248** |" in markdown
-    assert r"\textbar{}\$a\_b\$ & 3 & \textbf{1.100 $\pm$ 0.248}" in latex
+    assert r"\textbar{}\$a\_b\$ & 3 & \textbf{1.100{\scriptsize\,$\pm$0.248}}" in latex
 
 
 def test_a_browser_shows_the_report_with_its_plots(cli, sweep, tmp_path, page):
@@ -93,6 +94,15 @@ def test_the_report_says_what_was_run_and_fits_every_screen(cli, wide, tmp_path,
         page.set_viewport_size({"width": width, "height": 720})
         assert page.evaluate("document.documentElement.scrollWidth") <= width
         assert width < 1280 or page.locator("th").last.is_visible()
+
+
+def test_a_narrow_terminal_splits_the_table_and_no_word(cli, wide, monkeypatch):
+    monkeypatch.setenv("COLUMNS", "80")
+    monkeypatch.setattr("kinesica.runs.terminal.sys", Mock(**{"stdout.isatty.return_value": True}))
+    out = cli("compare", wide).out
+    assert max(map(len, out.splitlines())) <= 80
+    assert {"constant_velocity", "entropy", "kde_nll"} <= set(out.split())
+    assert out.split().count("-10.495") == 6
 
 
 @pytest.mark.skipif(not shutil.which("pdflatex"), reason="LaTeX is not installed")

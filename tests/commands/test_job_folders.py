@@ -7,10 +7,12 @@ from kinesica.commands.job_folders import JobFolders
 FIXED = [f"a.long.setting.number_{n}=some_long_value" for n in range(6)]
 
 
-def test_a_name_begins_with_what_is_swept():
-    folders = JobFolders({"strategy": ["joint", "bagged"], "seed": ["0", "1"]})
-    name = folders("crowd", ["dataset.path=/data/hall.csv", "seed=1", "strategy=joint"])
-    assert name[:-9] == "strategy-joint_seed-1_dataset.path-hall.csv"
+def test_a_name_is_what_is_swept_and_grows_only_to_differ_from_an_earlier_sweeps():
+    swept = {"strategy": ["joint", "bagged"], "seed": ["0", "1"]}
+    first = JobFolders(swept)("crowd", ["dataset.path=/data/hall.csv", "seed=1", "strategy=joint"])
+    assert first[:-9] == "strategy-joint_seed-1"
+    later = JobFolders(swept, [first])("crowd", ["dataset.path=yard", "seed=1", "strategy=joint"])
+    assert later[:-9] == "strategy-joint_seed-1_dataset.path-yard"
 
 
 @pytest.mark.parametrize(

@@ -12,7 +12,9 @@ _LONGEST_VALUE, _LONGEST_NAME = 24, 100
 
 @dataclass(frozen=True)
 class JobFolders:
-    """Names a job by the settings that are swept, then by the others, then by a checksum of all.
+    """Names a job by the settings that are swept, and a checksum of all.
+
+    Where an earlier sweep has used that name, the other settings are added to it.
 
     Args:
         swept: The values of each setting that has several, in the order of the command line.
@@ -33,7 +35,10 @@ class JobFolders:
         parts = {key: _plain(f"{key}-{value}") for key, value in short.items()}
         if len("_".join(parts[key] for key in swept)) > _LONGEST_NAME:  # the values matter most
             parts |= {key: short[key] for key in swept}
-        return ("_".join(parts.values())[:_LONGEST_NAME] or job) + ending
+        name = "_".join(parts[key] for key in swept)
+        if not name or any(other.rpartition("_")[0] == name for other in self.existing):
+            name = "_".join(parts.values())
+        return (name[:_LONGEST_NAME] or job) + ending
 
     def _shortened(self, key: str, value: str) -> str:
         """A few letters of `value` that tell it from the others that `key` is swept over."""

@@ -27,7 +27,7 @@ def as_latex(table: Table, name: str = "results") -> str:
     environment = "table" if len(table.header) <= _NARROW else "table*"
     columns = "l" * table.labels + "r" * (len(table.header) - table.labels)
     label = re.sub("[^A-Za-z0-9]+", "-", name)
-    body = [r"\toprule", _line(table.header, table.labels)]
+    body = [r"\toprule", " & ".join(map(_heading, table.header)) + r" \\"]
     for section in table.sections:
         body.append(r"\midrule")
         for before, row in zip([section[0], *section], section, strict=False):
@@ -41,6 +41,7 @@ def as_latex(table: Table, name: str = "results") -> str:
         r"\centering",
         rf"\caption{{{_caption(table)}}}",
         rf"\label{{tab:{label}}}",
+        r"\smallskip\setlength{\tabcolsep}{5pt}",
         r"\providecommand{\resizebox}[3]{#3}%",
         r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
         rf"\begin{{tabular}}{{{columns}}}",
@@ -68,13 +69,20 @@ def _line(cells: Sequence[Cell], labels: int) -> str:
     return " & ".join(texts) + r" \\"
 
 
+def _heading(cell: Cell) -> str:
+    if isinstance(cell, Metric) and cell.unit:  # on two lines, to keep the column narrow
+        return rf"\shortstack[r]{{{_escaped(cell.title)}\\{_escaped(cell.hint)}}}"
+    return _cell(cell)
+
+
 def _cell(cell: Cell) -> str:
     if isinstance(cell, Metric):
         return _escaped(f"{cell.title} {cell.hint}".rstrip())
     if not isinstance(cell, Score):
         return _escaped(cell or "")
     mean, interval, signs = parts_of(cell)
-    text = f"{mean.replace('-', '$-$')} {_escaped(interval)}".rstrip()
+    small = rf"{{\scriptsize\,{_escaped(interval.replace(' ', ''))}}}" * bool(interval)
+    text = mean.replace("-", "$-$") + small
     # The signs hang in the margin, so that the digits of a column line up.
     hanging = rf"\rlap{{\textsuperscript{{{_escaped(signs)}}}}}" * bool(signs)
     return (rf"\textbf{{{text}}}" if is_best(cell) else text) + hanging
