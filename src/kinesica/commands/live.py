@@ -34,12 +34,11 @@ def main(config: DictConfig) -> None:
         raise InputError("bones= names the joints of a character=, and there is none.")
     generator = load(str(config.model), kind="gesture")
     character = config.character and read_character(str(config.character), config.bones or None)
+    settings = _given(config, "host", "port", "seed", "controls")
 
     previous = signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
-        with Live(
-            generator, character, **_given(config, "host", "port", "seed", "controls")
-        ) as live:
+        with Live(generator, character, **settings) as live:
             print(f"Sending poses to {live.address} by the VMC protocol. Ctrl-C stops.", flush=True)
             if piped or raw:
                 _listen(live, source, raw, config.stay)

@@ -8,7 +8,7 @@ from typing import Self
 import numpy as np
 import torch
 
-from kinesica.base.errors import InputError
+from kinesica.base.errors import ArgumentError, InputError
 from kinesica.base.files import PathLike
 from kinesica.gesture.character.backlog import FRAME, RATE, Backlog
 from kinesica.gesture.character.character import Character
@@ -60,6 +60,10 @@ class Live:
         seed: int | None = None,
         controls: Mapping[str, float] | None = None,
     ) -> None:
+        if not isinstance(generator, Generator):
+            raise ArgumentError("generator", "must be a gesture model from `kinesica.load`.")
+        if not isinstance(character, Character | None):
+            raise ArgumentError("character", "must be a Character from `kinesica.read_character`.")
         body = generator.body
         self._character = character or mannequin_character(body)
         self._retarget = self._character.retargeter(body.skeleton, body)
