@@ -1,3 +1,10 @@
+import json
+import shutil
+import sqlite3
+from contextlib import closing
+from dataclasses import asdict
+from pathlib import Path
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -23,6 +30,25 @@ def test_an_answer_is_read_back_about_the_contenders_as_proposed(stored):
     store.close()
     assert (entry.rater, entry.question) == ("'; DROP TABLE duels; --", QUESTION)
     assert (entry.answer, entry.verdict, entry.score) == ("first", "second", 0)
+
+
+def test_a_study_of_0_1_0_is_migrated_whole_unless_it_is_refused(tmp_path):
+    original = Path(__file__).parents[1] / "stored" / "0.1.0" / "study" / "study.sqlite"
+    path = Path(shutil.copy(original, tmp_path))
+    with pytest.raises(InputError, match="began with seed=0"):
+        VoteStore(path, {"seed": 1})
+    assert path.read_bytes() == original.read_bytes()
+    with closing(sqlite3.connect(path)) as database:
+        rows = database.execute("SELECT id, rater, answer, withdrawn, question FROM duels")
+        before = [(*row, json.loads(question)) for *row, question in rows]
+    for name in ("Anna", "Annie"):
+        with closing(VoteStore(path, {"seed": 0})) as store:
+            entries = store.entries()
+            store.rename("Ann", name)
+            assert store.identify(name) == "Ann"
+        assert [
+            (e.id, e.rater, e.answer, e.withdrawn, asdict(e.question)) for e in entries
+        ] == before
 
 
 @given(st.data())

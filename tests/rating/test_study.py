@@ -145,6 +145,50 @@ def test_raters_share_duels_and_an_inattentive_one_is_left_out(open_study, gener
     assert "\n'=cy(),vote" in (study.folder / "votes.csv").read_text()
 
 
+def test_marks_are_kept_with_their_answer_and_follow_the_contenders(open_study):
+    study = open_study(tuner="dbgd")
+    for marks in ([("left", 1)], [("first", 5.1)], [("first", "1")], ("first", 1), None):
+        with pytest.raises(InputError, match="mark"):
+            study.tell(study.ask(), "first", marks=marks)
+    for _ in range(6):
+        study.tell(study.ask(), "first", marks=[("first", 2.5), ("first", 1), ("first", 1)])
+    votes = open_study(tuner="dbgd").counted()
+    assert {vote.verdict for vote in votes} == {"first", "second"}
+    for vote in votes:
+        winner = ["first", "second"].index(vote.verdict)
+        assert vote.disliked == [(winner, 1), (winner, 2.5)]
+    study.tell(study.undo(), "first")
+    assert list(study.votes().first_marks.fillna("")) == ["1.00 2.50"] * 5 + [""]
+
+
+def test_a_blind_duel_that_was_asked_before_a_vote_is_asked_anew(open_study):
+    study = open_study(tuner="dbgd")
+    stale = study.ask_blind()
+    study.tell(study.ask(), "tie")
+    assert study.ask_blind().id != stale.id
+
+
+def test_a_changed_table_stops_no_vote_and_is_left_alone(open_study, caplog):
+    study = open_study(tuner="dbgd")
+    study.tell(study.ask(), "first")
+    table = study.folder / "votes.csv"
+    table.write_text("mine")
+    assert all(study.tell(study.ask(), "tie") for _ in range(2))
+    assert table.read_text() == "mine"
+    assert ["out of date" in message for message in caplog.messages] == [True]
+    table.unlink()
+    study.undo()
+    assert list(pd.read_csv(table).answer) == ["first", "tie"]
+
+
+def test_a_study_resumes_without_a_recording_that_0_1_0_passed_over(open_study, one_file, tmp_path):
+    (tmp_path / "speech").mkdir()
+    shutil.copy(one_file, tmp_path / "speech")
+    began = open_study(speech=tmp_path / "speech", tuner="dbgd").speech.files
+    read_audio(one_file, 0, 6).save(tmp_path / "speech" / "memo.m4a")
+    assert open_study(speech=tmp_path / "speech", tuner="dbgd").speech.files == began
+
+
 def test_a_study_resumes_only_as_it_began(open_study, make_generator, speech, one_file, tmp_path):
     open_study(tuner="dbgd")
     unpaced = make_generator(paced=False)
@@ -229,6 +273,22 @@ def test_ranking_orders_models_by_their_votes(make_generator, one_file, tmp_path
     assert list(table.model) == ["high", "middle", "low"]
     assert list(table.votes) == [8, 8, 8]
     assert table.low[0] > table.high[2]
+
+
+def test_a_ranking_resumes_with_its_models_in_any_order(make_generator, one_file, tmp_path):
+    models = {"a": make_generator(0), "copy": make_generator(0), "b": make_generator(1)}
+    with Ranking(models, one_file, tmp_path) as ranking:
+        for answer in ("first", "second", "first", "tie"):
+            ranking.tell(ranking.ask(), answer)
+        scores = ranking.scores()
+    assert scores["a"] != scores["copy"]
+    assert list(pd.read_csv(tmp_path / "ranking.csv").model) == list(scores)
+    with Ranking(dict(reversed(models.items())), one_file, tmp_path) as ranking:
+        assert ranking.scores() == scores
+    with Ranking({"moved": models.pop("b"), **models}, one_file, tmp_path) as ranking:
+        assert ranking.scores()["moved"] == scores["b"]
+    with pytest.raises(InputError, match="other models"):
+        Ranking({"b": make_generator(2), **models}, one_file, tmp_path)
 
 
 @pytest.mark.parametrize("listed", [True, False], ids=["new", "0.1.0"])

@@ -29,7 +29,7 @@ from kinesica.preference.duel import ANSWERS, SCORES, Answer
 from kinesica.rating.counting import exclusions, left_out
 from kinesica.rating.speech import Sources, SpeechClips
 from kinesica.rating.statistics import Rater, describe_raters
-from kinesica.rating.store import SIDES, Entry, Kind, Mark, Question, VoteStore
+from kinesica.rating.store import SIDES, Entry, Kind, Mark, Question, VoteStore, stored_settings
 from kinesica.rating.table import VoteTable
 from kinesica.runs.result import CHECKPOINT_FILE, MODEL_FILE, STUDY_FILE, Result
 
@@ -88,7 +88,8 @@ class PairwiseStudy(ABC):
         require_generators(generators)
         self.seed = whole_number(seed, "seed", least=0)
         self.folder = _study_folder(folder, self.OUTPUT)
-        self.speech = SpeechClips(speech, seconds)
+        began_with = stored_settings(self.folder / STUDY_FILE).get("speech", {}).get("files", ())
+        self.speech = SpeechClips(speech, seconds, began_with)
         own = [copy.deepcopy(generator).cpu() for generator in generators]
         self.rollouts = [ClipRollouts(generator, self.speech.clips, self.seed) for generator in own]
         identity = {
@@ -300,7 +301,7 @@ class PairwiseStudy(ABC):
 
     def _pending(self, rater: str, kind: Kind) -> MotionPair | None:
         entry = self._open_entry(rater, kind)
-        return entry and self._show(entry.id, entry.question)
+        return self._show(entry.id, entry.question) if entry else None
 
     def _open_entry(self, rater: str, kind: Kind) -> Entry | None:
         rater, waiting = self.identify(rater), (e for e in self.store.entries() if e.is_open)

@@ -2,7 +2,7 @@
 
 import logging
 import os
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import replace
 from pathlib import Path
 
@@ -12,7 +12,7 @@ from kinesica.base.arguments import real_number
 from kinesica.base.errors import InputError
 from kinesica.base.files import PathLike, checksum, require_file
 from kinesica.base.progress import track
-from kinesica.gesture.data.audio import AUDIO_SUFFIXES, Audio, read_audio
+from kinesica.gesture.data.audio import AUDIO_SUFFIXES, RECORDER_SUFFIXES, Audio, read_audio
 from kinesica.gesture.data.pairing import find_speech
 from kinesica.gesture.data.prosody import FPS, read_prosody
 from kinesica.gesture.tuning.clips import LEAD_IN, Clips, cut, spoken_places, spread_evenly
@@ -30,14 +30,23 @@ log = logging.getLogger(__name__)
 class SpeechClips:
     """Clips of about `seconds` from audio files, or folders of them.
 
-    The first `voting` clips are for votes, and the others are `unheard`.
+    The first `voting` clips are for votes, and the others are `unheard`. A study that resumes
+    gives the checksums of the files that it `began_with`.
     """
 
-    def __init__(self, sources: Sources, seconds: float) -> None:
+    def __init__(self, sources: Sources, seconds: float, began_with: Collection[str] = ()) -> None:
         real_number(seconds, "seconds", least=SHORTEST, most=LONGEST)
         # Files are known by their content: a study survives their moving, and a copy of a
         # recording cannot put heard speech into the blind test.
         by_content = dict(sorted((checksum(file), file) for file in _files(sources)))
+        # 0.1.0 passed over a folder's recorder files, so its studies must resume without them.
+        added = [file for content, file in by_content.items() if content not in began_with]
+        if len(added) < len(by_content) and all(
+            f.suffix.lower() in RECORDER_SUFFIXES for f in added
+        ):
+            by_content = {
+                content: file for content, file in by_content.items() if file not in added
+            }
         self.files = list(by_content.values())
         recordings = [read_prosody(file) for file in track(self.files, "Reading speech")]
         self.frames = round(seconds * FPS)

@@ -1,3 +1,5 @@
+from types import SimpleNamespace
+
 import pytest
 
 from kinesica import Ranking, Study
@@ -16,9 +18,9 @@ def study(generator, one_file, tmp_path):
         yield study
 
 
-def client_of(study, host="127.0.0.1"):
+def client_of(study, host="127.0.0.1", schedule=SCHEDULE):
     """Calls the application directly: no socket is opened, whatever the host."""
-    return create_app(study, SCHEDULE, Access(host, study.store.secret)).test_client()
+    return create_app(study, schedule, Access(host, study.store.secret)).test_client()
 
 
 def post(client, route, **body):
@@ -50,6 +52,25 @@ def test_a_ranking_runs_on_the_same_routes(make_generator, one_file, tmp_path):
         client = client_of(ranking)
         assert run_through(client) == ["vote", "vote", "check", "vote"]
         assert [row["votes"] for row in post(client, "results", example=0)["ranking"]] == [3, 3]
+
+
+@pytest.mark.parametrize(
+    ("votes", "every", "after"),
+    [(6, None, [3, 6]), (30, None, [15, 30]), (30, 15, [15, 30]), (40, None, [15, 30]), (9, 0, [])],
+)
+def test_even_a_short_study_has_two_checks(votes, every, after):
+    given, schedule, checks = [], Schedule(votes, 0, every), []
+    study = SimpleNamespace(answers=lambda rater, kind: [each for each in given if each == kind])
+    while kind := (position := schedule.position(study, "ana")).kind:
+        given.append(kind)
+        checks += [position.done] * (kind == "check")
+    assert checks == after
+
+
+def test_a_duel_that_is_no_longer_due_takes_no_answer(study):
+    stale, client = study.ask("ana"), client_of(study, schedule=Schedule(1, 0, 0))
+    study.store.answer(study.store.add("ana", study.find(stale).question), "tie")
+    assert not post(client, "vote", duel=stale.id, answer="first")["counted"]
 
 
 def test_repeated_and_stale_requests_count_once(study):

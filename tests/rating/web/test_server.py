@@ -5,13 +5,18 @@ import socket
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from types import SimpleNamespace
 from urllib.parse import urlsplit
 from urllib.request import ProxyHandler, Request, build_opener
 
+import ifaddr
 import pandas as pd
 import pytest
 
 import kinesica
+from kinesica.rating.web.access import Access
+from kinesica.rating.web.schedule import Schedule
+from kinesica.rating.web.server import links, serve
 
 
 @pytest.fixture
@@ -21,14 +26,13 @@ def model(generator, tmp_path):
 
 
 @pytest.fixture
-def start(model, speech, tmp_path):
+def start(model, one_file, tmp_path):
     started = []
 
     def start_server(*overrides):
-        command = [sys.executable, "-m", "kinesica", "refine", f"model={model}", f"input={speech}"]
-        server = subprocess.Popen(
-            [*command, f"study={tmp_path / 'study'}", *overrides], stdout=subprocess.PIPE, text=True
-        )
+        paths = f"model={model}", f"input={one_file}", f"study={tmp_path / 'study'}"
+        command = [sys.executable, "-m", "kinesica", "refine", *paths, *overrides]
+        server = subprocess.Popen(command, stdout=subprocess.PIPE, text=True)
         started.append(server)
         return server, next(line for line in server.stdout if "http" in line).split()[-1]
 
@@ -38,62 +42,39 @@ def start(model, speech, tmp_path):
         server.communicate()
 
 
-def test_a_browser_finishes_a_study_whose_server_was_killed(start, page, model, tmp_path):
-    plan = "votes=6", "blind=2", "check_every=4"
-    original = (model / "model.safetensors").read_bytes()
-    server, link = start("port=0", *plan)
-    requested, errors = [], []
-    page.on("request", lambda request: requested.append(request.url))
-    page.on("pageerror", lambda error: errors.append(error))
-
-    def press(key, count):
-        page.keyboard.press(key)
-        page.locator("body[aria-busy=false] #count", has_text=count).wait_for()
-
-    page.set_viewport_size({"width": 360, "height": 640})
-    page.goto(f"{link}?rater=<i>Ana</i>")
-    page.locator("body[aria-busy=false]").wait_for()
-    press("ArrowLeft", "Duel 2 of 6")
-    press("ArrowLeft", "Duel 3 of 6")
-    press("u", "Duel 2 of 6")
-    press("ArrowRight", "Duel 3 of 6")
-    assert page.evaluate("document.documentElement.scrollWidth") == 360
-    assert page.locator("#undo").bounding_box()["y"] < 600
-    while not page.evaluate("document.querySelector('audio').currentTime"):
-        page.wait_for_timeout(50)
-    left, right = page.eval_on_selector_all("canvas", "all => all.map(each => each.toDataURL())")
-    assert left != right
+def test_a_browser_finishes_a_study_whose_server_was_killed(start, visit, model, tmp_path):
+    plan = "port=0", "votes=4", "blind=1", "check_every=3"
+    original, table = (model / "model.safetensors").read_bytes(), tmp_path / "study" / "votes.csv"
+    server, link = start(*plan)
+    tab = visit(link, "<i>Ana</i>", phone=True)
+    tab.answer("ArrowLeft")
+    tab.answer("ArrowLeft")
+    tab.press("u")
+    tab.answer("ArrowRight")
 
     server.kill()
     server.wait()
-    page.keyboard.press("ArrowDown")
-    page.locator("#trouble", has_text="not answering").wait_for()
-    start(f"port={urlsplit(link).port}", *plan)
-    page.locator("body[aria-busy=false] #count", has_text="Duel 4 of 6").wait_for()
+    assert list(pd.read_csv(table).answer) == ["first", "second"]
+    tab.page.keyboard.press("ArrowDown")
+    tab.sees("#trouble", "not answering")
+    server, same_link = start(*plan)
+    assert same_link == link
+    tab.sees("#question", "Attention check")
+    tab.finish()
+    tab.sees("#blind", "1 duel on unused speech; 95% interval")
+    assert tab.page.is_hidden("#trouble")
+    assert tab.page.evaluate("document.documentElement.scrollWidth") == 360
 
-    press("ArrowLeft", "Duel 5 of 6")
-    side = page.inner_text("#question").removeprefix("Attention check: choose ")
-    press(f"Arrow{side}", "Duel 5 of 6")
-    press("b", "Duel 5 of 6")
-    assert "From 4 votes" in page.inner_text("#learned")
-    press("b", "Duel 5 of 6")
-    for count in ("Duel 6 of 6", "Blind test 1 of 2", "Blind test 2 of 2", "Finished"):
-        press("ArrowRight", count)
-    assert "2 duels on unused speech; 95% interval" in page.inner_text("#blind")
-    page.click("#save")
-    page.locator("#saved", has_text="model.safetensors").wait_for()
-
-    votes = pd.read_csv(tmp_path / "study" / "votes.csv")
-    answers = votes[votes.kind != "check"].answer
-    assert list(answers) == ["first", "second", "tie", "first", *["second"] * 4]
+    server.terminate()
+    assert f"kinesica animate model={table.parent} input=" in server.stdout.read()
+    votes = pd.read_csv(table)
+    assert list(votes[votes.kind != "check"].answer) == ["first", "second", "tie", "first", "first"]
     assert set(votes.rater) == {"<i>Ana</i>"}
-    assert kinesica.load(tmp_path / "study").controls.values.any()
+    assert kinesica.load(table.parent).controls.values.any()
     assert (model / "model.safetensors").read_bytes() == original
-    assert all(url.startswith((link, "data:")) for url in requested)
-    assert not errors
 
 
-def test_twenty_raters_at_once_lose_no_vote(start, generator, speech, tmp_path):
+def test_twenty_raters_at_once_lose_no_vote(start, generator, one_file, tmp_path):
     server, link = start("port=0")
 
     def post(route, **body):
@@ -115,8 +96,53 @@ def test_twenty_raters_at_once_lose_no_vote(start, generator, speech, tmp_path):
         acknowledged = dict(pool.map(rate, range(20)))
     server.kill()
     server.wait()
-    with kinesica.Study(generator, speech, tmp_path / "study", seconds=5) as study:
-        assert study.votes().groupby("rater").answer.agg(list).to_dict() == acknowledged
+    with kinesica.Study(generator, one_file, tmp_path / "study", seconds=5) as study:
+        for votes in (study.votes(), pd.read_csv(study.folder / "votes.csv")):
+            assert votes.groupby("rater").answer.agg(list).to_dict() == acknowledged
+
+
+def test_a_port_that_was_taken_meanwhile_and_what_the_study_lacks_are_announced(
+    generator, one_file, tmp_path, monkeypatch, caplog
+):
+    server = SimpleNamespace(run=lambda: None)
+    monkeypatch.setattr("waitress.create_server", lambda *_, **__: server)
+    announced = []
+    with kinesica.Study(generator, one_file, tmp_path, tuner="dbgd") as study:
+        serve(study, Schedule(4, 12), "127.0.0.1", 0, announced.extend)
+        port = urlsplit(announced[0]).port
+        with socket.create_server(("127.0.0.1", port)):
+            serve(study, Schedule(40, 0), "127.0.0.1", 0, announced.extend)
+    assert announced[0] != announced[1]
+    blind, checks, moved = caplog.messages
+    assert blind.startswith("The blind test has 1 of its 12 duels: a full one takes 240 s")
+    assert checks.startswith("No rater can be left out")
+    assert moved.startswith(f"Port {port} is taken")
+
+
+@pytest.mark.parametrize(
+    ("host", "names", "expected"),
+    [
+        ("0.0.0.0", "lo docker0 eth1 wlan0", ["192.168.1.20", "172.17.0.1"]),
+        ("::", "lo wlan0", ["[fd00::20]"]),
+        ("0.0.0.0", "lo eth1", ["127.0.0.1"]),
+    ],
+)
+def test_a_server_on_every_network_gives_addresses_that_a_phone_can_use(
+    host, names, expected, monkeypatch
+):
+    addresses = {
+        "lo": ["127.0.0.1", ("::1", 0, 0)],
+        "docker0": ["172.17.0.1"],
+        "eth1": ["169.254.3.4"],
+        "wlan0": [("fe80::1", 0, 3), ("fd00::20", 0, 0), "192.168.1.20"],
+    }
+    adapters = [
+        ifaddr.Adapter(name, name, [ifaddr.IP(ip, 24, name) for ip in addresses[name]])
+        for name in names.split()
+    ]
+    monkeypatch.setattr("ifaddr.get_adapters", lambda: adapters)
+    monkeypatch.setattr("socket.socket", None)
+    assert links(Access(host, "key"), 80) == [f"http://{each}:80/key/" for each in expected]
 
 
 def test_bad_settings_get_one_line(cli, model, one_file):

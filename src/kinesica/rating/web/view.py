@@ -14,6 +14,7 @@ from kinesica.gesture.render.figure import figure_json
 from kinesica.rating.counting import inattentive
 from kinesica.rating.pairwise import MotionPair, PairwiseStudy
 from kinesica.rating.ranking import Ranking
+from kinesica.rating.store import Entry
 from kinesica.rating.study import Study
 from kinesica.rating.table import counted_rows
 from kinesica.rating.web.schedule import Position, Schedule
@@ -42,7 +43,7 @@ class RaterView:
         study, position = self.study, self.position
         duel, standing = self.schedule.duel(study, self.rater), self._standing()
         if self.finished:
-            self._disclose()
+            self._seal(study.answers(self.rater))
         last = study.undoable(self.rater)
         concealing = position.ahead[study.CONCEALED] or study.answers(self.rater, study.CONCEALED)
         return {
@@ -91,20 +92,24 @@ class RaterView:
 
     def _standing(self) -> Json | None:
         """The rater's record, if they have failed too many checks."""
-        if self.rater not in inattentive(self.study.answers(self.rater)):
+        if not inattentive(own := self.study.answers(self.rater)):
             return None
-        self._seal_failed_checks()
+        self.study.store.seal(entry for entry in own if entry.is_failed_check)
         name = self.study.store.name(self.rater)
         return next(asdict(rater) for rater in self.study.raters() if rater.name == name)
 
     def _disclose(self) -> None:
         # Everyone's, since the results hold everyone's answers and one screen can have two readers.
-        store = self.study.store
-        store.seal(e for e in store.answers() if e.question.kind == self.study.CONCEALED)
-        self._seal_failed_checks()
+        self._seal(self.study.store.answers())
 
-    def _seal_failed_checks(self) -> None:
-        self.study.store.seal(e for e in self.study.answers(self.rater) if e.is_failed_check)
+    def _seal(self, answers: list[Entry]) -> None:
+        """Make final those of `answers` that the results would tell this rater about."""
+        self.study.store.seal(
+            entry
+            for entry in answers
+            if entry.question.kind == self.study.CONCEALED
+            or (entry.is_failed_check and entry.rater == self.rater)
+        )
 
 
 def next_command(study: Study) -> str:

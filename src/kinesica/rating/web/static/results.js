@@ -3,7 +3,9 @@ const percent = (share) => `${Math.round(100 * share)}%`;
 const signed = (points) => Math.round(points).toLocaleString("en", { signDisplay: "exceptZero" });
 const counted = (count, noun) => `${count} ${noun}${count === 1 ? "" : "s"}`;
 
-export function showResults({ votes, blind, learned, confidence, ranking, raters }) {
+// The server sends only the parts that this rater may see by now.
+export function showResults(results, rater) {
+  const { votes, blind, learned, confidence, ranking, raters, shortfalls = [], earlier = [] } = results;
   fill("blind", blind, (part) => {
     part(".headline").textContent = `The tuned model won ${percent(blind.value)}`;
     for (const key of ["value", "low", "high"]) {
@@ -14,20 +16,45 @@ export function showResults({ votes, blind, learned, confidence, ranking, raters
     part(".note").textContent = `${counted(blind.votes, "duel")} on unused speech; 95% interval `
       + `${percent(blind.low)} to ${percent(blind.high)}. ${verdict}`;
   });
-  fill("learned", learned, (part) => {
-    const lines = learned.length ? learned : ["Nothing that you would notice yet"];
+  fill("learned", confidence !== undefined, (part) => {
+    const lines = !learned ? ["You will see that at the end, so that your blind test stays blind"]
+      : learned.length ? learned : ["Nothing that you would notice yet"];
     part("ul").replaceChildren(...lines.map((line) => element("li", line)));
     part(".note").textContent = `From ${counted(votes, "vote")}. ${evidence(confidence)}`;
   });
   fill("ranking", ranking, (part) => part("tbody").replaceChildren(...ranking.map((model) =>
     row(model.name, signed(model.value), `${signed(model.low)} to ${signed(model.high)}`, model.votes))));
-  fill("raters", raters.length > 1, (part) => part("tbody").replaceChildren(...raters.map((rater) =>
+  fill("raters", raters, (part) => part("tbody").replaceChildren(...raters.map((each) =>
     row(
-      rater.counted ? rater.name : `${rater.name} (not counted)`,
-      rater.votes,
-      rater.checks ? `${rater.checks_passed} of ${rater.checks}` : "–",
-      rater.agreement === null ? "–" : percent(rater.agreement),
+      each.name + (!each.counted ? " (not counted)" : each.attentive ? "" : " (counted for now)"),
+      each.votes,
+      each.checks ? `${each.checks_passed} of ${each.checks}` : "–",
+      each.agreement === null ? "–" : percent(each.agreement),
     ))));
+  const caveats = [...shortfalls, ...earlier.map((file) =>
+    `The model from before a rater was left out is in the study's folder, as ${file}.`)];
+  fill("caveats", caveats.length, (part) =>
+    part("ul").replaceChildren(...caveats.map((line) => element("li", line))));
+  const download = document.getElementById("download");
+  download.hidden = !raters;
+  download.href = `votes.csv?${new URLSearchParams({ rater: rater.id })}`;
+  showSaved({});
+}
+
+export function showSaved({ path, command }) {
+  const code = document.getElementById("command");
+  document.getElementById("saved").textContent = !path ? ""
+    : `Saved as ${path}${command ? ". Watch it with this command, or name other speech as the input:" : ""}`;
+  code.textContent = command;
+  code.hidden = !command;
+  if (path) code.parentElement.scrollIntoView({ block: "nearest" });
+}
+
+// What a rater who has failed too many checks is told.
+export function standing({ checks, checks_passed, counted: counts }) {
+  return `You missed ${checks - checks_passed} of ${checks} attention checks. ` + (counts
+    ? "Your votes count for now, but will be left out once other raters have given enough."
+    : "Your votes are kept on record, but do not count.");
 }
 
 function evidence(confidence) {
