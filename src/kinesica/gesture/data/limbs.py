@@ -59,7 +59,7 @@ class Fingertips:
         rows = {joint: row for row, joint in enumerate(self.joints)} | {wrists[1]: 0}
         self.parents = [-1, *(rows[skeleton.parents[joint]] for joint in self.joints[1:])]
         self.bones = body.mean_pose.translations[0, self.joints]
-        self.tips = torch.tensor([skeleton.joints[j].tip or (0.0, 0.0, 0.0) for j in self.joints])
+        self.tips = torch.tensor([skeleton.joints[j].tip or (0, 0, 0) for j in self.joints]).float()
         self.bones[0] = self.tips[0] = 0
         ends = [[rows[j] for j in skeleton.subtree(w) if not skeleton.children[j]] for w in wrists]
         most = max(map(len, ends))
