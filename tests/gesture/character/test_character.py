@@ -197,7 +197,7 @@ def test_three_js_plays_valid_files_as_the_source_moves(figure, line, animate, o
     kinds = {
         "a.glb": figure("unreal", droop=45, elbow=30, rolls=1, unit=0.01, matrices=True),
         "b.glb": figure("rigify", broken=True, rolls=2, scale=(-1, 1.1, 1), turn=(-90, 0, 0)),
-        "c.vrm": figure("vroid", vrm=0, leg=0.7),
+        "c.vrm": figure("vroid", vrm=0, leg=0.7, spine=2),
         "d.vrm": figure("anonymous", vrm=1, rolls=3),
     }
     files = {name: made.write(tmp_path / name) for name, made in kinds.items()}

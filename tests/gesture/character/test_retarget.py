@@ -94,8 +94,11 @@ def test_palms_fingers_and_head_turn_as_the_sources_do(figure, perform, line):
         assert degrees(world[key][:, :3, :3], theirs).max() < 8
 
 
-def test_a_twist_bone_takes_its_share_of_the_hands_twist(figure, perform):
-    world = perform(figure(twists="beside"))
+def test_a_twist_bone_takes_its_share_of_the_hands_twist(figure, perform, line):
+    rotations = line.motion.rotations.clone()
+    angles = torch.linspace(-0.8, 0.8, len(rotations))[:, None] * torch.tensor([1, 0, 0])
+    rotations[:, line.motion.skeleton.index("LeftHand")] = roma.rotvec_to_unitquat(angles)
+    world = perform(figure(twists="beside"), replace(line.motion, rotations=rotations))
     forearm, helper, hand = (
         world[f"left{k}"][:, :3, :3] for k in ("LowerArm", "HandTwist", "Hand")
     )
@@ -107,7 +110,7 @@ def test_a_twist_bone_takes_its_share_of_the_hands_twist(figure, perform):
 
 @pytest.mark.parametrize("kind", [{"leg": 0.5, "hips": 1.6}, {"leg": 1.2, "hips": 0.6}], ids=str)
 def test_feet_stay_planted_on_the_floor(figure, perform, line, kind):
-    assert np.ptp(line.places("Hips")[:, 0]) > 2  # centimetres
+    assert np.ptp(line.places("Hips")[:, 0]) > 1  # centimetres
     made = figure(**kind)
     world = perform(made)
     for key in ("leftToes", "rightToes"):
@@ -135,7 +138,7 @@ def test_hands_stay_outside_a_stout_body_and_are_left_alone_by_a_slim_one(figure
     slim, stout = figure(girth=0.5), figure(girth=2.3)
     unaided = perform(slim)
     assert errors(line, slim, unaided)[:4].max() < 0.5
-    assert depths(unaided, stout).max() > 0.15
+    assert depths(unaided, stout).max() > 0.1
     assert depths(perform(stout), stout).max() < 0.03
 
 

@@ -1,8 +1,10 @@
-"""Measuring a character's trunk, head and hands, so that its hands can be kept outside it."""
+"""Measuring a character's trunk, head and thighs, so that its hands can be kept outside it."""
 
 from dataclasses import replace
 
 import numpy as np
+import torch
+from torch import Tensor
 
 from kinesica.gesture.character.bones import FINGERS, finger_bones
 from kinesica.gesture.character.joints import Joints
@@ -18,6 +20,8 @@ THINNEST, THICKEST = 0.04, 0.45  # half a section; whatever is further out is a 
 CHIN = 0.05  # below the head's joint; whatever hangs lower is hair
 FEWEST_POINTS = 20
 ROOM = (0.0, 0.025, 0.03, 0.02, 0.01)  # as `Build.room`: a mesh has none of its own to spare
+BALLS = 10  # along a thigh
+ADULT_THIGH = (0.08, 0.05)  # its radius at the hip and at the knee
 ADULT_SHOULDERS = 0.36  # between the joints
 
 
@@ -34,10 +38,9 @@ def measure_build(joints: Joints, body: Body, surface: Surface | None) -> Build:
         adult, width = ADULT.sections[0], float(shoulders.diff(dim=0).norm()) / ADULT_SHOULDERS
         return replace(build, sections=(adult._replace(width=adult.width * width**0.5),))
 
+    points, leaders = _from_leaders(joints, surface)
     origins = body.mean_pose.positions()[0]
-    leaders = np.array(joints.leaders)[surface.joints]
-    levers = (joints.frames[surface.joints] @ surface.points[..., None])[..., 0]
-    points = body.scale * (levers + joints.levers[surface.joints] + origins[leaders] - origins[0])
+    points = body.scale * (points + origins[leaders] - origins[0])
     trunk = rig.figure.lineage(rig.top)
     trunk += [row for row, bone in enumerate(rig.bones) if bone.endswith(("Shoulder", "Leg"))]
     local = (points[np.isin(leaders, trunk)] @ trunk_axes(shoulders)).numpy()
@@ -54,6 +57,28 @@ def measure_build(joints: Joints, body: Body, surface: Surface | None) -> Build:
             radius = np.quantile(np.linalg.norm(head.numpy() - centre, axis=1), 0.7) + ROOM[-1]
             build = replace(build, head=float(radius), head_centre=tuple(centre.tolist()))
     return build
+
+
+def measure_thighs(joints: Joints, body: Body, surface: Surface | None) -> Tensor:
+    """The centres and radii (2, BALLS, 4) of balls that fill each thigh, from its hip joint."""
+    rig, thighs = joints.rig, []
+    points, leaders = _from_leaders(joints, surface) if surface else (torch.zeros(0, 3), [])
+    for hip, knee in zip(rig.pair("UpperLeg"), rig.pair("LowerLeg"), strict=True):
+        own = body.scale * points[np.equal(leaders, hip)].numpy()
+        levels, step = np.linspace(0, body.scale * float(rig.offsets[knee, 1]), BALLS, retstep=True)
+        for level, radius in zip(levels, np.linspace(*ADULT_THIGH, BALLS), strict=True):
+            ring, centre = own[np.abs(own[:, 1] - level) < abs(step)][:, ::2], np.zeros(2)
+            if len(ring) >= FEWEST_POINTS:
+                centre = np.quantile(ring, [1 - ENCLOSED, ENCLOSED], axis=0).mean(axis=0)
+                radius = min(np.quantile(np.linalg.norm(ring - centre, axis=1), 0.8), THICKEST / 2)
+            thighs.append([centre[0], level, centre[1], radius])
+    return torch.tensor(thighs, dtype=torch.float32).view(2, BALLS, 4)
+
+
+def _from_leaders(joints: Joints, surface: Surface) -> tuple[Tensor, np.ndarray]:
+    """The points of `surface` in the T-pose, each from the bone that leads it, and those bones."""
+    levers = (joints.frames[surface.joints] @ surface.points[..., None])[..., 0]
+    return levers + joints.levers[surface.joints], np.array(joints.leaders)[surface.joints]
 
 
 def _section(points: np.ndarray) -> Section | None:

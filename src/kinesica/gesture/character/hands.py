@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from kinesica.gesture.character.bones import ARM
-from kinesica.gesture.character.build import measure_build
+from kinesica.gesture.character.build import measure_build, measure_thighs
 from kinesica.gesture.character.humanoid import anatomy_of
 from kinesica.gesture.character.joints import Joints
 from kinesica.gesture.character.rig import X
@@ -37,14 +37,17 @@ class Hands:
         self.arms = rig.pair(ARM[0]) + rig.pair(ARM[1])
         self.body = Body(zero_pose(rig.figure), anatomy, self.arms)  # of the figure, in its T-pose
         build = measure_build(joints, self.body, surface)
+        self.hips = rig.pair("UpperLeg") if rig.has_legs else []
+        self.hip_places = self.body.scale * rig.offsets[self.hips, None]
+        self.thighs = measure_thighs(joints, self.body, surface) if rig.has_legs else None
         self.roomy = Clearance(self.body, build)
         self.tight = Clearance(self.body, replace(build, room=TOUCHING))
 
     def clear(self, rotations: Tensor) -> None:
         """Turn the arms in the figure's `rotations` (frames, bones, 4), in place."""
         upper, before = self.body.joints, rotations[:, self.arms]
-        hands = self.roomy.hands(rotations, rotations)
-        rotations[:, upper] = self.roomy.push(rotations[:, upper], hands, ROOMY_ROUNDS)
+        hands, balls = self.roomy.hands(rotations, rotations), self._balls(rotations)
+        rotations[:, upper] = self.roomy.push(rotations[:, upper], hands, balls, ROOMY_ROUNDS)
         if not (frames := (rotations[:, self.arms] != before).flatten(1).any(1)).any():
             return
         moved, before = rotations[frames], before[frames]
@@ -52,8 +55,17 @@ class Hands:
         cosines = (_directions(before) * _directions(after)).sum(-1).unflatten(1, (2, 2))
         shares = LEEWAY / cosines.amin(1).clamp(-1, 1).acos().clamp(min=LEEWAY)
         moved[:, self.arms] = slerp(before, after, shares.repeat(1, 2)[..., None])
-        moved[:, upper] = self.tight.push(moved[:, upper], hands[frames])
+        balls = None if balls is None else balls[frames]
+        moved[:, upper] = self.tight.push(moved[:, upper], hands[frames], balls)
         rotations[frames] = moved
+
+    def _balls(self, rotations: Tensor) -> Tensor | None:
+        """The balls (frames, n, 4) that fill the thighs, as the pelvis sees them."""
+        if self.thighs is None:
+            return None
+        centres, radii = self.thighs.split(3, -1)
+        centres = self.hip_places + centres @ roma.unitquat_to_rotmat(rotations[:, self.hips]).mT
+        return torch.cat([centres, radii.expand(len(centres), -1, -1, -1)], -1).flatten(1, 2)
 
 
 def _directions(arms: Tensor) -> Tensor:

@@ -30,11 +30,11 @@ class Planting:
         self.source, self.rig, self.scale = source, rig, body.scale
         self.ratio, self.hover = rig.length(LEG) / source.rig.length(LEG), HOVER * rig.length(LEG)
         self.hips, self.knees, self.feet = (rig.pair(part) for part in LEG)
-        legs = zip(self.hips, self.knees, self.feet, rig.soles[:, 1], strict=True)
-        self.solver = LegSolver(body, [Leg(*leg) for leg in legs], GIVE)
-        rest = rig.places[self.feet, None] + rig.soles @ rig.turns[self.feet].mT
-        self.origin = rest[:, 0].mean(0)
-        self.origin[1] = rest[..., 1].min()
+        legs = zip(self.hips, self.knees, self.feet, rig.balls, strict=True)
+        self.solver = LegSolver(body, [Leg(*leg) for leg in legs], GIVE, locks=True)
+        rest = rig.footprints(rig.places, rig.turns)
+        self.origin = rig.places[self.feet].mean(0)
+        self.origin[1] = rest[:, 1].min()
         self.centre = rig.offsets[self.hips].mean(0)  # of the hip joints, from the pelvis
         self.width = float(rig.offsets[self.hips].diff(dim=0).norm()) + 1e-9
         self.shifts = (self._stance(rig) - self.ratio * self._stance(source.rig)) * (X + Z)
@@ -51,25 +51,21 @@ class Planting:
             theirs: The source's turns.
         """
         rig, feet = self.rig, turns[:, self.feet]
-        soles = self.ratio * self.source.soles(places, theirs)
-        lifts = soles[..., 1].amin(2)
-        lowest = lifts.amin(1, keepdim=True)
-        lifts = lifts - lowest + (lowest - self.hover).relu()
-        ours = rig.soles @ feet.mT
+        balls = self.ratio * self.source.rig.footprints(places, theirs)
+        balls[..., 1] -= balls[..., 1].amin(1, keepdim=True).clamp(max=self.hover)
         headings = roma.rotvec_to_rotmat(Y * torch.atan2(-feet[..., 2, :1], feet[..., 0, :1]))
-        balls = soles[:, :, 1] + (headings @ self.shifts[..., None])[..., 0]
-        balls[..., 1] = lifts + ours[..., 1, 1] - ours[..., 1].amin(2)
+        balls += (headings @ self.shifts[..., None])[..., 0]
 
         middle = self.ratio * places[:, self.source.rig.pair("UpperLeg")].mean(1)
         hips = (rig.offsets[self.hips] - self.centre) @ turns[:, 0].mT
         bones = turns[:, self.hips + self.knees] @ rig.offsets[self.knees + self.feet, :, None]
         legs = bones.view(-1, 2, 2, 3).sum(1)
-        goals = balls - ours[:, :, 1] - middle[:, None] - hips
+        goals = balls - (feet @ rig.balls[..., None])[..., 0] - middle[:, None] - hips
         room = vecdot(legs, legs) - vecdot(goals[..., ::2], goals[..., ::2])
         rises = goals[..., 1] + room.relu().sqrt()  # of the pelvis, that each leg asks for
 
         # A foot that is lifted well above the other goes where its leg points.
-        free = ((lifts - lifts.flip(1)) / self.hover - 1).div(2).clamp(0, 1)
+        free = ((balls - balls.flip(1))[..., 1] / self.hover - 1).div(2).clamp(0, 1)
         balls += free[..., None] * (legs - goals + rises.flip(1)[..., None] * Y)
         rises = rises.lerp(rises.flip(1), free)
         rolls = MOST_ROLL * ((rises[:, :1] - rises[:, 1:]) / self.width / MOST_ROLL).tanh()
@@ -86,4 +82,4 @@ class Planting:
     def _stance(rig: Rig) -> Tensor:
         """The balls of the feet (2, 3) in the T-pose, from between the hip joints."""
         hips = rig.offsets[rig.pair("UpperLeg")]
-        return hips - hips.mean(0) + rig.soles[:, 1]
+        return hips - hips.mean(0) + rig.balls

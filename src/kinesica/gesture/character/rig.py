@@ -98,11 +98,15 @@ class Rig:
         return float(self.offsets[self.pair(limb[1]) + self.pair(limb[2])].norm(dim=1).sum() / 2)
 
     @cached_property
-    def soles(self) -> Tensor:
-        """The heel and the ball (2, 2, 3) of each foot, level with each other, from its ankle."""
+    def balls(self) -> Tensor:
+        """The ball (2, 3) of each foot in the T-pose, from its ankle."""
         balls = torch.stack([self._ball(side) for side in SIDES])
-        balls = (balls[:, None] @ self.turns[self.pair("Foot")])[:, 0]
-        return torch.stack([balls * Y, balls], 1)
+        return (balls[:, None] @ self.turns[self.pair("Foot")])[:, 0]
+
+    def footprints(self, places: Tensor, turns: Tensor) -> Tensor:
+        """Where the balls of the feet (..., 2, 3) are, for these places and turns of the bones."""
+        feet = self.pair("Foot")
+        return places[..., feet, :] + (turns[..., feet, :, :] @ self.balls[..., None])[..., 0]
 
     def read(self, motion: Motion, axes: Tensor) -> tuple[Tensor, Tensor]:
         """The places (frames, bones, 3) and turns (frames, bones, 3, 3) in `motion`.

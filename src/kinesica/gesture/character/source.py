@@ -58,21 +58,16 @@ class Source:
             self.rig = Rig(_with_straight_wrists(mean, humanoid), humanoid, leans=True)
         self.origin = torch.zeros(3)
         if self.rig.has_legs:
-            soles = self.soles(*self.read(mean if body else sample))
-            lowest = soles[..., 1].flatten(1).amin(1)
+            places, turns = self.read(mean if body else sample)
+            balls = self.rig.footprints(places, turns)
             if not in_place:
-                self.origin = soles[:, :, 0].mean((0, 1))
-            self.origin[1] = lowest.quantile(FLOOR_SHARE)
+                self.origin = places[:, self.rig.pair("Foot")].mean((0, 1))
+            self.origin[1] = balls[..., 1].amin(1).quantile(FLOOR_SHARE)
 
     def read(self, motion: Motion) -> tuple[Tensor, Tensor]:
         """The places (frames, bones, 3), from the floor between the feet, and the turns."""
         places, turns = self.rig.read(motion, self.axes)
         return places - self.origin, turns
-
-    def soles(self, places: Tensor, turns: Tensor) -> Tensor:
-        """The heel and the ball (frames, 2, 2, 3) of each foot."""
-        feet = self.rig.pair("Foot")
-        return places[:, feet, None] + self.rig.soles @ turns[:, feet].mT
 
 
 def zero_pose(skeleton: Skeleton) -> Motion:
@@ -97,7 +92,7 @@ def is_standing(rig: Rig) -> bool:
     upright = min(trunk[1], across[0], mirrored) > math.cos(LEAN) and arms[:, 1].max() < 0.5
     if not (upright and rig.has_legs):
         return bool(upright)
-    balls = normalize(rig.soles[:, 1])
+    balls = normalize(rig.balls)
     ahead = rig.turns[rig.pair("Foot"), 2, 2].min() > 0.5
     falls = balls[:, 1].max() < -math.sin(INSTEP)
     return bool(ahead and falls and directions(LEG[0], LEG[2])[:, 1].max() < -math.cos(LEAN))

@@ -40,6 +40,10 @@ class Normalizer:
         self.rig = rig
         bones = [bone for bone in PARENTS if bone in rig.rows or bone in _STAND_INS]
         self.rows = [rig.rows.get(b, rig.rows.get(parent_among(b, rig.rows))) for b in bones]
+        self.followed = list(self.rows)
+        if "upperChest" in bones and not is_vrm:
+            # Many avatars lack this bone, and their players drop its rotation from the arms too.
+            self.followed[bones.index("chest" if "chest" in bones else "spine")] = rig.top
         self.parents = [-1, *(bones.index(parent_among(bone, bones)) for bone in bones[1:])]
         self.rests = rig.turns[self.rows] if is_vrm else torch.eye(3)
         arm = rig.length(ARM)
@@ -47,7 +51,7 @@ class Normalizer:
         places = self.scale * (rig.places if is_vrm else zero_pose(rig.figure).positions()[0])
         self.floor = torch.zeros(3)
         if rig.has_legs:
-            ball = float((places[rig.pair("Foot")] + self.scale * rig.soles[:, 1])[:, 1].min())
+            ball = float((places[rig.pair("Foot")] + self.scale * rig.balls)[:, 1].min())
             self.floor[1] = ball if abs(ball) > 0.15 * self.scale * rig.length(LEG) else 0
         else:
             self.floor[1] = places[0, 1] - _STANDING_HIPS
@@ -62,7 +66,7 @@ class Normalizer:
 
     def __call__(self, motion: Motion) -> Motion:
         places, turns = self.rig.read(motion, self.rig.axes)
-        turns = turns[:, self.rows] @ self.rests.mT
+        turns = turns[:, self.followed] @ self.rests.mT
         local = turns[:, self.parents].mT @ turns
         local[:, 0] = turns[:, 0]
         translations = self.skeleton.offsets.repeat(len(motion), 1, 1)

@@ -76,8 +76,13 @@ class Clearance:
         parts = [each.expand(*rotations.shape[:-2], -1, -1, -1) for each in (self.palms, tips)]
         return torch.cat(parts, -2).flatten(0, -4).to(rotations)
 
-    def push(self, rotations: Tensor, hands: Tensor, rounds: int = ROUNDS) -> Tensor:
-        """`rotations` after so many `rounds` of pushing the points of `hands` out."""
+    def push(
+        self, rotations: Tensor, hands: Tensor, balls: Tensor | None = None, rounds: int = ROUNDS
+    ) -> Tensor:
+        """`rotations` after so many `rounds` of pushing the points of `hands` out.
+
+        `balls` (frames, n, 4) are the centres and radii of more to keep out of, such as thighs.
+        """
         flat = rotations.flatten(0, -3).clone()
         frames = torch.arange(len(flat), device=flat.device)
         for _ in range(rounds):
@@ -85,6 +90,10 @@ class Clearance:
             points, depth, outward = _contacts(
                 self.body, self.build, positions, turns, hands[frames]
             )
+            if balls is not None:
+                in_ball, away = _ball_contacts(balls[frames], points, self.build)
+                outward = outward.where((depth > in_ball)[..., None], away)
+                depth = depth.maximum(in_ball)
             inside = (depth > TOLERANCE).flatten(1).any(1)
             if not inside.any():
                 break
@@ -138,8 +147,7 @@ def _contacts(
     scaled = torch.stack([local[..., 0], ahead, beyond], -1) / radii
     slope = normalize(scaled, dim=-1) / radii
     depth = (1 - scaled.norm(dim=-1)) / slope.norm(dim=-1).clamp(min=1)
-    room = depth.new_tensor(build.room)
-    depth = depth + pad(room, (0, depth.shape[-1] - len(room)), value=build.room[-1])
+    depth = depth + _room(build, depth)
     deep = (1 - scaled.norm(dim=-1, keepdim=True)).relu()
     way = normalize(slope, dim=-1) + deep * local.new_tensor(EXITS)[:, None]
     outward = normalize(way, dim=-1) @ axes.mT
@@ -150,6 +158,22 @@ def _contacts(
         outward = outward.where((depth > in_head)[..., None], normalize(away, dim=-1))
         depth = depth.maximum(in_head)
     return points, depth, outward
+
+
+def _ball_contacts(balls: Tensor, points: Tensor, build: Build) -> tuple[Tensor, Tensor]:
+    """The depths of `points` in the ball that each is deepest in, and their ways out."""
+    frames = torch.arange(len(balls))[:, None, None]
+    gaps = torch.cdist(points.flatten(1, 2), balls[..., :3]).unflatten(1, (2, -1))
+    depth, deepest = (balls[:, None, None, :, 3] - gaps).max(-1)
+    centres, radii = balls[frames, deepest].split(3, -1)
+    deep = depth.relu()[..., None] / radii
+    way = normalize(points - centres, dim=-1) + deep * points.new_tensor(EXITS)[:, None, [0, 2, 1]]
+    return depth + _room(build, depth), normalize(way, dim=-1)
+
+
+def _room(build: Build, depth: Tensor) -> Tensor:
+    room = depth.new_tensor(build.room)
+    return pad(room, (0, depth.shape[-1] - len(room)), value=build.room[-1])
 
 
 def _sections(build: Build, levels: Tensor) -> tuple[Tensor, ...]:

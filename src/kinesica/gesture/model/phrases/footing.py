@@ -15,6 +15,7 @@ from kinesica.gesture.data.skeleton import forward_kinematics
 CORRECTION = 0.12  # the share of an error in the stance that a lifted foot makes up in a frame
 HOMING, MOST_HOMING = 0.4, 0.08  # the share of the way home that a step adds, and its most metres
 GIVE = 0.008  # metres over which the weight passes from leg to leg, or a straight knee would pop
+LOCKED = 0.04  # radians backward at which a knee begins to lock; at three times that it has
 KNEE_BIAS = 0.1  # how much a nearly straight knee is taken to bend about the body's left axis
 
 
@@ -53,14 +54,18 @@ class LegSolver:
     """Two-bone inverse kinematics for the `legs` of `body`, in its axes and standard metres.
 
     The weight passes from leg to leg over `give` metres, by which both knees bend a little.
+    With `locks`, a knee that is bent backward stays so.
     """
 
-    def __init__(self, body: Body, legs: list[Leg], give: float = GIVE) -> None:
+    def __init__(
+        self, body: Body, legs: list[Leg], give: float = GIVE, locks: bool = False
+    ) -> None:
         skeleton, pelvis = body.skeleton, body.anatomy.pelvis
         self.joints = sorted({joint for leg in legs for joint in skeleton.lineage(leg.ankle)} | {0})
         row = self.joints.index
         self.parents = [-1, *(row(skeleton.parents[joint]) for joint in self.joints[1:])]
         self.body, self.legs, self.give = body, legs, give
+        self.locks = locks
         self.bones = body.scale * body.mean_pose.translations[0, self.joints]
         if not legs:
             return
@@ -107,7 +112,10 @@ class LegSolver:
         along = vecdot(thighs, hinges) * vecdot(shins, hinges)
         a, b = vecdot(thighs, shins) - along, vecdot(thighs, cross(hinges, shins))
         wanted = (vecdot(goals, goals) - vecdot(thighs, thighs) - vecdot(shins, shins)) / 2
-        angles = b.atan2(a) + ((wanted - along) / a.hypot(b)).clamp(-1, 1).acos()
+        straight, bend = b.atan2(a), ((wanted - along) / a.hypot(b)).clamp(-1, 1).acos()
+        if self.locks:
+            bend = bend * (2 - straight / LOCKED).clamp(-1, 1)
+        angles = straight + bend
         bends = roma.rotvec_to_rotmat(angles[..., None] * hinges)
         bent = normalize(thighs + _apply(bends, shins), dim=-1)
         swings = swing(bent, normalize(goals, dim=-1))
