@@ -51,6 +51,7 @@ def test_rigifys_controls_are_passed_over_for_the_bones_that_deform(figure, glb,
         for node in tree["nodes"][1:bones]:
             children = [child + start for child in node.get("children", [])]
             name = node["name"].replace("DEF-", prefix)
+            name = {"spine": "hips", "spine.008": "neck", "spine.009": "head"}.get(name, name)
             tree["nodes"].append(node | {"name": name, "children": children})
         tree["nodes"][0]["children"].insert(0, start + 1)
     character = read_character(glb(tree, blob).write(tmp_path / "me.glb"))

@@ -142,6 +142,14 @@ def test_hands_stay_outside_a_stout_body_and_are_left_alone_by_a_slim_one(figure
     assert depths(perform(stout), stout).max() < 0.03
 
 
+def test_hands_stay_outside_the_thighs(figure, perform):
+    world = perform(figure(hips=3, girth=0.5))
+    hip, knee, finger = (world[f"left{k}"][:, :3, 3] for k in ("UpperLeg", "LowerLeg", "Middle2"))
+    along = np.vecdot(finger - hip, knee - hip) / np.vecdot(knee - hip, knee - hip)
+    gaps = np.linalg.norm(hip + along.clip(0, 1)[:, None] * (knee - hip) - finger, axis=1)
+    assert 0.06 < gaps.min() < 0.12  # it comes near, and an adult's thigh is 0.065 thick there
+
+
 def test_a_stream_gives_what_the_whole_clip_does(character, line):
     step = character.retargeter(line.motion.skeleton, line.body)
     chunks = [step(line.motion[start:end]) for start, end in [(0, 0), (0, 1), (1, 9), (9, 60)]]

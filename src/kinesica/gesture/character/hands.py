@@ -20,6 +20,9 @@ from kinesica.gesture.model.clearance import Clearance
 
 LEEWAY = math.radians(7)  # by which an arm may be turned only to give a hand room
 ROOMY_ROUNDS = 2  # which make most of the room
+# How readily the shoulder, the elbow and the wrist turn. The elbow would bend the forearm far out
+# of line for a small gain, and the wrist gives way only once the leeway is used up.
+WEIGHTS = (1, 0.2, 12)
 TOUCHING = (-0.04, 0.01, 0.01, 0.01, 0.003)  # the least room, as `Build.room`
 
 
@@ -35,13 +38,13 @@ class Hands:
         rig = joints.rig
         anatomy = anatomy_of({bone: rig.rows[bone] for bone in rig.humanoid})
         self.arms = rig.pair(ARM[0]) + rig.pair(ARM[1])
-        self.body = Body(zero_pose(rig.figure), anatomy, self.arms)  # of the figure, in its T-pose
+        self.body = Body(zero_pose(rig.figure), anatomy, self.arms + rig.pair(ARM[2]))
         build = measure_build(joints, self.body, surface)
         self.hips = rig.pair("UpperLeg") if rig.has_legs else []
         self.hip_places = self.body.scale * rig.offsets[self.hips, None]
         self.thighs = measure_thighs(joints, self.body, surface) if rig.has_legs else None
-        self.roomy = Clearance(self.body, build)
-        self.tight = Clearance(self.body, replace(build, room=TOUCHING))
+        self.roomy = Clearance(self.body, build, WEIGHTS[:2])
+        self.tight = Clearance(self.body, replace(build, room=TOUCHING), WEIGHTS)
 
     def clear(self, rotations: Tensor) -> None:
         """Turn the arms in the figure's `rotations` (frames, bones, 4), in place."""

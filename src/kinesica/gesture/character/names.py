@@ -9,8 +9,8 @@ _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
 _SIDES = {"l": "left", "left": "left", "r": "right", "right": "right"}
 # Words that exporters add to every kind of bone.
 _FILLERS = {"b", "base", "bend", "bind", "bip", "bn", "bone", "c", "cc", "def", "f", "j", "jnt"}
-_FILLERS |= {"joint", "m", "mch", "mixamorig", "org"}
-_PREFERENCE = {"def": -1, "org": 1, "mch": 2}  # in Rigify, only the first kind moves the mesh
+_FILLERS |= {"joint", "m", "mixamorig", "org"}
+_RIGIFY_BONES = 12  # with so many that begin with "DEF", the others are only controls
 
 # The names of each part. Where a rig has several, the earlier is meant.
 _PARTS = {
@@ -49,9 +49,10 @@ class Names:
         known = {name for options in _PARTS.values() for name in options}
         self.skeleton = skeleton
         self.joints: dict[tuple[str, str], list[int]] = defaultdict(list)
-        self.ranks = [sum(_PREFERENCE.get(word, 0) for word in words[:1]) for words in spelt]
+        deforming = [(joint, words) for joint, words in enumerate(spelt) if words[:1] == ["def"]]
+        bones = deforming if len(deforming) >= _RIGIFY_BONES else list(enumerate(spelt))
         # The plainest name comes first: "LeftHip" is the hip of a rig that also has "LHipJoint".
-        for joint, words in sorted(enumerate(spelt), key=lambda named: len(named[1])):
+        for joint, words in sorted(bones, key=lambda bone: len(bone[1])):
             side = next((_SIDES[word] for word in words if word in _SIDES), "")
             rest = "".join(word for word in words if word not in fillers and word not in _SIDES)
             for prefix, meant in _SIDES.items():  # "lfemur" has no break after its side
@@ -62,8 +63,7 @@ class Names:
 
     def find(self, part: str, side: str = "") -> list[int]:
         """The joints that may be `part`, the likeliest first."""
-        found = [joint for name in _PARTS[part] for joint in self.joints.get((side, name), [])]
-        return self._preferred(found)
+        return [joint for name in _PARTS[part] for joint in self.joints.get((side, name), [])]
 
     def finger(self, side: str, finger: str) -> list[int]:
         """The joints that are named for `finger`, from the hand outward."""
@@ -73,11 +73,6 @@ class Names:
             if its_side == side and _FINGERS[finger].search(name) and not _NO_PHALANX.search(name)
             for joint in joints
         ]
-        found = sorted(self._preferred(found))
         lines = [[j for j in self.skeleton.lineage(joint) if j in found] for joint in found]
         longest = max(lines, key=len, default=[])  # which leaves out helpers beside the finger
-        return longest if len(longest) > 1 else found
-
-    def _preferred(self, joints: list[int]) -> list[int]:
-        best = min((self.ranks[joint] for joint in joints), default=0)
-        return [joint for joint in joints if self.ranks[joint] == best]
+        return longest if len(longest) > 1 else sorted(found)

@@ -48,7 +48,8 @@ class Gltf(pygltflib.GLTF2):
 
     def __init__(self, tree: Json | None = None) -> None:
         super().__init__()
-        self.tree = {"asset": {"version": "2.0", "generator": "kinesica"}} if tree is None else tree
+        empty = {"asset": {"version": "2.0", "generator": "kinesica"}}
+        self.tree: Json = empty if tree is None else tree
         self.folder = Path()  # where its images are
         self.set_binary_blob(bytearray())
 

@@ -54,13 +54,19 @@ def depths(body: Body, rotvecs: Tensor) -> Tensor:
 
 
 class Clearance:
-    """Turns the shoulders and elbows of `body` by the least that brings its hands outside."""
+    """Turns the shoulders and elbows of `body` by the least that brings its hands outside.
 
-    def __init__(self, body: Body, build: Build = ADULT) -> None:
+    `weights` say how readily the shoulders, the elbows and, if there is a third, the wrists turn.
+    """
+
+    def __init__(
+        self, body: Body, build: Build = ADULT, weights: tuple[float, ...] = (1, 1)
+    ) -> None:
         self.body, self.build = body, build
         self.palms, self.fingertips = _palms(body, build), Fingertips(body)
-        self.rows = [*body.shoulders, *body.elbows]
-        self.free = torch.tensor([float(body.joints[row] in body.moving) for row in self.rows])
+        self.rows = [*body.shoulders, *body.elbows, *body.wrists][: 2 * len(weights)]
+        moves = torch.tensor([body.joints[row] in body.moving for row in self.rows])
+        self.free = moves * torch.tensor(weights, dtype=torch.float32).repeat_interleave(2)
         self.orientations = body.axes @ body.mean_pose.pose()[1][0, body.joints][self.rows]
 
     def __call__(self, rotations: Tensor, whole: Tensor | None = None) -> Tensor:
@@ -105,10 +111,10 @@ class Clearance:
         return flat.view_as(rotations)
 
     def _steps(self, positions: Tensor, points: Tensor, depth: Tensor, outward: Tensor) -> Tensor:
-        """The turns (frames, 4, 3) of shoulders and elbows, in the body's axes.
+        """The turns (frames, rows, 3) of the arms' joints, in the body's axes.
 
-        A point asks for Δ = depth g / (|g|² + λ²), with g the gradient of its way out. The points
-        of one arm are averaged, the deepest counting most.
+        A point asks for Δ = depth W g / (g'W g + λ²), with g the gradient of its way out and W the
+        joints' weights. The points of one arm are averaged, the deepest counting most.
         """
         body = self.body
         shoulders, elbows, wrists = (
@@ -117,9 +123,13 @@ class Clearance:
         hinges = normalize(torch.linalg.cross(elbows - shoulders, wrists - elbows), dim=-1)
         swings = torch.linalg.cross(points - shoulders, outward)
         bends = hinges * (hinges * torch.linalg.cross(points - elbows, outward)).sum(-1, True)
-        gradients = torch.stack([swings, bends], 1) * self.free.to(depth).view(2, 2, 1, 1)
+        flexes = torch.linalg.cross(points - wrists, outward)
+        flexes[:, :, 0] = 0  # that point is on the forearm
+        weights = self.free.to(depth).view(-1, 2, 1, 1)
+        slopes = torch.stack([swings, bends, flexes][: len(weights)], 1)
+        gradients = slopes * weights
         depth = depth.relu()
-        push = depth * (depth / ONSET).tanh() / (gradients.square().sum((1, -1)) + DAMPING**2)
+        push = depth * (depth / ONSET).tanh() / ((gradients * slopes).sum((1, -1)) + DAMPING**2)
         shares = normalize(depth.square(), p=1, dim=-1)
         return ((shares * push)[:, None, ..., None] * gradients).sum(-2).flatten(1, 2)
 
