@@ -5,9 +5,10 @@ import pytest
 
 # Drawing the figures is most of a page's cost, and waiting for the clip most of its time.
 HASTEN = """
+window.requestAnimationFrame = (paint) => setTimeout(paint, 500);
 addEventListener("DOMContentLoaded", () => {
   document.querySelector("audio").defaultPlaybackRate = 8;
-  for (const canvas of document.querySelectorAll("canvas")) canvas.hidden = true;
+  for (const canvas of document.querySelectorAll("canvas")) canvas.hidden = %s;
 });
 """
 
@@ -59,31 +60,37 @@ def browser():
     from playwright.sync_api import sync_playwright
 
     with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=chromium, args=["--disable-quic"])
+        flags = ["--disable-quic", "--disable-gpu"]
+        browser = playwright.chromium.launch(executable_path=chromium, args=flags)
         yield browser
         browser.close()
 
 
+@pytest.fixture(scope="module")
+def profile(browser):
+    """Its tabs share their cookies, as a rater's do."""
+    return browser.new_context(has_touch=True)
+
+
 @pytest.fixture
-def visit(browser):
-    """Opens a study in a fresh profile, or `beside` another tab. No page may raise or call out."""
+def visit(profile):
+    """Opens a study in a new tab. No page may raise an error or ask for another address."""
     faults = []
 
-    def open_tab(link, rater=None, phone=False, beside=None, hastened=True):
-        size = {"width": 360, "height": 640} if phone else {"width": 800, "height": 500}
-        context = beside.page.context if beside else None
-        page = (context or browser.new_context(viewport=size, has_touch=phone)).new_page()
+    def open_tab(link, rater=None, phone=False, drawn=False):
+        page = profile.new_page()
+        page.set_viewport_size({"width": 360 if phone else 800, "height": 640})
         page.set_default_timeout(60_000)
         page.on("pageerror", lambda error: faults.append(error))
         page.on("request", lambda r: r.url.startswith((link, "data:", "blob:")) or faults.append(r))
-        if hastened:
-            page.add_init_script(HASTEN)
+        page.add_init_script(HASTEN % ("false" if drawn else "true"))
         page.goto(f"{link}?rater={quote(rater)}" if rater else link)
         tab = Tab(page)
         tab.wait()
         return tab
 
+    profile.clear_cookies()
     yield open_tab
-    for context in browser.contexts:
-        context.close()
+    for page in profile.pages:
+        page.close()
     assert not faults

@@ -16,10 +16,15 @@ from kinesica.rating.web.schedule import Schedule
 
 
 @pytest.fixture
-def study(generator, speech, tmp_path):
-    shutil.copytree(speech, tmp_path / "speech")
-    with Study(generator, tmp_path / "speech", tmp_path / "my study", tuner="dbgd") as study:
+def study(generator, one_file, speech, tmp_path, request):
+    (folder := tmp_path / "speech").mkdir()
+    for file in speech.glob("*.wav") if hasattr(request, "param") else [one_file]:
+        shutil.copy(file, folder)
+    with Study(generator, folder, tmp_path / "my study", tuner="dbgd") as study:
         yield study
+
+
+with_three_blind_clips = pytest.mark.parametrize("study", ["all speech"], indirect=True)
 
 
 @pytest.fixture
@@ -81,6 +86,7 @@ def test_agreement_and_votes_leave_out_the_excluded_and_the_blind_test(study, ho
     assert (len(votes), shared.to_numpy().tolist()) == (10, [[1, 1]])
 
 
+@with_three_blind_clips
 def test_nothing_unblinds_a_rater_and_what_was_shown_is_final(study, host, visit):
     rate(study, "bo", 2, blind=3)
     rate(study, "ana", 1)
@@ -164,6 +170,7 @@ def test_a_lone_careless_rater_is_told_and_loses_nothing_unawares(study, host, v
     tab.sees("#caveats", earlier.name)
 
 
+@with_three_blind_clips
 def test_voting_on_supersedes_the_blind_test_in_the_file_too(study, host, visit):
     rate(study, "ana", 1, blind=2)
     rate(study, "ana", 1, blind=1, verdict="second")
@@ -179,13 +186,13 @@ def test_voting_on_supersedes_the_blind_test_in_the_file_too(study, host, visit)
 def test_a_double_press_acts_once_and_a_stale_tab_says_so(study, host, visit):
     rate(study, "ana", 3)
     tab = visit(link := host(study, 9), "ana")
-    stale = visit(link, beside=tab)
+    stale = visit(link)
     # However quickly the server answers, the second press comes before the next clip has played.
-    tab.page.evaluate("document.querySelector('audio').defaultPlaybackRate = 0")
+    tab.page.eval_on_selector("audio", "clip => clip.defaultPlaybackRate = 0")
     tab.page.keyboard.press("ArrowLeft")
     tab.sees("#count", "Duel 5 of 9")
     tab.page.keyboard.press("ArrowLeft")
-    tab.page.evaluate("audio => audio.playbackRate = audio.defaultPlaybackRate = 8", audio(tab))
+    tab.page.eval_on_selector("audio", "clip => clip.playbackRate = clip.defaultPlaybackRate = 8")
     tab.wait()
     assert len(table(study)) == 4
 
@@ -200,10 +207,10 @@ def test_a_double_press_acts_once_and_a_stale_tab_says_so(study, host, visit):
         tab.page.mouse.up(click_count=count)
         tab.wait()
     assert len(table(study)) == 3
-
-
-def audio(tab):
-    return tab.page.query_selector("audio")
+    tab.page.evaluate("() => { performance.now = () => 1e9; }")
+    tab.press("u")
+    tab.press("u")
+    assert len(table(study)) == 2
 
 
 def test_moved_speech_plays_on_and_a_clip_that_will_not_play_takes_no_vote(study, host, visit):
@@ -220,7 +227,7 @@ def test_moved_speech_plays_on_and_a_clip_that_will_not_play_takes_no_vote(study
 
 
 def test_moments_are_marked_by_touch_key_and_mouse_and_can_be_undone(study, host, visit):
-    tab = visit(host(study, 9), phone=True, hastened=False)
+    tab = visit(host(study, 9), phone=True, drawn=True)
     page, pins = tab.page, tab.page.locator(".pins button")
     timeline = page.locator("[type=range]").first
 
@@ -237,17 +244,15 @@ def test_moments_are_marked_by_touch_key_and_mouse_and_can_be_undone(study, host
     assert pins.count() == 4
     page.keyboard.press("u")
     page.locator("[data-side=second] .pins button").first.tap()
-    left, right = page.eval_on_selector_all("canvas", "all => all.map(each => each.toDataURL())")
-    assert left != right
+    page.wait_for_timeout(600)  # for the figures to be drawn, and Undo to take another press
+    assert len({*page.eval_on_selector_all("canvas", "all => all.map(c => c.toDataURL())")}) == 2
     assert page.evaluate("document.documentElement.scrollWidth") == 360
     assert page.locator("#undo").bounding_box()["y"] < 600
 
-    page.eval_on_selector_all("canvas", "all => all.forEach(each => each.hidden = true)")
     tab.answer()
     marked = table(study)[["first_marks", "second_marks"]].iloc[0]
     assert list(marked) == pytest.approx([2.5, 1], abs=0.2)
     assert pins.count() == 0
-    page.wait_for_timeout(200)
     tab.press("u")
     assert (pins.count(), len(table(study))) == (2, 0)
 
