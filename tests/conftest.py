@@ -47,17 +47,24 @@ def cli(capsys, tmp_path, monkeypatch):
     return run
 
 
-@pytest.fixture
-def page():
-    """A page in a real browser."""
+@pytest.fixture(scope="module")
+def browser():
+    """A real browser, which the tests of a file share."""
     chromium = shutil.which("chromium") or shutil.which("chromium-browser")
     if chromium is None:
         pytest.skip("Chromium is not installed")
     from playwright.sync_api import sync_playwright
 
     with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=chromium, args=["--disable-quic"])
-        page = browser.new_page()
-        page.set_default_timeout(60_000)
-        yield page
+        flags = ["--disable-quic", "--disable-gpu"]
+        browser = playwright.chromium.launch(executable_path=chromium, args=flags)
+        yield browser
         browser.close()
+
+
+@pytest.fixture
+def page(browser):
+    page = browser.new_page()
+    page.set_default_timeout(60_000)
+    yield page
+    page.close()

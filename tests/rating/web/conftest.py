@@ -1,4 +1,3 @@
-import shutil
 from urllib.parse import quote
 
 import pytest
@@ -50,20 +49,6 @@ class Tab:
 
     def raters(self):
         return [row.split("\t") for row in self.page.locator("#raters tbody tr").all_inner_texts()]
-
-
-@pytest.fixture(scope="module")
-def browser():
-    chromium = shutil.which("chromium") or shutil.which("chromium-browser")
-    if chromium is None:
-        pytest.skip("Chromium is not installed")
-    from playwright.sync_api import sync_playwright
-
-    with sync_playwright() as playwright:
-        flags = ["--disable-quic", "--disable-gpu"]
-        browser = playwright.chromium.launch(executable_path=chromium, args=flags)
-        yield browser
-        browser.close()
 
 
 @pytest.fixture(scope="module")
