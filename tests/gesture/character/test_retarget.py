@@ -144,10 +144,11 @@ def test_hands_stay_outside_a_stout_body_and_are_left_alone_by_a_slim_one(figure
 
 def test_hands_stay_outside_the_thighs(figure, perform):
     world = perform(figure(hips=3, girth=0.5))
-    hip, knee, finger = (world[f"left{k}"][:, :3, 3] for k in ("UpperLeg", "LowerLeg", "Middle2"))
-    along = np.vecdot(finger - hip, knee - hip) / np.vecdot(knee - hip, knee - hip)
-    gaps = np.linalg.norm(hip + along.clip(0, 1)[:, None] * (knee - hip) - finger, axis=1)
-    assert 0.06 < gaps.min() < 0.12  # it comes near, and an adult's thigh is 0.065 thick there
+    places = {key: matrices[:, :3, 3] for key, matrices in world.items()}
+    tips = np.stack([places[f"left{finger}2"] for finger in ("Thumb", "Index", "Little")])
+    tips, thigh = tips - places["leftUpperLeg"], places["leftLowerLeg"] - places["leftUpperLeg"]
+    along = (np.vecdot(tips, thigh) / np.vecdot(thigh, thigh)).clip(0, 1)
+    assert np.linalg.norm(tips - along[..., None] * thigh, axis=-1).min() > 0.07  # an adult's
 
 
 def test_a_stream_gives_what_the_whole_clip_does(character, line):

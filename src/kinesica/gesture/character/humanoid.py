@@ -90,7 +90,7 @@ class _Search:
         self.places, self.names = pose.positions()[0].double().numpy(), Names(pose.skeleton)
 
     def limbs(self) -> None:
-        given = dict(self.found)
+        given, found = dict(self.found), self.found
         for side in SIDES:
             # From the end inward, since "shoulder" and "leg" mean whichever bone is still free.
             for part in (*ARM[::-1], *LEG[::-1]):
@@ -100,7 +100,7 @@ class _Search:
                 for bone in set(limbs) - set(given):
                     self.found.pop(bone, None)
         for upper, lower in zip(both("UpperLeg"), both("LowerLeg"), strict=True):
-            found = self.found  # "leg1" and "leg2" were taken in the wrong order
+            # "leg1" and "leg2" were taken in the wrong order.
             if self._has(LEGS) and found[lower] in self.skeleton.lineage(found[upper]):
                 found[upper], found[lower] = found[lower], found[upper]
         if not self._has(ARMS):
@@ -134,7 +134,9 @@ class _Search:
         else:
             unlinked = spine and spine[0] not in skeleton.lineage(arms)
             self._set("hips", named or (spine if unlinked else [self._anatomy().pelvis]))
-        if found.get("hips") not in line:
+        if "hips" not in found:
+            raise no_humanoid("no hips were found")
+        if found["hips"] not in line:
             line = [found["hips"], *(joint for joint in spine if joint != found["hips"])]
         line = [j for j in line[line.index(found["hips"]) + 1 :] if j != found.get("head")]
 

@@ -15,7 +15,7 @@ from kinesica.gesture.data.limbs import Leg
 from kinesica.gesture.model.phrases.footing import LegSolver
 
 HOVER = 0.04  # leg lengths: a source that is no higher above its floor is standing on it
-MOST_ROLL = math.radians(8)
+MOST_ROLL = math.radians(8)  # that is added to the pelvis
 GIVE = 0.0005  # metres; the source's knees already give, and a straight leg shows every millimetre
 
 

@@ -13,7 +13,7 @@ from torch import Tensor
 from torch.nn.functional import normalize
 
 from kinesica.base.errors import InputError
-from kinesica.gesture.character.bones import FINGERS, SIDES, finger_bones, parent_among
+from kinesica.gesture.character.bones import FINGERS, LEG, SIDES, finger_bones, parent_among
 from kinesica.gesture.character.hands import Hands
 from kinesica.gesture.character.joints import Joints, twists
 from kinesica.gesture.character.planting import Planting
@@ -48,10 +48,9 @@ class Retargeter:
     def __call__(self, motion: Motion) -> Motion:
         if motion.skeleton.names != self.skeleton.names:
             raise InputError("This motion has another skeleton than the retargeter was made for.")
-        poses = (
-            values.detach().cpu().float() for values in (motion.rotations, motion.translations)
-        )
-        motion = Motion(motion.skeleton, *poses, motion.fps)
+        poses = (values.detach().cpu() for values in (motion.rotations, motion.translations))
+        rotations, translations = (values.float() for values in poses)
+        motion = Motion(motion.skeleton, rotations, translations, motion.fps)
         if not len(motion):
             return replace(zero_pose(self.joints.skeleton)[:0], fps=motion.fps)
         if not (motion.rotations.sum() + motion.translations.sum()).isfinite():
@@ -84,12 +83,12 @@ class _Transfer:
         self.rows, self.relaxed = _partners(rig, source.rig)
         self.blended, self.others, self.shares = _along_spine(rig, source.rig, self.rows)
         # Without legs to copy, the character stands as it was made, and moves from the waist up.
-        legs = (
-            [each for row in rig.pair("UpperLeg") for each in rig.figure.subtree(row)]
-            if rig.has_legs
-            else []
-        )
-        self.still = [] if source.rig.has_legs else [0, *legs] if rig.top else legs
+        self.still = []
+        if not source.rig.has_legs:
+            self.still = [
+                row for row, bone in enumerate(rig.bones) if bone.endswith((*LEG, "Toes"))
+            ]
+            self.still += [0] if rig.top else []
         self.planting = None
         if rig.has_legs and source.rig.has_legs:
             self.planting = Planting(source, rig, hands.body)
@@ -121,9 +120,8 @@ class _Transfer:
         """Wherever the source has the hand's twist, put it where this rig skins it well."""
         upper, lower, wrists = (self.rig.pair(part) for part in ("UpperArm", "LowerArm", "Hand"))
         untwisted = swing(turns[:, upper, :, 0], turns[:, lower, :, 0]) @ turns[:, upper]
-        angles = twists(untwisted.mT @ turns[:, wrists]) * (
-            0 if self.joints.twisting else FOREARM_TWIST
-        )
+        share = 0 if self.joints.twisting else FOREARM_TWIST
+        angles = share * twists(untwisted.mT @ turns[:, wrists])
         turns[:, lower] = untwisted @ roma.rotvec_to_rotmat(angles[..., None] * X)
 
 

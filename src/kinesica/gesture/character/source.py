@@ -45,7 +45,10 @@ class Source:
             humanoid = find_humanoid(
                 mean, dict(zip(("leftHand", "rightHand"), wrists, strict=True))
             )
-        self.rig = Rig(zero_pose(mean.skeleton), humanoid)
+        zero = zero_pose(mean.skeleton)
+        unplaced = ~zero.translations.any(-1)  # a BVH may place a joint by its channels alone
+        zero.translations[unplaced] = mean.translations[unplaced]
+        self.rig = Rig(zero, humanoid)
         stands = is_standing(self.rig)
         facing = body_axes(anatomy_of(humanoid), mean.positions()[0].numpy())
         self.axes = torch.from_numpy(facing).float()
