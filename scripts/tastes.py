@@ -1,211 +1,234 @@
-"""How fast do tuners learn simulated tastes? Usage: scripts/tastes.py MODEL SPEECH [--plot PNG]
+"""How fast do votes teach simulated tastes? Usage: scripts/tastes.py SPEECH MODEL... [options]
 
-Each duel is one 5 s clip, a tenth of the answers are flipped, and every result is on the speech
-that a study keeps for its blind test. DBGD gets the best of several step sizes.
+Each duel is one 5 s clip, a tenth of the answers are wrong, and every result is on the speech that
+a study keeps for its blind test.
 """
 
 import argparse
+import copy
 import random
-from collections.abc import Callable
-from dataclasses import dataclass
-from functools import partial
+from collections.abc import Iterator
+from functools import cached_property
+from itertools import product
+from pathlib import Path
 
 import pandas as pd
 import torch
+from held_out_tastes import HELD_OUT
 from matplotlib.figure import Figure
-from torch import Tensor, nn
+from torch import Tensor
 
 import kinesica
 from kinesica.base.progress import track
+from kinesica.gesture.data.prosody import FPS
 from kinesica.gesture.metrics.performance import Performance
 from kinesica.gesture.metrics.statistics import rate, spread
-from kinesica.gesture.model.context import windows
-from kinesica.gesture.model.generator import Generator
-from kinesica.gesture.model.kinds import row_rngs
-from kinesica.gesture.model.phrases.model import PhraseModel
 from kinesica.gesture.tuning import judges
 from kinesica.gesture.tuning.clips import Clips
-from kinesica.gesture.tuning.objectives import WeightObjective
-from kinesica.gesture.tuning.rollouts import ClipRollouts
+from kinesica.gesture.tuning.gestures import gestures_of
+from kinesica.gesture.tuning.rollouts import ClipRollouts, taste_of
 from kinesica.preference.dbgd import DBGD
-from kinesica.preference.duel import Tuner
+from kinesica.preference.duel import Answer, Duel, Mark, Tuner, opposite
 from kinesica.preference.reward import RewardTuner
 from kinesica.preference.simulate import verdict
 from kinesica.rating.speech import SpeechClips
+from kinesica.rating.study import DBGD_STEPS
 
-TASTES = [
+DEVELOPMENT = [
     *(judges.energetic, judges.smooth, judges.expansive, judges.right_handed, judges.composed),
     *(judges.still_in_pauses, judges.hands_at, judges.punctuated, judges.confiding),
 ]
-FLIP = 0.1
-FEW, MANY = (5, 10, 20, 25, 40, 50), (5, 10, 20, 40, 100, 200, 500, 1000)
-DEGREES = ((2, 0.5), (2, 2), (6, 1.5))  # DBGD's steps in the weights, to explore and to exploit
-STEPS = ((0.3, 0.03), (0.3, 0.1), (1.0, 0.03), (1.0, 0.25))  # and in the controls
-
-
-@dataclass
-class Method:
-    """A way of tuning: its tuners, and how its candidates (rows, parameters) perform a clip."""
-
-    tuner: Callable[[], Tuner]
-    perform: Callable[[Tensor, int], Performance]
-    held_out: Callable[[Tensor], Performance]
+WRONG, VOTES, SCORED = 0.1, 40, (10, 20, 40)
+OTHER_TAKES = 4  # of each unheard clip, against which the tuned model's take is judged
+# A rater notices a gesture that lasts some frames, and then mostly marks it, late by a log-normal
+# time with a median of 0.45 s. A share of the duels also get a mark at random.
+NOTICED, MARKED, REACTION, STRAY = 9, 0.7, (-0.8, 0.4), 0.1
 
 
 class Bench:
-    """One seed's speech, and the untuned model's performances of its held-out part."""
+    """One model and seed: the clips for votes, and its untuned takes of the unheard ones."""
 
-    def __init__(self, generator: Generator, speech: SpeechClips, seed: int) -> None:
-        self.generator, self.seed = generator, seed
-        self.voting = ClipRollouts(generator, speech.clips[: speech.voting], seed)
-        # Two takes of each clip.
-        self.unheard = Clips(speech.clips[speech.voting :].prosody.repeat(2, 1, 1))
-        self.test = ClipRollouts(generator, self.unheard, seed + 100)
-        self.untuned = self.test.perform()
-        self.other_take = ClipRollouts(generator, self.unheard, seed + 200).perform()
+    def __init__(self, model: str, speech: SpeechClips, seed: int) -> None:
+        self.name, self.seed, self.generator = Path(model).name, seed, kinesica.load(model)
+        self.voting = ClipRollouts(self.generator, speech.clips[: speech.voting], seed, kept=1024)
+        unheard = speech.clips[speech.voting :]
+        self.test = ClipRollouts(self.generator, unheard, seed + 100)
+        repeated = Clips(unheard.prosody.repeat(OTHER_TAKES, 1, 1))
+        self.others = ClipRollouts(self.generator, repeated, seed + 200)
+        self.untuned, self.other_takes = self.test.perform(), self.others.perform()
 
-    def reward(self) -> Method:
-        clips = len(self.voting.clips)
-        return self._controls(RewardTuner, self.voting.describe, clips)
+    @cached_property
+    def _reward(self) -> RewardTuner:
+        taste, voting = taste_of(self.generator), self.voting
+        clips = len(voting.clips)
+        return RewardTuner(taste, voting.describe, clips, gestures_of(voting), seed=self.seed)
 
-    def dbgd_on_controls(self, explore: float, exploit: float) -> Method:
-        return self._controls(DBGD, explore, exploit)
+    def reward(self) -> Tuner:
+        return copy.deepcopy(self._reward)
 
-    def dbgd_on_weights(self, explore: float, exploit: float) -> Method:
-        top, clips = self.generator.model.network.top, self.voting.clips
-        step = WeightObjective(self.generator, TASTES[0], clips[:8], self.seed).step_for(explore)
-        tuner = partial(DBGD, top, step, step * exploit / explore, seed=self.seed)
-        held_out = WeightObjective(self.generator, TASTES[0], self.unheard, self.seed + 100)
-        return Method(tuner, self._perform_with_weights, held_out.perform)
+    def dbgd(self, steps: tuple[float, float]) -> Tuner:
+        return DBGD(self.generator.controls, *steps, seed=self.seed)
 
-    def _controls(self, kind: type, *settings: object) -> Method:
-        tuner = partial(kind, self.generator.controls, *settings, seed=self.seed)
-        return Method(tuner, self.voting.perform, lambda values: self.test.perform(values[None]))
+    def duels(self, tuner: Tuner) -> Iterator[Duel]:
+        """As in a study, every clip comes once before any comes again."""
+        count = len(self.voting.clips)
+        order = random.Random(self.seed).sample(range(count), count)
+        return (tuner.ask(order[vote % count]) for vote in range(VOTES))
 
-    def _perform_with_weights(self, candidates: Tensor, clip: int) -> Performance:
-        """All candidates' rollouts as one batch, which is ten times quicker than one by one."""
-        shapes = {name: p.shape for name, p in self.generator.model.network.top.named_parameters()}
-        pieces = candidates.split([shape.numel() for shape in shapes.values()], 1)
-        weights = {
-            f"model.network.top.{name}": piece.unflatten(1, shape).contiguous()
-            for (name, shape), piece in zip(shapes.items(), pieces, strict=True)
-        }
-        clips = self.voting.clips[clip : clip + 1]
-        run = partial(torch.func.functional_call, Performer(self.generator.model))
-        rotvecs = torch.vmap(run, in_dims=(0, None))(weights, (clips.prosody, self.seed + clip))
-        rotations = self.generator.body.from_rotvecs(rotvecs[:, 0, clips.lead_in :])
-        return Performance(self.generator.body, rotations, clips.prosody[:, clips.lead_in :])
+    def losses(self, judge: judges.Judge, duel: Duel) -> list[float]:
+        sides = zip((duel.first, duel.second), duel.takes, strict=True)
+        return [float(judge(self.voting.perform(s[None], duel.trial, take))) for s, take in sides]
 
-    def run(self, method: Method, marks: tuple[int, ...], flip: float = FLIP) -> pd.DataFrame:
-        """Tune for every taste side by side, and score each at the `marks`."""
-        rng = random.Random(self.seed)
-        tuners = [method.tuner() for _ in TASTES]
-        rows = []
-        for done in track(range(1, marks[-1] + 1), f"Seed {self.seed}"):
-            clip = rng.randrange(len(self.voting.clips))
-            duels = [tuner.ask(clip) for tuner in tuners]
-            sides = torch.stack([side for duel in duels for side in (duel.first, duel.second)])
-            shown = method.perform(sides, clip)
-            for index, (judge, tuner, duel) in enumerate(zip(TASTES, tuners, duels, strict=True)):
-                losses = judge(shown).view(-1, 2)[index].tolist()
-                tuner.tell(duel, verdict(*losses, flip, rng))
-                if done in marks:
-                    scores = self.score(judge, method.held_out(tuner.best()))
-                    rows.append({"taste": judge.__name__, "duels": done, **scores})
-        return pd.DataFrame(rows).assign(seed=self.seed)
+    def taste(self, tuner: Tuner, judge: judges.Judge) -> Iterator[dict[str, float]]:
+        """The share of unheard clips on which `judge` prefers the tuned model to another take."""
+        rng = random.Random(f"{self.name} {self.seed} {judge.__name__}")
+        rivals = judge(self.other_takes).view(OTHER_TAKES, -1)
+        for votes, duel in enumerate(self.duels(tuner), start=1):
+            tuner.tell(duel, verdict(*self.losses(judge, duel), WRONG, rng))
+            if votes in SCORED:
+                tuned = self.test.perform(tuner.best()[None])
+                won = float((judge(tuned) < rivals).float().mean())
+                yield {"votes": votes, "won": won, "drift": self.drift(tuned)}
 
-    def score(self, judge: judges.Judge, tuned: Performance) -> dict[str, float]:
-        """The shares of clips won, and the largest relative change in speed, jerk or spread."""
-        after, before = (
-            torch.stack([rate(wrists).mean(), rate(wrists, 3).mean(), spread(wrists).mean()])
-            for wrists in (tuned.wrists, self.untuned.wrists)
-        )
-        return {
-            "same take": float((judge(tuned) < judge(self.untuned)).float().mean()),
-            "other take": float((judge(tuned) < judge(self.other_take)).float().mean()),
-            "drift": float((after / before - 1).abs().max()),
-        }
+    def coin(self, run: int) -> dict[str, float]:
+        """What coin flips change. In every other run there are stray marks too."""
+        tuner, rng = self.reward(), random.Random(f"{self.name} {self.seed} {run}")
+        for duel in self.duels(tuner):
+            tuner.tell(duel, rng.choice(["first", "second"]), self.strays(rng) if run % 2 else [])
+        best, controls = tuner.best(), len(self.generator.controls.values)
+        avoided = (best[controls:] < -1).sum() / max(len(best) - controls, 1)
+        return {"drift": self.drift(self.test.perform(best[None])), "avoided": float(avoided)}
 
+    def dislike(self, run: int, marking: bool, otherwise: str) -> dict[str, float]:
+        """The share of the time that goes to a disliked gesture, before and after the votes.
 
-class Performer(nn.Module):
-    """A motion model's rollout as a `forward`, which is what `functional_call` can run."""
+        The gesture is drawn by its time on screen. A side that shows it loses. Where neither or
+        both do, the answer is a tie, a coin flip or follows a taste, as `otherwise` says.
+        """
+        rng, tuner = random.Random(f"{self.name} {self.seed} {run}"), self.reward()
+        usual = torch.cat([self.others.gestures(clip) for clip in range(len(self.others.clips))])
+        families = self.generator.model.catalogue().families
+        disliked = (families == families[rng.choice(usual[usual >= 0])]).nonzero()
+        for duel in self.duels(tuner):
+            shown = (torch.isin(self.voting.gestures(duel.trial, t), disliked) for t in duel.takes)
+            frames = [x.nonzero()[:, 0].tolist() if x.sum() >= NOTICED else [] for x in shown]
+            losses = [float(bool(each)) for each in frames]
+            if losses[0] == losses[1] and otherwise != "tie":
+                is_coin = otherwise == "coin"
+                losses = [rng.random(), 0.5] if is_coin else self.losses(judges.energetic, duel)
+            marks = self.marks(frames, rng) + self.strays(rng) if marking else []
+            tuner.tell(duel, mistaken(verdict(*losses, 0, rng), rng), marks)
+        clips = range(len(self.test.clips))
+        tuned = [self.test.gestures(clip, take, tuner.best()) for clip in clips for take in (1, 2)]
+        before, after = (torch.isin(x, disliked).float().mean() for x in (usual, torch.cat(tuned)))
+        return {"before": float(before), "after": float(after)}
 
-    def __init__(self, model: nn.Module) -> None:
-        super().__init__()
-        self.model = model
+    def marks(self, frames: list[list[int]], rng: random.Random) -> list[Mark]:
+        return [
+            (side, min(rng.choice(each) / FPS + rng.lognormvariate(*REACTION), self._seconds))
+            for side, each in enumerate(frames)
+            if each and rng.random() < MARKED
+        ]
 
-    def forward(self, prosody: Tensor, seed: int) -> Tensor:
-        return self.model.start(row_rngs(seed, len(prosody)))(windows(prosody))
+    def strays(self, rng: random.Random) -> list[Mark]:
+        return [(rng.randrange(2), rng.uniform(0, self._seconds))] * (rng.random() < STRAY)
 
+    def drift(self, tuned: Performance) -> float:
+        """The largest relative change in the hands' speed, jerk or spread."""
+        return float((amounts(tuned.wrists) / amounts(self.untuned.wrists) - 1).abs().max())
 
-def at_best_steps(benches: list[Bench], method: Callable[..., Method], grid: tuple) -> pd.DataFrame:
-    """DBGD's results with the steps that did best on the first seed's held-out speech."""
-    first, *others = benches
-    tried = {steps: first.run(method(first, *steps), MANY) for steps in grid}
-    final = pd.DataFrame({steps: wins(table).iloc[-1] for steps, table in tried.items()}).T
-    print(f"\n{method.__name__}, by step sizes\n{final.round(3)}", flush=True)
-    best = final.sum(axis=1).idxmax()
-    return pd.concat([tried[best], *(bench.run(method(bench, *best), MANY) for bench in others)])
-
-
-def wins(table: pd.DataFrame) -> pd.DataFrame:
-    return table.groupby("duels")[["same take", "other take"]].mean()
+    @property
+    def _seconds(self) -> float:
+        return self.untuned.wrists.shape[1] / FPS
 
 
-def report(name: str, table: pd.DataFrame) -> None:
-    by_taste = table.pivot_table(["same take", "other take"], "taste", "duels", sort=False)
-    overall = wins(table).assign(drift=table.groupby("duels").drift.median()).T
-    print(f"\n{name}", by_taste.round(2).to_string(), overall.round(3), sep="\n", flush=True)
+def amounts(wrists: Tensor) -> Tensor:
+    return torch.stack([rate(wrists).mean(), rate(wrists, 3).mean(), spread(wrists).mean()])
 
 
-def plot(results: dict[str, pd.DataFrame]) -> Figure:
+def mistaken(answer: Answer, rng: random.Random) -> Answer:
+    """`answer`, or sometimes a wrong one."""
+    if rng.random() >= WRONG:
+        return answer
+    return rng.choice(["first", "second"]) if answer == "tie" else opposite(answer)
+
+
+def measure(bench: Bench, options: argparse.Namespace) -> Iterator[dict]:
+    """The rows of results for the parts that were asked for."""
+    tastes = {"development": DEVELOPMENT, "held out": HELD_OUT}
+    tuners = {"reward": bench.reward, "dbgd": lambda: bench.dbgd(options.steps)}
+    for part in options.parts:
+        for group, judge in ((g, j) for g in tastes for j in tastes[g] if part in tuners):
+            if group == "development" or not options.develop:
+                rows = bench.taste(tuners[part](), judge)
+                yield from (
+                    {"part": part, "tastes": group, "taste": judge.__name__} | r for r in rows
+                )
+        if part == "coins":
+            yield from ({"part": part} | bench.coin(run) for run in range(4))
+        if part == "dislikes":
+            for marking, otherwise in product((True, False), ("tie", "taste", "coin")):
+                case = {"part": part, "marks": marking, "otherwise": otherwise}
+                yield from (case | bench.dislike(run, marking, otherwise) for run in range(2))
+
+
+def report(results: pd.DataFrame) -> None:
+    for part, rows in results.groupby("part", sort=False):
+        if part == "coins":
+            tables = [rows[["drift", "avoided"]].describe(percentiles=[0.5, 0.9])]
+        elif part == "dislikes":
+            cases = rows.assign(rarer=4 * rows.after <= rows.before).groupby(["marks", "otherwise"])
+            tables = [cases[["before", "after", "rarer"]].mean()]
+        else:
+            tables = [
+                rows.pivot_table("won", index, "votes", sort=False)
+                for index in ("tastes", ["tastes", "taste"], ["tastes", "model"])
+            ]
+            tables.append(rows.pivot_table("drift", "tastes", "votes", "median"))
+        print(f"\n{part}", *(table.round(3).to_string() for table in tables), sep="\n\n")
+
+
+def plot(results: pd.DataFrame) -> Figure:
     figure = Figure(figsize=(9, 3.6), layout="constrained")
-    for axes, column in zip(
-        figure.subplots(1, 2, sharey=True), wins(results["reward"]), strict=True
-    ):
-        for name, table in results.items():
-            by_seed = 100 * table.groupby(["duels", "seed"])[column].mean().unstack()
-            axes.plot(by_seed.mean(axis=1), "o-", label=name, markersize=4)
-            axes.fill_between(by_seed.index, by_seed.min(axis=1), by_seed.max(axis=1), alpha=0.15)
+    groups = results.groupby("tastes")
+    panels = figure.subplots(1, len(groups), sharey=True, squeeze=False)[0]
+    for axes, (tastes, rows) in zip(panels, groups, strict=True):
+        for part, own in rows.groupby("part", sort=False):
+            won = 100 * own.pivot_table("won", "votes", "model")
+            label = {"reward": "Reward tuner", "dbgd": "DBGD on the controls"}[part]
+            axes.plot(won.mean(axis=1), "o-", label=label, markersize=4)
+            axes.fill_between(won.index, won.min(axis=1), won.max(axis=1), alpha=0.15)
         axes.axhline(50, color="grey", linestyle=":")
-        axes.set(xscale="log", xlabel="Duels", title=f"Against the untuned model's {column}")
-        axes.xaxis.set_major_formatter("{x:g}")
+        axes.set(xlabel="Votes", xticks=SCORED, title=f"{tastes.capitalize()} tastes")
         axes.spines[["top", "right"]].set_visible(False)
-    figure.axes[0].set(ylabel="Held-out clips won (%)")
-    figure.axes[1].legend(frameon=False, loc="upper left")
+    panels[0].set(ylabel="Won against another take (%)", ylim=(45, 100))
+    panels[0].legend(frameon=False, loc=(0.45, 0.12))
     return figure
 
 
 def main() -> None:
+    parts = ["reward", "dbgd", "dislikes", "coins"]
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("model", help="a gesture run's folder")
-    parser.add_argument("speech", help="a folder of speech that the model was not trained on")
-    parser.add_argument("--seeds", type=int, default=5)
-    parser.add_argument("--no-dbgd", action="store_true", help="skip the slow part")
+    parser.add_argument("speech", help="a folder of speech that no model was trained on")
+    parser.add_argument("models", nargs="+", help='runs\' folders, or "speaker"')
+    parser.add_argument("--parts", nargs="+", choices=parts, default=parts)
+    parser.add_argument("--seeds", type=int, nargs="+", default=[0, 1])
+    parser.add_argument("--steps", type=float, nargs=2, default=DBGD_STEPS, help="DBGD's")
+    parser.add_argument("--develop", action="store_true", help="leave out the held-out tastes")
+    parser.add_argument("--table", metavar="CSV", help="for every result")
     parser.add_argument("--plot", metavar="PNG")
     options = parser.parse_args()
     torch.set_num_threads(1)
     torch.set_grad_enabled(False)
-    generator, speech = kinesica.load(options.model, "gesture"), SpeechClips(options.speech, 5.0)
-    if isinstance(generator.model, PhraseModel) and not options.no_dbgd:
-        parser.error("the DBGD part needs a run of model=lively: name one, or add --no-dbgd")
-    benches = [Bench(generator, speech, seed) for seed in range(options.seeds)]
-
-    results = {"reward": pd.concat(bench.run(bench.reward(), FEW) for bench in benches)}
-    report("reward", results["reward"])
-    coins = pd.concat(bench.run(bench.reward(), (40,), flip=0.5) for bench in benches).drift
-    print(
-        f"Coin flips: median drift {coins.median():.1%}, largest {coins.max():.1%} of {len(coins)}"
-    )
-    if not options.no_dbgd:
-        for name, search in {
-            "DBGD, weights": (Bench.dbgd_on_weights, DEGREES),
-            "DBGD, controls": (Bench.dbgd_on_controls, STEPS),
-        }.items():
-            results[name] = at_best_steps(benches, *search)
-            report(name, results[name])
+    speech, rows = SpeechClips(options.speech, 5.0), []
+    for seed, model in track(list(product(options.seeds, options.models)), "Models and seeds"):
+        bench = Bench(model, speech, seed)
+        rows += [{"model": bench.name, "seed": seed} | row for row in measure(bench, options)]
+        if options.table:
+            pd.DataFrame(rows).to_csv(options.table, index=False)
+    report(pd.DataFrame(rows))
     if options.plot:
-        plot(results).savefig(options.plot, dpi=110)
+        plot(pd.DataFrame(rows)).savefig(options.plot, dpi=110)
 
 
 if __name__ == "__main__":

@@ -16,7 +16,7 @@ class Target:
     place: float
     trials: int = 1
 
-    def loss(self, candidate, trial):
+    def loss(self, candidate, trial, take):
         return abs(float(candidate) - self.place)
 
 

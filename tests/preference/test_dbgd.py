@@ -19,7 +19,7 @@ def origin():
     return module
 
 
-def distance(candidate, trial):
+def distance(candidate, trial, take=0):
     return float((candidate - OPTIMUM).norm())
 
 
@@ -55,7 +55,7 @@ def test_steps_have_the_stated_lengths_and_only_a_win_moves():
 def test_a_standing_winner_is_measured_once():
     measured = []
 
-    def loss(candidate, trial):
+    def loss(candidate, trial, take=0):
         measured.append(candidate)
         return distance(candidate, trial)
 

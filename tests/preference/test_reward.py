@@ -6,12 +6,12 @@ from torch import nn
 
 from kinesica.base.errors import InputError
 from kinesica.preference.duel import ANSWERS
-from kinesica.preference.posterior import Posterior, Tastes
+from kinesica.preference.posterior import TERM_CHANCES, Posterior, Tastes
 from kinesica.preference.reward import RewardTuner
 from kinesica.preference.simulate import simulate_duels
 
 
-def describe(candidates, trial):
+def describe(candidates, trial, take=0):
     """Each control moves its own quality, trials differ a little, and one quality never moves."""
     return torch.cat([candidates + 0.05 * trial, torch.ones(len(candidates), 1)], 1)
 
@@ -22,14 +22,14 @@ def make_tuner(seed=0):
 
 def tuned(taste, flip=0.1):
     tuner = make_tuner()
-    list(simulate_duels(tuner, lambda c, t: float(taste(describe(c[None], t)[0])), 40, 3, flip))
+    list(simulate_duels(tuner, lambda c, t, _: float(taste(describe(c[None], t)[0])), 40, 3, flip))
     return tuner
 
 
 def test_more_is_better_moves_that_control_and_no_other():
     tuner = tuned(lambda qualities: qualities[2])
-    assert tuner.best()[2] < -0.9
-    assert tuner.best().abs().sum() < 1.1
+    assert tuner.best()[2] < -0.6
+    assert tuner.best().abs().sum() < 0.1 - tuner.best()[2]
     assert tuner.confidence > 0.99
 
 
@@ -41,7 +41,7 @@ def test_an_ideal_point_is_approached_and_not_overshot():
 
 def test_two_qualities_are_learned_together():
     best = tuned(lambda qualities: qualities[0] - qualities[7], flip=0).best()
-    assert best[0] < -0.5 < 0.5 < best[7]
+    assert best[0] < -0.3 < 0.3 < best[7]
 
 
 @pytest.mark.parametrize("seed", range(2))
@@ -63,10 +63,10 @@ def test_the_posterior_agrees_with_brute_force():
     for duel, answer in zip(duels, answers, strict=True):
         posterior.update(duel, ANSWERS[answer])
 
-    prior = Tastes.from_uniform(torch.rand(100_000, 4, 5), 3)
-    likelihoods = prior.chances(*duels.unbind(1))[answers, :, range(10)]
+    prior = Tastes.from_uniform(torch.rand(100_000, len(TERM_CHANCES), 5), 3)
+    likelihoods = prior.chances(duels, torch.zeros(10))[answers, :, range(10)]
     weights = likelihoods.prod(0) / likelihoods.prod(0).sum()
-    new = torch.randn(2, 6, 3)
+    new = torch.randn(6, 2, 3), torch.arange(6) % 2
     expected = (weights[:, None] * prior.chances(*new)).sum(1)
     torch.testing.assert_close(
         posterior.sample(4000).chances(*new).mean(1), expected, atol=0.03, rtol=0

@@ -1,10 +1,12 @@
 """Dueling Bandit Gradient Descent (Yue and Joachims, 2009)."""
 
+from collections.abc import Sequence
+
 import torch
 from torch import Tensor, nn
 
 from kinesica.base.arguments import flag, one_of, real_number, whole_number
-from kinesica.preference.duel import ANSWERS, Answer, Duel, candidate_of, seeded_rng
+from kinesica.preference.duel import ANSWERS, Answer, Duel, Mark, candidate_of, seeded_rng
 
 # Rechenberg's success rule: a win lengthens the steps by `GROWTH`, and a loss shortens them by as
 # much as keeps them level when challengers win `WIN_RATE` of the duels.
@@ -53,8 +55,8 @@ class DBGD:
         challenger = incumbent.add(u.div_(u.norm()), alpha=self._scale * self.explore)
         return Duel(incumbent, challenger, trial)
 
-    def tell(self, duel: Duel, answer: Answer) -> None:
-        """Learn the `answer` to `duel`: "first", "second" or "tie"."""
+    def tell(self, duel: Duel, answer: Answer, marks: Sequence[Mark] = ()) -> None:
+        """Learn the `answer` to `duel`: "first", "second" or "tie". Marks teach it nothing."""
         one_of(answer, "answer", ANSWERS)
         self._answers += 1
         if self._adapt and answer != "tie":

@@ -5,6 +5,7 @@ only which of them won, so a person, a metric or a callback can drive it.
 """
 
 import random
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal, Protocol, get_args
 
@@ -16,15 +17,21 @@ Answer = Literal["first", "second", "tie"]
 ANSWERS: tuple[Answer, ...] = get_args(Answer)
 SCORES: dict[Answer, float] = {"first": 1.0, "tie": 0.5, "second": 0.0}
 """What the first side earns from each answer."""
+Mark = tuple[int, float]
+"""A moment that the judge disliked: the side, 0 or 1, and the seconds from its start."""
 
 
 @dataclass(frozen=True, eq=False)
 class Duel:
-    """Two candidates (parameters,), to be compared on one trial, such as a clip of speech."""
+    """Two candidates (parameters,), to be compared on one trial, such as a clip of speech.
+
+    Where the output is random, `takes` says which of its numbered draws each side shows.
+    """
 
     first: Tensor
     second: Tensor
     trial: int = 0
+    takes: tuple[int, ...] = (0, 0)
 
 
 class Tuner(Protocol):
@@ -33,8 +40,8 @@ class Tuner(Protocol):
     def ask(self, trial: int = 0) -> Duel:
         """Propose a comparison on `trial`. It depends only on the seed and the answers so far."""
 
-    def tell(self, duel: Duel, answer: Answer) -> None:
-        """Learn who won."""
+    def tell(self, duel: Duel, answer: Answer, marks: Sequence[Mark] = ()) -> None:
+        """Learn who won. A tuner that has no use for `marks` ignores them."""
 
     def best(self) -> Tensor:
         """The candidate that the answers so far favour. The module itself is never changed."""

@@ -25,7 +25,7 @@ def minimise(
     whole_number(duels, "duels", least=0)
     real_number(step, "step", above=0)
     tuner = DBGD(nn.ParameterList([start.clone()]), step, step, seed=seed)
-    outcomes = simulate_duels(tuner, lambda candidate, _: loss(candidate), duels)
+    outcomes = simulate_duels(tuner, lambda candidate, *_: loss(candidate), duels)
     for done, _ in enumerate(track(outcomes, "Tuning", duels), start=1):
         tuner.explore = tuner.exploit = step * 0.25 ** (done / duels)
     return tuner.best()

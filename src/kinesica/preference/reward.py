@@ -1,162 +1,219 @@
 """A tuner that needs tens of answers, because it learns what the judge likes about the output."""
 
-import math
-from collections.abc import Callable
-from functools import cache
+from collections.abc import Sequence
 
 import torch
+from scipy.special import expit
 from torch import Tensor, nn
+from torch.nn.functional import pad
 from torch.special import entr
 
 from kinesica.base.arguments import one_of
 from kinesica.base.errors import InputError
-from kinesica.preference.duel import ANSWERS, Answer, Duel, candidate_of, seeded_rng
+from kinesica.preference.aversion import DECIDED, DECISIVE, Aversion, Items, Stakes
+from kinesica.preference.duel import ANSWERS, Answer, Duel, Mark, candidate_of, seeded_rng
+from kinesica.preference.pairs import Pairs, evolve
 from kinesica.preference.posterior import Posterior, Tastes
+from kinesica.preference.response import Describe, Response, effect
 
-Describe = Callable[[Tensor, int], Tensor]
-"""The qualities (n, qualities) that candidates (n, parameters) show on a trial."""
-
-MOST_PARAMETERS = 256
-PROBED_TRIALS = 8  # on which the controls' effect is measured
+MOST_CONTROLS = 256
 TASTES = 256  # drawn from the posterior for each decision
-# A duel is chosen by evolution: in each round the best of the pairs have mutated children.
-PAIRS, PARENTS, ROUNDS = 128, 8, 3
-FIRST_MUTATION, LATER_MUTATION = 0.4, 0.15  # the share of the controls that are redrawn
-DUEL_RADIUS = 1.5  # the furthest that a side may be from the untuned controls
-DUEL_PENALTY = 0.002  # nats of information that a duel must gain for each unit of control moved
-L1_PENALTY, L2_PENALTY = 0.04, 0.1  # on the move to the best candidate
+NO_STAKES = Stakes(torch.zeros(1, 1), torch.zeros(1, 1), torch.zeros(1))
+
+# What a duel is worth, in nats of information.
+MOVE_PENALTY = 0.002  # for each unit of control that it moves
+KNOWN_PENALTY = 0.1  # for showing a known dislike, which would decide it and teach nothing
+MARK_WORTH = 0.5  # the share of the doubt about a dislike on screen that a mark would remove
+# Duels allow that the judge may have no taste, and so gather evidence, until there is about this
+# much. Only then do they turn to fine points, whose answers are as hard to foresee as coin flips.
+LEAST_TRUST, TRUSTED_EVIDENCE = 0.2, 5.5
+FINE_EVERY = 3  # one duel in so many turns to them as soon as the tuner acts on the evidence
+
 SCEPTICISM = 3.0  # the prior log odds that the answers are coin flips
-# As the log evidence for a taste grows from weak to strong, the furthest that any quality may move
-# grows from timid to bold, in standard units. Coin flips rarely gather even weak evidence.
-WEAK_EVIDENCE, STRONG_EVIDENCE = 2.0, 6.0
-TIMID_CHANGE, BOLD_CHANGE = 0.06, 1.5
+# As the log evidence for a taste grows from 0 to strong, the furthest that the controls may move
+# any quality grows from timid to bold, in standard units. Coin flips drive the evidence below 0.
+STRONG_EVIDENCE, TIMID_CHANGE, BOLD_CHANGE = 2.0, 0.03, 1.0
+L1_PENALTY, L2_PENALTY = 0.01, 0.15  # on the move to the best candidate
+LEAST_SPREAD = 0.15  # added to that of the takes' utilities, so that a gain is one that shows
+FAVOUR, MOST_FAVOUR = 1.2, 2.0  # an item's weight for each such spread of utility, and its limit
+AVOIDANCE, SUSPICION = 10.0, 0.15  # the weight lost to a dislike, for its chance above this one
 
 
 class RewardTuner:
     """Learn a taste over measured qualities, and move a few parameters toward it.
 
-    The module's parameters must be controls for which ±1 is a strong but acceptable change. Their
-    effect on the qualities is probed once; duels are planned and the best candidate is found with
-    that linear response, and answers are explained by what the two sides really showed.
+    The module's parameters must be controls for which ±1 is a strong but acceptable change, and
+    then the weights of any `items`. Duels are planned and the best candidate is found with the
+    controls' probed `Response`, and answers are explained by what the two sides really showed.
 
     Args:
-        module: Holds the controls, at their untuned values. It is never changed.
+        module: Holds the parameters, at their untuned values. It is never changed.
         describe: Measures the qualities of the output.
         trials: How many there are to ask about.
+        items: What the output is chosen from, if anything. Without them every take is 0.
         seed: Fixes the duels, given the answers.
     """
 
     def __init__(
-        self, module: nn.Module, describe: Describe, trials: int, *, seed: int = 0
+        self,
+        module: nn.Module,
+        describe: Describe,
+        trials: int,
+        items: Items | None = None,
+        *,
+        seed: int = 0,
     ) -> None:
         self._start = candidate_of(module)
-        if len(self._start) > MOST_PARAMETERS:
+        self._controls = len(self._start) - (len(items.alike) if items else 0)
+        if self._controls > MOST_CONTROLS:
             raise InputError(
-                f"The reward tuner moves at most {MOST_PARAMETERS} controls, and this module has "
-                f"{len(self._start)} parameters: use DBGD."
+                f"The reward tuner moves at most {MOST_CONTROLS} controls, and this module has "
+                f"{self._controls} parameters: use DBGD."
             )
-        self._describe = describe
+        self._response = Response(describe, self._start, self._controls, trials)
+        self._posterior = Posterior(self._response.levels.shape[1], seed)
+        self._aversion = Aversion(items) if items else None
+        self._takes = items.takes if items else 1
         self._seed = seed
-        self._untuned = cache(lambda trial: describe(self._start[None], trial)[0])
-        probed = range(0, trials, math.ceil(trials / PROBED_TRIALS))
-        response = torch.stack([self._response(trial) for trial in probed]).mean(0)
-        untuned = torch.stack([self._untuned(trial) for trial in probed])
-        scale = response.norm(dim=0)
-        self._movable = scale > 1e-4  # the other qualities answer to no control, and are left out
-        self._centre, self._scale = untuned.mean(0), scale
-        self._slopes = (response / scale)[:, self._movable]  # (parameters, qualities)
-        self._levels = self._standardise(untuned)
-        self._posterior = Posterior(int(self._movable.sum()), seed)
-        self._answers = 0
-        self._decided = False
+        self._answers: list[Answer] = []
+        self._best: Tensor | None = self._start
 
     @property
     def confidence(self) -> float:
         """The probability that the answers follow some taste, and are not coin flips."""
-        return float(torch.tensor(self._posterior.log_evidence - SCEPTICISM).sigmoid())
+        return float(expit(self._posterior.log_evidence - SCEPTICISM))
+
+    @property
+    def has_dislikes(self) -> bool:
+        """Whether some item is more likely disliked than not."""
+        return self._aversion is not None and bool(self._aversion.disliked().max() > 0.5)
 
     def ask(self, trial: int = 0) -> Duel:
-        """The pair whose answer would say most, found by a few rounds of mutation."""
+        """The pair whose answer would say most."""
         tastes = self._posterior.sample(TASTES)
-        level = self._standardise(self._untuned(trial))
-        rng = seeded_rng(self._seed, self._answers, trial)
-        pairs = self._mutate(torch.zeros(PAIRS, 2, len(self._start)), FIRST_MUTATION, rng)
-        for _ in range(ROUNDS):
-            parents = pairs[self._information(pairs, level, tastes).topk(PARENTS).indices]
-            children = parents.repeat(PAIRS // PARENTS - 1, 1, 1)
-            pairs = torch.cat([parents, self._mutate(children, LATER_MUTATION, rng)])
-        first, second = self._start + pairs[self._information(pairs, level, tastes).argmax()]
-        return Duel(first, second, trial)
+        levels = torch.stack([self._response.untuned(trial, take) for take in range(self._takes)])
+        slopes = self._response.slopes(levels)
+        stakes = self._aversion.stakes(trial) if self._aversion else NO_STAKES
+        marking = self._aversion is not None and self._aversion.marks > 0
 
-    def tell(self, duel: Duel, answer: Answer) -> None:
-        """Learn the `answer` to `duel` from the qualities that its sides showed."""
+        fine = len(self._answers) % FINE_EVERY == 0
+        trust = max(self._trust, fine * self._boldness)
+
+        def worth(pairs: Pairs) -> Tensor:
+            shown = levels[pairs.takes] + effect(pairs.moves, slopes[pairs.takes])
+            first, second = pairs.takes.T
+            chances = tastes.chances(shown, first != second)
+            decisive = DECISIVE * stakes.second_only[pairs.takes.T, pairs.takes.T.flip(0)]
+            seen = stakes.either[first, second]
+            return (
+                self._information(chances, decisive, trust)
+                + marking * MARK_WORTH * (entr(seen) + entr((1 - seen).relu()))
+                - KNOWN_PENALTY * stakes.settled[pairs.takes].sum(1)
+                - MOVE_PENALTY * pairs.moves.abs().sum((1, 2))
+            )
+
+        rng = seeded_rng(self._seed, len(self._answers), trial)
+        moves, takes = evolve(worth, self._controls, self._takes, rng)
+        first, second = self._moved(moves)
+        return Duel(first, second, trial, tuple(takes.tolist()))
+
+    def tell(self, duel: Duel, answer: Answer, marks: Sequence[Mark] = ()) -> None:
+        """Learn from the `answer` to `duel`, and the `marks` on moments that the judge disliked."""
         one_of(answer, "answer", ANSWERS)
-        shown = self._describe(torch.stack([duel.first, duel.second]), duel.trial)
-        self._posterior.update(self._standardise(shown), answer)
-        self._answers += 1
-        self._decided |= answer != "tie"
+        sides = zip((duel.first, duel.second), duel.takes, strict=True)
+        shown = torch.stack(
+            [self._response.measure(side, duel.trial, take) for side, take in sides]
+        )
+        coin, trust = self._coin, self._trust
+        foreseen = self._posterior.update(shown, answer, duel.takes[0] != duel.takes[1])
+        if self._aversion:
+            self._aversion.update(duel, answer, coin.lerp(foreseen, trust), marks)
+        self._answers.append(answer)
+        self._best = None
 
     def best(self) -> Tensor:
-        """The most promising move, shortened to what the evidence warrants."""
-        if not self._decided:
-            return self._start
-        move = self._most_promising(self._posterior.sample(2 * TASTES))
-        allowed = TIMID_CHANGE + (BOLD_CHANGE - TIMID_CHANGE) * self._boldness
-        change = (move @ self._slopes).abs().max()
-        return self._start + (move * (allowed / change).clamp(max=1))
+        """The most promising candidate, as far from the untuned one as the evidence warrants."""
+        if self._best is None:
+            self._best = self._decide()
+        return self._best
+
+    def _decide(self) -> Tensor:
+        tastes = self._posterior.sample(2 * TASTES)
+        slopes = self._response.slopes(self._response.levels)
+        move = torch.zeros(self._controls)
+        if set(self._answers) != {"tie"}:
+            move = self._most_promising(tastes, slopes)
+            allowed = TIMID_CHANGE + (BOLD_CHANGE - TIMID_CHANGE) * self._boldness
+            move *= (allowed / effect(move, slopes).mean(0).abs().max()).clamp(max=1)
+        best = self._moved(move)
+        if self._aversion:
+            favour = self._favour(self._aversion.items, tastes, effect(move, slopes).mean(0))
+            suspicion = (self._aversion.disliked() - SUSPICION).relu()
+            best[self._controls :] += self._boldness * favour - AVOIDANCE * suspicion
+        return best
+
+    def _favour(self, items: Items, tastes: Tastes, level: Tensor) -> Tensor:
+        """A weight for how well each item suits the `tastes`, once the mean is moved to `level`."""
+        offsets = self._response.in_units(items.qualities - items.qualities.mean(0))
+        liked = tastes.utility(level + offsets)
+        liked = liked - liked.mean(1, keepdim=True)
+        liked /= _spread(tastes.utility(self._response.levels))
+        return (FAVOUR * liked.mean(0)).clamp(-MOST_FAVOUR, MOST_FAVOUR)
+
+    def _moved(self, moves: Tensor) -> Tensor:
+        return self._start + pad(moves, (0, len(self._start) - self._controls))
 
     @property
     def _boldness(self) -> float:
-        """From 0, for weak evidence of a taste, to 1 for strong evidence."""
-        share = (self._posterior.log_evidence - WEAK_EVIDENCE) / (STRONG_EVIDENCE - WEAK_EVIDENCE)
-        return min(max(share, 0), 1)
+        """From 0, without evidence of a taste, to 1 for strong evidence."""
+        return min(max(self._posterior.log_evidence / STRONG_EVIDENCE, 0), 1)
 
-    def _response(self, trial: int) -> Tensor:
-        """d qualities / d parameters by central differences, as (parameters, qualities)."""
-        steps = 0.5 * torch.eye(len(self._start))
-        up, down = self._describe(self._start + torch.cat([steps, -steps]), trial).chunk(2)
-        return up - down
+    @property
+    def _trust(self) -> float:
+        """The chance that the judge has a taste, as duels are planned."""
+        odds = self._posterior.log_evidence - TRUSTED_EVIDENCE
+        return LEAST_TRUST + (1 - LEAST_TRUST) * float(expit(odds))
 
-    def _standardise(self, qualities: Tensor) -> Tensor:
-        return ((qualities - self._centre) / self._scale)[..., self._movable]
+    @property
+    def _coin(self) -> Tensor:
+        """The chances of `ANSWERS` from a judge without a taste, who ties as often as this one."""
+        tie = (self._answers.count("tie") + 0.2) / (len(self._answers) + 2)
+        return torch.tensor([(1 - tie) / 2, (1 - tie) / 2, tie])
 
-    def _mutate(self, pairs: Tensor, share: float, rng: torch.Generator) -> Tensor:
-        """Redraw a share of the controls of `pairs` (n, 2, parameters), mostly as opposites."""
-        count, _, parameters = pairs.shape
-        chosen, active = torch.rand(2, count, 1, parameters, generator=rng)
-        gap, middle = torch.randn(2, count, 1, parameters, generator=rng)
-        # The sides lie either way of a shared middle, and three controls in ten return to zero.
-        fresh = (0.25 * middle + 0.5 * torch.cat([gap, -gap], 1)).clamp(-1, 1) * (active < 0.7)
-        mutated = torch.where(chosen < share, fresh, pairs)
-        return mutated.flatten(0, 1).renorm(2, 0, DUEL_RADIUS).view_as(pairs)
+    def _information(self, chances: Tensor, decisive: Tensor, trust: float) -> Tensor:
+        """The information in each pair's answer: I = H(E p) - E H(p).
 
-    def _information(self, pairs: Tensor, level: Tensor, tastes: Tastes) -> Tensor:
-        """The information in each pair's answer, less a penalty for leaving the untuned motion.
-
-        I = H(E p) - E H(p), over the tastes and the chance that the judge has none.
+        Args:
+            chances: Of the answers under each taste, (3, tastes, pairs).
+            decisive: The chance that a dislike decides for either side instead, (2, pairs).
+            trust: The chance that the judge has a taste at all.
         """
-        chances = tastes.chances(*(level + pairs @ self._slopes).unbind(1))
-        win, loss, tie = chances.mean(1)
-        coin = torch.stack([(win + loss) / 2, (win + loss) / 2, tie])
-        # The chance that the judge has a taste at all. It starts low, so that early duels test it.
-        trust = 0.2 + 0.8 * self._boldness
-        total = entr(coin.lerp(chances.mean(1), trust)).sum(0)
-        noise = entr(coin).lerp(entr(chances).mean(1), trust).sum(0)
-        return total - noise - DUEL_PENALTY * pairs.abs().sum((1, 2))
+        coin, rest = self._coin[:, None], 1 - decisive.sum(0)
+        expected = rest * coin.lerp(chances.mean(1), trust) + DECIDED.T @ decisive
+        noise = rest * entr(coin).lerp(entr(chances).mean(1), trust) + entr(DECIDED.T) @ decisive
+        return (entr(expected) - noise).sum(0)
 
-    def _most_promising(self, tastes: Tastes) -> Tensor:
-        """Maximise a loss-averse expected gain by proximal gradient ascent.
+    def _most_promising(self, tastes: Tastes, slopes: Tensor) -> Tensor:
+        """Maximise the log chance of beating an untuned take, by proximal gradient ascent.
 
-        The L1 penalty leaves every control that the answers do not ask for exactly where it was.
+        The log makes overshooting an ideal costly. The L1 penalty leaves every control that the
+        answers do not ask for exactly where it was.
         """
-        before = tastes.utility(self._levels)
-        strength = tastes.weight.sum(1, keepdim=True)
-        move = torch.zeros(len(self._start))
-        for step in torch.linspace(0.4, 0.05, 30).tolist():  # a falling step size
+        levels = self._response.levels
+        before = tastes.utility(levels)
+        usual, spread = before.mean(1, keepdim=True), _spread(before)
+        move = torch.zeros(self._controls)
+        for step in torch.linspace(1.0, 0.1, 30).tolist():  # a falling step size
             with torch.enable_grad():
                 move.requires_grad_()
-                gain = (tastes.utility(self._levels + move @ self._slopes) - before) / strength
-                (slope,) = torch.autograd.grad(-torch.exp(-gain).mean(), move)
+                after = tastes.utility(levels + effect(move, slopes))
+                (slope,) = torch.autograd.grad(
+                    nn.functional.logsigmoid((after - usual) / spread).mean(), move
+                )
             move = move.detach() + step * (slope - L2_PENALTY * move.detach())
             move = nn.functional.softshrink(move, step * L1_PENALTY).clamp(-1, 1)
         return move
+
+
+def _spread(utilities: Tensor) -> Tensor:
+    return utilities.std(1, correction=0, keepdim=True) + LEAST_SPREAD

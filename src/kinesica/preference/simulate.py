@@ -11,8 +11,8 @@ from torch import Tensor, nn
 from kinesica.base.arguments import real_number
 from kinesica.preference.duel import Answer, Tuner, opposite
 
-Loss = Callable[[Tensor, int], float]
-"""How bad a candidate is on a trial."""
+Loss = Callable[[Tensor, int, int], float]
+"""How bad a candidate is in one take of a trial."""
 
 
 class Objective(Protocol):
@@ -21,12 +21,12 @@ class Objective(Protocol):
     module: nn.Module
     trials: int
 
-    def loss(self, candidate: Tensor, trial: int) -> float: ...
+    def loss(self, candidate: Tensor, trial: int, take: int) -> float: ...
 
 
 def mean_loss(objective: Objective, candidate: Tensor) -> float:
     """The loss over all of an objective's trials."""
-    return fmean(objective.loss(candidate, trial) for trial in range(objective.trials))
+    return fmean(objective.loss(candidate, trial, 0) for trial in range(objective.trials))
 
 
 @dataclass(frozen=True)
@@ -54,10 +54,10 @@ def simulate_duels(
     """
     real_number(flip, "flip", least=0, most=0.5)
     rng = random.Random(seed)
-    known: dict[tuple[Tensor, int], float] = {}  # tensors hash by identity
+    known: dict[tuple[Tensor, int, int], float] = {}  # tensors hash by identity
     for _ in range(duels):
         duel = tuner.ask(rng.randrange(trials))
-        sides = (duel.first, duel.trial), (duel.second, duel.trial)
+        sides = (duel.first, duel.trial, duel.takes[0]), (duel.second, duel.trial, duel.takes[1])
         known = {side: known[side] if side in known else loss(*side) for side in sides}
         first, second = (known[side] for side in sides)
         answer = verdict(first, second, flip, rng)

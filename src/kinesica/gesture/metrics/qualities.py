@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import torch
 from torch import Tensor
@@ -27,6 +27,7 @@ LOG_RATIO = Unit(0.08, lambda change: f"{math.expm1(change):+.0%}")
 METRES = Unit(0.012, lambda change: f"{100 * abs(change):.0f} cm")
 RADIANS = Unit(0.03, lambda change: f"{math.degrees(abs(change)):.0f}°")
 CORRELATION = Unit(0.05, lambda change: f"correlation {change:+.2f}")
+SHARE = Unit(0.03, lambda change: f"{100 * change:+.0f} points")
 
 
 @dataclass(frozen=True)
@@ -189,3 +190,27 @@ def lead(shown: Performance) -> Tensor:
     loudness, speeds = shown.loudness, _hand_speed(shown)
     ahead = correlation(loudness[:, LEAD:], speeds[:, :-LEAD])
     return ahead - correlation(loudness[:, :-LEAD], speeds[:, LEAD:])
+
+
+@quality("Clearer strokes and holds", "More continuous movement", SHARE)
+def holding(shown: Performance) -> Tensor:
+    """The share of the time in which the hands are well below their own mean speed."""
+    speeds = _hand_speed(shown)
+    return torch.exp(-2 * speeds / (speeds.mean(1, keepdim=True) + FLOOR)).mean(1)
+
+
+@quality("More up and down", "More level movement", SHARE)
+def verticality(shown: Performance) -> Tensor:
+    travel = shown.wrists.diff(dim=1).abs().sum((1, 2))
+    return travel[:, Y] / (travel.sum(1) + FLOOR)
+
+
+@quality("Hands more in unison", "Hands more independent", CORRELATION)
+def symmetry(shown: Performance) -> Tensor:
+    left, right = shown.wrists.diff(dim=1).unbind(2)
+    return correlation(left.flatten(1), (right * right.new_tensor([-1, 1, 1])).flatten(1))
+
+
+@quality("Gestures that go higher", "Gestures that stay lower", replace(METRES, noticeable=0.025))
+def peak_height(shown: Performance) -> Tensor:
+    return shown.wrists[..., Y].amax(2).quantile(0.9, dim=1)

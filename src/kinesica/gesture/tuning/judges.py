@@ -85,9 +85,6 @@ def hands_at(shown: Performance, height: float = 0.25) -> Tensor:
     return (shown.wrists[..., 1].mean((1, 2)) - real_number(height, "height")).abs()
 
 
-# The next two are held out: the reward tuner must never be developed on them.
-
-
 def punctuated(shown: Performance) -> Tensor:
     """Likes strokes and holds: a hand speed that varies a lot about its mean."""
     speed = rate(shown.wrists).mean(2)

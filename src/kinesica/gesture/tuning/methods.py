@@ -16,6 +16,7 @@ from kinesica.gesture.data.take import Take
 from kinesica.gesture.metrics.performance import Performance
 from kinesica.gesture.model.generator import Generator
 from kinesica.gesture.tuning.clips import LEAD_IN, Clips, cut, spoken_places, spread_evenly
+from kinesica.gesture.tuning.gestures import gestures_of
 from kinesica.gesture.tuning.judges import PAPER_CLIP, Judge
 from kinesica.gesture.tuning.objectives import ControlObjective, WeightObjective
 
@@ -125,7 +126,7 @@ class WeightTuning(TuningMethod):
 
 @dataclass(frozen=True)
 class ControlTuning(TuningMethod):
-    """What a study does: the reward tuner on the taste controls, with one clip in each duel."""
+    """What a study does: the reward tuner on the controls and gestures, a clip to a duel."""
 
     duels: int = 40
     clips: int = 48
@@ -136,5 +137,6 @@ class ControlTuning(TuningMethod):
     ) -> Prepared:
         objectives = [ControlObjective(generator, judge, clips, seed) for clips in parts]
         train = objectives[0]
-        tuner = self.algorithm(train.module, train.rollouts.describe, train.trials, seed=seed)
+        describe, gestures = train.rollouts.describe, gestures_of(train.rollouts)
+        tuner = self.algorithm(train.module, describe, train.trials, gestures, seed=seed)
         return tuner, objectives

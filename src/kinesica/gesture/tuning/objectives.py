@@ -13,24 +13,24 @@ from kinesica.gesture.model.generator import Generator
 from kinesica.gesture.model.hfcrbm import HFCRBM
 from kinesica.gesture.tuning.clips import Clips
 from kinesica.gesture.tuning.judges import Judge
-from kinesica.gesture.tuning.rollouts import ClipRollouts
+from kinesica.gesture.tuning.rollouts import ClipRollouts, taste_of
 
 PROBES = 3  # random directions over which the effect of a step is averaged
 CORRECTIONS = 3  # of a step's length. The response is nearly linear, so a few settle it
 
 
 class ControlObjective:
-    """Candidates are values of the taste controls, and each clip is a trial."""
+    """Candidates are the parameters of `taste_of`, and each clip is a trial."""
 
     def __init__(self, generator: Generator, judge: Judge, clips: Clips, seed: int = 0) -> None:
-        self.module = generator.controls
+        self.module = taste_of(generator)
         self.judge = judge
         self.rollouts = ClipRollouts(generator, clips, seed)
         self.trials = len(clips)
 
-    def loss(self, candidate: Tensor, trial: int) -> float:
+    def loss(self, candidate: Tensor, trial: int, take: int) -> float:
         """The judge's loss on one clip."""
-        return float(self.judge(self.rollouts.perform(candidate[None], trial)))
+        return float(self.judge(self.rollouts.perform(candidate[None], trial, take)))
 
 
 class WeightObjective:
@@ -49,7 +49,7 @@ class WeightObjective:
         self._generator = copy.deepcopy(generator)  # on which candidates are tried
         self._tried = tuned_weights(self._generator, weights)
 
-    def loss(self, candidate: Tensor, trial: int = 0) -> float:
+    def loss(self, candidate: Tensor, trial: int = 0, take: int = 0) -> float:
         """The judge's mean loss over the clips."""
         return float(self.judge(self.perform(candidate)).mean())
 

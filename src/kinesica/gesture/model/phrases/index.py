@@ -22,6 +22,7 @@ class Index:
         recorded: The first row of the mirror images.
         phrase: For each row, its phrase, or -1 in the idle loop.
         ahead: For each frame, the phrase that it leads into.
+        coming: The phrases (5, frames) of some moments that a jump to each frame commits to.
         arms: The places of the wrists and the elbows in each row, (rows, 12).
         dead_ends: The frames that are too near an end of their stretch to jump to.
         at_ease: Whether the speaker is resting in each frame, and `rests`: those that they stay so.
@@ -36,6 +37,8 @@ class Index:
         idling = np.full(len(self.frames) - self.idle, -1)
         self.phrase = np.append(library.phrase.cpu().numpy(), idling)
         self.ahead = self.phrase[np.arange(self.idle) + remaining.clip(max=AHEAD)]
+        soon = np.linspace(0, SHORTEST_RUN + AHEAD, 5).astype(int)[:, None]
+        self.coming = self.phrase[np.arange(self.idle) + remaining.clip(max=soon)]
         firsts = np.roll(remaining, 1) == 0
         self.dead_ends = np.flatnonzero(
             firsts | (remaining < min(2 * SHORTEST_RUN, remaining.max() // 2))

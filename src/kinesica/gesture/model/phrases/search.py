@@ -73,7 +73,7 @@ class Search:
         self, index: Index, costs: np.ndarray, retiming: float, rng: np.random.Generator
     ) -> None:
         self.index, self.rng, self.fastest = index, rng, 1 + retiming
-        self.costs, self.phrases = costs[index.ahead], len(costs)
+        self.costs, self.phrases = costs[index.coming].mean(0), len(costs)
         self.costs[index.recorded :] += MIRRORED
         self.place, self.pace = float(index.idle + IDLE_FRAMES - 1), 1.0
         self.time, self.run, self.memory = 0, 0, Memory(index)

@@ -1,0 +1,52 @@
+"""What votes teach a model that chooses among gestures."""
+
+import pytest
+import torch
+
+import kinesica
+from kinesica.gesture.data.prosody import FPS, read_prosody
+from kinesica.gesture.model.context import windows
+
+GESTURE = 0  # of the speaker's repertoire, where each has four variants
+
+
+def share(generator, speech):
+    context = windows(read_prosody(speech)).expand(3, -1, -1, -1)
+    return (generator.start(0, 3)(context).gestures // 4 == GESTURE).float().mean()
+
+
+@pytest.fixture(scope="module")
+def marked(one_file, tmp_path_factory):
+    """A study of the shipped speaker, whose rater calls ties and marks one gesture."""
+    folder = tmp_path_factory.mktemp("marked")
+    with kinesica.Study(kinesica.load("speaker"), one_file, folder) as study:
+        for _ in range(8):
+            duel, marks = study.ask(), []
+            shown = study.store.entries()[-1].question.shown
+            for side, stored in zip(("first", "second"), shown, strict=True):
+                take = stored["take"] if isinstance(stored, dict) else 0
+                frames = (study.rollouts[0].gestures(duel.clip, take) // 4 == GESTURE).nonzero()
+                if len(frames):
+                    marks.append((side, min(float(frames.median()) / FPS + 0.4, 5)))
+            losers = [side for side, _ in marks]
+            answer = "tie" if len(losers) != 1 else "first" if losers == ["second"] else "second"
+            study.tell(duel, answer, marks)
+        study.save()
+        yield study
+
+
+def test_a_marked_gesture_becomes_rare_in_the_saved_model(marked, speech):
+    new = sorted(speech.glob("*.wav"))[2]
+    before, after = (share(kinesica.load(model), new) for model in ("speaker", marked.folder))
+    assert after < before / 4
+    assert marked.learned()[0] == "Fewer of the gestures that were disliked"
+    assert marked.best().controls.values.abs().max() < 0.3
+
+
+def test_a_resumed_study_has_the_same_weights_and_leaves_its_model_alone(marked, one_file):
+    speaker = kinesica.load("speaker")
+    with kinesica.Study(speaker, one_file, marked.folder) as resumed:
+        assert torch.equal(resumed.best().model.weights, marked.best().model.weights)
+        resumed.before_and_after()
+        assert not resumed.rollouts[0].generator.model.weights.any()
+    assert not speaker.model.weights.any()
