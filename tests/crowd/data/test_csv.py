@@ -91,6 +91,7 @@ SAME = {
     "a row of units": saved(time=TIMES * 1000, x=FRAME.x * 100, y=FRAME.y * 100).replace(
         "\n", "\n,ms,[cm],[cm]\n", 1
     ),
+    "units with digits": saved(v=1).replace("\n", "\n1,s,m,m,m/s^2\n", 1),
     "question marks": CLEAN + "7,1.2,?,?\n",
     "names in angle brackets": "<id>,<time>,<x>,<y>\n" + BODY,
     "another mark in a name": saved(**{"in;out": 0}),
@@ -101,6 +102,8 @@ SAME = {
     "$PEDESTRIAN:NO;SIMSEC;COORDCENTX;COORDCENTY\n" + BODY.replace(",", ";"),
     "UTF-16": CLEAN.replace(",", "\t").encode("utf-16"),
     "Windows-1252, far down": (CLEAN + "\n" * 70_000 + "Entrée").encode("cp1252"),
+    "UTF-32": CLEAN.encode("utf-32"),
+    "zip of the current folder": zipped({"./a.csv": CLEAN, "./.DS_Store": "x"}),
     "gzip": gzip.compress(CLEAN.encode()),
     "zip": zipped({"day/": "", "day/a.csv": CLEAN, "__MACOSX/day/._a.csv": "x"}),
 }
@@ -125,6 +128,10 @@ TOLD = {
     "y is up": (saved(y=1.7, z=FRAME.y), {"columns": {"y": "z"}}),
     "no header": (BODY, {"columns": ["id", "time", "x", "y"]}),
     "no header, but a footer": (BODY + "time x\n", {"columns": ["id", "time", "x", "y"]}),
+    "no header, but a last separator": (BODY.replace("\n", ",\n"), {"columns": [*FRAME]}),
+    "no header, and odd minus signs": (BODY.replace("-", "–"), {"columns": [*FRAME]}),
+    "numbers in a title": ("Hall 3, day 2 of 5\n\na,b,c,d\n" + BODY, {"columns": [*FRAME]}),
+    "numbers in a title, and no header": ("Day 2 of 5, hall 3\n" + BODY, {"columns": [*FRAME]}),
     "all names replaced": ("a,b,c,d\n" + BODY, {"columns": ["id", "time", "x", "y"]}),
 }
 
@@ -143,6 +150,11 @@ CLOCKS = {
     "ISO with a zone": (saved(time=[f"{stamp}+02:00" for stamp in STAMPS]), EPOCH - 7200),
     "day first": (saved(time=STAMPS.dt.strftime("%d.%m.%Y %X,%f")), EPOCH),
     "month first": (saved(time=STAMPS.dt.strftime("%m/%d/%Y %X.%f")), EPOCH),
+    "whole seconds without a fraction": (
+        saved(time=STAMPS.dt.strftime("%d/%m/%Y %X.%f").str.removesuffix(".000000")),
+        EPOCH,
+    ),
+    "ISO in UTC": (saved(time=[f"{stamp} UTC" for stamp in STAMPS]), EPOCH),
     "month by name": (saved(time=STAMPS.dt.strftime("%d %b %Y %X.%f")), EPOCH),
     "time of day": (saved(time=STAMPS.dt.time), 14.5 * 3600),
     "date and time": (saved(time=STAMPS.dt.time, date="2024-05-31"), EPOCH),
@@ -189,7 +201,7 @@ REFUSED = {
     "milliseconds": (saved(time=TIMES * 1000), "every 400 s.*fps="),
     "frames": ("id,t,x,y\n" + "".join(f"1,{i},{i / 20},0\n" for i in range(99)), "0.05 m/s.*fps="),
     "two id columns": (saved(track_id=1), "both 'id' and 'track_id'"),
-    "no id column": ("who,time,x,y\n" + BODY, "no id column among 'who'.*map id .* columns="),
+    "no id column": ("who,time,x,y\n" + BODY, "no column tells people apart.*map id"),
     "no header": (BODY, "no header.*columns="),
     "a word for a number": (CLEAN.replace("1.75", "1.7S"), "line 4: the y '1.7S' is not a number"),
     "no time": (CLEAN.replace("8,0.8", "8,"), "line 6: the time is missing"),
@@ -199,6 +211,10 @@ REFUSED = {
     "mixed decimal marks": (EUROPEAN.replace("1,75", "1.75"), "line 4: the y '1.75'"),
     "a lost cell": (saved(z=2).replace(",", " ").replace("0.5 ", ""), "line 3 lacks a cell"),
     "ambiguous date": (saved(time=STAMPS.dt.strftime("%m/01/%Y %X.%f")), "line 2.*month first"),
+    "a date that is ambiguous only at first": (
+        "id,time,x,y\n1,01/01/2024 23:59:59,0,0\n1,02/01/2024 00:00:00,1,0\n",
+        "line 3.*month first",
+    ),
     "no date": ("id,time,x,y,date\n7,14:30:00,0,9,\n", "line 2: the date is missing"),
     "mixed zones": (saved(time=[f"{s}{z}" for s, z in zip(STAMPS, "Z Z Z", strict=True)]), "zone"),
     "midnight": ("id,time,x,y\n1,23:59:59.8,0,0\n1,00:00:00.2,0.5,0\n", "line 3.*date column"),

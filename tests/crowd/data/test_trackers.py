@@ -52,6 +52,42 @@ def test_mot_in_other_dialects(saved, form):
     assert_walks(read_scene(saved(TRUTH, header=False, **form), **CAMERA))
 
 
+@pytest.mark.parametrize("minus", "−–")
+def test_mot_with_typeset_minus_signs(saved, minus):
+    file = saved(RESULTS.assign(bb_top=V - 2000, bb_height=2000), header=False)
+    file.write_text(file.read_text().replace("-", minus), "utf-8")
+    assert_walks(read_scene(file, **CAMERA))
+
+
+ENDINGS = {
+    "a rounded confidence": {"conf": STEP % 2, "x": -1, "y": -1, "z": -1},
+    "a class, then a confidence": {"cls": STEP % 2, "conf": 0.5 + STEP / 20},
+    "a class by name": {"conf": 0.9, "cls": "person"},
+    "a column more": {"conf": 0.9, "x": -1, "y": -1, "z": -1, "index": 0},
+    "zeros for x, y and z": {"conf": 0.9, "x": 0, "y": 0, "z": 0},
+}
+
+
+@pytest.mark.parametrize("header", [True, False])
+@pytest.mark.parametrize("ending", ENDINGS.values(), ids=ENDINGS)
+def test_whatever_follows_a_box_no_row_is_lost(saved, ending, header):
+    table = MOT.assign(**ending).rename(columns={"cls": "other"})
+    assert_walks(read_scene(saved(table, header=header), **CAMERA))
+
+
+@pytest.mark.parametrize("ending", ["x,y,z", "x3d,y3d,z", "-1,-1,-1"])
+def test_mot_whose_header_calls_the_box_x_and_y(saved, ending):
+    names = f"frame,id,x,y,w,h,conf,{ending}".split(",")
+    assert_walks(read_scene(saved(RESULTS, header=names), **CAMERA))
+
+
+def test_other_tables_without_a_header_are_not_taken_for_mot(saved):
+    corners = MOT.assign(bb_width=U + 20, bb_height=V)
+    for table in corners, MOT.assign(frame=1.4e9 + WALKS.time):
+        with pytest.raises(InputError, match="no header"):
+            read_scene(saved(table, header=False), **CAMERA)
+
+
 def test_a_table_with_other_names_is_not_taken_for_mot(saved):
     with pytest.raises(InputError, match="column among 'a'"):
         read_scene(saved(MOT, header=list("abcdeg")), **CAMERA)
@@ -69,7 +105,9 @@ def test_a_mot_sequence_gives_its_frame_rate_and_its_classes(saved, tmp_path):
 
 @pytest.mark.parametrize("header", [True, False])
 def test_mot_world_coordinates_need_no_scale(saved, header):
-    assert_walks(read_scene(saved(RESULTS.assign(x=WALKS.x, y=WALKS.y), header=header), fps=25))
+    file = saved(RESULTS.assign(x=WALKS.x + 1, y=WALKS.y), header=header)
+    assert_walks(read_scene(file, fps=25), WALKS.assign(x=WALKS.x + 1))
+    assert_walks(read_scene(file, **CAMERA))  # a scale is for the boxes
 
 
 def test_a_class_in_the_place_of_x_is_no_position(saved, caplog):
@@ -87,6 +125,8 @@ def test_detections_are_not_tracks(saved):
 BOXES = {
     "corners": ({"x_min": U - 20, "y_min": V - 170, "x_max": U + 20, "y_max": V}, None),
     "numbered": ({"x1": U - 20, "y1": V - 170, "x2": U + 20, "y2": V}, None),
+    "from zero": ({"x0": U - 20, "y0": V - 170, "x1": U + 20, "y1": V, "w": 40, "h": 170}, None),
+    "a solid": ({"cx": U, "cy": V, "length": 30, "width": 40, "height": 170}, None),
     "size": ({"x": U - 20, "y": V - 170, "w": 40, "h": 170}, None),
     "centre": ({"x_center": U, "y_center": V - 85, "width": 40, "height": 170}, None),
     "told centre": ({"x": U, "y": V - 85, "w": 40, "h": 170}, {"cx": "x", "cy": "y"}),
@@ -119,6 +159,43 @@ def test_only_those_on_foot_are_kept_unless_labels_say_otherwise(saved, caplog, 
             read_scene(source, labels=[walker, "horse"])
 
 
+@pytest.mark.parametrize(
+    "classes",
+    [
+        {"name": ["person", "car"], "class": [0, 2]},
+        {"type": ["measured", "measured"], "kind": ["Pedestrian", "trucks"]},
+        {"TrackType": ["Adult", "PassengerCar"]},
+        {"length": [0, 4.5], "width": [0, 1.9]},
+    ],
+    ids=str,
+)
+def test_vehicles_are_found_wherever_a_table_marks_them(saved, caplog, classes):
+    table = WALKS.assign(**{name: np.repeat(pair, 8) for name, pair in classes.items()})
+    assert_walks(read_scene(saved(table)), WALKS[:8])
+    assert "left out the classes" in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("column", "words"),
+    [
+        ("type", ["train", "test"]),
+        ("label", ["pushing cart", "bus queue"]),
+        ("label", ["Ann", "Van Dyk"]),
+        ("class", ["pedestrian", "elderly"]),
+        ("label", ["ped_1", "ped2"]),
+        ("zone", ["pedestrian", "bike lane"]),
+    ],
+)
+def test_words_that_name_no_vehicle_cost_nobody(column, words):
+    assert_walks(read_scene(WALKS.assign(**{column: np.repeat(words, 8)})))
+
+
+def test_a_class_may_stand_in_a_tracks_first_row_alone(saved):
+    file = saved(WALKS.assign(label=pd.Series({0: "person", 8: "car"})))
+    assert_walks(read_scene(file), WALKS[:8])
+    assert_walks(read_scene(file, labels=["car"]), WALKS[8:])
+
+
 def test_classes_are_chosen_before_the_pace_is_judged():
     cars = WALKS.assign(id="C" + WALKS.id, x=12 * WALKS.x, label="car")
     assert_walks(read_scene(pd.concat([WALKS.assign(label="person"), cars])))
@@ -126,7 +203,7 @@ def test_classes_are_chosen_before_the_pace_is_judged():
         read_scene(cars)
 
 
-@pytest.mark.parametrize("mark", [-1, -1.0, None, "None", "NA"])
+@pytest.mark.parametrize("mark", [-1, -1.0, None, "None", "NA", "N/A"])
 def test_untracked_detections_are_left_out(saved, caplog, mark):
     table = pd.concat([WALKS, WALKS.assign(id=mark)])
     assert_walks(read_scene(table))
@@ -143,6 +220,49 @@ def test_one_walker_needs_no_id(saved):
     assert_walks(read_scene(WALKS[:8].drop(columns="id")), WALKS[:8])
     assert_walks(read_scene(saved(WALKS[:8].assign(id=range(8)))), WALKS[:8])
     assert len(read_scene(WALKS[:8].assign(id=range(8), time=0)).ids) == 8
+
+
+@pytest.mark.parametrize("delay", [0, 0.01])
+def test_a_crowd_under_an_unknown_name_is_not_one_walker(delay):
+    table = WALKS.assign(time=WALKS.time + np.repeat([0, delay], 8)).sort_values("time")
+    table = table.rename(columns={"id": "badge"})
+    for source in table, table.assign(id=range(16)):
+        with pytest.raises(InputError, match="no column tells people apart"):
+            read_scene(source)
+
+
+def test_ids_in_merged_cells_are_refused():
+    with pytest.raises(InputError, match="missing; fill them in"):
+        read_scene(WALKS.assign(id=WALKS.id.where(STEP == 0)))
+
+
+@pytest.mark.parametrize("mark", [0, -1, -9999])
+@pytest.mark.parametrize("rows", [[5, 6, 7], [0, 1, 4, 5, 8, 9, 12, 13]], ids=["once", "often"])
+def test_marks_for_lost_are_left_out_in_a_small_room_too(mark, rows):
+    room = WALKS.assign(x=WALKS.x - 10, y=WALKS.y - 12)
+    table = room.copy()
+    table.loc[rows, ["x", "y"]] = mark
+    assert_walks(read_scene(table), room.drop(rows))
+
+
+def test_a_box_of_minus_ones_is_a_gap():
+    table = MOT.copy()
+    table.iloc[5:8, 2:] = -1
+    assert_walks(read_scene(table, **CAMERA), WALKS.drop([5, 6, 7]))
+
+
+@pytest.mark.parametrize("rate", [1, 2.5, 10, 60])
+@pytest.mark.parametrize("size", [5, 200])
+def test_no_sound_row_is_lost_at_any_size_of_site_or_rate(size, rate):
+    random, time = np.random.default_rng(0), np.arange(60) / rate
+    pace = random.choice([0, 1.3, 4], (40, 1, 1)) * random.uniform(-1, 1, (40, 1, 2))
+    free = random.uniform(0, size, (40, 1, 2)) + pace * time[:, None]
+    walled = abs(free % (2 * size) - size) + random.normal(0, 0.3, free.shape)
+    x, y = walled.reshape(-1, 2).T
+    table = pd.DataFrame({"id": np.arange(40).repeat(60), "time": np.tile(time, 40)})
+    metres = read_scene(table.assign(x=(x - size / 2).round(1), y=(y - size / 2).round(1)))
+    pixels = read_scene(table.assign(x=(x * 20 + 99).round(), y=(y * 20 + 99).round()), scale=0.05)
+    assert len(metres.without_wild_points()) == len(pixels.without_wild_points()) == 2400
 
 
 @pytest.mark.parametrize("rows", [[0], [1], [4], [7], [3, 4, 5], [6, 7]], ids=str)

@@ -95,7 +95,8 @@ def check_pace(name: str, time: ndarray, position: ndarray, offsets: ndarray, dt
     if brisk > _FASTEST:
         raise InputError(
             f"{name}: people move at {brisk:.3g} m/s, which no walker does; set scale= to "
-            "metres per unit (0.01 for centimetres), homography= for pixels, or the right fps="
+            "metres per unit (0.01 for centimetres), homography= for pixels, or the right fps=, "
+            "or give vehicles a class"
         )
     trips = np.hypot(*(position[offsets[1:] - 1] - position[offsets[:-1]]).T)
     travelling = speed[trips[person[moved]] > _TRIP]

@@ -19,7 +19,7 @@ from kinesica.crowd.data.formats.table import read_frame
 from kinesica.crowd.data.homography import checked_homography, local_map, project
 from kinesica.crowd.data.options import Columns, ReadOptions
 from kinesica.crowd.data.scene import Scene
-from kinesica.crowd.data.walkers import only_walkers
+from kinesica.crowd.data.walkers import only_walkers, with_ids
 
 # Each text format's test and reader. They are asked in this order.
 FORMATS: dict[str, tuple[Callable, Callable]] = {
@@ -99,12 +99,12 @@ def _read(source: PathLike | pd.DataFrame, options: ReadOptions) -> tuple[str, R
     if rate is None and len(rows.clock):
         raise InputError(f"{name}: it counts frames but gives no frame rate; set fps=")
     with np.errstate(all="ignore"):  # whatever overflows is refused by the scene's checks
-        rows = _in_metres(rows, options, name)
-        return name, rows if rate in (None, 1) else replace(rows, clock=rows.clock / rate)
+        rows = rows if rate in (None, 1) else replace(rows, clock=rows.clock / rate)
+        return name, with_ids(_in_metres(rows, options, name), name)
 
 
 def _format(file: TrackFile, options: ReadOptions) -> str:
-    if options.format in (None, "mot") and mot.is_truth(options.columns or ()):
+    if options.format in (None, "mot") and mot.are_its_names(options.columns or ()):
         options.used |= {"format", "columns"}
         return "mot"
     if options.use("format") is not None or options.columns:

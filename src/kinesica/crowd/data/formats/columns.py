@@ -8,8 +8,9 @@ from typing import NamedTuple
 from kinesica.base.errors import ArgumentError, InputError
 
 _WHO = "(track(ing|er)?|ped(estrian)?|pers(on)?|agent|obj(ect)?|traj(ectory)?|subject)"
-_PLACE = "(pos|position|coord|coordinate|loc|location|world|coordcent)"
-_BOX, _MIDDLE, _KIND = "(bb|bbox|box)?", "(c|center|centre)", "(class|cls|label|category|type)"
+_PLACE = "(pos|position|coord|coordinate|loc|location|world|coordcent|foot)"
+_BOX, _MIDDLE = "(bb|bbox|box)?", "(c|center|centre|centroid)"
+_KIND = "(class|classification|cls|label|category|type)"
 # Patterns of names without case, spaces or punctuation. A role's first that is present counts.
 _NAMES = {
     "id": [f"p?id|{_WHO}id", _WHO, "p|name|tag|tagid|uuid", "(pedestrian)?no"],
@@ -27,7 +28,8 @@ _NAMES = {
     "bottom": [f"{_BOX}(bottom|ymax|maxy|y2|ybr)"],
     "width": [f"{_BOX}w(idth)?"],
     "height": [f"{_BOX}h(eight)?"],
-    "label": [f"{_KIND}name", f"(agent|object|obj)?{_KIND}", f"{_KIND}id"],
+    "length": [f"{_BOX}l(ength)?"],
+    "label": [f"{_KIND}(name|label)", f"({_WHO}|vehicle|roaduser)?{_KIND}", f"{_KIND}id"],
 }
 UNIT_OF = {
     word: words.split()[0]
@@ -56,6 +58,8 @@ def candidates(names: Sequence[str], chosen: Mapping[str, str]) -> dict[str, lis
     found: dict[str, dict[int, list[Column]]] = defaultdict(dict)
     for place, name in enumerate(names):
         stem, unit = _stem_and_unit(name)
+        if "x0" in names and re.fullmatch("[xy][01]", stem):  # corners that are counted from 0
+            stem = f"{stem[0]}{int(stem[1]) + 1}"
         mapped = given.get(name.strip().casefold())
         for role in [mapped] if mapped else _NAMES.keys() - chosen:
             for rank, pattern in enumerate([".*"] if mapped else _NAMES[role]):

@@ -20,30 +20,28 @@ _NEEDED = "id", "time frame", "x cx left", "y cy top bottom"
 def recognises(file: TrackFile) -> bool:
     # Jülich's comments list the columns too, but only its own reader finds their rate and unit.
     juelich = re.search(r"^#\s*(pers)?id\s+fr\w*\s+x\S*\s+y", file.comments, re.I | re.M)
-    return not (file.width and juelich) and _header(file, {})[0] == 4
+    return not (file.width and juelich) and find_header(file, {})[0] == 4
 
 
 def read(file: TrackFile, options: ReadOptions) -> Rows:
     given = options.use("columns")
     chosen = given if isinstance(given, Mapping) else {}
-    named, skip = _header(file, chosen)
+    named, skip = find_header(file, chosen)
     listed = [] if chosen else list(map(str, given or ()))
     if not (listed or named > 2 or (skip and file_kind(file.path) is None)):
         advice = "add one, or list the columns= in order, such as frame, id, x, y"
         raise file.refusal(f"found no header that names id, time, x and y; {advice}")
     body = [line for line in file.head[skip : skip + 200] if is_data(line)]
     first = body[0] if listed and body else file.head[skip - 1]
-    names = split(first, sep := separator(first, body))
-    if listed and len(listed) != len(names):
+    names = split(first, sep := separator(first, [*body, first][0]))
+    if listed and len(listed) not in (len(names), len(names) - (names[-1] == "")):
         raise InputError(f"{file.path}: its rows do not have the {len(listed)} listed columns=")
     columns = find_columns(listed or names, chosen, str(file.path))
     below = split("".join(file.head[skip : skip + 1]), sep)
-    if len(below) == len(names) and not re.search(r"\b\d", " ".join(below)):  # a row of units
-        units = {
-            role: UNIT_OF.get(below[c.place].strip("[]()").lower()) for role, c in columns.items()
-        }
-        columns |= {role: columns[role]._replace(unit=u) for role, u in units.items() if u}
-        skip += any(units.get(role) for role in ("x", "cx", "left"))
+    if len(below) == len(names) and not is_data(" ".join(below)):  # it may be a row of units
+        units = [UNIT_OF.get(cell.strip("[]()").lower()) for cell in below]
+        columns = {role: c._replace(unit=units[c.place] or c.unit) for role, c in columns.items()}
+        skip += any(units[columns[role].place] for role in columns.keys() & {"x", "cx", "left"})
 
     rows = [row for line in body if len(row := split(line, sep)) >= len(names)]
     places = [columns[role].place for role in ("x", "y", "cx", "cy", "left") if role in columns]
@@ -61,15 +59,19 @@ def read(file: TrackFile, options: ReadOptions) -> Rows:
     return table.rows(declared_fps("\n".join(file.head[:skip])) or file.sequence_fps())
 
 
-def _header(file: TrackFile, chosen: Mapping[str, str]) -> tuple[int, int]:
+def find_header(file: TrackFile, chosen: Mapping[str, str]) -> tuple[int, int]:
     """How many of id, clock, x and y the header names, and its line; 0 if there is none."""
     best, begun = (0, 0), False
     for number, line in enumerate(file.head[:_HEADER_WITHIN], start=1):
-        worded = re.search(r"[^\W\deE]", line)
-        names = split(line, separator(line, file.head[number:])) if worded else []
-        roles = candidates(names, chosen)
-        named = sum(not roles.keys().isdisjoint(needed.split()) for needed in _NEEDED)
-        if named < 3 and is_data(line):
+        named, data = 0, is_data(line)
+        if re.search(r"[^\W\deE]", line):
+            row = next(filter(is_data, file.head[number:]), line)
+            names = split(line, sep := separator(line, row))
+            roles = candidates(names, chosen).keys()
+            named = sum(not roles.isdisjoint(needed.split()) for needed in _NEEDED)
+            if re.search(r"[^\W\d]{2}.* [^\W\d]{2}", line) and len(split(row, sep)) != len(names):
+                data = False  # a title may have numbers too
+        if named < 3 and data:
             if best[0] >= 3:
                 break
             begun = True
@@ -78,9 +80,9 @@ def _header(file: TrackFile, chosen: Mapping[str, str]) -> tuple[int, int]:
     return best
 
 
-def separator(line: str, below: list[str]) -> str:
-    """What parts the cells of `line`, among the marks that the first row `below` it has too."""
-    row = next(filter(is_data, below), line).replace(",\t", ",")
+def separator(line: str, row: str) -> str:
+    """What parts the cells of `line`, among the marks that a `row` of data has too."""
+    row = row.replace(",\t", ",")
     marks = [m for m in ";\t|," if m in row and (m != "\t" or "\t\t" in row or "\t\t" not in line)]
     sniffer = csv.Sniffer()
     sniffer.preferred = [*marks, " "]

@@ -12,21 +12,20 @@ from functools import cached_property, partial
 from itertools import islice, takewhile
 from typing import IO, Any
 
-import charset_normalizer
 import numpy as np
 import pandas as pd
 
 from kinesica.base.errors import InputError
 from kinesica.base.file_kinds import file_kind
 from kinesica.base.files import PathLike, require_file
+from kinesica.base.text import encoding_of
 from kinesica.crowd.data.checks import MAX_ROWS
-from kinesica.crowd.data.formats.numerals import MISSING
+from kinesica.crowd.data.formats.numerals import MINUS, MISSING
 
 MAX_BYTES = 4 * 2**30
 MAX_CELLS = 10 * MAX_ROWS
 WHITESPACE = r"\s+"
 HEAD = 2**16  # characters in which a format and its header must show
-_ENCODINGS = ["ascii", "utf_8", "utf_16", "cp1252"]  # of those that fit, the first counts
 
 log = logging.getLogger(__name__)
 
@@ -37,7 +36,7 @@ class TrackFile:
     def __init__(self, path: PathLike) -> None:
         self.path = require_file(path)
         try:
-            with self._open() as stream:
+            with self.path.open("rb") as file, self._unpacked(file) as stream:
                 size = max(self.path.stat().st_size, 2**20)  # a plain file is one block
                 blocks = iter(partial(stream.read, size), b"")
                 self.data = b"".join(islice(blocks, MAX_BYTES // size))
@@ -46,16 +45,14 @@ class TrackFile:
         except (OSError, EOFError, RuntimeError, zipfile.error, zlib.error) as error:
             raise InputError(f"{self.path}: cannot be read or unpacked: {error}") from None
 
-    def _open(self) -> Any:
-        with self.path.open("rb") as file:
-            start = file.read(4)
-        if start != b"PK\3\4":
-            return gzip.open(self.path) if start[:2] == b"\x1f\x8b" else self.path.open("rb")
-        with zipfile.ZipFile(self.path) as archive:
-            names = [name for name in archive.namelist() if not re.search(r"/$|(^|/)\.", name)]
-            if len(names) != 1:
-                raise self.refusal(f"a zip of {len(names)} files; unpack it, or zip only one")
-            return archive.open(names[0])
+    def _unpacked(self, file: io.BufferedReader) -> Any:
+        if not file.peek().startswith(b"PK\3\4"):
+            return gzip.open(file) if file.peek().startswith(b"\x1f\x8b") else file
+        archive = zipfile.ZipFile(file)  # macOS adds hidden files, for which pandas would refuse it
+        names = [name for name in archive.namelist() if re.search(r"(^|/)[^./][^/]*$", name)]
+        if len(names) != 1:
+            raise self.refusal(f"a zip of {len(names)} files; unpack it, or zip only one")
+        return archive.open(names[0])
 
     def refusal(self, fault: str) -> InputError:
         """The error for a file that is no table: what it is instead, or else the `fault`."""
@@ -65,12 +62,10 @@ class TrackFile:
 
     @cached_property
     def _encoding(self) -> str:
-        telling = self.data[:HEAD] if self.data.isascii() else self.data
-        found = charset_normalizer.from_bytes(telling, cp_isolation=_ENCODINGS, threshold=9)
-        match = min(found, key=lambda match: _ENCODINGS.index(match.encoding), default=None)
-        if match is None or (0 in self.data[:HEAD] and not match.bom):
-            raise self.refusal("holds bytes that are not text; unpack it, or save it as CSV UTF-8")
-        return match.encoding.replace("utf_8", "utf_8_sig")
+        encoding = encoding_of(self.data)
+        if encoding is None or "\0" in self.data[:HEAD].decode(encoding, "ignore"):
+            raise self.refusal("not text in UTF-8 or Windows-1252; unpack it, or save it as UTF-8")
+        return encoding
 
     def text(self) -> IO[str]:
         return io.TextIOWrapper(io.BytesIO(self.data), self._encoding)
@@ -80,7 +75,9 @@ class TrackFile:
         """The first lines."""
         self._limit_lines(MAX_ROWS, f"{MAX_ROWS:,} rows; split the recording")
         head = self.text().read(HEAD)
-        lines = head.split("\n")[: -1 if len(head) == HEAD else None]
+        lines = re.sub(rf"{MINUS}(?=\d)", "-", head).split("\n")[
+            : -1 if len(head) == HEAD else None
+        ]
         if not "".join(lines).strip():
             raise self.refusal("the file is empty, or its first line is far too long")
         return lines

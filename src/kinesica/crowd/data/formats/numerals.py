@@ -4,8 +4,9 @@ import re
 from collections.abc import Sequence
 
 MISSING = ["", "nan", "NaN", "NAN", "NA", "N/A", "n/a", "#N/A", "null", "NULL", "None", "-", "?"]
+MINUS = "[−–]"  # as typesetting and word processors write it
 _OTHER = {".": ",", ",": "."}
-_GROUPED = r"[-+−]?(\d*|[1-9]\d{0,2}([%s'’\s])\d{3}(\2\d{3})*)([%s]\d*)?([eE][-+]?\d+)?"
+_GROUPED = r"[-+−–]?(\d*|[1-9]\d{0,2}([%s'’\s])\d{3}(\2\d{3})*)([%s]\d*)?([eE][-+]?\d+)?"
 _NUMERAL = {mark: re.compile(_GROUPED % (other, mark)) for mark, other in _OTHER.items()}
 
 
@@ -19,4 +20,4 @@ def with_decimal_point(numeral: str, mark: str) -> str:
     """Turn "1.234,5" into "1234.5". What is no number with that `mark` becomes "nan"."""
     if not _NUMERAL[mark].fullmatch(numeral):
         return "nan"
-    return re.sub(rf"[{_OTHER[mark]}'’\s]", "", numeral).replace(mark, ".").replace("−", "-")
+    return re.sub(MINUS, "-", re.sub(rf"[{_OTHER[mark]}'’\s]", "", numeral)).replace(mark, ".")

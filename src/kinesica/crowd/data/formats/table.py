@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from kinesica.base.errors import ArgumentError, InputError
+from kinesica.crowd.data.classes import class_columns, classes_by_size
 from kinesica.crowd.data.formats.columns import Column, find_columns
 from kinesica.crowd.data.formats.numerals import MISSING, decimal_mark, with_decimal_point
 from kinesica.crowd.data.formats.rows import METRES, Rows
@@ -50,41 +51,43 @@ class TrackTable:
     def rows(self, fps: float | None = None) -> Rows:
         """The sightings. `fps` is the frame rate that the source itself declares."""
         position, unit = self._position()
-        seen = ~np.isnan(position[:, 0] + position[:, 1])
+        seen = ~(np.isnan(position[:, 0]) | np.isnan(position[:, 1]))
         seen[-1:] &= not self._totals(position)
         # Gaps, empty rows and footers go first, since their other cells may hold anything.
         table = self if seen.all() else replace(self, frame=self.frame[seen])
         clock, in_seconds = table._clock()
-        ids, labels = (table._cells(r) if r in self.columns else None for r in ("id", "label"))
-        if ids is None and len(np.unique(clock)) < 0.9 * len(clock):  # or it is one walker
-            names = ", ".join(map(repr, self.frame.columns[:20]))
-            raise InputError(f"{self.source}: no id column among {names}; map id to it in columns=")
+        ids = table._cells("id") if "id" in self.columns else None
         position = position if table is self else position[seen]
-        return Rows(ids, clock, position, fps, in_seconds, unit, labels)
+        return Rows(ids, clock, position, fps, in_seconds, unit, table._labels())
+
+    def _labels(self) -> pd.Series | None:
+        named = self._cells("label") if "label" in self.columns else None
+        if self._chosen("label"):
+            return named
+        if named is None and self.columns.keys() >= {"length", "width"}:  # as in inD's tracks
+            named = classes_by_size(self._cells("length"), self._cells("width"))
+        return next(class_columns(self.frame), named)
 
     def _position(self) -> tuple[np.ndarray, str]:
         """Each row's point, or else its box's foot point, and their unit."""
-        has, get, options = self.columns.keys(), self._numbers, self.options
+        has, get = self.columns.keys(), self._numbers
         x, y = (axis if axis in has else f"c{axis}" for axis in "xy")
         edged = has >= {"left", "right", "bottom"} or has >= {"left", "top", "width", "height"}
-        # MOTChallenge writes -1 for x and y where it knows only the box.
-        if edged and not (has >= {"x", "y"} and (abs(get("y") + 1) > 0).any()):
+        point = np.column_stack([get(x), get(y)]) if has >= {x, y} else np.zeros((0, 2))
+        # Where they know only the box, trackers write -1 or 0 for x and y.
+        if edged and not (x == "x" and point[abs(point + 1) > 0].any()):
             if has >= {"right", "bottom"}:
-                foot = (get("left") + get("right")) / 2, get("bottom")
+                width, bottom = get("right") - get("left"), get("bottom")
             else:
-                foot = get("left") + get("width") / 2, get("top") + get("height")
-            return np.column_stack(foot), self._unit("left", "left", "px")
-        point = np.column_stack([get(x), get(y)])
+                width, bottom = get("width"), get("top") + get("height")
+            middle = np.where(width == -1, np.nan, get("left") + width / 2)
+            return np.column_stack([middle, bottom]), self._unit("left", "left", "px")
         if edged:
             point[(point == -1).all(axis=1)] = np.nan
-        # In metres, a width and a height are the body's own.
-        sized = has >= {"width", "height"} and "z" not in has
-        named = isinstance(options.columns, Mapping) and "x" in options.columns
-        if (
-            sized
-            and not (edged or named)
-            and self._unit(x, y, "px" if options.converts else "m") == "px"
-        ):
+        # In metres or in three dimensions, a width and a height are the body's own.
+        flat = has >= {"width", "height"} and has.isdisjoint(("z", "length", "left"))
+        usual = "px" if self.options.converts else "m"
+        if flat and not self._chosen("x") and self._unit(x, y, usual) == "px":
             if x == "x":
                 advice = "if they are its centre, map cx and cy to them in columns="
                 log.warning("%s: x and y count as a box's top left corner; %s", self.source, advice)
@@ -126,7 +129,7 @@ class TrackTable:
         if "date" in has and re.match(r"\s*\d+:", first):
             self._refuse(self._cells("date").isna(), "date", "is missing")
             cells = self._cells("date").astype(str) + " " + cells.astype(str)
-        elif isinstance(self.options.columns, Mapping) and "date" in self.options.columns:
+        elif self._chosen("date"):
             raise ArgumentError("columns", f"names a date, but {self.source} has no times of day.")
         if role == "time" and (cells.dtype.kind in "mM" or ":" in first):
             return to_seconds(cells, lambda bad, fault: self._refuse(bad, role, fault)), True
@@ -154,6 +157,9 @@ class TrackTable:
         bad = np.isnan(numbers) & cells.notna() & ~pd.Index(texts).isin(MISSING) & ~remark
         self._refuse(bad, role, f"is not a number like 1{mark}5")
         return numbers
+
+    def _chosen(self, role: str) -> bool:
+        return isinstance(self.options.columns, Mapping) and role in self.options.columns
 
     def _cells(self, role: str) -> pd.Series:
         return self.frame.iloc[:, self.columns[role].place]

@@ -1,5 +1,6 @@
 """Dates and times of day, as seconds."""
 
+import warnings
 from collections.abc import Callable
 
 import numpy as np
@@ -29,21 +30,21 @@ def to_seconds(cells: pd.Series, refuse: Callable[[np.ndarray, str], None]) -> n
         # With dots the day comes first everywhere; with slashes the dates themselves must tell.
         orders = {bool(text.str.match(rf"\d\d?{mark}").iloc[0]) for mark in (r"\.", r"\D")}
         readings = [_dates(text, day_first)[codes] for day_first in orders]
-        seconds = min(readings, key=np.ptp)
-        differ = abs(readings[0] - readings[-1]) > 0
-        refuse(differ & differ.all(), f"may give the day or the month first; {_ADVICE}")
+        seconds = min(readings, key=lambda found: np.isnan(found).sum())
+        differ = abs(readings[0] - readings[-1])
+        refuse((differ > 0) & (differ >= 0).all(), f"may give the day or month first; {_ADVICE}")
     refuse(np.isnan(seconds), f"cannot be read; {_ADVICE}")
     return seconds
 
 
 def _dates(text: pd.Series, day_first: bool) -> np.ndarray:
-    seconds = np.zeros(1)
-    if not text[0][:4].isdigit():  # these parse slowly, but few differ in more than their seconds
-        digits = text.str.replace(r"^.*?\d:\d\d:(\d+\.?\d*).*|^.*", r"0\1", regex=True)
-        seconds = digits.to_numpy(dtype=float)
-        text = text.str.replace(r"(\d:\d\d):\d+\.?\d*", r"\1", regex=True)
-    dates = pd.to_datetime(text, format="mixed", dayfirst=day_first, utc=True, errors="coerce")
-    return _seconds(dates) + seconds
+    layout = "ISO8601" if text[0][:4].isdigit() else None
+    if not layout:  # pandas goes by the first, so whole seconds need a fraction too
+        text = text.str.replace(r"(\d:\d\d:\d\d)( |$|[-+Z])", r"\1.0\2", regex=True)
+    text = text.str.replace(" UTC", "Z")
+    with warnings.catch_warnings(action="ignore"):
+        dates = pd.to_datetime(text, format=layout, dayfirst=day_first, utc=True, errors="coerce")
+    return _seconds(dates)
 
 
 def _seconds(times: pd.Series) -> np.ndarray:
