@@ -1,8 +1,8 @@
-input: ???  # speech: a sound or video file, or a folder of lines
+input: null  # speech: a sound or video file, or a folder of lines; only an idle needs none
 output: ???  # .glb, .gltf, .vrm, .vrma, .bvh, .npz, .html, .mp4, or a folder for a file of each line
 character: null  # a .glb, .gltf or .vrm to animate; null is our mannequin, or the model's skeleton
 bones: {}  # the character's bones that are not found unaided, such as bones.hips=Pelvis
-model: speaker  # the one that ships, or a gesture run's folder, or a model file
+model: null  # a gesture run's folder, or a model file; null is the speaker that ships
 format: null  # of the files in an output folder; null is glb with a character, and otherwise bvh
 settle: null  # start and end in the idle pose; null is true for a folder or with an idle
 idle: null  # true, or its seconds: add a clip "idle" that loops and joins the settled ones

@@ -1,5 +1,5 @@
 input: ???  # speech: a sound file, a named pipe, or - for standard input
-model: speaker  # the one that ships, or a gesture run's folder, or a model file
+model: null  # a gesture run's folder, or a model file; null is the speaker that ships
 character: null  # the receiver's avatar, as .vrm, .glb or .gltf; null is our mannequin
 bones: {}  # the character's joints that are not found unaided, as bones.hips=Pelvis
 controls: {}  # added to the model's own, as controls.energy=0.5

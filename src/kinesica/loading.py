@@ -3,6 +3,7 @@
 from pathlib import Path
 from typing import Any
 
+from kinesica.base.arguments import one_of
 from kinesica.base.errors import InputError
 from kinesica.base.files import PathLike
 from kinesica.base.model_file import StoredModel, read_model
@@ -12,19 +13,24 @@ SHIPPED = {
     "pedestrians": Path(__file__).parent / "crowd" / "pedestrians.safetensors",
     "speaker": Path(__file__).parent / "gesture" / "model" / "speaker" / "repertoire.toml",
 }
+_DEFAULTS = {"crowd": "pedestrians", "gesture": "speaker"}
 
 
 def model_path(source: PathLike) -> Path:
-    """The file behind `source`: a run folder, a model file, or the name of a shipped model."""
+    """The file behind `source`: a run folder, a model file, or the name of a shipped model.
+
+    "speaker" is a natural name for a run, so the user's own comes before the one that ships.
+    """
+    path = Path(source).expanduser()
+    file = path / MODEL_FILE if path.is_dir() else path
     if isinstance(source, str) and source in SHIPPED:
-        if Path(source, MODEL_FILE).exists():
+        if not file.exists():
+            return SHIPPED[source]
+        if source == "pedestrians":  # it is also what a forecast takes when no model is named
             raise InputError(
                 f"'{source}' is both a run here and the model that ships: name ./{source} or "
                 f"{SHIPPED[source]}."
             )
-        return SHIPPED[source]
-    path = Path(source).expanduser()
-    file = path / MODEL_FILE if path.is_dir() else path
     if not file.exists():
         raise InputError(
             f"No model at {path}: name a finished run's folder, a model file, or one that ships, "
@@ -33,14 +39,18 @@ def model_path(source: PathLike) -> Path:
     return file
 
 
-def load(source: PathLike, kind: str | None = None) -> Any:
+def load(source: PathLike | None = None, kind: str | None = None) -> Any:
     """Open a saved model: a `MixtureForecaster`, a `PedestrianGP` or a `Generator`.
 
     Args:
         source: a run's or a study's folder, a model file, or a model that ships: "pedestrians" for
-            crowds, or "speaker" for gestures.
+            crowds, or "speaker" for gestures. By default it is the one that ships for `kind`,
+            whatever the working folder holds.
         kind: "crowd" or "gesture", to refuse a model of the other kind.
     """
+    if source is None:
+        one_of(kind, "kind", _DEFAULTS)
+        source = SHIPPED[_DEFAULTS[str(kind)]]
     file = model_path(source)
     if file == SHIPPED["speaker"]:
         _require_kind(file, "gesture", kind)

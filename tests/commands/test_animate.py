@@ -51,6 +51,26 @@ def test_the_shipped_speaker_is_the_default_and_takes_direction(cli, files):
     np.testing.assert_allclose(written.positions(), expected.positions(), atol=1e-2)
 
 
+def test_a_run_named_speaker_is_taken_only_when_it_is_named(cli, files, tmp_path):
+    (tmp_path / "speaker").mkdir()
+    shutil.copy(files["model"], "speaker")
+    own, shipped = (
+        kinesica.load(name, "gesture").body.skeleton.names for name in ("speaker", None)
+    )
+    assert own == kinesica.load(files["model"]).body.skeleton.names != shipped
+    for model, names in ((["model=speaker"], own), ([], shipped)):
+        assert cli("animate", f"input={files['input']}", "output=out.bvh", *model).status == 0
+        assert kinesica.read_motion("out.bvh").skeleton.names == names
+
+
+def test_a_slash_names_a_folder_and_the_idle_needs_no_speech(cli, files):
+    assert cli("animate", *settings(files, output="take.one/")).status == 0
+    assert kinesica.read_motion("take.one/speech.bvh").duration == 2
+    assert cli("animate", "output=rest.bvh", "idle=3").status == 0
+    assert kinesica.read_motion("rest.bvh").duration == 3
+    assert "input= is required" in cli("animate", "output=rest.bvh").err
+
+
 def test_the_default_seed_is_the_speechs_own(cli, files):
     assert cli("animate", *settings(files, output="out.bvh")).status == 0
     generator, written = kinesica.load(files["model"]), kinesica.read_motion("out.bvh").positions()
@@ -72,6 +92,7 @@ def test_players_and_videos_are_written(cli, files, tmp_path, output, mark):
         ({"output": "out.mp4", "size": 101}, "an even number"),
         ({"size": 64}, "size= is for a video"),
         ({"controls.enrgy": 1}, "Did you mean 'energy'?"),
+        ({"controls": "{enrgy: 1}"}, "Did you mean 'energy'?"),
         ({"controls.energy": 50}, "controls.energy must be a number of at least -2"),
         ({"controls": 1}, "controls must give names their values"),
         ({"cues": "wave"}, "write GESTURE@SECONDS"),

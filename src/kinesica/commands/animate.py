@@ -4,18 +4,23 @@ from pathlib import Path
 
 from omegaconf import DictConfig
 
+from kinesica.base.errors import InputError
 from kinesica.base.files import refuse_overwrite
 from kinesica.commands.composition import resolved
 from kinesica.gesture.animation.cue_sheet import parse_cues
 from kinesica.gesture.animation.lines import animate_lines
-from kinesica.loading import load, model_path
+from kinesica.loading import SHIPPED, load, model_path
 
 
 def main(config: DictConfig) -> None:
+    if config.input is None and not config.idle:
+        raise InputError("input= is required.")
     settings = resolved(config)
-    model, speech, output = (str(settings.pop(key)) for key in ("model", "input", "output"))
+    model, speech, output = (settings.pop(key) for key in ("model", "input", "output"))
+    model, output = SHIPPED["speaker"] if model is None else str(model), str(output)
+    speech = None if speech is None else str(speech)
     refuse_overwrite(output, model_path(model))
-    settings["cues"] = parse_cues(settings["cues"], by_line=Path(speech).is_dir())
+    settings["cues"] = parse_cues(settings["cues"], by_line=bool(speech and Path(speech).is_dir()))
     settings["character"] = settings["character"] and str(settings["character"])
     if settings["seed"] == "speech":
         settings["seed"] = None

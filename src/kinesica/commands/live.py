@@ -32,7 +32,7 @@ def main(config: DictConfig) -> None:
         require_file(source)
     if config.bones and config.character is None:
         raise InputError("bones= names the joints of a character=, and there is none.")
-    generator = load(str(config.model), kind="gesture")
+    generator = load(None if config.model is None else str(config.model), kind="gesture")
     character = config.character and read_character(str(config.character), config.bones or None)
     settings = _given(config, "host", "port", "seed", "controls")
 

@@ -26,7 +26,7 @@ def as_override(typed: str, groups: Collection[str], sweeping: bool) -> str:
     key, equals, value = typed.partition("=")
     if not (key and equals) and not key.startswith("~"):
         raise InputError(f"'{typed}' is not a setting: write KEY=VALUE, or see --help.")
-    if key.startswith(("controls.", "bones.")):  # no config lists these: the library checks them
+    if key.partition(".")[0] in ("controls", "bones"):  # the library checks the names in these
         key, typed = f"++{key}", f"++{typed}"
     name = key.lstrip("+").rpartition(".")[2]
     if key in groups and re.fullmatch(r"[\w.,-]+", value):  # an option may be called 2024

@@ -122,6 +122,19 @@ def test_cues_are_read_from_text():
     assert parse_cues(["act/1:nod@2"], True) == {"act/1": [Cue("nod", 2)]}
     with pytest.raises(InputError, match="write LINE:nod@2"):
         parse_cues("nod@2", True)
+    assert parse_cues("no, really:nod@2; 12:30@home:C:/a, b.bvh@1.", True) == {
+        "no, really": [Cue("nod", 2)],
+        "12:30@home": [Cue("C:/a, b.bvh", 1)],
+    }
+    by_line = {"a": [Cue("wave", 1), Cue("nod", 2)], "7": [Cue("nod", 3)]}
+    assert parse_cues({"a": "wave@1, nod@2", 7: ["nod@3"]}, True) == by_line
+
+
+@pytest.mark.parametrize("written", ["wave@1 nod@2", "{wave: 1}", {"wave": 1}, "wave@1,5", "@1"])
+@pytest.mark.parametrize(("by_line", "form"), [(False, "write GESTURE@"), (True, "write LINE:")])
+def test_a_miswritten_cue_is_shown_the_form(written, by_line, form):
+    with pytest.raises(InputError, match=form):
+        parse_cues(written, by_line)
 
 
 def test_a_skeleton_without_a_head_nods_with_its_chest(line):

@@ -23,7 +23,7 @@ def animations(glb):
 
 
 def test_a_folder_gives_one_glb_whose_clips_all_join(speaker, lines, tmp_path):
-    animate_lines(speaker, lines, tmp_path / "all.glb", idle=2, cues={"b": [Cue("nod", 1)]})
+    animate_lines(speaker, lines, tmp_path / "all.glb", idle=2, cues={"b.wav": [Cue("nod", 1)]})
     names = animations(tmp_path / "all.glb")
     assert names == ["idle", "act 1/a", "b", "b.flac"]
     clips = [kinesica.read_motion(tmp_path / "all.glb", name).positions() for name in names]
@@ -57,6 +57,8 @@ def test_clips_beside_their_speech_replace_only_earlier_clips(speaker, lines):
         ("clips.bvh", {}, "holds one clip"),
         ("clips", {"format": "fbx"}, "format must be one of"),
         ("clips", {"cues": {"bb": []}}, "Unknown line 'bb'"),
+        ("clips", {"cues": {"b": [Cue("nodd", 1)]}}, "^Unknown gesture 'nodd'"),
+        ("clips", {"cues": {"b": ["nod@1"]}}, "A cue is such as"),
         ("clips", {"cues": [Cue("nod", 1)]}, "by line"),
         ("clips", {"controls": {"size": 9}}, "^controls.size must be"),
         ("clips", {"idle": 0.1}, "idle must be"),
@@ -75,3 +77,15 @@ def test_an_earlier_clip_that_is_now_a_cue_is_not_replaced(speaker, lines, tmp_p
     cues = {"act 1/a": [Cue(tmp_path / "clips" / "b.bvh", 1)]}
     with pytest.raises(InputError, match=r"b\.bvh is also an input"):
         animate_lines(speaker, lines, tmp_path / "clips", cues=cues)
+
+
+def test_the_mannequin_does_not_replace_a_character(speaker, lines, tmp_path):
+    me, out = tmp_path / "me.glb", tmp_path / "out.glb"
+    kinesica.mannequin_character().save(me, {})
+    me.write_bytes(theirs := me.read_bytes().replace(b'"kinesica"', b'"Blender4"'))
+    with pytest.raises(InputError, match="holds a character"):
+        animate_lines(speaker, lines / "b.wav", me)
+    assert me.read_bytes() == theirs
+    for line, character in (("b.wav", me), ("b.wav", None), ("act 1/a.flac", None)):
+        animate_lines(speaker, lines / line, out, character=character)
+    assert animations(out) == ["a"]

@@ -1,7 +1,8 @@
 """Writing clips, in one file or each in its own, on a character or the generator's skeleton."""
 
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+import os
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -10,7 +11,7 @@ import numpy as np
 from kinesica.base.arguments import one_of
 from kinesica.base.errors import InputError
 from kinesica.base.files import PathLike
-from kinesica.base.outputs import write_output
+from kinesica.base.outputs import is_output, write_output
 from kinesica.gesture.data.audio import Audio, read_audio
 from kinesica.gesture.data.body import Body
 from kinesica.gesture.data.motion import Motion
@@ -42,17 +43,40 @@ class Export:
     ) -> None:
         self.output, self.body, self.size = Path(output).expanduser(), body, size
         named = self.output.suffix.lower().removeprefix(".")
-        self.is_folder = self.output.is_dir() or (named not in FORMATS and bool(several or format))
+        self._slashed = os.fspath(output).endswith(("/", os.sep))
+        self.is_folder = self._slashed or self.output.is_dir()
+        self.is_folder |= named not in FORMATS and bool(several or format)
         format = format and str(format).lower().removeprefix(".")
         self.format = (format or ("glb" if character else "bvh")) if self.is_folder else named
         self._check(several, format, character, bones)
         self.character = self._character(character, bones)
+        self._on_mannequin = bool(self.character) and not character
         self._collected: dict[str, Motion] = {}
         self._speech: Path | None = None
 
     def path(self, name: str) -> Path:
         """The file that the clip `name` goes into."""
         return self.output / f"{name}.{self.format}" if self.is_folder else self.output
+
+    def refuse_lost_character(self, names: Collection[str]) -> None:
+        """Refuse to replace a user's character, named as the output by mistake, by the mannequin.
+
+        A file that has one of the clips `names` is taken for an earlier output.
+        """
+        if not (self._on_mannequin and self.output.is_file()) or is_output(self.output):
+            return
+        from kinesica.gesture.data.gltf import Gltf
+
+        earlier = Gltf()
+        with suppress(InputError):
+            earlier = Gltf.read(self.output)
+        ours = earlier.tree["asset"].get("generator") == Gltf().tree["asset"]["generator"]
+        animated = any(each.get("name") in names for each in earlier.all("animations"))
+        if earlier.all("meshes") and not (ours or animated):
+            raise InputError(
+                f"{self.output} holds a character, which the mannequin would replace: write "
+                f"character={self.output} and another output, or delete it first."
+            )
 
     def add(self, name: str, motion: Motion, speech: Path | None) -> None:
         """Write the clip `name`, or keep it for `finish` if all go into one file."""
@@ -73,7 +97,8 @@ class Export:
         self, several: bool, format: str | None, character: PathLike | None, bones: object
     ) -> None:
         output, suffix = self.output, self.output.suffix
-        if self.is_folder and (output.is_file() or (suffix[1:].isalpha() and not output.exists())):
+        like_a_file = suffix[1:].isalpha() and not (self._slashed or output.exists())
+        if self.is_folder and (output.is_file() or like_a_file):
             raise InputError(
                 f"output={output}: name a folder, or a file that ends in one of "
                 f"{_listed(COLLECTIONS)}."
@@ -90,7 +115,7 @@ class Export:
                 f"output={output.with_suffix('')} format={self.format}."
             )
         if self.size is not None and self.format != "mp4":
-            raise InputError(f"size= is for a video, and output={output} is none.")
+            raise InputError("size= is for a video. For larger gestures, write controls.size=.")
         if character and self.format in PREVIEWS:
             raise InputError(f"A .{self.format} shows the mannequin: write a .glb for character=.")
         if not character and (bones or self.format == "vrm"):

@@ -1,5 +1,6 @@
 """A line of speech, or a folder of them, to files of animation."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -15,6 +16,7 @@ from kinesica.gesture.data.pairing import find_files
 from kinesica.gesture.data.prosody import read_prosody
 from kinesica.gesture.model.controls import check_controls
 from kinesica.gesture.model.generator import LONGEST_IDLE, Generator
+from kinesica.gesture.model.overlay import checked_cue
 
 IDLE = "idle"  # the name of the idle loop's clip
 
@@ -29,7 +31,7 @@ class Animated:
 
 def animate_lines(
     generator: Generator,
-    speech: PathLike,
+    speech: PathLike | None,
     output: PathLike,
     *,
     character: PathLike | None = None,
@@ -50,7 +52,7 @@ def animate_lines(
     Args:
         generator: Makes the gestures.
         speech: A sound file, or a folder of them at any depth. A line is named by its path in the
-            folder, without the suffix.
+            folder, without the suffix. With `idle` it may be None, for the idle alone.
         output: A file, whose suffix picks the format, or a folder for a file of each line.
         character: A glTF or VRM file to move. Without one, the generator's skeleton is moved, in
             the mannequin where the format needs a figure.
@@ -63,22 +65,29 @@ def animate_lines(
         cues: Those of a single line, or each line's by its name.
         size: Of a video, in pixels.
     """
-    source = Path(speech).expanduser()
-    lines = find_lines(source)
-    cued = _by_line(cues, lines, source)
-    settle = (source.is_dir() or bool(idle)) if settle is None else flag(settle, "settle")
+    if speech is None and not idle:
+        raise InputError("There is nothing to animate: name the speech, or ask for the idle.")
+    source = None if speech is None else Path(speech).expanduser()
+    lines, in_folder = find_lines(source) if source else {}, bool(source and source.is_dir())
+    several = in_folder or bool(lines and idle)
+    cued = _by_line(cues, lines, in_folder)
+    settle = several if settle is None else flag(settle, "settle")
     check_controls({} if controls is None else controls)
     if seed is not None:
         whole_number(seed, "seed", least=0)
     if idle and IDLE in map(str.casefold, lines):
         raise InputError(f"{source} has a line named '{IDLE}', as the idle loop is: rename it.")
-    clips = {cue.file for each in cued.values() for cue in each if cue.file}
-    shared = [*clips, *filter(None, [character])]
+    directed = [checked_cue(cue) for each in cued.values() for cue in each]
+    shared = list(filter(None, {character, *(cue.file for cue in directed)}))
     refuse_overwrite(output, *lines.values(), *shared)
-    several = source.is_dir() or bool(idle)
     export = Export(output, generator.body, several, format, character, bones, size)
-    for name, file in (lines | {IDLE: source} if idle else lines).items():
+    export.refuse_lost_character([*lines, IDLE])
+    for name, file in lines.items():
         refuse_overwrite(export.path(name), file, *shared)
+    if idle:
+        refuse_overwrite(export.path(IDLE), *shared)
+    for cue in directed:
+        cue.clip(generator.body)  # a mistyped cue must not cost its line
 
     animated, faults = Animated(), []
     if idle:
@@ -97,14 +106,15 @@ def animate_lines(
             )
             export.add(name, motion, file)
         except InputError as fault:
-            if not source.is_dir():
+            if not in_folder:
                 raise
             faults.append(str(fault) if str(file) in str(fault) else f"{file}: {fault}")
             continue
         animated.seconds[name] = motion.duration
         if not prosody.any():
             animated.silent.append(file)
-    if done := len(lines) - len(faults):
+    done = len(lines) - len(faults)
+    if done or not faults:
         export.finish()
     if faults:
         raise InputError(f"Wrote {done} of {len(lines)} lines to {output}. {' '.join(faults)}")
@@ -128,13 +138,16 @@ def find_lines(source: Path) -> dict[str, Path]:
 
 
 def _by_line(
-    cues: Iterable[Cue] | Mapping[str, Iterable[Cue]], lines: dict[str, Path], source: Path
+    cues: Iterable[Cue] | Mapping[str, Iterable[Cue]], lines: dict[str, Path], in_folder: bool
 ) -> dict[str, list[Cue]]:
     if not isinstance(cues, Mapping):
-        if (listed := list(cues)) and source.is_dir():
-            raise InputError(f"Give the cues for {source} by line, such as {{'hello': [cue]}}.")
+        if (listed := list(cues)) and (in_folder or not lines):
+            raise InputError("Give the cues by line, such as {'hello': [cue]}.")
         return dict.fromkeys(lines, listed)
-    for name in cues:
-        if name not in lines:
-            raise unknown("line", name, lines)
-    return {name: list(each) for name, each in cues.items()}
+    names = {name + file.suffix: name for name, file in lines.items()} | {n: n for n in lines}
+    cued = defaultdict(list)
+    for name, each in cues.items():
+        if name not in names:
+            raise unknown("line", str(name), lines)
+        cued[names[name]] += each
+    return cued

@@ -1,7 +1,7 @@
 """Gestures that are asked for at a time, laid over a performance."""
 
 from collections.abc import Iterable
-from typing import NamedTuple, Protocol, runtime_checkable
+from typing import NamedTuple, Protocol, TypeVar, runtime_checkable
 
 import numpy as np
 import torch
@@ -41,6 +41,9 @@ class Cued(Protocol):
         """The gesture on the skeleton of `body`."""
 
 
+AnyCue = TypeVar("AnyCue", bound=Cued)
+
+
 class _Placed(NamedTuple):
     """A cue, with the frames at which it begins to blend in, strikes, and has blended out."""
 
@@ -72,7 +75,7 @@ class Overlay:
 
     def add(self, cue: Cued) -> float:
         """Place `cue`, or if it has no time, as soon as is unhurried. Returns its time."""
-        clip = _checked(cue).clip(self.clearance.body)
+        clip = checked_cue(cue).clip(self.clearance.body)
         rivals = [each for each in self.placed if set(each.clip.parts) & set(clip.parts)]
         free = max([self.played, *(each.stroke for each in rivals)])
         lead = max(clip.stroke, BLEND_IN)
@@ -92,7 +95,7 @@ class Overlay:
 
     def add_all(self, cues: Iterable[Cued], seconds: float) -> None:
         """Place `cues`, in any order, on speech that lasts `seconds`."""
-        for cue in sorted(map(_checked, cues), key=lambda cue: cue.time or 0):
+        for cue in sorted(map(checked_cue, cues), key=lambda cue: cue.time or 0):
             if (cue.time or 0) > seconds + 1 / FPS:
                 raise InputError(f"The cue {cue} comes after the speech ends, at {seconds:.2f} s.")
             self.add(cue)
@@ -106,9 +109,8 @@ class Overlay:
             weight = ramp(frames - begin, min(stroke - begin, BLEND_IN))
             weight *= ramp(end - frames, BLEND_OUT)
             weights = torch.zeros(len(frames), len(motion.skeleton))
-            weights[:, [joint for part in clip.parts for joint in self.parts[part]]] = weight[
-                :, None
-            ]
+            joints = [joint for part in clip.parts for joint in self.parts[part]]
+            weights[:, joints] = weight[:, None]
             poses = clip.rotations[(frames - stroke + clip.stroke).clip(0, len(clip.rotations) - 1)]
             span = slice(frames[0] - self.played, frames[-1] + 1 - self.played)
             motion.rotations[span] = blend(motion[span], poses, weights, self.clearance).rotations
@@ -117,7 +119,8 @@ class Overlay:
         return motion
 
 
-def _checked(cue: object) -> Cued:
+def checked_cue(cue: AnyCue) -> AnyCue:
+    """`cue`, once it is known to be one."""
     if not isinstance(cue, Cued):
         raise InputError(f"A cue is such as kinesica.Cue('wave', 1.5), not {cue!r}.")
     return cue
