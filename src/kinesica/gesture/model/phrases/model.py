@@ -2,7 +2,7 @@
 
 import copy
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, fields
+from dataclasses import asdict, dataclass, fields, replace
 from functools import cached_property
 from typing import Any, ClassVar
 
@@ -20,6 +20,7 @@ from kinesica.gesture.model.hfcrbm import HFCRBM, Architecture, HFCRBMRollout
 from kinesica.gesture.model.kinds import Catalogue, WholeBody, register_kind
 from kinesica.gesture.model.phrases.adjustment import Adjustment
 from kinesica.gesture.model.phrases.channels import Channels
+from kinesica.gesture.model.phrases.glitches import without_glitches
 from kinesica.gesture.model.phrases.index import SHORTEST_RUN, Index
 from kinesica.gesture.model.phrases.library import Library
 from kinesica.gesture.model.phrases.playback import Playback
@@ -86,9 +87,12 @@ class PhraseModel(HFCRBM):
     def collect(self, takes: Sequence[Take], whole_body: bool = True) -> None:
         """Perform with the motion of `takes` from now on: all of it, or only the upper body's."""
         library = Library(Channels(self.body, whole_body))
-        library.fill(
-            [take for take in takes if len(take) >= SHORTEST_RUN], self.architecture.mirror
-        )
+        mended = [
+            replace(take, motion=without_glitches(take.motion, self.body))
+            for take in takes
+            if len(take) >= SHORTEST_RUN
+        ]
+        library.fill(mended, self.architecture.mirror)
         self.tuned.fill_(False)
         self._hold(library.to(self.space.scale.device), whole_body)
 
