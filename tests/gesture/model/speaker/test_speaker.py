@@ -51,6 +51,16 @@ def test_hands_work_at_chest_height_at_a_human_speed_and_never_meet(speaker, tak
         )
 
 
+def test_different_lines_do_not_open_alike(speaker, voice):
+    prosody = prosody_of(voice[1])
+    starts = [round(30 * phrase.syllables[0].start) for phrase in voice[0]][:3]
+    lines = torch.stack([prosody[start : start + 120] for start in starts]).repeat(8, 1, 1)
+    wrists = speaker.body.positions(speaker(lines, seed=0))[:, :, speaker.body.wrists]
+    paths = (wrists - wrists.mean(1, keepdim=True)).flatten(1)
+    first, second = np.triu_indices(len(lines), 1)
+    assert np.corrcoef(paths)[first, second][(first - second) % 3 > 0].mean() < 0.2
+
+
 def test_weight_shifts_over_feet_that_stay(takes):
     for take in takes:
         feet = track(take, "LeftFoot", "RightFoot", "LeftToeBase", "RightToeBase")

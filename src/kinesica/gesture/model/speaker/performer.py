@@ -29,7 +29,9 @@ BREATH = 4 * FPS
 RIGHT_HANDED = 0.65  # the share of gestures that the right hand leads
 SAME_HAND = 0.55  # the chance that the hand which led the last gesture leads on
 # The chance that a hand waits at the waist while the other gestures, by where it was.
-AT_HAND = {"gesture": 1, "waist": 0.75, "side": 0.45}
+AT_HAND = {"gesture": 0.8, "waist": 0.6, "side": 0.3}
+UNDER_WAY = 0.9  # the chance that a hand is already at the waist, if the voice starts at once
+ONE_HANDED = 1.5  # the log odds that two-handed gestures lose when the hands come from a rest
 BREATHER = 0.1  # the chance that the hands take a short rest after a gesture
 STALENESS = 4  # the log odds that a gesture loses while it is one of the last few
 RIPPLE = 0.25  # the share of a beat that an unstressed syllable gets
@@ -84,6 +86,8 @@ class Performer:
         """The postures (frames, angles) for the next frames of `voice`."""
         times = self.timeline.now + np.arange(len(voice.syllable))[:, None]
         self.shown = []
+        if not self.timeline.now and voice.coming[:1].any():
+            self._join_in()
         for syllable, coming in zip(voice.syllable.tolist(), voice.coming.tolist(), strict=True):
             self._decide(syllable, coming)
             self.shown.append(self.chosen if "gesture" in self.hands.values() else -1)
@@ -100,6 +104,13 @@ class Performer:
             postures[:, flex] -= drag * np.sin(palm)
             postures[:, deviate] -= drag * np.cos(palm) / 2
         return postures
+
+    def _join_in(self) -> None:
+        """Start as in mid-conversation, or every line would open by heaving the arms up."""
+        for side in SIDES:
+            if self.rng.random() < UNDER_WAY:
+                self._rest(side, "waist")
+        self.timeline = Timeline(self.timeline.goal)
 
     def _decide(self, syllable: float, coming: bool) -> None:
         now, opens = self.timeline.now, coming and self.silent > 0
@@ -142,6 +153,7 @@ class Performer:
         leads = [SAME_HAND * (side == self.lead) + (1 - SAME_HAND) * _LEADS[side] for side in SIDES]
         odds = self.odds + np.log(leads)[:, None] + self.rng.gumbel(size=self.odds.shape)
         odds[list(self.recent)] -= STALENESS
+        odds[..., 1] -= ONE_HANDED * ("gesture" not in self.hands.values())
         self.chosen = int(odds.argmax())
         gesture, lead, both = map(int, np.unravel_index(self.chosen, odds.shape))
         self.recent.append(gesture)
