@@ -8,7 +8,7 @@ from kinesica.gesture.data.audio import Audio
 def heard(arrivals, frames):
     """What each frame begins with, if `arrivals` gives the seconds of sound that precede some.
 
-    The sound is a clock: each sample is 1 more than its own time.
+    The sound is a clock, in which no voice is heard: each sample is 1 more than its own time.
     """
     backlog, sent, starts = Backlog(), 0, []
     for frame in range(frames):
@@ -49,3 +49,22 @@ def test_sound_of_any_rate_keeps_its_pitch_and_length():
     assert backlog.seconds == pytest.approx(2, abs=0.005)
     for second in backlog.take(60).reshape(2, 30 * FRAME):
         assert np.abs(np.fft.rfft(second)).argmax() == 200
+
+
+def test_a_head_start_costs_no_speech_and_is_made_up_only_in_a_long_pause():
+    times = np.arange(2 * RATE) / RATE
+    line = (0.3 * np.sin(2 * np.pi * 150 * times) * np.sin(3 * np.pi * times) ** 2).astype("f")
+    breath, pause = (np.zeros(round(seconds * RATE), "f") for seconds in (0.7, 2))
+    sound = np.concatenate([line, breath, line, pause, line, pause, pause, line, pause])
+    backlog, (start, *pieces) = Backlog(), np.split(sound, range(2 * RATE, len(sound), 3 * FRAME))
+    backlog.add(Audio(start, RATE))
+    taken, delays = [], []
+    for piece in pieces:
+        backlog.add(Audio(piece, RATE))
+        taken.append(backlog.take(3))
+        delays.append(backlog.seconds)
+    played = np.concatenate(taken)
+    assert np.array_equal(played[: 5 * RATE], sound[: 5 * RATE])
+    assert np.array_equal(played[played != 0], sound[sound != 0])
+    assert 1 < delays[70] < 1.5
+    assert delays[-1] < 0.11
