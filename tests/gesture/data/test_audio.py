@@ -144,9 +144,17 @@ def test_joined_wavs_may_differ_in_rate(read):
     assert np.corrcoef(heard.samples, SWEEP.samples)[0, 1] > 0.999
 
 
-@pytest.mark.parametrize("format", ["FLAC", "MP3", "OGG", "WEBM"])
+@pytest.mark.parametrize("format", ["AIFF", "FLAC", "MP3", "M4A", "OGG", "WEBM"])
 def test_joined_files_are_read_whole(read, format):
     assert 5.99 < read(SWEEP.encode(format) * 2).duration < 6.15
+
+
+def test_an_aiff_from_a_pipe_states_no_lengths(read):
+    whole = SWEEP.encode("AIFF")
+    piped = bytearray(whole)
+    for place in (4, whole.index(b"COMM") + 10, whole.index(b"SSND") + 4):
+        piped[place : place + 4] = bytes(4)
+    assert np.array_equal(read(piped).samples, read(whole).samples)
 
 
 def test_channels_in_opposite_phase_do_not_cancel(tmp_path):

@@ -18,7 +18,8 @@ from kinesica.base.errors import InputError
 from kinesica.base.file_kinds import file_kind
 from kinesica.base.files import PathLike, require_file
 from kinesica.gesture.data.motion_data import MAX_HOURS
-from kinesica.gesture.data.wav import PlainWav, is_wav, plain_wavs
+from kinesica.gesture.data.sources import Source, sources_of
+from kinesica.gesture.data.wav import PlainWav
 
 SAMPLE_RATES = (4000, 768_000)
 MAX_CHANNELS = 64
@@ -42,8 +43,6 @@ _NOTABLE = 0.25  # seconds of missing sound
 _WARM_UP = 30  # seconds that are decoded before the first one wanted
 _CANCELLED = 0.1  # the share of their power that is left when channels count as opposite
 
-Source = BinaryIO | PlainWav
-
 log = logging.getLogger(__name__)
 
 
@@ -60,9 +59,7 @@ def open_audio(path: PathLike, start: float = 0) -> Iterator[SoundStream]:
     name = require_file(path)
     with name.open("rb") as file:
         try:
-            sources: Iterable[Source] = plain_wavs(file) if is_wav(file) else [file]
-            file.seek(0)
-            with _Decoder(name, start).open(sources) as sound:
+            with _Decoder(name, start).open(sources_of(file)) as sound:
                 yield sound
         except InputError as refusal:
             raise InputError(f"{name}: {refusal}") from None

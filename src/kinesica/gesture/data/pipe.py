@@ -11,7 +11,7 @@ import av
 from kinesica.base.arguments import one_of, whole_number
 from kinesica.base.errors import InputError
 from kinesica.gesture.data.audio import Audio
-from kinesica.gesture.data.decoding import SAMPLE_RATES, check_rate, mix_down
+from kinesica.gesture.data.decoding import MAX_CHANNELS, SAMPLE_RATES, check_rate, mix_down
 
 # FFmpeg's name for each kind of sample, with the code and the bits by which a WAV states it.
 SAMPLE_FORMATS = {
@@ -29,7 +29,6 @@ _MARK = 12  # bytes by which a WAV is known
 _COMPRESSED = re.compile(rb"ID3[\x02-\x04]\0|OggS|fLaC|\x1aE\xdf\xa3|....ftyp", re.DOTALL)
 _EXTENSIBLE = 0xFFFE  # a WAV's code that defers to one further on
 _LONGEST_HEADER = 1 << 20
-_MOST_CHANNELS = 64
 _READ = 1 << 16
 
 
@@ -67,7 +66,7 @@ def read_pipe(
         channels: Of raw samples.
         format: Of raw samples: one of `SAMPLE_FORMATS`.
     """
-    whole_number(channels, "channels", most=_MOST_CHANNELS)
+    whole_number(channels, "channels", most=MAX_CHANNELS)
     one_of(format, "format", SAMPLE_FORMATS)
     if rate is None:
         return _pieces(pipe, None)
