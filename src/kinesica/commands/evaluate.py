@@ -3,20 +3,19 @@
 from __future__ import annotations
 
 import math
-from dataclasses import fields, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from omegaconf import DictConfig
 
-from kinesica.base.arguments import one_of
 from kinesica.base.errors import ArgumentError, InputError
 from kinesica.base.files import atomic_write, refuse_overwrite
 from kinesica.base.outputs import require_own, write_output
 from kinesica.commands.composition import resolved
 from kinesica.commands.conf import read_goals
+from kinesica.commands.tracks import PICTURES, check_picture, read_options
 from kinesica.crowd.data.datasets import track_files
-from kinesica.crowd.data.options import ReadOptions
 from kinesica.crowd.data.read import read_scenes
 from kinesica.crowd.evaluation.site import SiteEvaluation, evaluate_site
 from kinesica.loading import SHIPPED, load, model_path
@@ -29,7 +28,6 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 _PROTOCOL = ("ahead", "seen", "dt", "split", "most_cases", "seed")
-_PICTURES = (".png", ".jpg", ".svg", ".pdf")
 
 
 def main(config: DictConfig) -> None:
@@ -40,7 +38,7 @@ def main(config: DictConfig) -> None:
             raise ArgumentError(key, "takes one path.")
     sources, outputs = _model_files(settings["model"]), _outputs(config.output, config.picture)
     files = track_files(config.input, config.homography)
-    scenes = read_scenes(files, ReadOptions(*(settings[f.name] for f in fields(ReadOptions))))
+    scenes = read_scenes(files, read_options(settings))
     photos = [scene.image for scene in scenes if scene.image]
     for output in outputs:
         refuse_overwrite(output, *files, *sources.values(), *photos, str(config.homography))
@@ -57,7 +55,7 @@ def main(config: DictConfig) -> None:
     flows = draw_flows(scenes, f"{site}: {people:,} tracks")
     for output, named in outputs.items():
         with atomic_write(output) if named else write_output(output) as temporary:
-            if output.suffix.lower() in _PICTURES:
+            if output.suffix.lower() in PICTURES:
                 flows.savefig(temporary, dpi=150)
             else:
                 temporary.write_text(_report(output, found, flows, f"Forecasts on {site}"), "utf-8")
@@ -90,7 +88,7 @@ def _outputs(output: str | None, picture: str | None) -> dict[Path, bool]:
             outputs, beside = {path: True}, path.with_name(f"{path.stem}_flows.png")
         outputs |= {beside: False} if picture is None else {}
     if picture is not None:
-        one_of(Path(picture).suffix.lower(), "picture's ending", _PICTURES)
+        check_picture(picture)
         outputs[Path(picture)] = True
     return outputs
 
