@@ -15,7 +15,14 @@ from kinesica.crowd.data.checks import LONGEST_STEP
 from kinesica.crowd.data.datasets import HELD_OUT, SCORED_SPLITS
 from kinesica.crowd.data.resample import resample
 from kinesica.crowd.data.scene import STANDARD_STEP, Scene, as_scenes
-from kinesica.crowd.data.windows import Windows, cut_windows, unbroken_rows, windows_at
+from kinesica.crowd.data.windows import (
+    Windows,
+    blocks,
+    moments_of,
+    present_at,
+    unbroken_rows,
+    windows_at,
+)
 
 SEEN, AHEAD = 2.8, 4.8  # seconds; the public benchmarks' 8 sightings and 12 steps
 LONGEST_SPAN = 20.0  # seconds, seen or ahead
@@ -87,8 +94,10 @@ class WindowShape:
 
     def case_times(self, scene: Scene) -> ndarray:
         """(cases,) The last seen time of each case in `scene`, in rising order."""
-        present = cut_windows([scene], self.dt, observed=1, horizon=0)
-        return present.now[self._tracked(scene, present)]
+        moments = moments_of(scene, self.dt)
+        window, rows = present_at(scene, moments)
+        tracked = self._tracked(scene, scene.person[rows], moments[window])
+        return moments.repeat(np.bincount(window[tracked], minlength=len(moments)))
 
     def cut(self, scene: Scene, moments: ndarray) -> Windows:
         """Everyone present at `moments` (windows,). Only the cases have a future that is not NaN.
@@ -99,7 +108,7 @@ class WindowShape:
         rows = scene.offsets[windows.person, None], scene.offsets[windows.person + 1, None] - 1
         wanted = windows.now[:, None] + self.dt * np.arange(1, self.horizon + 1)
         future = resample(scene.time, scene.position, *rows, wanted).points
-        future[~self._tracked(scene, windows)] = np.nan
+        future[~self._tracked(scene, windows.person, windows.now)] = np.nan
         return replace(windows, future=future, dt=self.dt)
 
     def stretches(self, scene: Scene) -> tuple[ndarray, ndarray, ndarray]:
@@ -107,17 +116,17 @@ class WindowShape:
         first, last = unbroken_rows(scene, self.dt + scene.dt / 2)
         return scene.person[first], scene.time[first], scene.time[last]
 
-    def _tracked(self, scene: Scene, windows: Windows) -> ndarray:
-        """(rows,) Who is a case."""
-        person, first, last = self.stretches(scene)
+    def _tracked(self, scene: Scene, person: ndarray, now: ndarray) -> ndarray:
+        """Whether each `person` (rows,) is a case at `now` (rows,)."""
+        owner, first, last = self.stretches(scene)
         # With the tracks laid end to end on one clock, a single search finds every row's stretch.
         origin, length = scene.time.min(), np.ptp(scene.time) + self.dt
-        starts, nows = first - origin + length * person, windows.now - origin
-        own = np.searchsorted(starts, nows + length * windows.person, side="right") - 1
-        spare = np.minimum(
-            windows.now - first[own] - self.seen, last[own] - windows.now - self.ahead
-        )
-        return spare >= -_SLACK * self.dt
+        starts, tracked = first - origin + length * owner, np.empty(len(now), bool)
+        for part in blocks(len(now)):
+            own = np.searchsorted(starts, now[part] - origin + length * person[part], "right") - 1
+            past, future = now[part] - first[own], last[own] - now[part]
+            tracked[part] = np.minimum(past - self.seen, future - self.ahead) >= -_SLACK * self.dt
+        return tracked
 
 
 @dataclass(frozen=True, eq=False)

@@ -38,8 +38,11 @@ def resample(
         max_gap: sightings this far apart are not joined, and the point stays at the anchor.
     """
     # With the tracks laid end to end on one rising clock, a single search serves them all.
-    shift = np.maximum(np.concatenate([time[:1], time[:-1]]) - time, 0).cumsum()
-    before = np.searchsorted(time + shift, wanted + (shift[first] + tolerance), side="right") - 1
+    clock = np.zeros_like(time)
+    np.subtract(time[:-1], time[1:], out=clock[1:], where=time[1:] < time[:-1])
+    shift = clock.cumsum(out=clock)[first] + tolerance
+    clock += time
+    before = np.searchsorted(clock, wanted + shift, side="right") - 1
     before = np.minimum(np.maximum(before, first), last)
     anchor = np.minimum(before + (wanted - time[before] > tolerance), last)
     second = np.where(anchor > first, anchor - 1, last)

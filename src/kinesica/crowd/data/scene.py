@@ -129,7 +129,9 @@ class Scene:
 
     def select(self, rows: np.ndarray) -> Scene:
         """The scene with only the rows that the mask (rows,) keeps."""
-        kept, person = np.unique(self.person[rows], return_inverse=True)
+        kept = np.zeros(len(self.ids), bool)
+        kept[self.person[rows]] = True
+        person = (kept.cumsum() - 1)[self.person[rows]]
         time, position = self.time[rows], self.position[rows]
         return replace(self, ids=self.ids[kept], person=person, time=time, position=position)
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from typing import NamedTuple
@@ -12,10 +12,13 @@ import numpy as np
 
 from kinesica.base.arguments import real_number, whole_number
 from kinesica.crowd.data.resample import resample
+from kinesica.crowd.data.sampling import rows_at
 from kinesica.crowd.data.scene import STANDARD_STEP, Scene
 
 # A step's edge lies at the golden ratio, far from the simple fractions on which frames fall.
 _EDGE = 0.6180
+
+_POINTS_AT_ONCE = 500_000  # that are interpolated, each with about 100 bytes of working memory
 
 # In units of a scene's usual step:
 _SAME_TIME = 0.01  # times this near are the same
@@ -85,9 +88,9 @@ def cut_windows(
     whole_number(horizon, "horizon", least=0)
     parts, count = [], 0
     for index, scene in enumerate(scenes):
-        moments = _moments(scene.time, dt)
+        moments = moments_of(scene, dt)
         if most is not None:
-            moments = moments[:: max(math.ceil(len(scene) * min(scene.dt / dt, 1) / most), 1)]
+            moments = moments[:: max(math.ceil(rows_at(scene, dt) / most), 1)]
         part = windows_at(scene, moments, dt, observed, horizon)
         parts.append(replace(part, window=part.window + count, scene=part.scene + index))
         count += len(moments)
@@ -102,14 +105,15 @@ def windows_at(
 
     A history is read from rows up to its moment only, so no interpolation leaks the future.
     """
-    window, latest = _present(scene, moments)
+    window, latest = present_at(scene, moments)
+    order = np.argsort(window, stable=True)
+    window, latest = window[order], latest[order]
     person, now = scene.person[latest], moments[window]
     first, last = scene.offsets[person], scene.offsets[person + 1] - 1
-    past = now[:, None] + dt * np.arange(1 - observed, 1)
-    future = now[:, None] + dt * np.arange(1, horizon + 1)
+    past, future = dt * np.arange(1 - observed, 1), dt * np.arange(1, horizon + 1)
     return Windows(
-        history=_interpolate(scene, past, first, latest, reach=FRESH),
-        future=_interpolate(scene, future, first, last, reach=_SAME_TIME),
+        history=_interpolate(scene, now, past, first, latest, reach=FRESH),
+        future=_interpolate(scene, now, future, first, last, reach=_SAME_TIME),
         window=window,
         scene=np.zeros_like(window),
         person=person,
@@ -126,10 +130,11 @@ def thin(scene: Scene, dt: float) -> Scene:
     every = round(dt / scene.dt)
     if every <= 1:
         return scene
-    seen = cut_windows([scene], every * scene.dt, observed=1, horizon=0)
-    order = np.argsort(seen.person, stable=True)
-    kept, person = np.unique(seen.person[order], return_inverse=True)
-    time, position = seen.now[order], seen.history[order, 0]
+    moments = moments_of(scene, every * scene.dt)
+    window, latest = present_at(scene, moments)
+    time, first = moments[window], scene.offsets[scene.person[latest]]
+    position = _interpolate(scene, time, np.zeros(1), first, latest, reach=FRESH)[:, 0]
+    kept, person = np.unique(scene.person[latest], return_inverse=True)
     return replace(scene, ids=scene.ids[kept], person=person, time=time, position=position)
 
 
@@ -154,40 +159,59 @@ def unbroken_stretches(scene: Scene, dt: float, bridged: float = 0.0) -> Stretch
     first, last = unbroken_rows(scene, bridged)
     lengths = ((scene.time[last] - scene.time[first]) / dt + 1 + _SAME_TIME).astype(int)
     ids, starts, ends = scene.ids[scene.person[first]], scene.time[first], lengths.cumsum()
-    first, last = first.repeat(lengths), last.repeat(lengths)
-    steps = np.arange(len(first)) - (ends - lengths).repeat(lengths)
-    times = np.minimum(scene.time[first] + dt * steps, scene.time[last])
-    points = resample(scene.time, scene.position, first, last, times).points
+    points = np.empty((lengths.sum(), 2))
+    for part in blocks(len(points)):
+        row = np.arange(part.start, part.stop)
+        own = np.searchsorted(ends, row, side="right")
+        times = np.minimum(starts[own] + dt * (row - (ends - lengths)[own]), scene.time[last[own]])
+        points[part] = resample(scene.time, scene.position, first[own], last[own], times).points
     return Stretches(points, lengths, ids, starts)
 
 
-def _moments(time: np.ndarray, dt: float) -> np.ndarray:
+def moments_of(scene: Scene, dt: float) -> np.ndarray:
     """The last recorded time in each step of `dt`: so a recording may change its phase."""
-    times = np.unique(time)
+    times = np.unique(scene.time)
     step = np.floor((times - times[:1]) / dt + _EDGE)
     return times[np.diff(step, append=np.inf) > 0]
 
 
-def _present(scene: Scene, moments: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """For each person present at each moment: the moment's index and the person's latest row."""
-    window = np.searchsorted(moments, scene.time)
-    age = np.append(moments, np.inf)[window] - scene.time
-    superseded = (np.diff(scene.person, append=-1) == 0) & (np.diff(window, append=-1) == 0)
-    rows = np.flatnonzero(~superseded & (age < FRESH * scene.dt))
-    rows = rows[np.argsort(window[rows], stable=True)]
-    return window[rows], rows
+def present_at(scene: Scene, moments: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """For each person in turn, at each moment that they are present: its index, and their row."""
+    upcoming, fresh = np.append(moments, np.inf), np.empty(len(scene), bool)
+    for part in blocks(len(scene)):
+        time = scene.time[part]
+        fresh[part] = upcoming[np.searchsorted(moments, time)] - time < FRESH * scene.dt
+    window, person = np.searchsorted(moments, scene.time[fresh]), scene.person[fresh]
+    latest = np.ones(len(window), bool)
+    latest[:-1] = (person[1:] != person[:-1]) | (window[1:] != window[:-1])
+    fresh[np.flatnonzero(fresh)] = latest
+    return window[latest], np.flatnonzero(fresh)
+
+
+def blocks(rows: int, points: int = 1) -> Iterator[slice]:
+    """Slices of so many `rows`, of `points` each, that are small enough to work on at once."""
+    size = _POINTS_AT_ONCE // max(points, 1) + 1
+    return (slice(start, min(start + size, rows)) for start in range(0, rows, size))
 
 
 def _interpolate(
-    scene: Scene, times: np.ndarray, first: np.ndarray, last: np.ndarray, reach: float
+    scene: Scene,
+    now: np.ndarray,
+    lags: np.ndarray,
+    first: np.ndarray,
+    last: np.ndarray,
+    reach: float,
 ) -> np.ndarray:
-    """Positions (n, steps, 2) at `times` (n, steps) from a track's rows `first` to `last`.
+    """Positions (n, steps, 2) at `lags` (steps,) after `now` (n,), from rows `first` to `last`.
 
     Linear between sightings, NaN inside gaps, and extended by `reach` steps past the last row.
     """
     tolerance, max_gap = _SAME_TIME * scene.dt, UNBROKEN * scene.dt
-    rows = scene.time, scene.position, first[:, None], last[:, None]
-    points, offset, span = resample(*rows, times, tolerance=tolerance, max_gap=max_gap)
-    between = (offset < 0) & (span < 0) & (-span < max_gap)
-    points[~(between | (-tolerance <= offset) & (offset <= reach * scene.dt))] = np.nan
-    return points
+    positions = np.empty((len(now), len(lags), 2))
+    for part in blocks(len(now), len(lags)):
+        rows = scene.time, scene.position, first[part, None], last[part, None]
+        points, offset, span = resample(*rows, now[part, None] + lags, tolerance, max_gap)
+        between = (offset < 0) & (span < 0) & (-span < max_gap)
+        points[~(between | (-tolerance <= offset) & (offset <= reach * scene.dt))] = np.nan
+        positions[part] = points
+    return positions

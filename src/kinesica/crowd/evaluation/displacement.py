@@ -16,9 +16,17 @@ from kinesica.base.errors import ArgumentError, InputError, unknown
 from kinesica.base.metrics import finite
 from kinesica.base.progress import track
 from kinesica.crowd.data.datasets import Dataset
+from kinesica.crowd.data.sampling import even_sample
 from kinesica.crowd.data.scene import STANDARD_STEP, Scene, as_scenes
-from kinesica.crowd.data.windows import Windows, cut_windows, thin
-from kinesica.crowd.evaluation.report import Evaluation, Report
+from kinesica.crowd.data.windows import (
+    Windows,
+    moments_of,
+    present_at,
+    thin,
+    unbroken_rows,
+    windows_at,
+)
+from kinesica.crowd.evaluation.report import Evaluation, Report, announce_sample
 from kinesica.crowd.fitting.destinations import learn_destinations
 from kinesica.crowd.metrics.displacement import (
     collisions,
@@ -43,13 +51,16 @@ log = logging.getLogger(__name__)
 
 GOALS = {"unknown": (), "known": ("goals", "goal_times"), "destinations": ("destinations",)}
 _PATH_METRICS = ("ade", "fde", "collision_rate")
+_MANY_CASES = 100_000  # which take a minute or two
+_PART_POINTS = 10_000_000  # in the windows that are held at a time
 
 Scores = dict[str, ndarray]  # for each metric, a value for each case that it applies to
 
 
 class Part(NamedTuple):
-    """One scene's share of the cases."""
+    """One scene's share of the cases, or some of a long scene's."""
 
+    place: str  # among the scene's parts, for the progress bar
     windows: Windows
     hints: dict[str, Any]  # the destinations to be revealed
     to_error_unit: Callable[[ndarray], ndarray]  # from points in metres
@@ -57,7 +68,7 @@ class Part(NamedTuple):
 
 @dataclass(frozen=True)
 class Displacement(Evaluation):
-    """Scores every case: a person who is seen at all the steps of a window.
+    """Scores the cases. A case is a person who is seen at all the steps of a window.
 
     Args:
         split: The part of the data to score: "test" or "validation".
@@ -68,6 +79,8 @@ class Displacement(Evaluation):
         collision_distance: Metres between centres under which two paths collide.
         goals: "known" reveals where and when each track ends, "destinations" where people in
             the scene tend to go, and "unknown" nothing.
+        most_cases: Of more cases than this, about this many are scored, at evenly spread moments.
+            None scores all.
     """
 
     split: str = "test"
@@ -77,6 +90,7 @@ class Displacement(Evaluation):
     kde_samples: int = 2000
     collision_distance: float = 0.2
     goals: str = "unknown"
+    most_cases: int | None = _MANY_CASES
     needs_metres = True
 
     def __post_init__(self) -> None:
@@ -88,6 +102,8 @@ class Displacement(Evaluation):
             whole_number(self.kde_samples, "kde_samples", least=3, most=100_000)
         real_number(self.collision_distance, "collision_distance", above=0)
         one_of(self.goals, "goals", GOALS)
+        if self.most_cases is not None:
+            whole_number(self.most_cases, "most_cases")
 
     def check(self, model: Forecaster, dataset: Dataset, readout: Readout | None = None) -> None:
         super().check(model, dataset, readout)
@@ -99,31 +115,60 @@ class Displacement(Evaluation):
             )
 
     def parts(self, dataset: Dataset) -> Iterator[Part]:
-        """Each scene's windows that hold a case, with everyone who is present in them."""
+        """The windows that hold a scored case, with everyone who is present in them."""
+        share = (self.most_cases or np.inf) / max(self._count_cases(dataset), 1)
         for scene in self.scenes(dataset):
-            windows = cut_windows([scene], dataset.dt, self.observed, self.horizon)
-            if windows.complete.any():
-                revealed = self.goals == "destinations"
-                hints = {"destinations": _destinations(scene, dataset)} if revealed else {}
-                convert = scene.to_pixels if dataset.error_unit == "px" else np.asarray
-                convert(scene.position[:1])  # refuses a scene without pixels before any training
-                yield Part(windows.around(windows.complete), hints, convert)
+            pieces = self._moments(scene, dataset.dt, share)
+            for number, moments in enumerate(pieces, start=1):
+                windows = windows_at(scene, moments, dataset.dt, self.observed, self.horizon)
+                if windows.complete.any():
+                    revealed = self.goals == "destinations"
+                    hints = {"destinations": _destinations(scene, dataset)} if revealed else {}
+                    convert = scene.to_pixels if dataset.error_unit == "px" else np.asarray
+                    convert(scene.position[:1])  # refuses a scene without pixels before training
+                    place = f", part {number} of {len(pieces)}" * (len(pieces) > 1)
+                    yield Part(place, windows.around(windows.complete), hints, convert)
+
+    def announce(self, dataset: Dataset) -> None:
+        """Say so if only a sample of the cases is scored, or if scoring all will take long."""
+        cases = self._count_cases(dataset)
+        if self.most_cases is not None and cases > self.most_cases:
+            announce_sample("Displacement is", self.most_cases, cases)
+        elif cases > _MANY_CASES:
+            log.warning("Scoring %s cases may take long: most_cases takes a sample.", f"{cases:,}")
+
+    def _count_cases(self, dataset: Dataset) -> int:
+        """About how many there are, from the lengths of the tracks alone."""
+        count = 0
+        for scene in self.scenes(dataset):
+            first, last = unbroken_rows(scene)
+            steps = np.rint((scene.time[last] - scene.time[first]) / dataset.dt) + 1
+            count += int((steps + 1 - self.observed - self.horizon).clip(min=0).sum())
+        return count
+
+    def _moments(self, scene: Scene, dt: float, share: float) -> list[ndarray]:
+        """A `share` of the scene's moments, in parts whose windows fit in memory."""
+        moments = moments_of(scene, dt)
+        moments = moments[even_sample(len(moments), share)]
+        rows = np.bincount(present_at(scene, moments)[0], minlength=len(moments)).cumsum()
+        part = rows * (self.observed + self.horizon) // _PART_POINTS
+        return np.split(moments, np.flatnonzero(np.diff(part)) + 1)
 
     def measure(
         self, model: Forecaster, parts: Iterable[Part], readout: Readout | None, seed: int
     ) -> dict[str, float]:
         """The mean over the cases in `parts` of each metric that `model`'s forecasts allow."""
         forecaster, rng = CheckedForecaster(model, self.observed), np.random.default_rng(seed)
-        batches = [p._replace(windows=b) for p in parts for b in forecaster.batches(p.windows)]
         scores = []
-        for batch, hints, convert in track(batches, f"Scoring {forecaster.name}"):
-            if self.goals == "known":
-                hints = {"goals": batch.goal, "goal_times": batch.goal_time}
-            draw = int(rng.integers(2**31))
-            forecast = forecaster.forecast(
-                batch.history, batch.dt, self.horizon, groups=batch.window, seed=draw, **hints
-            )
-            scores.append(self._score_forecast(forecast, batch, convert, readout, draw))
+        for place, windows, hints, convert in parts:
+            for batch in track([*forecaster.batches(windows)], f"Scoring {forecaster.name}{place}"):
+                known = {"goals": batch.goal, "goal_times": batch.goal_time}
+                told = known if self.goals == "known" else hints
+                draw = int(rng.integers(2**31))
+                forecast = forecaster.forecast(
+                    batch.history, batch.dt, self.horizon, groups=batch.window, seed=draw, **told
+                )
+                scores.append(self._score_forecast(forecast, batch, convert, readout, draw))
         shared = [name for name in scores[0] if all(name in each for each in scores)]
         columns = {name: np.concatenate([each[name] for each in scores]) for name in shared}
         means = {name: values.mean(dtype=float) for name, values in columns.items() if len(values)}
@@ -132,8 +177,8 @@ class Displacement(Evaluation):
     def _score(
         self, model: Forecaster, dataset: Dataset, readout: Readout | None, seed: int
     ) -> Report:
-        parts = list(self.parts(dataset))
-        metrics = self.measure(model, parts, readout, seed)
+        self.announce(dataset)
+        metrics = self.measure(model, self.parts(dataset), readout, seed)
         self.warn_of_missing(type(model).__name__, metrics)
 
         blind = replace(self, goals="unknown", kde_samples=0)
@@ -146,10 +191,10 @@ class Displacement(Evaluation):
             ("constant_velocity", SampledConstantVelocity(self.best_of), ("min_ade", "min_fde")),
             ("social_force", SocialForceForecaster(), _PATH_METRICS),
         ):
-            found = blind.measure(baseline, [part._replace(hints={}) for part in parts], None, seed)
+            found = blind.measure(baseline, blind.parts(dataset), None, seed)
             metrics |= {f"{name}/{metric}": found[metric] for metric in reported}
 
-        cases = [part.windows.select(part.windows.complete) for part in parts]
+        cases = (part.windows.select(part.windows.complete) for part in blind.parts(dataset))
         hits = [collisions(c.future, c.window, self.collision_distance) for c in cases]
         return Report(metrics | {"recorded/collision_rate": np.concatenate(hits).mean()})
 
@@ -220,7 +265,7 @@ def evaluate(
             frames that comes nearest to 0.4 s.
         seed: Fixes every random draw.
         settings: `observed`, `horizon`, `best_of`, `kde_samples`, `collision_distance` and
-            `goals`, as `Displacement` takes them.
+            `goals`, as `Displacement` takes them; and `most_cases`, to score only a sample.
 
     Returns:
         A row for each name and a column for each metric. Where a forecaster cannot give what
@@ -235,12 +280,15 @@ def evaluate(
 
     step = None if dt is None else time_step(dt)
     thinned = [thin(scene, step or STANDARD_STEP) for scene in scenes]
-    dataset, evaluation = Dataset([], [], thinned, step or thinned[0].dt), Displacement(**settings)
+    dataset = Dataset([], [], thinned, step or thinned[0].dt)
+    evaluation = Displacement(**{"most_cases": None} | settings)
     for model in forecasters.values():
         evaluation.check(model, dataset)
-    parts, rows = list(evaluation.parts(dataset)), {}
+    evaluation.announce(dataset)
+    rows = {}
     for name, model in forecasters.items():
         CheckedForecaster(model).warn_if_trained_on(scenes)
+        parts = evaluation.parts(dataset)
         rows[name] = finite(evaluation.measure(model, parts, None, random_seed(seed)))
         evaluation.warn_of_missing(name, rows[name])
     table = pd.DataFrame(rows.values(), list(rows))

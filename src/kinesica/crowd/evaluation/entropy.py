@@ -6,7 +6,7 @@ import numpy as np
 
 from kinesica.base.arguments import flag, whole_number
 from kinesica.crowd.data.datasets import Dataset
-from kinesica.crowd.evaluation.report import Evaluation, Report
+from kinesica.crowd.evaluation.report import Evaluation, Report, announce_sample
 from kinesica.crowd.metrics.entropy import entropy, one_step_errors, reads_whole_tracks
 from kinesica.crowd.metrics.prefixes import track_lengths
 from kinesica.crowd.model.igp import Readout
@@ -25,18 +25,21 @@ class Entropy(Evaluation):
         repeats: How many times each step is read out, from new samples. Without a read-out the
             prediction is exact, and the same for any number.
         split: The part of the data to score: "test" or "validation".
+        most_cases: Of more steps than this, about this many are scored, at evenly spread moments.
     """
 
     goals: bool = False
     absolute_clock: bool = False
     repeats: int = 5
     split: str = "test"
+    most_cases: int = 200_000
 
     def __post_init__(self) -> None:
         super().__post_init__()
         flag(self.goals, "goals")
         flag(self.absolute_clock, "absolute_clock")
         whole_number(self.repeats, "repeats")
+        whole_number(self.most_cases, "most_cases")
 
     def simulator(self, model: Forecaster, readout: Readout | None, seed: int) -> ModelSimulator:
         """`model`, told what this evaluation reveals."""
@@ -56,7 +59,13 @@ class Entropy(Evaluation):
     ) -> Report:
         sequences = sequences_of(dataset, self.split)
         simulator, spans = self.simulator(model, readout, seed), sequences or ALWAYS
-        errors, now = one_step_errors(simulator, self.scenes(dataset), spans, self.repeats)
+        scenes = self.scenes(dataset)
+        rows = sum(within(scene.time, spans).any(axis=0).sum() for scene in scenes)
+        if rows > self.most_cases and not reads_whole_tracks(simulator):
+            announce_sample("The entropy is", self.most_cases, rows)
+        errors, now = one_step_errors(
+            simulator, scenes, spans, self.repeats, self.most_cases / rows
+        )
         each = [entropy(errors[:, rows].flatten(0, 1)).item() for rows in within(now, spans)]
         named = {f"entropy/sequence_{index + 1}": each[index] for index in range(len(sequences))}
         return Report({"entropy": float(np.mean(each))} | named)

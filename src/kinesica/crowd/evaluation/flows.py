@@ -11,11 +11,13 @@ from matplotlib.transforms import Bbox
 from numpy import ndarray
 
 from kinesica.crowd.data.cases import WALKING, WindowShape
+from kinesica.crowd.data.sampling import rows_at, sample_tracks
 from kinesica.crowd.data.scene import Scene, as_scenes
 from kinesica.crowd.data.windows import unbroken_stretches
 from kinesica.crowd.plots import INK, draw_scene, frame_photo
 
 _MOST_STEPS = 60_000  # that are drawn; whole tracks are left out of a longer recording
+_MOST_COUNTED = 1_000_000  # steps behind the arrows and the picture's bounds, likewise
 _FULL_INK = 2500  # steps; more are drawn fainter
 _PACE_STEPS = 2  # on each side, over which a step's speed is measured
 _CELLS = 16  # of the arrows' grid, along the longer side
@@ -35,10 +37,13 @@ def draw_flows(scenes: Scene | Sequence[Scene], title: str = "") -> Figure:
         title: Stands above the picture.
     """
     scenes = as_scenes(scenes, "scenes")
+    dt = WindowShape.for_scene(scenes[0]).dt
+    share = _MOST_COUNTED / max(sum(rows_at(scene, dt) for scene in scenes), 1)
+    scenes = [sample_tracks(scene, share) for scene in scenes]
     figure = Figure()
     axes, key = figure.subplots(1, 2)
     place = draw_scene(axes, scenes[0], tracks=False)
-    steps, speed, stretch = _steps(scenes)
+    steps, speed, stretch = _steps(scenes, dt)
     steps, walking = place(steps), speed >= WALKING
     drawn = stretch % (len(steps) // _MOST_STEPS + 1) == 0
     ink = min(_FULL_INK / max(drawn.sum(), 1), 1) ** 0.45
@@ -77,9 +82,8 @@ def _lay_out(figure: Figure, axes: Axes, key: Axes) -> None:
         part.set_position(Bbox.from_bounds(*(x, bottom) / size, *(across, height) / size))
 
 
-def _steps(scenes: Sequence[Scene]) -> tuple[ndarray, ndarray, ndarray]:
+def _steps(scenes: Sequence[Scene], dt: float) -> tuple[ndarray, ndarray, ndarray]:
     """Each step's two ends (steps, 2, 2), its speed, and the number of its unbroken track."""
-    dt = WindowShape.for_scene(scenes[0]).dt
     parts = [unbroken_stretches(scene, dt) for scene in scenes]
     points, lengths = (np.concatenate([part[index] for part in parts]) for index in (0, 1))
     stretch, stops = np.repeat(np.arange(len(lengths)), lengths), lengths.cumsum()

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
@@ -17,6 +18,8 @@ from kinesica.crowd.model.protocol import CheckedForecaster, Forecaster
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
     from PIL.Image import Image
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -78,6 +81,12 @@ class Evaluation(ABC):
 
     def __post_init__(self) -> None:
         one_of(self.split, "split", SCORED_SPLITS)
+
+
+def announce_sample(subject: str, most: int, cases: int) -> None:
+    """Say that only about `most` of the `cases` are scored."""
+    sample = f"about {most:,} of the {cases:,} cases, at evenly spread moments"
+    log.warning("%s measured on %s (see most_cases).", subject, sample)
 
 
 def refuse_readout(readout: Readout | None, user: str) -> None:

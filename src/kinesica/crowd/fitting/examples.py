@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from itertools import product
 
 import numpy as np
 import torch
@@ -10,6 +9,7 @@ from lightning_utilities import apply_to_collection
 from torch import Tensor
 
 from kinesica.base.errors import InputError
+from kinesica.crowd.data.sampling import allowances, rows_at, sample_tracks
 from kinesica.crowd.data.scene import Scene
 from kinesica.crowd.data.windows import cut_windows
 from kinesica.crowd.fitting.augmentation import Augmentation, BatchRng
@@ -19,7 +19,10 @@ from kinesica.crowd.model.neighbours import nearest
 from kinesica.crowd.model.network import NEIGHBOUR_RADIUS, Network
 from kinesica.crowd.model.precedents import Precedents, TrackIndex
 
-MOST_ROWS = 100_000  # of a scene at one tempo; more would hardly be drawn
+# The most rows at one tempo, of each scene and of all together.
+MOST_EXAMPLES = 100_000, 500_000  # more would hardly be drawn
+MOST_SEARCHED = 1_500_000, 4_000_000  # for precedents; an adapted model keeps a million
+_COLUMNS = 6  # that `_columns` gives
 _OLDER = 2  # ticks kept from before the model's memory, which bridge a gap at its start
 
 
@@ -44,7 +47,7 @@ class Examples:
     """One row for each person at each moment, in strides from where that person then is."""
 
     network: Network
-    index: TrackIndex  # the whole tracks, with a group for each scene at each tempo
+    index: TrackIndex | None  # for precedents, with a group for each scene at each tempo
     past: Tensor  # (rows, steps, 2) NaN where unseen
     future: Tensor  # (rows, steps, 2) at `_future_ticks`, NaN from the first that is unseen
     others: Tensor  # (rows, 1 + neighbours) the row itself, and then its neighbours' rows
@@ -61,21 +64,26 @@ class Examples:
         At a `balance` of 0 every observation is as likely to be drawn, and at 1 every scene.
         """
         parts, tracks, start = [], [], 0
-        for group, (step, scene) in enumerate(product(steps, scenes)):
-            played = scene if step > 0 else _backwards(scene)
-            parts.append(_columns(played, abs(step), network, balance, start, group))
-            tracks.append(TrackIndex.of(played, abs(step), float(network.stride), group))
-            start += len(parts[-1][0])
-        *columns, weights = map(torch.cat, zip(*parts, strict=True))
+        for step in steps:
+            tick = abs(step)
+            limits = (allowances(scenes, tick, *most) for most in (MOST_EXAMPLES, MOST_SEARCHED))
+            for scene, most, searched in zip(scenes, *limits, strict=True):
+                played, group = scene if step > 0 else _backwards(scene), len(parts)
+                parts.append(_columns(played, tick, most, network, balance, start, group))
+                start += len(parts[-1][0])
+                if network.precedents:
+                    played = sample_tracks(played, searched / rows_at(scene, tick))
+                    tracks.append(TrackIndex.of(played, tick, float(network.stride), group))
+        # Each column's parts are let go as soon as they are joined.
+        *columns, weights = [torch.cat([part.pop(0) for part in parts]) for _ in range(_COLUMNS)]
         if weights.sum() == 0:
             raise InputError(
                 f"{scenes[0].name}: nobody is seen for {steps[0]:g} s, which training needs."
             )
         past, future, others, offsets, whereabouts = columns
         cdf = weights.cumsum(0) / weights.sum()
-        return cls(
-            network, TrackIndex.join(tracks), past, future, others, offsets, whereabouts, cdf
-        )
+        index = TrackIndex.join(tracks) if tracks else None
+        return cls(network, index, past, future, others, offsets, whereabouts, cdf)
 
     def draw(self, arrival: int, augmentation: Augmentation, rng: BatchRng) -> Batch:
         """Random, augmented examples. A known goal is the position at the tick `arrival`."""
@@ -115,7 +123,7 @@ class Examples:
         self, rows: Tensor, past: Tensor, level: Tensor, augmentation: Augmentation, rng: BatchRng
     ) -> Precedents | None:
         """What the site knew some time before each example, as seen by the same tracker."""
-        if not self.network.precedents:
+        if self.index is None:
             return None
         staleness = augmentation.staleness(rng)
         familiar = staleness.isfinite()
@@ -137,11 +145,11 @@ def _future_ticks(network: Network) -> Tensor:
 
 
 def _columns(
-    scene: Scene, step: float, network: Network, balance: float, start: int, group: int
+    scene: Scene, step: float, most: int, network: Network, balance: float, start: int, group: int
 ) -> list[Tensor]:
     """The tensors of `Examples`, with rows numbered from `start` and weights for the cdf."""
     stride, ticks = float(network.stride), _future_ticks(network)
-    windows = cut_windows([scene], step, network.memory + _OLDER, int(ticks[-1]), MOST_ROWS)
+    windows = cut_windows([scene], step, network.memory + _OLDER, int(ticks[-1]), most)
     past, future = (torch.from_numpy(part) for part in (windows.history, windows.future))
     lost = future[..., :1].isnan().cummax(1).values[:, ticks - 1]
     past, future = past / stride, future[:, ticks - 1] / stride
@@ -155,7 +163,7 @@ def _columns(
     return [
         (past - here).float().masked_fill(between[:, None], torch.nan),
         (future - here).float().masked_fill(lost, torch.nan),
-        others + start,
+        (others + start).int(),
         (here[others, 0] - here).float(),
         torch.cat([here[:, 0], torch.from_numpy(clock)], -1),
         # A row counts by the share of the model's reach for which its future is known.
@@ -178,5 +186,5 @@ def _bridged(tracks: Tensor) -> tuple[Tensor, Tensor, Tensor]:
 
 
 def _backwards(scene: Scene) -> Scene:
-    order = np.lexsort((-scene.time, scene.person))
+    order = (scene.offsets[:-1] + scene.offsets[1:] - 1)[scene.person] - np.arange(len(scene))
     return replace(scene, time=-scene.time[order], position=scene.position[order])

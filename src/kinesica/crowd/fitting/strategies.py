@@ -9,12 +9,14 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, ClassVar
 
+import numpy as np
 import torch
 from torch import Tensor
 
 from kinesica.base.arguments import flag, one_of, random_seed, real_number, whole_number
 from kinesica.base.errors import ArgumentError, InputError
 from kinesica.base.progress import track
+from kinesica.crowd.data.sampling import sample_tracks
 from kinesica.crowd.data.scene import Scene, as_scenes
 from kinesica.crowd.fitting.marginal import KernelSpace
 from kinesica.crowd.fitting.optimizers import Descent, Likelihood, Optimizer, Scoring, scoring_step
@@ -28,9 +30,10 @@ from kinesica.crowd.simulation.simulators import ModelSimulator
 if TYPE_CHECKING:
     from pytorch_lightning.loggers import Logger
 
+MOST_ROWS = 500_000  # that are fitted to; a few hyperparameters gain nothing from more
 _CYCLE = 200  # the most tracks in a cycle of the stochastic strategy
 _HALVING_VISIT = 3  # at which the stochastic strategy keeps half of a move
-_VALIDATION_PEOPLE = 100  # enough to rank candidates by
+_VALIDATION_PEOPLE, _VALIDATION_ROWS = 100, 50_000  # enough to rank candidates by
 _LARGEST_LOG = 20  # of a fixed hyperparameter
 _UNCONVERGED = 0.01  # nats for each point, still to gain, at which a fit is reported
 _CURVE_POINTS, _CURVE_TRACKS = 40, 500  # the most of each behind a logged curve
@@ -127,7 +130,7 @@ class Strategy(ABC):
             raise InputError(f"{strategy} fits one PedestrianGP, and cannot fit this {found}.")
         train = as_scenes(train, "train")
         validation = as_scenes(validation, "validation") if validation else []
-        tracks = Tracks.of(train, model.likelihood.noise.device)
+        tracks = Tracks.of(self._fitted_part(train), model.likelihood.noise.device)
         space = (TraftSpace if model.is_trafts else KernelSpace)(model, tracks)
         optimizer = Descent(make=optimizer) if callable(optimizer) else optimizer or Scoring()
         if not isinstance(optimizer, Optimizer):
@@ -144,6 +147,13 @@ class Strategy(ABC):
             model.fingerprints = {}
         return model.train().eval()  # a change of mode drops GPyTorch's cached posterior
 
+    def _fitted_part(self, train: list[Scene]) -> list[Scene]:
+        """`train`, or an even sample of its tracks if it has over `MOST_ROWS`."""
+        share = MOST_ROWS / max(sum(map(len, train)), 1)
+        if share < 1 and self.learns:
+            log.warning("The GP is fitted to an even sample of %.2g%% of the tracks.", 100 * share)
+        return [sample_tracks(scene, share) for scene in train]
+
     @abstractmethod
     def estimates(self, fitting: Fitting) -> Iterable[Tensor]:
         """Ever better θ, of which the last is the result. For Traft's model, θ is (2, 4)."""
@@ -158,6 +168,15 @@ class Single(Strategy):
     """
 
     agent: str | int | None = None
+
+    def _fitted_part(self, train: list[Scene]) -> list[Scene]:
+        """A sample might miss the agent, so of a long recording only that person is taken."""
+        if sum(map(len, train)) <= MOST_ROWS:
+            return train
+        _, longest = max(max(zip(np.diff(s.offsets), s.ids, strict=True)) for s in train if len(s))
+        agent = longest if self.agent is None else str(self.agent)
+        own = [scene.select_people(scene.ids == agent) for scene in train if agent in scene.ids]
+        return super()._fitted_part(own or train)
 
     def estimates(self, fitting: Fitting) -> Iterable[Tensor]:
         owned = list(zip(fitting.tracks.ids, fitting.tracks.paths, strict=True))
@@ -244,13 +263,14 @@ class BestSingle(Strategy):
             raise InputError("BestSingle chooses on validation scenes, and there are none.")
         people = _VALIDATION_PEOPLE // len(fitting.validation) + 1
         scenes = [scene.select(scene.person < people) for scene in fitting.validation]
+        share = _VALIDATION_ROWS / sum(map(len, scenes))
         best, least = None, torch.inf
         for theta in track(fitting.each(fitting.draw(self.candidates)), "Validating"):
             fitting.space.assign(theta)
             model = ModelSimulator(
                 fitting.model, goals=self.goals, absolute_clock=self.absolute_clock
             )
-            score = entropy(one_step_errors(model, scenes).values[0]).item()
+            score = entropy(one_step_errors(model, scenes, share=share).values[0]).item()
             if best is None or score < least:
                 best, least = theta, score
             yield best

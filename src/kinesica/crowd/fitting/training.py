@@ -21,10 +21,11 @@ from torch.optim.lr_scheduler import LambdaLR
 from kinesica.base.arguments import random_seed, real_number, whole_number
 from kinesica.base.errors import ArgumentError, InputError, unknown
 from kinesica.base.files import checksum
+from kinesica.crowd.data.sampling import allowances, rows_at
 from kinesica.crowd.data.scene import STANDARD_STEP, Scene, as_scenes
 from kinesica.crowd.data.windows import cut_windows
 from kinesica.crowd.fitting.augmentation import Augmentation, BatchRng
-from kinesica.crowd.fitting.examples import Batch, Examples
+from kinesica.crowd.fitting.examples import MOST_EXAMPLES, MOST_SEARCHED, Batch, Examples
 from kinesica.crowd.fitting.losses import WEIGHTS, losses
 from kinesica.crowd.model.mixture_forecaster import MixtureForecaster
 from kinesica.crowd.model.neighbours import nearest
@@ -129,6 +130,7 @@ class MixtureTraining:
         if not model.trained:
             _measure_scales(model, train)
             model.reset_parameters(random_seed(seed))
+        _announce_sample(train, model.step)
         data = MixtureData(self, model, train, validation, seed)
         data.identity += describe_optimizer(optimizer)
         model.record_training_data(train)
@@ -242,17 +244,33 @@ def _average(averages: list[Tensor], weights: list[Tensor], count: Tensor) -> No
         average.lerp_(weight, share)
 
 
+def _announce_sample(scenes: Sequence[Scene], step: float) -> None:
+    sizes = [rows_at(scene, step) for scene in scenes]
+    if sum(map(min, sizes, allowances(scenes, step, *MOST_EXAMPLES))) < sum(sizes):
+        log.warning(
+            "Training takes its examples from moments spread evenly over the %s positions.",
+            f"{sum(sizes):,.0f}",
+        )
+
+
 def _measure_scales(model: MixtureForecaster, scenes: Sequence[Scene]) -> None:
     """Take the model's tick, its stride and its clearance from `scenes`."""
     model.step = scenes[0].dt * max(1, round(STANDARD_STEP / scenes[0].dt))
-    windows = cut_windows(scenes, model.step, observed=1, horizon=1)
-    strides = np.linalg.norm(windows.future - windows.history, axis=-1)
+    moves, crowds, network = [], [], model.network
+    for scene, most in zip(scenes, allowances(scenes, model.step, *MOST_SEARCHED), strict=True):
+        windows = cut_windows([scene], model.step, observed=1, horizon=1, most=most)
+        moves.append(np.linalg.norm(windows.future - windows.history, axis=-1))
+        crowds.append((torch.from_numpy(windows.history[:, 0]), torch.from_numpy(windows.window)))
+    strides = np.concatenate(moves)
     if not np.nansum(strides) > 0:
         raise InputError(f"{scenes[0].name}: nobody moves in the training tracks.")
-    stride, network = float(np.nanmean(strides)), model.network
-    here, groups = torch.from_numpy(windows.history[:, 0]), torch.from_numpy(windows.window)
-    closest = nearest(here[None], groups, 1, NEIGHBOUR_RADIUS * stride)[0, :, 0]
-    gaps = (here - here[closest]).norm(dim=-1).numpy()
+    stride = float(np.nanmean(strides))
+    gaps = np.concatenate([_gaps(*crowd, NEIGHBOUR_RADIUS * stride) for crowd in crowds])
     social = network.neighbours and gaps.any()
     network.stride.fill_(stride)
     network.clearance.fill_(np.quantile(gaps[gaps > 0], CLEARANCE_QUANTILE) if social else 0.0)
+
+
+def _gaps(here: Tensor, groups: Tensor, radius: float) -> np.ndarray:
+    """Each person's distance to the nearest in their group, or 0 if that is beyond `radius`."""
+    return (here - here[nearest(here[None], groups, 1, radius)[0, :, 0]]).norm(dim=-1).numpy()

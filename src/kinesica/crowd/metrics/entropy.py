@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -9,8 +10,9 @@ import torch
 from numpy import ndarray
 from torch import Tensor
 
+from kinesica.crowd.data.sampling import even_sample
 from kinesica.crowd.data.scene import Scene
-from kinesica.crowd.data.windows import UNBROKEN, cut_windows
+from kinesica.crowd.data.windows import UNBROKEN, moments_of, windows_at
 from kinesica.crowd.metrics.prefixes import Prefixes
 from kinesica.crowd.model.gp import PedestrianGP
 from kinesica.crowd.simulation.simulators import OBSERVED, ModelSimulator
@@ -34,7 +36,11 @@ class Errors(NamedTuple):
 
 
 def one_step_errors(
-    simulator: ModelSimulator, scenes: Sequence[Scene], spans: Spans = ALWAYS, repeats: int = 1
+    simulator: ModelSimulator,
+    scenes: Sequence[Scene],
+    spans: Spans = ALWAYS,
+    repeats: int = 1,
+    share: float = 1.0,
 ) -> Errors:
     """The error in predicting the next position, for everyone who has one.
 
@@ -46,8 +52,10 @@ def one_step_errors(
         scenes: The recordings.
         spans: The [start, stop) seconds within which predictions are made.
         repeats: How many read-outs to make of each, if the simulator has a read-out.
+        share: Of the moments at which windows are shown, the share to take, evenly spread.
     """
-    measure = _from_whole_tracks if reads_whole_tracks(simulator) else _from_windows
+    from_windows = partial(_from_windows, share=share)
+    measure = _from_whole_tracks if reads_whole_tracks(simulator) else from_windows
     generator = torch.Generator().manual_seed(simulator.seed)
     parts = [measure(simulator, scene, spans, repeats, generator) for scene in scenes]
     values, now = zip(*parts, strict=True)
@@ -60,10 +68,16 @@ def reads_whole_tracks(simulator: ModelSimulator) -> bool:
 
 
 def _from_windows(
-    simulator: ModelSimulator, scene: Scene, spans: Spans, repeats: int, generator: torch.Generator
+    simulator: ModelSimulator,
+    scene: Scene,
+    spans: Spans,
+    repeats: int,
+    generator: torch.Generator,
+    share: float,
 ) -> Errors:
-    crowd = cut_windows([scene], scene.dt, OBSERVED, horizon=1)
-    crowd = crowd.select(np.flatnonzero(within(crowd.now, spans).any(axis=0)))
+    moments = moments_of(scene, scene.dt)
+    moments = moments[within(moments, spans).any(axis=0)]
+    crowd = windows_at(scene, moments[even_sample(len(moments), share)], scene.dt, OBSERVED, 1)
     errors = torch.from_numpy(crowd.future[:, 0]) - simulator.predict(crowd, repeats, generator)
     seen = ~np.isnan(crowd.future[:, 0, 0])
     return Errors(errors[:, seen], crowd.now[seen])

@@ -20,6 +20,8 @@ _POINTS = 4  # enough that no other person passes through the same ones by chanc
 _SPACING = 3  # standard steps between them, if the track is long enough
 _PHASES = 30  # of a step, among which are all the frames of video at 15 and at 25 a second
 _RESOLUTION = 0.01  # in the scene's unit; finer digits may not survive a change of format
+_BLOCK = 2**14  # rows that are hashed at a time, which stay in the processor's cache
+_SIEVE = 2**20  # entries of a table that rules out most hashes at a glance
 _MULTIPLIERS = np.array([0x9E3779B97F4A7C15, 0xC2B2AE3D27D4EB4F], np.uint64)  # odd, with mixed bits
 
 
@@ -43,9 +45,11 @@ def share_recognised(fingerprints: Mapping[str, float], scene: Scene) -> float:
     marks = np.frombuffer(bytes.fromhex("".join(fingerprints)), ">u4").reshape(-1, _POINTS)
     # Each place's visitors, as a version of the scene and a person in it.
     visitors: dict[int, set[tuple[int, int]]] = {}
-    for version, (person, position) in enumerate(_versions(scene)):
+    sieve = np.zeros(_SIEVE, bool)
+    sieve[marks % _SIEVE] = True
+    for version, person, position in _versions(scene):
         hashes = _hashes(position)
-        rows = np.isin(hashes, marks)
+        rows = sieve[hashes % _SIEVE]
         for place, who in zip(hashes[rows].tolist(), person[rows].tolist(), strict=True):
             visitors.setdefault(place, set()).add((version, who))
     people = sum(
@@ -56,13 +60,17 @@ def share_recognised(fingerprints: Mapping[str, float], scene: Scene) -> float:
     return min(people / max(len(scene.ids), 1), 1.0)
 
 
-def _versions(scene: Scene) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-    """Each row's person and position: as recorded, and as if sampled at other frames."""
-    yield scene.person, scene.position
+def _versions(scene: Scene) -> Iterator[tuple[int, np.ndarray, np.ndarray]]:
+    """Blocks of people and positions: as recorded (-1), and as if sampled at each other phase."""
+    for start in range(0, len(scene), _BLOCK):
+        yield -1, scene.person[start : start + _BLOCK], scene.position[start : start + _BLOCK]
     scene = _thinned(scene)
-    onward = np.diff(scene.position, axis=0, append=scene.position[-1:])
-    for phase in np.arange(_PHASES) / _PHASES:
-        yield scene.person, scene.position + phase * onward
+    for start in range(0, len(scene), _BLOCK):
+        rows = np.arange(start, min(start + _BLOCK, len(scene)))
+        person, position = scene.person[rows], scene.position[rows]
+        onward = scene.position.take(rows + 1, axis=0, mode="clip") - position
+        for phase in range(_PHASES):
+            yield phase, person, position + phase / _PHASES * onward
 
 
 def _thinned(scene: Scene) -> Scene:
@@ -76,4 +84,4 @@ def _thinned(scene: Scene) -> Scene:
 def _hashes(positions: np.ndarray) -> np.ndarray:
     """A 32-bit multiply-shift hash (...) of each of `positions` (..., 2)."""
     cells = np.round(positions / _RESOLUTION).astype(np.int64).astype(np.uint64)
-    return ((cells * _MULTIPLIERS).sum(-1) >> np.uint64(32)).astype(np.uint32)
+    return (cells @ _MULTIPLIERS >> np.uint64(32)).astype(np.uint32)

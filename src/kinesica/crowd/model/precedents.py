@@ -24,6 +24,7 @@ _LEAST_FUTURE = 3  # that must follow a point for it to be a precedent
 _SPACING, _LONGEST_WAIT = 2.0, 12  # between the points of a track that are searched
 _DOUBT = 2  # precedents that are imagined to have gone straight on
 _CANDIDATES = 4  # points that are fetched for each track that is wanted
+_KEY_SIZE = 5  # a position, a velocity and a group
 
 PAST, PRESENT, FUTURE = slice(2), slice(2, 3), slice(3, None)  # of `Precedents.ticks`
 
@@ -129,17 +130,28 @@ class TrackIndex:
         """A KD-tree of some of the points, with each one's row and track."""
         from scipy.spatial import KDTree
 
-        track = np.repeat(np.arange(len(self.lengths)), self.lengths)
-        row = np.arange(len(track))
-        age = row - self._offsets[track]
-        velocity = self._velocity(row, np.minimum(age, LOOKBACK))
-        # Someone who stands would otherwise fill every search near them.
-        speed = np.hypot(*velocity.T).clip(_SPACING / _LONGEST_WAIT, _SPACING)
-        spaced = age % np.rint(_SPACING / speed).astype(int) == 0
-        row = row[spaced & (self.lengths[track] - age > _LEAST_FUTURE)]
-        keys = _keys(self.points[row], velocity[row], self.groups[track[row]])
+        from kinesica.crowd.data.windows import blocks
+
+        searched = np.zeros(len(self.points), bool)
+        for part in blocks(len(self.points)):
+            track, age, velocity = self._state(np.arange(part.start, part.stop))
+            # Someone who stands would otherwise fill every search near them.
+            speed = np.hypot(*velocity.T).clip(_SPACING / _LONGEST_WAIT, _SPACING)
+            spaced = age % np.rint(_SPACING / speed).astype(int) == 0
+            searched[part] = spaced & (self.lengths[track] - age > _LEAST_FUTURE)
+        rows = np.flatnonzero(searched)
+        keys, tracks = np.empty((len(rows), _KEY_SIZE)), np.zeros(len(rows) + 1, np.int32)
+        for part in blocks(len(rows)):
+            tracks[part], _, velocity = self._state(rows[part])
+            keys[part] = _keys(self.points[rows[part]], velocity, self.groups[tracks[part]])
         tree = KDTree(keys, leafsize=32, compact_nodes=False, balanced_tree=False)
-        return tree, np.append(row, 0), np.append(track[row], 0)  # the last stands for "none"
+        return tree, np.append(rows, 0), tracks  # the last of each stands for "none"
+
+    def _state(self, row: ndarray) -> tuple[ndarray, ndarray, ndarray]:
+        """The track, the age and the velocity at each `row`."""
+        track = np.searchsorted(self._offsets, row, side="right") - 1
+        age = row - self._offsets[track]
+        return track, age, self._velocity(row, np.minimum(age, LOOKBACK))
 
     @cached_property
     def _offsets(self) -> ndarray:

@@ -99,11 +99,12 @@ class Site:
             scene = thin(scene, step)
             first = scene.offsets[:-1]
             starts = list(zip(scene.time[first], *scene.position[first].T, strict=True))
-            scene = scene.select_people(np.array([start not in seen for start in starts], bool))
+            kept = np.array([start not in seen for start in starts], bool)[scene.person]
             seen.update(starts)
             rows = int(room * step / scene.dt)
-            if 0 < rows < len(scene):
-                scene = scene.select(scene.time >= np.partition(scene.time, -rows)[-rows])
+            if 0 < rows < kept.sum():
+                kept &= scene.time >= np.partition(scene.time[kept], -rows)[-rows]
+            scene = scene.select(kept)
             if rows > 0 and len(scene):
                 room -= len(scene) * scene.dt / step
                 kept, person = cut_at_jumps(
