@@ -101,6 +101,14 @@ def test_a_mot_sequence_gives_its_frame_rate_and_its_classes(saved, tmp_path):
     assert both.ids.tolist() == ["1", "2", "3"]
     (tmp_path / "gt/labels.txt").write_text("person\nbag\ntrolley\n")
     assert read_scene(tmp_path, scale=0.01, labels=["trolley"]).ids.tolist() == ["3"]
+    assert track_files(tmp_path / "gt") == [tmp_path / "gt"]
+
+
+def test_a_folder_of_mot_sequences(saved, tmp_path):
+    for name in "ab":
+        (tmp_path / name).mkdir()
+    files = [saved(TRUTH, f"{name}/gt/gt.txt", header=False) for name in "ab"]
+    assert track_files(tmp_path) == files
 
 
 @pytest.mark.parametrize("header", [True, False])
@@ -188,6 +196,11 @@ def test_vehicles_are_found_wherever_a_table_marks_them(saved, caplog, classes):
 )
 def test_words_that_name_no_vehicle_cost_nobody(column, words):
     assert_walks(read_scene(WALKS.assign(**{column: np.repeat(words, 8)})))
+
+
+def test_ids_are_not_classes():
+    table = WALKS.replace({"id": {"1": "person1", "2": "Ann"}}).rename(columns={"id": "name"})
+    assert len(read_scene(table)) == 16
 
 
 def test_a_class_may_stand_in_a_tracks_first_row_alone(saved):

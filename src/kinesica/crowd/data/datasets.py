@@ -219,6 +219,7 @@ def track_files(path: PathLike, homography: object = None) -> list[Path]:
     matrix = Path(str(homography)).expanduser().resolve()
     files = [file for file in sorted(path.glob("[!.]*")) if file.suffix.lower() in _TRACK_SUFFIXES]
     files = [file for file in files if file.is_file() and file.resolve() != matrix]
+    files = files or list(filter(None, map(scene_file, sorted(path.glob("[!.]*/")))))
     if texts := [file for file in files if file.suffix.lower() in _TEXT and not is_export(file)]:
         # Beside text, an archive or a database is as likely to be a copy, or no tracks at all.
         stems = {file.stem for file in texts} | {file.name for file in texts}

@@ -70,8 +70,8 @@ def strays(
 
 def _squared_steps(person: ndarray, points: ndarray) -> ndarray:
     """(rows,) The squared length of the step to each row, or NaN at a person's first."""
-    steps = points[1:] - points[:-1]
+    steps = np.subtract(points[1:], points[:-1], out=np.empty_like(points[1:], np.float32))
     steps *= steps
-    squares = np.full(len(person), np.nan)
+    squares = np.full(len(person), np.nan, np.float32)
     np.add(steps[:, 0], steps[:, 1], out=squares[1:], where=person[1:] == person[:-1])
     return squares

@@ -75,7 +75,9 @@ def read_scenes(sources: Sequence[PathLike | pd.DataFrame], options: ReadOptions
 
 def scene_file(folder: Path) -> Path | None:
     """The file of tracks in a folder that is one scene."""
-    return next(filter(Path.is_file, (folder / research.OBSMAT, folder / mot.FILE)), None)
+    labelled = ["gt.txt"] if (folder / mot.LABELS).exists() else []
+    files = (folder / name for name in (research.OBSMAT, "gt/gt.txt", *labelled))
+    return next(filter(Path.is_file, files), None)
 
 
 def _scene(rows: Rows, name: str) -> Scene:
@@ -83,6 +85,7 @@ def _scene(rows: Rows, name: str) -> Scene:
     return Scene.from_rows(rows.ids, rows.clock, rows.position, name, drop_strays=True, **site)
 
 
+@np.errstate(all="ignore")  # whatever overflows is refused by the scene's checks
 def _read(source: PathLike | pd.DataFrame, options: ReadOptions) -> tuple[str, Rows]:
     """The source's name, and its walkers in metres and seconds."""
     if isinstance(source, pd.DataFrame):
@@ -98,9 +101,8 @@ def _read(source: PathLike | pd.DataFrame, options: ReadOptions) -> tuple[str, R
     rate = 1.0 if rows.in_seconds else options.use("fps") or rows.fps
     if rate is None and len(rows.clock):
         raise InputError(f"{name}: it counts frames but gives no frame rate; set fps=")
-    with np.errstate(all="ignore"):  # whatever overflows is refused by the scene's checks
-        rows = rows if rate in (None, 1) else replace(rows, clock=rows.clock / rate)
-        return name, with_ids(_in_metres(rows, options, name), name)
+    rows = rows if rate in (None, 1) else replace(rows, clock=rows.clock / rate)
+    return name, with_ids(_in_metres(rows, options, name), name)
 
 
 def _format(file: TrackFile, options: ReadOptions) -> str:

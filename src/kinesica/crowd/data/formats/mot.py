@@ -4,7 +4,6 @@ import logging
 import re
 from collections.abc import Iterable
 from dataclasses import replace
-from pathlib import Path
 
 import pandas as pd
 
@@ -15,7 +14,7 @@ from kinesica.crowd.data.formats.rows import Rows
 from kinesica.crowd.data.formats.table import read_named
 from kinesica.crowd.data.options import ReadOptions
 
-FILE = Path("gt/gt.txt")  # a folder that holds it is one scene
+LABELS = "labels.txt"  # where CVAT lists its classes, beside gt.txt
 _BOX = ["frame", "id", "left", "top", "width", "height"]
 _NAMES = (
     r"fr\w*,\w*id,(\w*left|x),(\w*top|y),(\w*width|w),(\w*height|h),\w+,"
@@ -61,7 +60,7 @@ def read(file: TrackFile, options: ReadOptions) -> Rows:
     world = width == 10 and not whole and y.max() != -1 and not options.converts
     table = table[[*_BOX, "x", "y"] if world else _BOX]
     if width == 9 and whole and flag.isin([0, 1, -1]).all() and y.median() >= 0 and x.min() > 0:
-        listed = file.path.with_name("labels.txt")  # CVAT's
+        listed = file.path.with_name(LABELS)
         classes = TrackFile(listed).head if listed.is_file() else _CLASSES.split()
         table = table.assign(label=x.replace(dict(enumerate(classes, start=1))))
         # The flag is 0 for all other classes, and for doubtful pedestrians.

@@ -66,7 +66,8 @@ class TrackTable:
             return named
         if named is None and self.columns.keys() >= {"length", "width"}:  # as in inD's tracks
             named = classes_by_size(self._cells("length"), self._cells("width"))
-        return next(class_columns(self.frame), named)
+        ids = self._cells("id").name if "id" in self.columns else None
+        return next((cells for cells in class_columns(self.frame) if cells.name != ids), named)
 
     def _position(self) -> tuple[np.ndarray, str]:
         """Each row's point, or else its box's foot point, and their unit."""
