@@ -157,6 +157,7 @@ CLOCKS = {
     "ISO in UTC": (saved(time=[f"{stamp} UTC" for stamp in STAMPS]), EPOCH),
     "month by name": (saved(time=STAMPS.dt.strftime("%d %b %Y %X.%f")), EPOCH),
     "time of day": (saved(time=STAMPS.dt.time), 14.5 * 3600),
+    "time of day, PM": (saved(time=STAMPS.dt.strftime("%I:%M:%S.%f %p")), 14.5 * 3600),
     "date and time": (saved(time=STAMPS.dt.time, date="2024-05-31"), EPOCH),
 }
 
@@ -218,6 +219,7 @@ REFUSED = {
     "no date": ("id,time,x,y,date\n7,14:30:00,0,9,\n", "line 2: the date is missing"),
     "mixed zones": (saved(time=[f"{s}{z}" for s, z in zip(STAMPS, "Z Z Z", strict=True)]), "zone"),
     "midnight": ("id,time,x,y\n1,23:59:59.8,0,0\n1,00:00:00.2,0.5,0\n", "line 3.*date column"),
+    "midnight, AM": ("id,t,x,y\n1,11:59:59 PM,0,0\n1,12:00:00 AM,1,0\n", "line 3.*date column"),
     "two separators": (CLEAN + "8;1.2;-3;0\n", "line 7.*another separator"),
     "y is up": (saved(y=1.7, z=FRAME.x), "y to 'z' or 'y' in columns="),
     "shares of an image": (

@@ -20,8 +20,10 @@ def to_seconds(cells: pd.Series, refuse: Callable[[np.ndarray, str], None]) -> n
     codes, stamps = pd.factorize(cells)  # a crowd shares its timestamps
     text = pd.Series(stamps.astype(str)).str.strip().str.replace(r"(:\d\d),", r"\1.", regex=True)
     text = text.where(text.str.contains(r"\d:\d\d:\d\d|^\d{4}\D"), "")
-    if text.str.fullmatch(r"[\d:.]*").all():
-        seconds = _seconds(pd.to_timedelta(text, errors="coerce"))[codes]
+    if text.str.match(r"\d+:|$").all():
+        plain = text.str.fullmatch(r"[\d:.]*").all()  # no zone, AM or PM; hours may pass 24
+        times = pd.to_timedelta(text, errors="coerce") if plain else _dates("1 Jan 1970 " + text)
+        seconds = _seconds(times)[codes]
         wraps = (seconds > 23 * _HOUR).any() and (np.diff(seconds) < -22 * _HOUR).any()
         refuse(wraps & (seconds < _HOUR), "may be on either side of midnight; add a date column")
     else:
@@ -29,7 +31,7 @@ def to_seconds(cells: pd.Series, refuse: Callable[[np.ndarray, str], None]) -> n
         refuse(zoned != zoned[0], "differs from the first: give a time zone in all rows or in none")
         # With dots the day comes first everywhere; with slashes the dates themselves must tell.
         orders = {bool(text.str.match(rf"\d\d?{mark}").iloc[0]) for mark in (r"\.", r"\D")}
-        readings = [_dates(text, day_first)[codes] for day_first in orders]
+        readings = [_seconds(_dates(text, day_first))[codes] for day_first in orders]
         seconds = min(readings, key=lambda found: np.isnan(found).sum())
         differ = abs(readings[0] - readings[-1])
         refuse((differ > 0) & (differ >= 0).all(), f"may give the day or month first; {_ADVICE}")
@@ -37,14 +39,13 @@ def to_seconds(cells: pd.Series, refuse: Callable[[np.ndarray, str], None]) -> n
     return seconds
 
 
-def _dates(text: pd.Series, day_first: bool) -> np.ndarray:
+def _dates(text: pd.Series, day_first: bool = True) -> pd.Series:
     layout = "ISO8601" if text[0][:4].isdigit() else None
     if not layout:  # pandas goes by the first, so whole seconds need a fraction too
         text = text.str.replace(r"(\d:\d\d:\d\d)( |$|[-+Z])", r"\1.0\2", regex=True)
     text = text.str.replace(" UTC", "Z")
     with warnings.catch_warnings(action="ignore"):
-        dates = pd.to_datetime(text, format=layout, dayfirst=day_first, utc=True, errors="coerce")
-    return _seconds(dates)
+        return pd.to_datetime(text, format=layout, dayfirst=day_first, utc=True, errors="coerce")
 
 
 def _seconds(times: pd.Series) -> np.ndarray:
