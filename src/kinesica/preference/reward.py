@@ -30,9 +30,11 @@ LEAST_TRUST, TRUSTED_EVIDENCE = 0.2, 5.5
 FINE_EVERY = 3  # one duel in so many turns to them as soon as the tuner acts on the evidence
 
 SCEPTICISM = 3.0  # the prior log odds that the answers are coin flips
-# As the log evidence for a taste grows from 0 to strong, the furthest that the controls may move
-# any quality grows from timid to bold, in standard units. Coin flips drive the evidence below 0.
-STRONG_EVIDENCE, TIMID_CHANGE, BOLD_CHANGE = 2.0, 0.03, 1.0
+# Controls compound, so together they may move a quality only as far as the strongest can alone, or
+# by the least reach. A timid share of that is allowed at first, and all of it once the log evidence
+# for a taste is strong. Coin flips drive the evidence below 0.
+LEAST_REACH, TIMIDITY, STRONG_EVIDENCE = 0.8, 0.04, 2.0
+SHARPNESS = 1.2  # the log odds of a win, for each spread of utility that is gained
 L1_PENALTY, L2_PENALTY = 0.01, 0.15  # on the move to the best candidate
 LEAST_SPREAD = 0.15  # added to that of the takes' utilities, so that a gain is one that shows
 FAVOUR, MOST_FAVOUR = 1.2, 2.0  # an item's weight for each such spread of utility, and its limit
@@ -143,8 +145,9 @@ class RewardTuner:
         move = torch.zeros(self._controls)
         if set(self._answers) != {"tie"}:
             move = self._most_promising(tastes, slopes)
-            allowed = TIMID_CHANGE + (BOLD_CHANGE - TIMID_CHANGE) * self._boldness
-            move *= (allowed / effect(move, slopes).mean(0).abs().max()).clamp(max=1)
+            reach = slopes.mean(0).abs().amax(0).clamp(min=LEAST_REACH)
+            allowed = (TIMIDITY + (1 - TIMIDITY) * self._boldness) * reach
+            move *= (allowed / effect(move, slopes).mean(0).abs()).min().clamp(max=1)
         best = self._moved(move)
         if self._aversion:
             favour = self._favour(self._aversion.items, tastes, effect(move, slopes).mean(0))
@@ -208,7 +211,7 @@ class RewardTuner:
                 move.requires_grad_()
                 after = tastes.utility(levels + effect(move, slopes))
                 (slope,) = torch.autograd.grad(
-                    nn.functional.logsigmoid((after - usual) / spread).mean(), move
+                    nn.functional.logsigmoid(SHARPNESS * (after - usual) / spread).mean(), move
                 )
             move = move.detach() + step * (slope - L2_PENALTY * move.detach())
             move = nn.functional.softshrink(move, step * L1_PENALTY).clamp(-1, 1)
