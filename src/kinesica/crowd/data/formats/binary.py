@@ -18,7 +18,7 @@ def read_parquet(file: TrackFile, options: ReadOptions) -> Rows:
     try:
         frame = pd.read_parquet(io.BytesIO(file.data))
     except ImportError:
-        raise InputError(f"{file.path}: Parquet needs `pip install 'kinesica[parquet]'`") from None
+        raise InputError(f"{file.path}: Parquet needs `pip install pyarrow`") from None
     except (OSError, ValueError, NotImplementedError):
         raise InputError(f"{file.path}: a damaged Parquet file; write it again") from None
     return read_frame(frame, options, file.path)

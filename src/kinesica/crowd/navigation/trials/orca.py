@@ -16,7 +16,7 @@ _WALL_HORIZON = 0.8  # seconds
 def require_orca() -> None:
     """Refuse to go on without the optional package."""
     if find_spec("pyrvo") is None:
-        raise InputError("Simulated people need the pyrvo package: pip install 'kinesica[orca]'.")
+        raise InputError("Simulated people need the pyrvo package: pip install pyrvo.")
 
 
 class Orca:
