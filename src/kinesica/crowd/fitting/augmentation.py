@@ -88,15 +88,20 @@ class Augmentation:
     def mover(self, rng: BatchRng) -> Callable[[Tensor], Tensor]:
         """A function that rotates, scales and mirrors each example's points (n, ..., 2)."""
         angle, scale = 2 * torch.pi * rng.uniform(), (self.zoom * rng.normal()).exp()
-        mirror = torch.cat([torch.ones(rng.size, 1), 1 - 2.0 * rng.chance(0.5)], -1)
-        matrix = _rotations(angle) * (scale[:, None] * mirror)[..., None]
-        return lambda points: (points.flatten(1, -2) @ matrix).view(points.shape)
+        mirror, turn = 1 - 2.0 * rng.chance(0.5), torch.polar(scale, angle)[:, None]
+
+        def move(points: Tensor) -> Tensor:
+            x, y = points.flatten(1, -2).unbind(-1)
+            return torch.view_as_real(torch.complex(x, y * mirror) * turn).view(points.shape)
+
+        return move
 
     def swirled(self, tracks: Tensor, rng: BatchRng) -> Tensor:
         """`tracks` (n, people, steps, 2) turned about the origin, the more the further they are."""
         remote = (2 * tracks[:, :, -1].square().sum(-1) / NEIGHBOUR_RADIUS**2).clamp_max(1)
         remote[:, 0] = 0  # the agent, whom only noise has moved from the origin
-        return tracks @ _rotations(self.swirl * remote * rng.normal(tracks.shape[1]))
+        turns = (1j * self.swirl * remote * rng.normal(tracks.shape[1])).exp()
+        return torch.view_as_real(torch.view_as_complex(tracks) * turns[..., None])
 
     def staleness(self, rng: BatchRng) -> Tensor:
         """The ticks (n,) since each example's site was last seen; infinite for one never seen."""
@@ -142,9 +147,3 @@ class Augmentation:
         # A slow camera hides everyone's steps; the other gaps are often the agent's alone.
         shared = rng.chance(0.5) | (kind >= LATE_SHARE) & (kind < LATE_SHARE + SLOW_SHARE)
         return hidden[:, None] & (own | shared)[..., None]
-
-
-def _rotations(angles: Tensor) -> Tensor:
-    """Matrices (..., 2, 2) that turn row vectors by `angles` (...)."""
-    cos, sin = angles.cos(), angles.sin()
-    return torch.stack([cos, sin, -sin, cos], -1).unflatten(-1, (2, 2))

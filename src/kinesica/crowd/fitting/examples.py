@@ -92,17 +92,22 @@ class Examples:
         others = self.others[rows]
         own = others == rows[:, None]
         tracks = self.past.index_select(0, others.flatten()).unflatten(0, others.shape)
-        tracks += self.offsets[rows, :, None]
-        tracks.masked_fill_(augmentation.gaps(own, tracks.shape[2], rng)[..., None], torch.nan)
+        points = torch.view_as_complex(tracks)  # torch is slow along an axis as short as (x, y)
+        points += torch.view_as_complex(self.offsets.index_select(0, rows))[..., None]
+        points.masked_fill_(augmentation.gaps(own, tracks.shape[2], rng), complex("nan+nanj"))
 
         level = augmentation.noise_levels(rng)
-        past, observed, noise = _bridged(tracks + level[:, None] * rng.normal(*tracks.shape[1:]))
+        blurred = level[:, 0, 0].nonzero()[:, 0]
+        errors = level[blurred, None] * rng.normal(*tracks.shape[1:])[blurred]
+        past, observed, noise = _bridged(tracks.index_add(0, blurred, errors))
         tracked, smoothed = augmentation.detect(tracks[:, 0], level, network.memory, rng)
         past[tracked, 0], observed[tracked], _, noise[tracked] = smoothed
         precedents = self._precedents(rows, past[:, 0], level, augmentation, rng)
 
         ticks = torch.tensor([arrival, *range(1, network.reach + 1), *network.far_ticks])
-        future = self.future[rows][:, torch.searchsorted(_future_ticks(network), ticks)]
+        future = self.future.index_select(0, rows)[
+            :, torch.searchsorted(_future_ticks(network), ticks)
+        ]
         move = augmentation.mover(rng)
         past, future = move(augmentation.swirled(past, rng)), move(future)
         if precedents is not None:
