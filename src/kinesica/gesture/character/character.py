@@ -51,7 +51,7 @@ class Character:
             self._armature = armature = Armature(gltf, named=named)
             self._is_vrm = bool(vrm_bones(gltf))
             surface, skinned = read_surface(gltf, armature), read_skinned(gltf, armature)
-        humanoid = find_humanoid(zero_pose(armature.skeleton), bones)
+        humanoid = find_humanoid(zero_pose(armature.skeleton), bones, skinned)
         with refusing_damage():
             self._rig = rig = rig_at_ease(gltf, armature, humanoid)
         if not (self._is_vrm or bones):

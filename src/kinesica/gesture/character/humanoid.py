@@ -1,7 +1,9 @@
 """Finding the humanoid bones of a skeleton: as they are given, by name, or by the tree's shape."""
 
-from collections.abc import Mapping
+import math
+from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
+from itertools import pairwise, product
 
 import numpy as np
 
@@ -23,7 +25,7 @@ from kinesica.gesture.character.bones import (
 from kinesica.gesture.character.names import Names
 from kinesica.gesture.data.anatomy import Anatomy, body_axes, find_anatomy, unit
 from kinesica.gesture.data.body import Body
-from kinesica.gesture.data.limbs import find_legs
+from kinesica.gesture.data.limbs import Leg, find_legs
 from kinesica.gesture.data.motion import Motion
 from kinesica.gesture.data.skeleton import HUMANOID
 
@@ -31,12 +33,20 @@ _FACE = ("leftEye", "rightEye", "jaw")
 _PELVIS_REACH = 0.45  # of a leg's length: a joint further from the hip joints is not the pelvis
 _STRAIGHT = 0.2  # radians by which an elbow may be bent either way
 _KNUCKLE = 0.6  # a joint nearer to the wrist than this share of the next one is inside the palm
+_UNEVEN = 2  # the most by which one bone of a limb is longer than the other
+_IN_LINE = math.cos(math.radians(12))  # two bones that bend less may be halves of one
+_NO_ARMS = "no two arms were found that have a shoulder, an elbow and a wrist"
 
 
-def find_humanoid(pose: Motion, bones: Mapping[str, str] | None = None) -> Humanoid:
+def find_humanoid(
+    pose: Motion, bones: Mapping[str, str] | None = None, skinned: Collection[int] = ()
+) -> Humanoid:
     """The humanoid bones of a skeleton that stands in the first frame of `pose`.
 
-    `bones` gives the names of some joints. The skeleton's own map gives the others, if it has one.
+    Args:
+        pose: The skeleton, with its own map of the bones if it has one.
+        bones: The names of some joints, which overrule that map.
+        skinned: The joints that move a mesh. They are preferred to controls and end markers.
     """
     skeleton = pose.skeleton
     mapped = {bone: name for bone, name in skeleton.notes.get(HUMANOID, []) if bone in PARENTS}
@@ -46,7 +56,7 @@ def find_humanoid(pose: Motion, bones: Mapping[str, str] | None = None) -> Human
         for bone, name in mapped.items()
         if name in skeleton.names and skeleton.names.index(name) not in given.values()
     }
-    search = _Search(pose, found | given)
+    search = _Search(pose, found | given, skinned)
     if not all(bone in found for bone in ("hips", *ARMS)):
         search.limbs()
         search.trunk()
@@ -85,24 +95,16 @@ def _checked(bones: Mapping[str, str]) -> dict[str, str]:
 class _Search:
     """Fills in `found`, in which a bone once set stays, and no joint is used twice."""
 
-    def __init__(self, pose: Motion, found: Humanoid) -> None:
+    def __init__(self, pose: Motion, found: Humanoid, skinned: Collection[int]) -> None:
         self.pose, self.skeleton, self.found = pose, pose.skeleton, found
         self.places, self.names = pose.positions()[0].double().numpy(), Names(pose.skeleton)
+        self.deforming = {above for joint in skinned for above in self.skeleton.lineage(joint)}
 
     def limbs(self) -> None:
-        given, found = dict(self.found), self.found
-        for side in SIDES:
-            # From the end inward, since "shoulder" and "leg" mean whichever bone is still free.
-            for part in (*ARM[::-1], *LEG[::-1]):
-                self._set(side + part, self.names.find(part, side))
-        for limbs in (ARMS, LEGS):
-            if not self._has(limbs):
-                for bone in set(limbs) - set(given):
-                    self.found.pop(bone, None)
-        for upper, lower in zip(both("UpperLeg"), both("LowerLeg"), strict=True):
-            # "leg1" and "leg2" were taken in the wrong order.
-            if self._has(LEGS) and found[lower] in self.skeleton.lineage(found[upper]):
-                found[upper], found[lower] = found[lower], found[upper]
+        for limb, bones in ((ARM, ARMS), (LEG, LEGS)):
+            joints = [joint for side in SIDES for joint in self._limb_by_name(side, limb)]
+            if len(set(joints)) == len(bones):
+                self.found.update(zip(bones, joints, strict=True))
         if not self._has(ARMS):
             self._limbs_by_shape()
         elif not self._has(LEGS):
@@ -111,26 +113,19 @@ class _Search:
 
     def trunk(self) -> None:
         skeleton, found = self.skeleton, self.found
-        self._set("head", self.names.find("head"))
         arms = self._fork(both("UpperArm"))
+        self._set("head", self._linked_first(self.names.find("head"), arms))
         spine = sorted(self.names.find("spine"))
         if "head" not in found:
             with suppress(InputError):
-                self._set("head", {self._anatomy().head} - {arms})
+                self._set("head", self._head_by_shape(arms))
             # Rigify numbers its spine from the hips to the head, and may hang the arms elsewhere.
             if spine and self._height(spine[-1]) > self._height(found["leftUpperArm"]):
                 found["head"] = spine[-1]
         line = skeleton.lineage(found.get("head", arms))
         named = [joint for joint in self.names.find("hips") if joint in line]
         if self._has(LEGS):
-            hips = self._mean(both("UpperLeg"))
-            reach = _PELVIS_REACH * np.linalg.norm(hips - self._mean(both("Foot")))
-            forks = skeleton.lineage(self._fork([*both("UpperLeg"), "leftUpperArm"]))[::-1]
-            options = [joint for joint in (*named, *spine[:1], *forks) if joint in line]
-            if forks[0] in line and not named:
-                options.insert(0, forks[0])
-            near = [j for j in options if np.linalg.norm(self.places[j] - hips) < reach]
-            self._set("hips", [*near, *options])
+            self._set("hips", self._hips_above_legs(line, named, spine[:1]))
         else:
             unlinked = spine and spine[0] not in skeleton.lineage(arms)
             self._set("hips", named or (spine if unlinked else [self._anatomy().pelvis]))
@@ -159,16 +154,18 @@ class _Search:
         trunk = skeleton.lineage(self._fork(both("UpperArm")))
         for side in SIDES:
             above = skeleton.lineage(found[f"{side}UpperArm"])[len(trunk) : -1]
-            self._set(f"{side}Shoulder", [*self.names.find("Shoulder", side), *above[:1]])
+            collars = [*self.names.find("Shoulder", side), *above[:1]]
+            self._set(f"{side}Shoulder", self._linked_first(collars, found[f"{side}UpperArm"]))
             if self._has(LEGS):
                 foot = found[f"{side}Foot"]
                 below = skeleton.children[foot]
                 toes = [joint for joint in below if self._distance(joint, foot) > 0]
                 toes.sort(key=lambda joint: -self._distance(joint, foot))
-                self._set(f"{side}Toes", [*self.names.find("Toes", side), *toes[:1]])
+                toes = [*self.names.find("Toes", side), *toes[:1]]
+                self._set(f"{side}Toes", self._linked_first(toes, foot))
             wrist = found[f"{side}Hand"]
             named = {finger: self.names.finger(side, finger) for finger in FINGERS}
-            fingers = named if any(named.values()) else self._fingers_by_shape(wrist)
+            fingers = named if any(named.values()) else self._fingers_by_shape(side)
             for finger, chain in fingers.items():
                 chain = [joint for joint in chain if self._distance(joint, wrist) > 0]
                 spans = [self._distance(joint, wrist) for joint in chain]
@@ -200,6 +197,50 @@ class _Search:
         forward = unit(np.cross(left - right, self._mean(both("UpperArm")) - feet.mean(axis=0)))
         return bool((unit(toes - feet) @ forward < -0.3).all())
 
+    def _limb_by_name(self, side: str, limb: tuple[str, ...]) -> Sequence[int]:
+        """The likeliest three joints, or none. IK targets and poles have the same names."""
+        taken = set(self.found.values())
+        starts, middles, ends = (
+            [self.found[side + part]]
+            if side + part in self.found
+            else [joint for joint in self.names.find(part, side) if joint not in taken]
+            for part in limb
+        )
+
+        def links(chain: tuple[int, ...]) -> int:
+            return sum(above in self.skeleton.lineage(below) for above, below in pairwise(chain))
+
+        def merit(chain: tuple[int, ...]) -> tuple[int, ...]:
+            short, long = sorted(self._distance(*bone) for bone in pairwise(chain))
+            start, middle, _ = chain
+            numbered = start in middles and middle in starts  # "leg1", "leg2", "leg3": the last two
+            deforming = len(self.deforming.intersection(chain))
+            return deforming, links(chain), long < _UNEVEN * short, start if numbered else 0
+
+        chains = [
+            chain
+            for chain in product(starts, middles, ends)
+            if len(set(chain)) == len(limb) and (links(chain) or chain[1] in self.deforming)
+        ]
+        return max(chains, key=merit, default=())
+
+    def _hips_above_legs(self, line: list[int], named: list[int], spine: list[int]) -> list[int]:
+        """The joints of `line`, which leads to the head, that may be the hips: likeliest first."""
+        centre = self._mean(both("UpperLeg"))
+        gaps = np.linalg.norm(self.places - centre, axis=1)
+        reach = _PELVIS_REACH * np.linalg.norm(centre - self._mean(both("Foot")))
+        forks = self.skeleton.lineage(self._fork([*both("UpperLeg"), "leftUpperArm"]))[::-1]
+        likely = [*(joint for joint in named if joint in forks), forks[0], *named, *spine, *forks]
+        near = [joint for joint in likely if joint in line and gaps[joint] < reach]
+        return [*near, *sorted(line, key=lambda joint: gaps[joint])]
+
+    def _head_by_shape(self, chest: int) -> list[int]:
+        head = self._anatomy().head
+        below = self.skeleton.parents[head]
+        if head not in self.deforming and below in self.deforming and below != chest:
+            return [below]  # that joint only marks the crown
+        return [] if head == chest else [head]
+
     def _limbs_by_shape(self) -> None:
         anatomy = self._anatomy()
         if not self._has(both("Hand")):
@@ -210,13 +251,29 @@ class _Search:
             for bone, joint in zip(both(part), pair, strict=True):
                 self._set(bone, [joint])
         if not self._has(ARMS):
-            raise no_humanoid("no pair of arms was found")
+            raise no_humanoid(_NO_ARMS)
         left = body_axes(anatomy, self.places)[0]
         legs = find_legs(Body(self.pose, anatomy, []))
         legs.sort(key=lambda leg: -self.places[leg.hip] @ left)
         for side, leg in zip(SIDES, legs, strict=False):
-            for bone, joint in zip(sided(side, LEG), leg[:3], strict=True):
+            for bone, joint in zip(sided(side, LEG), self._whole_leg(leg), strict=True):
                 self._set(bone, [joint])
+
+    def _whole_leg(self, leg: Leg) -> tuple[int, int, int]:
+        """The hip, knee and ankle, of which `leg` misses some if unnamed twist bones split it."""
+        skeleton, places = self.skeleton, self.places
+        hip, ankle = leg.hip, leg.ankle
+        thigh, shin = unit(np.diff(places[[hip, leg.knee, ankle]], axis=0))
+        while hip and unit(places[hip] - places[skeleton.parents[hip]]) @ thigh > _IN_LINE:
+            hip = skeleton.parents[hip]
+        for joint in skeleton.subtree(ankle)[1:]:
+            step = unit(places[joint] - places[ankle])
+            if skeleton.parents[joint] == ankle and step @ shin > _IN_LINE:
+                ankle = joint
+        line = skeleton.lineage(ankle)
+        middle = (places[hip] + places[ankle]) / 2
+        between = line[line.index(hip) + 1 : -1]
+        return hip, min(between, key=lambda joint: np.linalg.norm(places[joint] - middle)), ankle
 
     def _hands_near(self, guess: Anatomy) -> list[int]:
         """The left and the right wrist: where fingers part, if they do, and else as in `guess`."""
@@ -239,14 +296,16 @@ class _Search:
         try:
             return find_anatomy(self.skeleton, self.places, hands if len(hands) == 2 else None)
         except ArgumentError:
-            raise no_humanoid("no pair of arms was found") from None
+            raise no_humanoid(_NO_ARMS) from None
 
-    def _fingers_by_shape(self, wrist: int) -> dict[str, list[int]]:
+    def _fingers_by_shape(self, side: str) -> dict[str, list[int]]:
         """The thumb starts nearest to the wrist, and the others follow in order from it."""
-        skeleton = self.skeleton
+        skeleton, wrist = self.skeleton, self.found[f"{side}Hand"]
+        palms = self.names.find("Hand", side)  # some rigs have both a wrist and a hand
         ends = [joint for joint in skeleton.subtree(wrist)[1:] if not skeleton.children[joint]]
         lines = [line[line.index(wrist) + 1 :] for line in map(skeleton.lineage, ends)]
         own = [[j for j in line if sum(j in other for other in lines) == 1] for line in lines]
+        own = [[joint for joint in chain if joint not in palms] for chain in own]
         chains = sorted(own, key=len, reverse=True)[: len(FINGERS)]
         chains = [chain for chain in chains if 2 * len(chain) > len(chains[0])]
         if len(chains) < 2:
@@ -257,7 +316,12 @@ class _Search:
         order = np.linalg.norm(across - across[thumb], axis=1).argsort()
         return {finger: chains[place] for finger, place in zip(FINGERS, order, strict=False)}
 
-    def _set(self, bone: str, options: list[int] | set[int]) -> None:
+    def _linked_first(self, options: list[int], joint: int) -> list[int]:
+        """Those above or below `joint`, before their namesakes elsewhere in the tree."""
+        linked = {*self.skeleton.lineage(joint), *self.skeleton.subtree(joint)}
+        return sorted(options, key=lambda option: option not in linked)
+
+    def _set(self, bone: str, options: list[int]) -> None:
         if free := [joint for joint in options if joint not in self.found.values()]:
             self.found.setdefault(bone, free[0])
 

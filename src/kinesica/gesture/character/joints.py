@@ -1,7 +1,6 @@
 """Posing all of a character's joints from its figure: helpers, twist bones and broken chains."""
 
 import math
-import re
 from collections.abc import Collection
 from dataclasses import replace
 
@@ -9,12 +8,14 @@ import roma
 import torch
 from torch import Tensor
 
+from kinesica.gesture.character.bones import ARM, LEG
 from kinesica.gesture.character.rig import Rig, X
+from kinesica.gesture.data.anatomy import TWIST
 from kinesica.gesture.data.skeleton import HUMANOID, Skeleton, forward_kinematics
 
 FULL_TWIST = math.radians(130)  # beyond it, less is passed on, so that half a turn is no jump
 ON_BONE = 0.1  # the share of a forearm's length by which a twist bone may lie off it
-_TWIST = re.compile("twist|roll", re.IGNORECASE)
+SAME_PLACE = 0.005  # arm lengths between two joints that stand for one
 _STILL = -1  # the leader of a joint that stays where it is
 
 
@@ -84,6 +85,7 @@ class Joints:
         """A joint follows its parent. One that hangs outside the body follows the nearest bone."""
         rig, skeleton = self.rig, self.rig.skeleton
         rows = {joint: row for row, joint in enumerate(rig.joints)}
+        rows |= self._find_twins()
         carriers = skeleton.lineage(rig.joints[0])
         leaders: list[int] = []
         for joint, parent in enumerate(skeleton.parents):
@@ -92,6 +94,26 @@ class Joints:
                 leader = self._nearest_bone(self.places[joint])
             leaders.append(leader)
         return leaders
+
+    def _find_twins(self) -> dict[int, int]:
+        """The joints that double a limb's, with its row.
+
+        Such are the targets of IK, and the second pair of legs that carries the skin in MMD.
+        """
+        rig, skeleton = self.rig, self.rig.skeleton
+        limbs = [row for row, bone in enumerate(rig.bones) if bone.endswith((*ARM, *LEG))]
+        gaps, nearest = (self.places[:, None] - rig.places[limbs]).norm(dim=-1).min(1)
+        close = (gaps < SAME_PLACE * rig.length(ARM)).nonzero()[:, 0].tolist()
+        bones = {above for joint in rig.joints for above in skeleton.lineage(joint)}
+        doubles = {joint: limbs[nearest[joint]] for joint in close if joint not in bones}
+        inside = set(skeleton.subtree(rig.joints[0])).union(
+            *(skeleton.subtree(rig.joints[row]) for row in limbs)
+        )
+        twins = {joint: row for joint, row in doubles.items() if joint not in inside}
+        for joint, row in doubles.items():  # within the body, one alone is a helper of its parent
+            if doubles.get(parent := skeleton.parents[joint]) == rig.parents[row]:
+                twins |= {parent: rig.parents[row], joint: row}
+        return twins
 
     def _nearest_bone(self, place: Tensor) -> int:
         rig = self.rig
@@ -114,7 +136,7 @@ class Joints:
                     continue
                 share = float(self.levers[joint] @ span / (span @ span))
                 on_bone = (self.levers[joint] - share * span).norm() < ON_BONE * span.norm()
-                named = _TWIST.search(rig.skeleton.names[joint])
+                named = TWIST.search(rig.skeleton.names[joint])
                 if on_bone and (named or (joint in chain and 0.1 < share < 0.9)):
                     twisting[joint] = hand, min(max(share, 0.25), 1)
         return twisting

@@ -1,11 +1,17 @@
 """What the names of a rig's joints say: "mixamorig:LeftForeArm" and "DEF-forearm.L" are alike."""
 
 import re
+import unicodedata
 from collections import Counter, defaultdict
 
 from kinesica.gesture.data.skeleton import Skeleton
 
-_WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
+_WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|[左右]|[^\W\d_A-Za-z左右]+")
+# MikuMikuDance's bones have Japanese names.
+_JAPANESE = {"左": "l", "右": "r", "首": "neck", "頭": "head", "肩": "clavicle", "腕": "upperarm"}
+_JAPANESE |= {"ひじ": "elbow", "手首": "wrist", "足": "thigh", "ひざ": "knee", "足首": "ankle"}
+_JAPANESE |= {"つま先": "toe", "親指": "thumb", "人指": "index", "中指": "middle", "薬指": "ring"}
+_JAPANESE |= {"小指": "little"}
 _SIDES = {"l": "left", "left": "left", "r": "right", "right": "right"}
 # Words that exporters add to every kind of bone.
 _FILLERS = {"b", "base", "bend", "bind", "bip", "bn", "bone", "c", "cc", "def", "f", "j", "jnt"}
@@ -21,11 +27,11 @@ _PARTS = {
     "Shoulder": ("clavicle", "collar", "collarbone", "shoulder"),
     "UpperArm": ("upperarm", "uparm", "armupper", "humerus", "shldr", "arm", "shoulder"),
     "LowerArm": ("forearm", "lowerarm", "lowarm", "armlower", "elbow", "radius"),
-    "Hand": ("wrist", "hand"),
+    "Hand": ("wrist", "hand", "fist", "palm"),
     "UpperLeg": ("upperleg", "upleg", "legupper", "thigh", "femur", "leg", "hip"),
     "LowerLeg": ("lowerleg", "lowleg", "leglower", "calf", "shin", "tibia", "knee", "leg"),
     "Foot": ("ankle", "foot"),
-    "Toes": ("toe", "toes", "ball", "forefoot", "foot"),
+    "Toes": ("ball", "toe", "toes", "forefoot", "foot"),
 }
 _FINGERS = {
     "Thumb": re.compile("thumb"),
@@ -41,11 +47,10 @@ class Names:
     """The joints of `skeleton`, by their side and by the words that are left of their names."""
 
     def __init__(self, skeleton: Skeleton) -> None:
-        names = [re.split("[:|]", name)[-1] for name in skeleton.names]
-        spelt = [[word.lower() for word in _WORD.findall(name)] for name in names]
+        spelt = list(map(_words, skeleton.names))
         # A word that most names begin with is the rig's own, such as its character's name.
         starts = Counter(words[0] for words in spelt if words)
-        fillers = _FILLERS | {word for word, n in starts.items() if n > 0.6 * len(names)}
+        fillers = _FILLERS | {word for word, n in starts.items() if n > 0.6 * len(spelt)}
         known = {name for options in _PARTS.values() for name in options}
         self.skeleton = skeleton
         self.joints: dict[tuple[str, str], list[int]] = defaultdict(list)
@@ -76,3 +81,9 @@ class Names:
         lines = [[j for j in self.skeleton.lineage(joint) if j in found] for joint in found]
         longest = max(lines, key=len, default=[])  # which leaves out helpers beside the finger
         return longest if len(longest) > 1 else sorted(found)
+
+
+def _words(name: str) -> list[str]:
+    """In lower case, without numbers or a namespace."""
+    plain = unicodedata.normalize("NFKC", re.split("[:|]", name)[-1])
+    return [_JAPANESE.get(word, word.lower()) for word in _WORD.findall(plain)]

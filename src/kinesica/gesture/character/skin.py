@@ -9,11 +9,14 @@ import roma
 import torch
 from torch import Tensor
 
+from kinesica.gesture.character.bones import Humanoid, both
+from kinesica.gesture.data.anatomy import unit
 from kinesica.gesture.data.gltf import Gltf, Json
 from kinesica.gesture.data.gltf_armature import Armature
 from kinesica.gesture.data.motion import Motion
 
 SAMPLES = 10_000  # points on the surface
+UPRIGHT = 0.9  # the least cosine between a standing trunk and the vertical
 
 
 class Surface(NamedTuple):
@@ -72,41 +75,61 @@ def read_skinned(gltf: Gltf, armature: Armature) -> set[int]:
     return {joint for joint, node in enumerate(armature.bones) if node in nodes}
 
 
-def bind_pose(gltf: Gltf, armature: Armature, hips: int) -> Motion | None:
-    """The pose in which the largest skin was bound, standing where the character rests.
+def bind_pose(gltf: Gltf, armature: Armature, humanoid: Humanoid) -> Motion | None:
+    """The pose in which the largest skin was bound, standing where the character does.
 
     An exporter may leave the nodes in any frame of an animation, but a mesh is modelled at ease.
     """
-    node, world, skeleton = armature.bones[hips], armature.world, armature.skeleton
-    skins = [s for s in gltf.all("skins") if node in s["joints"] and "inverseBindMatrices" in s]
+    hips, world, skeleton = armature.bones[humanoid["hips"]], armature.world, armature.skeleton
+    skins = [s for s in gltf.all("skins") if hips in s["joints"] and "inverseBindMatrices" in s]
     skin = max(skins, key=lambda skin: len(skin["joints"]), default=None)
     if not (skin and gltf.is_plain(skin["inverseBindMatrices"])):
         return None
     inverses = dict(zip(skin["joints"], _inverse_binds(gltf, skin), strict=False))
-    # The mesh has axes of its own, which lie along the scene's in some order.
-    placing = world[node] @ inverses[node]
-    if not abs(np.linalg.det(placing)) > 0:
+    by_hips = world[hips] @ inverses[hips]
+    if not abs(np.linalg.det(by_hips)) > 0:
         return None
-    turn = placing[:3, :3] / np.linalg.norm(placing[:3, :3], axis=0)
-    order = max(map(list, permutations(range(3))), key=lambda o: np.abs(turn[o, range(3)]).sum())
-    squaring = np.eye(4)
-    squaring[:3, :3] = np.eye(3)[:, order] * np.sign(turn[order, range(3)]) @ turn.T
-    squaring[:3, 3] = world[node, :3, 3] - squaring[:3, :3] @ world[node, :3, 3]
-    moves: list[np.ndarray] = []  # of each joint, from the rest pose
+    into_mesh: list[np.ndarray] = []  # for each joint, from the scene at rest to the mesh's space
     for bone, parent in zip(armature.bones, skeleton.parents, strict=True):
         if bone in inverses:
-            moves.append(squaring @ placing @ np.linalg.pinv(world[bone] @ inverses[bone]))
+            into_mesh.append(np.linalg.pinv(world[bone] @ inverses[bone]))
         else:
-            moves.append(moves[parent] if moves else np.eye(4))
-    rests, parents = world[armature.bones], list(skeleton.parents)
-    places = torch.from_numpy((np.array(moves) @ rests)[:, :3, 3])
-    places[:, 1] += rests[:, 1, 3].min() - places[:, 1].min()
-    turns = roma.special_procrustes(torch.from_numpy(np.array(moves)[:, :3, :3]))
+            into_mesh.append(into_mesh[parent] if into_mesh else np.linalg.inv(by_hips))
+    rests, parents = world[armature.bones, :, 3], list(skeleton.parents)
+    bound = np.einsum("jab,jb->ja", into_mesh, rests)
+    trunk = bound[[humanoid[bone] for bone in both("UpperArm")]].mean(0) - bound[humanoid["hips"]]
+
+    # The file does not say whose space the mesh's is: the scene's, its node's or an armature's.
+    holders = [node for node, item in enumerate(gltf.all("nodes")) if "skin" in item]
+    above = armature.nodes.lineage(hips)[:-1]
+    spaces = [world[node] @ inverses.get(node, np.eye(4)) for node in (-1, *above, *holders)]
+    fitting = [
+        space
+        for space in spaces
+        if np.isclose(np.linalg.det(space) / np.linalg.det(by_hips), 1, atol=0.1)
+        and unit((space @ trunk)[:3])[1] > UPRIGHT
+    ]
+    if fitting:
+        placing = min(fitting, key=lambda space: np.abs(bound @ space.T - rests).sum())
+    else:
+        placing = _squared(by_hips)
+        placing[:, 3] += rests[humanoid["hips"]] - placing @ bound[humanoid["hips"]]
+        placing[1, 3] += rests[:, 1].min() - (bound @ placing[1]).min()
+    moves, places = placing @ into_mesh, torch.from_numpy(bound @ placing[:3].T)
+    turns = roma.special_procrustes(torch.from_numpy(moves[:, :3, :3]))
     rotations = turns[parents].mT @ turns
     translations = ((places - places[parents])[:, None] @ turns[parents])[:, 0]
     rotations[0], translations[0] = turns[0], places[0]
     rotations = roma.rotmat_to_unitquat(rotations)
     return Motion(skeleton, rotations[None].float(), translations[None].float(), 30)
+
+
+def _squared(matrix: np.ndarray) -> np.ndarray:
+    """`matrix` (4, 4), turned so that its axes lie along the nearest of the scene's."""
+    turn, squaring = matrix[:3, :3] / np.linalg.norm(matrix[:3, :3], axis=0), np.eye(4)
+    order = max(map(list, permutations(range(3))), key=lambda o: np.abs(turn[o, range(3)]).sum())
+    squaring[:3, :3] = np.eye(3)[:, order] * np.sign(turn[order, range(3)]) @ turn.T
+    return squaring @ matrix
 
 
 def _vertices(

@@ -3,11 +3,12 @@
 import math
 
 import numpy as np
+import roma
 import torch
 from torch.nn.functional import normalize
 
 from kinesica.gesture.character.bones import ARM, Humanoid
-from kinesica.gesture.character.humanoid import no_humanoid, other_side
+from kinesica.gesture.character.humanoid import anatomy_of, no_humanoid, other_side
 from kinesica.gesture.character.rig import Rig
 from kinesica.gesture.character.skin import bind_pose
 from kinesica.gesture.character.source import is_standing, zero_pose
@@ -16,6 +17,7 @@ from kinesica.gesture.data.gltf_armature import Armature, vrm_bones
 
 STOOP = math.radians(55)  # the most by which a humanoid's trunk and legs are out of line
 LOPSIDED = 0.02  # arm lengths by which the two sides of a pose at ease differ, on average
+GLANCE = math.radians(5)  # by which a head at ease may be turned from how it was modelled
 
 
 def rig_at_ease(gltf: Gltf, armature: Armature, humanoid: Humanoid) -> Rig:
@@ -25,13 +27,15 @@ def rig_at_ease(gltf: Gltf, armature: Armature, humanoid: Humanoid) -> Rig:
     if mirrored and "leftToes" not in humanoid:  # toes would have shown it already
         humanoid = {b: humanoid.get(other_side(b), joint) for b, joint in humanoid.items()}
     rig = Rig(rest, humanoid)
-    if vrm_bones(gltf) or (is_standing(rig) and _lopsidedness(rig) < LOPSIDED):
+    if vrm_bones(gltf) or not (bound := bind_pose(gltf, armature, humanoid)):
         return rig
-    if bound := bind_pose(gltf, armature, humanoid["hips"]):
-        other = Rig(bound, humanoid)
-        if is_standing(other) and _lopsidedness(other) <= max(_lopsidedness(rig), LOPSIDED):
-            return other
-    return rig
+    hips, head = bound.pose()[1][0, [humanoid["hips"], anatomy_of(humanoid).head]]
+    looks_ahead = roma.rotmat_to_rotvec(hips.T @ head).norm() < GLANCE
+    if looks_ahead and is_standing(rig) and _lopsidedness(rig) < LOPSIDED:
+        return rig
+    other = Rig(bound, humanoid)
+    is_even = _lopsidedness(other) <= max(_lopsidedness(rig), LOPSIDED)
+    return other if is_standing(other) and is_even else rig
 
 
 def require_upright(rig: Rig) -> None:

@@ -18,6 +18,7 @@ from kinesica.gesture.data.gltf import Gltf, Json
 from kinesica.gesture.data.rotations import swing
 from kinesica.gesture.data.skeleton import HUMANOID, Skeleton, SkeletonJoint, forward_kinematics
 
+_APART = 0.25  # of a figure's size: a skeleton that stands further away is another's
 _EVEN = 1.01  # the most by which the axes of an even scale differ
 _VRM0_THUMB = {"ThumbProximal": "ThumbMetacarpal", "ThumbIntermediate": "ThumbProximal"}
 
@@ -56,6 +57,11 @@ class Nodes:
             line.append(int(self.parents[line[-1]]))
         return line[::-1]
 
+    def fork(self, nodes: Collection[int]) -> int:
+        """The last node that all of `nodes` are or descend from, which may be the scene."""
+        levels = zip(*map(self.lineage, nodes), strict=False)
+        return [-1, *(level[0] for level in levels if len(set(level)) == 1)][-1]
+
     def world(self) -> np.ndarray:
         """The matrices (nodes + 1, 4, 4) from each node's space to the scene's."""
         matrices = np.tile(np.eye(4), (len(self.scales), 1, 1))
@@ -80,10 +86,10 @@ class Armature:
     def __init__(self, gltf: Gltf, nodes: Nodes | None = None, named: Collection[str] = ()) -> None:
         self.nodes = nodes = nodes or Nodes(gltf)
         self.world = nodes.world()
-        mapped = vrm_bones(gltf)
+        mapped, places = vrm_bones(gltf), self.world[:, :3, 3]
         known = {*mapped.values(), *(n for n in nodes.order if nodes.names[n] in named)}
-        self.bones = _find_bones(gltf, nodes, known)
-        places, row = self.world[:, :3, 3], {node: j for j, node in enumerate(self.bones)}
+        self.bones = _find_bones(gltf, nodes, _one_figure(gltf, nodes, places, known))
+        row = {node: joint for joint, node in enumerate(self.bones)}
         joints = []
         for node in self.bones:
             parent = int(nodes.parents[node]) if joints else -1
@@ -167,10 +173,27 @@ def vrm_bones(gltf: Gltf) -> dict[str, int]:
     return mapped
 
 
-def _find_bones(gltf: Gltf, nodes: Nodes, known: set[int]) -> list[int]:
-    """The `known` and the skins' joints, what links them, and the bare nodes below them."""
+def _one_figure(gltf: Gltf, nodes: Nodes, places: np.ndarray, known: set[int]) -> set[int]:
+    """The `known` nodes, and the joints of the skins of their figure or else of the largest."""
+    skins = [skin["joints"] for skin in gltf.all("skins")]
+    if not skins:
+        return known
+    main = max(skins, key=lambda joints: (len(known.intersection(joints)), len(joints)))
+    forks = list(map(nodes.fork, skins))
+    top = next((node for node in nodes.lineage(main[0]) if node in forks), -1)
+    centre, size = places[main].mean(axis=0), np.ptp(places[main], axis=0).max()
+
+    def belongs(joints: list[int]) -> bool:
+        """Clothes may have an armature of their own, which stands where the body's does."""
+        aside = np.linalg.norm((places[joints].mean(axis=0) - centre)[::2])
+        return top in nodes.lineage(joints[0]) or bool(aside <= _APART * size)
+
+    return known.union(*filter(belongs, skins))
+
+
+def _find_bones(gltf: Gltf, nodes: Nodes, bones: set[int]) -> list[int]:
+    """`bones`, what links them, and the bare nodes below them."""
     items = gltf.all("nodes")
-    bones = known | {joint for skin in gltf.all("skins") for joint in skin["joints"]}
     # Without a skin, a figure is made of rigid parts, or is only an animation.
     bones = bones or {node for node in nodes.order if not nodes.children[node]}
     if not bones:
@@ -178,8 +201,8 @@ def _find_bones(gltf: Gltf, nodes: Nodes, known: set[int]) -> list[int]:
     lines = [nodes.lineage(bone) for bone in sorted(bones)]
     top = Counter(line[0] for line in lines).most_common(1)[0][0]
     lines = [line for line in lines if line[0] == top]
-    shared = sum(len(set(level)) == 1 for level in zip(*lines, strict=False))
-    linked = {node for line in lines for node in line[shared - 1 :]}
+    fork = nodes.fork([line[-1] for line in lines])
+    linked = {node for line in lines for node in line[line.index(fork) :]}
     for node in nodes.subtrees([top]):
         if nodes.parents[node] in bones and not items[node].keys() & {"mesh", "camera"}:
             bones.add(node)
