@@ -306,7 +306,7 @@ def test_parquet(read, monkeypatch):
     with pytest.raises(InputError, match="damaged Parquet"):
         read(content[:-20])
     monkeypatch.setattr(pd, "read_parquet", lambda file: __import__("no_engine"))
-    with pytest.raises(InputError, match=r"kinesica\[parquet]"):
+    with pytest.raises(InputError, match="pip install pyarrow"):
         read(content)
 
 
