@@ -1,11 +1,14 @@
 import json
+import os
 import struct
+import sys
 
 import pytest
 import torch
 
 import kinesica
 from kinesica import Cue, InputError, animate_lines
+from kinesica.gesture.animation import workers
 
 
 @pytest.fixture
@@ -89,3 +92,19 @@ def test_the_mannequin_does_not_replace_a_character(speaker, lines, tmp_path):
     for line, character in (("b.wav", me), ("b.wav", None), ("act 1/a.flac", None)):
         animate_lines(speaker, lines / line, out, character=character)
     assert animations(out) == ["a"]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux forks")
+@pytest.mark.filterwarnings("ignore:This DataLoader will create", "ignore:.*multi-threaded")
+def test_lines_that_are_shared_among_cores_come_out_the_same(speaker, lines, tmp_path, monkeypatch):
+    (lines / "a broken.wav").write_text("not sound")
+    monkeypatch.setattr(workers, "LEAST_SHARE", 1)
+    for cores in (1, 2):
+        monkeypatch.setattr(workers, "_cores", lambda cores=cores: cores)
+        with pytest.raises(InputError, match=r"Wrote 3 of 4 .*a broken.wav: not readable"):
+            animate_lines(speaker, lines, tmp_path / f"{cores}.glb", cues={"b": [Cue("nod", 1)]})
+    for name in animations(tmp_path / "1.glb"):
+        alone, shared = (kinesica.read_motion(tmp_path / f"{n}.glb", name) for n in (1, 2))
+        torch.testing.assert_close(shared.positions(), alone.positions(), atol=1e-4, rtol=0)
+    with workers.map_on_cores(lambda _: os.getpid(), [1, 2]) as processes:
+        assert len({*processes, os.getpid()}) == 3

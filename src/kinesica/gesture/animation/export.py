@@ -78,9 +78,12 @@ class Export:
                 f"character={self.output} and another output, or delete it first."
             )
 
-    def add(self, name: str, motion: Motion, speech: Path | None) -> None:
+    def moved(self, motion: Motion) -> Motion:
+        """The generator's `motion`, on the skeleton that is written."""
+        return self.character.retarget(motion, self.body) if self.character else motion
+
+    def add(self, name: str, moved: Motion, speech: Path | None) -> None:
         """Write the clip `name`, or keep it for `finish` if all go into one file."""
-        moved = self.character.retarget(motion, self.body) if self.character else motion
         if not self.is_folder:
             self._collected[name], self._speech = moved, speech
             return

@@ -1,7 +1,7 @@
 """A line of speech, or a folder of them, to files of animation."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -11,7 +11,9 @@ from kinesica.base.files import PathLike, refuse_overwrite, require_file
 from kinesica.base.progress import track
 from kinesica.gesture.animation.cues import Cue
 from kinesica.gesture.animation.export import Export
+from kinesica.gesture.animation.workers import map_on_cores
 from kinesica.gesture.data.audio import AUDIO_SUFFIXES, VIDEO_SUFFIXES
+from kinesica.gesture.data.motion import Motion
 from kinesica.gesture.data.pairing import find_files
 from kinesica.gesture.data.prosody import read_prosody
 from kinesica.gesture.model.controls import check_controls
@@ -19,6 +21,8 @@ from kinesica.gesture.model.generator import LONGEST_IDLE, Generator
 from kinesica.gesture.model.overlay import checked_cue
 
 IDLE = "idle"  # the name of the idle loop's clip
+
+_Performed = tuple[Motion, bool]  # a line's clip, and whether a voice was heard in it
 
 
 @dataclass
@@ -72,9 +76,7 @@ def animate_lines(
     several = in_folder or bool(lines and idle)
     cued = _by_line(cues, lines, in_folder)
     settle = several if settle is None else flag(settle, "settle")
-    check_controls({} if controls is None else controls)
-    if seed is not None:
-        whole_number(seed, "seed", least=0)
+    _check_direction(controls, seed, idle)
     if idle and IDLE in map(str.casefold, lines):
         raise InputError(f"{source} has a line named '{IDLE}', as the idle loop is: rename it.")
     directed = [checked_cue(cue) for each in cued.values() for cue in each]
@@ -89,30 +91,28 @@ def animate_lines(
     for cue in directed:
         cue.clip(generator.body)  # a mistyped cue must not cost its line
 
-    animated, faults = Animated(), []
+    animated = Animated()
     if idle:
-        loop = (
-            generator.idle()
-            if idle is True
-            else generator.idle(real_number(idle, "idle", least=1, most=LONGEST_IDLE))
-        )
-        export.add(IDLE, loop, None)
+        loop = generator.idle() if idle is True else generator.idle(idle)
+        export.add(IDLE, export.moved(loop), None)
         animated.seconds[IDLE] = loop.duration
-    for name, file in track(lines.items(), "Animating", len(lines)):
-        try:
-            prosody = read_prosody(file)
-            motion = generator.animate(
-                prosody, seed, settle=settle, controls=controls, cues=cued.get(name, ())
-            )
-            export.add(name, motion, file)
-        except InputError as fault:
-            if not in_folder:
-                raise
-            faults.append(str(fault) if str(file) in str(fault) else f"{file}: {fault}")
-            continue
-        animated.seconds[name] = motion.duration
-        if not prosody.any():
-            animated.silent.append(file)
+    pose = generator.idle_pose() if settle else False
+
+    def perform(name: str) -> _Performed:
+        prosody, own = read_prosody(lines[name]), cued.get(name, ())
+        motion = generator.animate(prosody, seed, settle=pose, controls=controls, cues=own)
+        return export.moved(motion), bool(prosody.any())
+
+    def write(name: str, moved: Motion, voiced: bool) -> None:
+        export.add(name, moved, lines[name])
+        animated.seconds[name] = moved.duration
+        animated.silent += [] if voiced else [lines[name]]
+
+    faults = []
+    if in_folder:
+        faults = _each_line(lines, perform, write)
+    elif source:
+        write(source.stem, *perform(source.stem))
     done = len(lines) - len(faults)
     if done or not faults:
         export.finish()
@@ -135,6 +135,43 @@ def find_lines(source: Path) -> dict[str, Path]:
     if not lines:
         raise InputError(f"{source} holds no speech: no file ends in {', '.join(AUDIO_SUFFIXES)}.")
     return dict(sorted(lines.items()))
+
+
+def _each_line(
+    lines: dict[str, Path],
+    perform: Callable[[str], _Performed],
+    write: Callable[[str, Motion, bool], None],
+) -> list[str]:
+    """Perform the `lines`, perhaps side by side, and write them in order. Returns their faults."""
+
+    def attempt(name: str) -> _Performed | str:
+        try:
+            return perform(name)
+        except (InputError, OSError) as fault:
+            return str(fault)
+
+    faults = {}
+    with map_on_cores(attempt, list(lines)) as results:
+        for result, name in zip(track(results, "Animating", len(lines)), lines, strict=True):
+            if isinstance(result, str):
+                faults[lines[name]] = result
+                continue
+            try:
+                write(name, *result)
+            except InputError as fault:
+                faults[lines[name]] = str(fault)
+    return [fault if str(file) in fault else f"{file}: {fault}" for file, fault in faults.items()]
+
+
+def _check_direction(
+    controls: Mapping[str, float] | None, seed: int | None, idle: bool | float | None
+) -> None:
+    """Refuse at once what would otherwise be refused for every line."""
+    check_controls({} if controls is None else controls)
+    if seed is not None:
+        whole_number(seed, "seed", least=0)
+    if idle and idle is not True:
+        real_number(idle, "idle", least=1, most=LONGEST_IDLE)
 
 
 def _by_line(

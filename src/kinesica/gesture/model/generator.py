@@ -70,7 +70,7 @@ class Generator(nn.Module):
         speech: PathLike | Audio | Tensor,
         seed: int | None = None,
         *,
-        settle: bool = False,
+        settle: bool | Motion = False,
         controls: Mapping[str, float] | None = None,
         cues: Iterable[Cued] = (),
     ) -> Motion:
@@ -81,7 +81,8 @@ class Generator(nn.Module):
             seed: Fixes the gestures. Another seed gives others for the same speech. By default it
                 comes from the speech, so that each line has gestures of its own.
             settle: Whether to start and end in the idle pose, and stay on its feet. The clip
-                outlasts the speech only if a cue needs the time to finish.
+                outlasts the speech only if a cue needs the time to finish. Giving `idle_pose()`
+                itself saves finding it again for each of many lines.
             controls: Added to the model's own, by name, such as {"energy": 0.5}.
             cues: Gestures to make at given times, such as [Cue("wave", 1.5)].
         """
@@ -96,13 +97,18 @@ class Generator(nn.Module):
             )
         require_prosody(speech)
         player = self._player(seed_of(speech) if seed is None else seed, controls)
-        overlay = Overlay(self._clearance, anchored=flag(settle, "settle"))
+        if not isinstance(settle, Motion) and flag(settle, "settle"):
+            settle = self.idle_pose()
+        overlay = Overlay(self._clearance, anchored=bool(settle))
         overlay.add_all(cues, len(speech) / FPS)
-        if not (settle and len(speech)):
+        if not (isinstance(settle, Motion) and len(speech)):
             return overlay(player.push(speech, last=True))
         speech = pad(speech, (0, 0, 0, max(overlay.end + 1 - len(speech), 0)))
-        idle = self._player(0).push(torch.zeros(1, FEATURES), last=True)
-        return overlay(settled(player.push(speech, last=True), idle, self._clearance))
+        return overlay(settled(player.push(speech, last=True), settle, self._clearance))
+
+    def idle_pose(self) -> Motion:
+        """The one frame in which every settled clip starts and ends."""
+        return self._player(0).push(torch.zeros(1, FEATURES), last=True)
 
     def idle(self, seconds: float = 8.0) -> Motion:
         """A loop of standing in silence, which starts and ends as every settled clip does.
