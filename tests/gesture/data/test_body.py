@@ -41,6 +41,16 @@ def test_landmarks_and_joints(motion):
     assert (body.shoulders, body.elbows, body.wrists) == ((6, 10), (7, 11), (8, 12))
 
 
+def test_long_hair_does_not_lose_the_head(motion):
+    skeleton, count = motion.skeleton, len(motion.skeleton)
+    head, chest = skeleton.index("Head"), skeleton.index("Chest")
+    added = [("Hair", head, (0, -70, -15)), ("Breast", chest, (0, 0, 10))]
+    joints = [replace(skeleton.joints[head], name=n, parent=p, offset=o) for n, p, o in added]
+    skeleton = Skeleton((*skeleton.joints, *joints))
+    rotations = motion.rotations[:1, [*range(count), head, head]]
+    assert find_body([Motion(skeleton, rotations, skeleton.offsets[None], 30)]).anatomy.head == head
+
+
 def test_names_are_not_needed(motion):
     assert find_body([anonymous(motion)]).anatomy == find_body([motion]).anatomy
 

@@ -156,7 +156,8 @@ class _Tree:
         necks = [child for child in children[chest] if child not in (arms[0][0], arms[1][0])]
         if not necks:
             return chest
-        neck = max(necks, key=lambda child: self.positions[self.chain(child)[-1]] @ up)
+        heights = self.positions @ up  # the end of the longest chain may be that of long hair
+        neck = max(necks, key=lambda child: heights[self.skeleton.subtree(child)].max())
         for joint in self.skeleton.subtree(neck):
             if _HEAD.search(self.skeleton.names[joint]):
                 return joint
