@@ -23,14 +23,15 @@ def model_path(source: PathLike) -> Path:
     """
     path = Path(source).expanduser()
     file = path / MODEL_FILE if path.is_dir() else path
-    if isinstance(source, str) and source in SHIPPED:
-        if not file.exists():
-            return SHIPPED[source]
-        if source == "pedestrians":  # it is also what a forecast takes when no model is named
+    if source == "speaker" and not file.is_file():
+        return SHIPPED["speaker"]
+    if source == "pedestrians":  # a forecast's default, which a run here must not take over
+        if (path / MODEL_FILE).exists():
             raise InputError(
                 f"'{source}' is both a run here and the model that ships: name ./{source} or "
-                f"{SHIPPED[source]}."
+                f"{SHIPPED['pedestrians']}."
             )
+        return SHIPPED["pedestrians"]
     if not file.exists():
         raise InputError(
             f"No model at {path}: name a finished run's folder, a model file, or one that ships, "

@@ -108,3 +108,10 @@ def test_lines_that_are_shared_among_cores_come_out_the_same(speaker, lines, tmp
         torch.testing.assert_close(shared.positions(), alone.positions(), atol=1e-4, rtol=0)
     with workers.map_on_cores(lambda _: os.getpid(), [1, 2]) as processes:
         assert len({*processes, os.getpid()}) == 3
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems refuse such a name")
+def test_a_line_whose_name_is_not_utf8_gets_its_page(speaker, lines, tmp_path):
+    speech = (lines / "b.wav").rename(lines / os.fsdecode(b"caf\xe9.wav"))
+    animate_lines(speaker, speech, tmp_path / "page.html")
+    assert "<h1>caf?</h1>" in (tmp_path / "page.html").read_text(encoding="utf-8")

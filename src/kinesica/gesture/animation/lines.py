@@ -182,7 +182,7 @@ def _by_line(
             raise InputError("Give the cues by line, such as {'hello': [cue]}.")
         return dict.fromkeys(lines, listed)
     names = {name + file.suffix: name for name, file in lines.items()} | {n: n for n in lines}
-    cued = defaultdict(list)
+    cued: dict[str, list[Cue]] = defaultdict(list)
     for name, each in cues.items():
         if name not in names:
             raise unknown("line", str(name), lines)

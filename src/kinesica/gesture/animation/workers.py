@@ -13,7 +13,8 @@ import torch
 from threadpoolctl import threadpool_limits
 from torch.utils.data import DataLoader
 
-Job, Result = TypeVar("Job"), TypeVar("Result")
+Job = TypeVar("Job")
+Result = TypeVar("Result")
 
 LEAST_SHARE = 8  # jobs for which a worker is worth starting
 MOST_WORKERS = 8  # which bounds the memory

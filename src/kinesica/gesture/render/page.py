@@ -44,7 +44,7 @@ def write_page(
         blocks=blocks_json(figure),
     )
     with atomic_write(path) as temporary:
-        page.dump(str(temporary), encoding="utf-8")
+        page.dump(str(temporary), encoding="utf-8", errors="replace")  # a title may be any bytes
 
 
 def _sound(audio: Audio | PathLike, seconds: float) -> bytes:
