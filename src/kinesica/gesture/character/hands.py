@@ -22,7 +22,7 @@ LEEWAY = math.radians(7)  # by which an arm may be turned only to give a hand ro
 ROOMY_ROUNDS = 2  # which make most of the room
 # How readily the shoulder, the elbow and the wrist turn. The elbow would bend the forearm far out
 # of line for a small gain, and the wrist gives way only once the leeway is used up.
-WEIGHTS = (1, 0.2, 12)
+WEIGHTS = (1, 0.2, 40)
 TOUCHING = (-0.04, 0.01, 0.01, 0.01, 0.003)  # the least room, as `Build.room`
 
 

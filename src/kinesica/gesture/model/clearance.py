@@ -19,6 +19,7 @@ DAMPING = 0.15  # metres per radian: an arm is not swung far for a point that it
 # The deeper a point, the more it leaves toward its own side and the front (left, forward, up).
 # By the nearest way alone, an arm would leap as it passed the middle of the trunk.
 EXITS = ((2.0, 3.0, 0.0), (-2.0, 3.0, 0.0))
+BALL_EXITS = ((3.0, 0.0, 1.0), (-3.0, 0.0, 1.0))  # left, up and forward: a thigh is near the side
 ROUNDS, TOLERANCE = 20, 0.002  # of pushes at most, and the depth that may be left
 
 
@@ -177,7 +178,7 @@ def _ball_contacts(balls: Tensor, points: Tensor, build: Build) -> tuple[Tensor,
     depth, deepest = (balls[:, None, None, :, 3] - gaps).max(-1)
     centres, radii = balls[frames, deepest].split(3, -1)
     deep = depth.relu()[..., None] / radii
-    way = normalize(points - centres, dim=-1) + deep * points.new_tensor(EXITS)[:, None, [0, 2, 1]]
+    way = normalize(points - centres, dim=-1) + deep * points.new_tensor(BALL_EXITS)[:, None]
     return depth + _room(build, depth), normalize(way, dim=-1)
 
 
