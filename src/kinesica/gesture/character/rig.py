@@ -114,7 +114,9 @@ class Rig:
         The rows of `axes` point left, up and forward in the motion's world.
         """
         places, orientations = (values[:, self.joints] for values in motion.pose())
-        return places @ axes.T, axes @ orientations @ self.frames
+        # As einsum, these are a few large products instead of one for each joint and frame.
+        turns = torch.einsum("fjab,jbc->fjac", orientations, self.frames)
+        return places @ axes.T, torch.einsum("ab,fjbc->fjac", axes, turns)
 
     def _limb(self, bones: list[str], along: Tensor, hinge: Tensor) -> None:
         """Set the turns of a limb that lies `along` an axis in the T-pose and bends on `hinge`."""

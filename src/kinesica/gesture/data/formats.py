@@ -1,13 +1,17 @@
 """Motion files, chosen by suffix. A new format is a reader, a writer and a line in `FORMATS`."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from kinesica.base.errors import InputError
 from kinesica.gesture.data.bvh import read_bvh, write_bvh
 from kinesica.gesture.data.motion_data import MotionData
 from kinesica.gesture.data.smplx import read_npz, write_npz
+
+if TYPE_CHECKING:
+    from kinesica.gesture.data.gltf import Gltf
 
 
 class MotionFormat(NamedTuple):
@@ -46,3 +50,26 @@ def motion_format(path: Path) -> MotionFormat:
     if path.suffix.lower() not in FORMATS:
         raise InputError(f"{path}: a motion file's name ends in one of {', '.join(FORMATS)}.")
     return FORMATS[path.suffix.lower()]
+
+
+def linked_data(path: Path) -> list[bytes]:
+    """What the motion file `path` may keep in other files, and its checksum must cover."""
+    gltf = _gltf_in(path)
+    return [bytes(gltf.binary_blob())] if gltf else []
+
+
+def is_unanimated(path: Path) -> bool:
+    """Whether `path` is a valid glTF file without any animation, such as a character."""
+    gltf = _gltf_in(path)
+    return gltf is not None and not gltf.all("animations")
+
+
+def _gltf_in(path: Path) -> "Gltf | None":
+    """None for another format, and for a damaged file, which `read_motion` reports."""
+    kind = FORMATS.get(path.suffix.lower())
+    if kind and kind.read is _read_gltf:
+        from kinesica.gesture.data.gltf import Gltf
+
+        with suppress(InputError):
+            return Gltf.read(path)
+    return None

@@ -7,7 +7,6 @@ import struct
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
-from copy import deepcopy
 from pathlib import Path
 from typing import Any, Self
 from urllib.parse import unquote, urlsplit
@@ -77,7 +76,7 @@ class Gltf(pygltflib.GLTF2):
         return gltf
 
     def copy(self) -> Self:
-        other = type(self)(deepcopy(self.tree))
+        other = type(self)(json.loads(json.dumps(self.tree)))  # much quicker than deepcopy
         other.folder = self.folder
         other.set_binary_blob(bytearray(self.binary_blob()))
         return other

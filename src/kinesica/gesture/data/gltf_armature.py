@@ -15,7 +15,7 @@ from torch.nn.functional import normalize
 
 from kinesica.base.errors import InputError
 from kinesica.gesture.data.gltf import Gltf, Json
-from kinesica.gesture.data.rotations import swing
+from kinesica.gesture.data.rotations import mapped, sandwich, swing
 from kinesica.gesture.data.skeleton import HUMANOID, Skeleton, SkeletonJoint, forward_kinematics
 
 _APART = 0.25  # of a figure's size: a skeleton that stands further away is another's
@@ -86,8 +86,8 @@ class Armature:
     def __init__(self, gltf: Gltf, nodes: Nodes | None = None, named: Collection[str] = ()) -> None:
         self.nodes = nodes = nodes or Nodes(gltf)
         self.world = nodes.world()
-        mapped, places = vrm_bones(gltf), self.world[:, :3, 3]
-        known = {*mapped.values(), *(n for n in nodes.order if nodes.names[n] in named)}
+        humanoid, places = vrm_bones(gltf), self.world[:, :3, 3]
+        known = {*humanoid.values(), *(n for n in nodes.order if nodes.names[n] in named)}
         self.bones = _find_bones(gltf, nodes, _one_figure(gltf, nodes, places, known))
         row = {node: joint for joint, node in enumerate(self.bones)}
         joints = []
@@ -96,7 +96,7 @@ class Armature:
             offset = tuple((places[node] - places[parent]).tolist())
             name = nodes.names[node]
             joints.append(SkeletonJoint(name, row.get(parent, -1), offset, slides=not joints))
-        pairs = [[bone, nodes.names[node]] for bone, node in mapped.items() if node in row]
+        pairs = [[bone, nodes.names[node]] for bone, node in humanoid.items() if node in row]
         self.skeleton = Skeleton(tuple(joints), {HUMANOID: pairs} if pairs else {})
 
         above = torch.from_numpy(self.world[nodes.parents, :3, :3])
@@ -117,9 +117,9 @@ class Armature:
         """
         axes = self._axes[nodes]
         after = roma.quat_conjugation(roma.quat_product(axes, self._rests[nodes]))
-        turned = _between(axes, rotations, after)
+        turned = mapped(sandwich(axes, after), rotations)
         if not self._is_stretched:
-            return turned, _mapped(self._stretches[nodes], translations)
+            return turned, mapped(self._stretches[nodes], translations)
         # A bone that turns under an uneven scale changes its length, so it has to slide.
         parents = [-1, *(nodes.index(self.nodes.parents[node]) for node in nodes[1:])]
         scales = rotations.new_tensor(self.nodes.scales[nodes])[:, None]
@@ -135,10 +135,10 @@ class Armature:
         after = roma.quat_product(axes, self._rests[self.bones])
         translations = translations.clone()
         translations[:, 0] -= translations.new_tensor(self.world[above, :3, 3])
-        turned = _between(roma.quat_conjugation(axes), rotations, after)
+        turned = mapped(sandwich(roma.quat_conjugation(axes), after), rotations)
         if self._is_stretched:
             self._aim(turned, rotations)
-        return turned, _mapped(self._shrinks[self.bones], translations)
+        return turned, mapped(self._shrinks[self.bones], translations)
 
     def _aim(self, turned: Tensor, rotations: Tensor) -> None:
         """Swing the nodes of `turned` to point as in `rotations`, despite an uneven scale."""
@@ -165,12 +165,12 @@ def vrm_bones(gltf: Gltf) -> dict[str, int]:
     for name in ("VRMC_vrm", "VRMC_vrm_animation"):
         if bones := extensions.get(name, {}).get("humanoid", {}).get("humanBones"):
             return {bone: entry["node"] for bone, entry in bones.items() if entry}
-    mapped = {}
+    nodes = {}
     for entry in extensions.get("VRM", {}).get("humanoid", {}).get("humanBones", []):
         part = entry["bone"].removeprefix("left").removeprefix("right")
         if entry.get("node", -1) >= 0:
-            mapped[entry["bone"].replace(part, _VRM0_THUMB.get(part, part))] = entry["node"]
-    return mapped
+            nodes[entry["bone"].replace(part, _VRM0_THUMB.get(part, part))] = entry["node"]
+    return nodes
 
 
 def _one_figure(gltf: Gltf, nodes: Nodes, places: np.ndarray, known: set[int]) -> set[int]:
@@ -238,16 +238,3 @@ def _transform(node: Json) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     if not 0 < np.linalg.norm(rotation) < np.inf:
         raise ValueError("a node's rotation is no rotation")
     return translation, rotation / np.linalg.norm(rotation), scale
-
-
-def _between(before: Tensor, rotations: Tensor, after: Tensor) -> Tensor:
-    """The products `before` `rotations` `after`, which are linear in `rotations`."""
-    basis = torch.eye(4, dtype=before.dtype)[:, None].expand(-1, len(before), -1)
-    images = roma.quat_product(
-        roma.quat_product(before.expand_as(basis), basis), after.expand_as(basis)
-    )
-    return _mapped(images.permute(1, 2, 0), rotations)
-
-
-def _mapped(matrices: Tensor, vectors: Tensor) -> Tensor:
-    return torch.einsum("jab,fjb->fja", matrices.to(vectors), vectors)

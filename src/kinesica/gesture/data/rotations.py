@@ -60,6 +60,18 @@ def turned(start: Tensor, rotvecs: Tensor) -> Tensor:
     return roma.quat_product(start, roma.rotvec_to_unitquat(rotvecs))
 
 
+def sandwich(before: Tensor, after: Tensor) -> Tensor:
+    """The matrices (joints, 4, 4) that take a quaternion q to `before` q `after`, for `mapped`."""
+    basis = torch.eye(4, dtype=before.dtype)[:, None].expand(-1, len(before), -1)
+    ends = before.expand_as(basis), after.expand_as(basis)
+    return roma.quat_product(roma.quat_product(ends[0], basis), ends[1]).permute(1, 2, 0)
+
+
+def mapped(matrices: Tensor, vectors: Tensor) -> Tensor:
+    """`vectors` (frames, joints, n), each multiplied by its joint's matrix (joints, n, n)."""
+    return torch.einsum("jab,fjb->fja", matrices.to(vectors), vectors)
+
+
 def slerp(start: Tensor, end: Tensor, share: Tensor) -> Tensor:
     """The rotations (..., 4) a `share` (..., 1) of the shortest way from `start` to `end`."""
     return turned(start, share * rotvecs_between(start, end))
