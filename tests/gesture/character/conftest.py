@@ -278,6 +278,17 @@ class Glb:
         path.write_bytes(struct.pack("<4sII", b"glTF", 2, 12 + len(chunks)) + chunks)
         return path
 
+    def index(self, name):
+        return [node["name"] for node in self.tree["nodes"]].index(name)
+
+    def hang(self, parent, *links):
+        """Add a chain of (name, step) as the first child of `parent`, outside the skin."""
+        nodes, above = self.tree["nodes"], self.index(parent)
+        for name, step in links:
+            nodes[above]["children"] = [len(nodes), *nodes[above].get("children", [])]
+            above = len(nodes)
+            nodes.append({"name": name, "translation": np.asarray(step, float).tolist()})
+
     def floats(self, index):
         accessor = self.tree["accessors"][index]
         view = self.tree["bufferViews"][accessor["bufferView"]]

@@ -60,6 +60,62 @@ def test_rigifys_controls_are_passed_over_for_the_bones_that_deform(figure, glb,
     assert all(name.startswith("DEF-") for name in found(character).values())
 
 
+def read_with(made, glb, folder, change):
+    file = glb(*made.gltf())
+    change(file)
+    return found(read_character(file.write(folder / "me.glb")))
+
+
+def all_found(made, bones):
+    return all(bones.get(bone) == made.name(key) for bone, key in EXPECTED.items())
+
+
+@pytest.mark.parametrize("style", ["mixamo", "numbered"])
+def test_controls_with_the_names_of_bones_are_passed_over(figure, glb, tmp_path, style):
+    made = figure(style=style)
+
+    def add_controls(file):
+        for side, x in (("L", 1), ("R", -1)):
+            for name in ("Wrist", "Elbow", "Clavicle", "Knee", "Ankle", "Ball"):
+                file.hang(made.name("root"), (f"{name}.{side}", [0.3 * x, 0.1 * len(name), 0.4]))
+        file.hang(made.name("root"), ("head", [0, 1.6, 1]))
+
+    assert all_found(made, read_with(made, glb, tmp_path, add_controls))
+
+
+def test_wings_and_leg_twists_do_not_mislead_the_search_by_shape(figure, glb, tmp_path):
+    made = figure(style="anonymous", droop=40)
+
+    def add_helpers(file):
+        nodes = file.tree["nodes"]
+        for side, x in (("left", 1), ("right", -1)):
+            wing = ((f"Bone.{x}.{n}", [0.35 * x, 0, -0.1]) for n in range(4))
+            file.hang(made.name("spine2"), *wing)
+            knee = file.index(made.name(f"{side}LowerLeg"))
+            half = nodes[knee]["translation"] = [v / 2 for v in nodes[knee]["translation"]]
+            file.hang(made.name(f"{side}UpperLeg"), (f"Bone.{x}", half))
+            nodes[file.index(made.name(f"{side}UpperLeg"))]["children"].remove(knee)
+            nodes[-1]["children"] = [knee]
+
+    assert all_found(made, read_with(made, glb, tmp_path, add_helpers))
+
+
+def test_japanese_names_are_read(figure, glb, tmp_path):
+    made = figure(style="anonymous", twists="between", fingers=False)
+    parts = {"Shoulder": "肩", "UpperArm": "腕", "LowerArm": "ひじ", "Hand": "手首"}
+    parts |= {"UpperLeg": "足", "LowerLeg": "ひざ", "Foot": "足首", "Toes": "つま先"}
+    sides = {"left": "左", "right": "右"}
+    names = {side + part: sides[side] + word for side in sides for part, word in parts.items()}
+
+    def rename(file):
+        for key, name in names.items():
+            file.tree["nodes"][file.index(made.name(key))]["name"] = name
+        for x in (1, -1):  # plaits, which are longer than the arms
+            file.hang(made.name("head"), *((f"髪{x}{n}", [0.05 * x, -0.3, 0]) for n in range(4)))
+
+    assert read_with(made, glb, tmp_path, rename).items() >= names.items()
+
+
 def test_named_bones_overrule_the_search(figure, tmp_path):
     made = figure(style="anonymous", twists="between")
     named = {"leftLowerArm": made.name("leftLowerArmTwist"), "chest": made.name("spine2")}

@@ -6,6 +6,7 @@ import roma
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.spatial.transform import Rotation
 
 from kinesica import InputError, read_character, read_motion
 from kinesica.gesture.character.retarget import retarget
@@ -36,14 +37,24 @@ KINDS = st.fixed_dictionaries(
 
 
 @pytest.fixture(scope="module")
-def perform(figure, glb, line, tmp_path_factory):
-    """The world matrices of each bone, by key, of a made-up character that is given a motion."""
+def play(glb, line, tmp_path_factory):
+    """The world matrices of each node, by name, of a file that is given a motion."""
     folder = tmp_path_factory.mktemp("performed")
 
-    def run(made, motion=line.motion, body=line.body):
-        character = read_character(made.write(folder / "me.glb"))
+    def run(file, motion=line.motion, body=line.body):
+        character = read_character(file.write(folder / "me.glb"))
         character.save(folder / "out.glb", character.retarget(motion, body))
-        world = glb.read(folder / "out.glb").play()
+        return glb.read(folder / "out.glb").play()
+
+    return run
+
+
+@pytest.fixture(scope="module")
+def perform(play):
+    """The same for a made-up character's bones, by key."""
+
+    def run(made, *source):
+        world = play(made, *source)
         return {key: world[made.name(key)] for key in made.bones()}
 
     return run
@@ -83,6 +94,67 @@ def test_one_body_moves_alike_however_it_is_rigged(figure, perform, kind):
     plain, other = perform(figure()), perform(figure(**kind))
     for key in plain:
         np.testing.assert_allclose(other[key][:, :3, 3], plain[key][:, :3, 3], atol=0.006)
+
+
+@pytest.mark.parametrize(
+    "turns",
+    [
+        {"hips": [-88, 0, 0], "leftLowerLeg": [60, 0, 0]},
+        {"leftUpperLeg": [-90, 0, 0], "rightUpperLeg": [-90, 0, 0]},
+        {"head": [20, 40, 0]},
+    ],
+    ids=["fallen", "sitting", "looking aside"],
+)
+def test_a_file_saved_in_mid_animation_stands_as_it_was_bound(figure, glb, play, perform, turns):
+    made = figure()
+    file, heading = glb(*made.gltf()), Rotation.from_euler("y", 37, degrees=True)
+    nodes = file.tree["nodes"]
+    for key, turn in turns.items():
+        quaternion = Rotation.from_rotvec(turn, degrees=True).as_quat()
+        nodes[file.index(made.name(key))]["rotation"] = quaternion.tolist()
+    nodes[file.index("Scale")] |= {"rotation": heading.as_quat().tolist(), "translation": [5, 1, 0]}
+    world = play(file)
+    for key, plain in perform(made).items():
+        placed = np.linalg.inv(world["Scale"]) @ world[made.name(key)]
+        np.testing.assert_allclose(placed, plain, atol=1e-3)
+
+
+def test_ik_targets_and_second_legs_move_with_the_bones_that_they_double(figure, glb, play):
+    made = figure()
+    file, places = glb(*made.gltf()), {key: place for key, (_, place) in made.bones().items()}
+    leg = ["hips", "leftUpperLeg", "leftLowerLeg", "leftFoot"]
+    steps = np.diff([places[key] for key in leg], axis=0)
+    file.hang(made.name("hips"), *zip([f"{key}D" for key in leg[1:]], steps, strict=True))
+    file.hang(made.name("root"), ("ik_root", [0, 0, 0]), ("rightHandD", places["rightHand"]))
+    world = play(file)
+    for key in (*leg[1:], "rightHand"):
+        np.testing.assert_allclose(world[f"{key}D"], world[made.name(key)], atol=1e-4)
+
+
+@pytest.mark.parametrize("one_skin", [False, True])
+def test_a_second_figure_in_the_file_is_left_alone(figure, glb, line, tmp_path, one_skin):
+    file = glb(*figure().gltf())
+    nodes, skins, meshes = (file.tree[kind] for kind in ("nodes", "skins", "meshes"))
+    top, count = file.index("Scale"), len(nodes)
+    for node in nodes[:count]:
+        children = [child + count for child in node.get("children", [])]
+        nodes.append(node | {"name": f"Bob:{node['name']}", "children": children})
+    nodes[top + count]["translation"], nodes[-1]["skin"] = [1.5, 0, 0], 1
+    skins.append(skins[0] | {"joints": [joint + count for joint in skins[0]["joints"]]})
+    if one_skin:  # and every joint of it is taken to move some of a compressed mesh
+        skins[:] = [{"joints": skins[0]["joints"] + skins[1]["joints"]}] * 2
+        del file.tree["accessors"][meshes[0]["primitives"][0]["attributes"]["JOINTS_0"]][
+            "bufferView"
+        ]
+    nodes.append({"name": "RootNode", "children": [top, top + count]})
+    file.tree["scenes"][0]["nodes"] = [len(nodes) - 1]
+    choices = {False: None} if one_skin else {False: None, True: {"hips": "Bob:mixamorig:Hips"}}
+    for is_bob, bones in choices.items():
+        character = read_character(file.write(tmp_path / "two.glb"), bones)
+        character.save(tmp_path / "out.glb", character.retarget(line.motion, line.body))
+        channels = glb.read(tmp_path / "out.glb").tree["animations"][0]["channels"]
+        assert {channel["target"]["node"] >= count for channel in channels} == {is_bob}
+        assert read_motion(tmp_path / "out.glb").skeleton.names == character.skeleton.names
 
 
 def test_palms_fingers_and_head_turn_as_the_sources_do(figure, perform, line):
@@ -195,6 +267,11 @@ def test_a_source_without_legs_or_fingers_leaves_them_at_ease(figure, perform, l
     np.testing.assert_allclose(world["leftToes"][-1, :3, 3], made.bones()["leftToes"][1], atol=1e-4)
     curls = degrees(world["leftIndex1"][:, :3, :3], world["leftHand"][:, :3, :3])
     assert 20 < curls.min() <= curls.max() < 50
+
+
+def test_a_character_without_legs_keeps_its_hips_still(figure, perform):
+    world = perform(figure(legs=False))
+    assert np.ptp(world["hips"], axis=0).max() < 1e-5 < np.ptp(world["spine0"], axis=0).max()
 
 
 def test_a_clip_moves_onto_a_speakers_skeleton(character, line):

@@ -8,7 +8,9 @@ from scipy.interpolate import CubicHermiteSpline
 from scipy.spatial.transform import Rotation
 
 from kinesica import InputError, read_dataset, read_motion
+from kinesica.gesture.data.pairing import pair_files
 from kinesica.gesture.data.synthetic import synthetic_take
+from kinesica.gesture.data.take import read_take
 
 TYPES = {"f4": 5126, "i2": 5122, "i1": 5120}
 
@@ -124,6 +126,25 @@ def test_glb_takes_are_the_takes_that_were_saved(tmp_path):
         taken.positions(), motion[: len(taken)].positions(), atol=1e-3, rtol=0
     )
     assert [dataset.body.names[row] for row in dataset.body.wrists] == ["LeftHand", "RightHand"]
+
+
+def test_a_take_is_read_again_when_its_bin_changes(tmp_path):
+    synthetic_take(2, seed=0)[0].save(tmp_path / "a.wav")
+    file = write(tmp_path / "a.gltf", (1, "rotation", [0, 2], turns(0, 0), "LINEAR"))
+    tree = json.loads(file.read_text())
+    tree["buffers"][1]["uri"] = "a.bin"
+    file.write_text(json.dumps(tree))
+    for angle in (10, 20):
+        turns(angle, angle).astype("f4").tofile(tmp_path / "a.bin")
+        take = read_take("a", file, tmp_path / "a.wav")
+        assert tip_angles(take.motion)[0] == pytest.approx(angle, abs=1e-3)
+
+
+def test_a_character_among_takes_is_no_take_even_with_a_voice(tmp_path):
+    for name in ("a.bvh", "a.wav", "me.wav"):
+        (tmp_path / name).touch()
+    write(tmp_path / "me.gltf")
+    assert pair_files(tmp_path, soundless=True) == [(tmp_path / "a.bvh", tmp_path / "a.wav")]
 
 
 def test_a_true_frame_rate_replaces_the_files(tmp_path):

@@ -1,6 +1,7 @@
 """Finding the humanoid bones of a skeleton: as they are given, by name, or by the tree's shape."""
 
 import math
+from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from itertools import pairwise, product
@@ -33,6 +34,7 @@ _FACE = ("leftEye", "rightEye", "jaw")
 _PELVIS_REACH = 0.45  # of a leg's length: a joint further from the hip joints is not the pelvis
 _STRAIGHT = 0.2  # radians by which an elbow may be bent either way
 _KNUCKLE = 0.6  # a joint nearer to the wrist than this share of the next one is inside the palm
+_HAND = 0.25  # the most of a skeleton's size that a hand spans
 _UNEVEN = 2  # the most by which one bone of a limb is longer than the other
 _IN_LINE = math.cos(math.radians(12))  # two bones that bend less may be halves of one
 _NO_ARMS = "no two arms were found that have a shoulder, an elbow and a wrist"
@@ -242,9 +244,7 @@ class _Search:
         return [] if head == chest else [head]
 
     def _limbs_by_shape(self) -> None:
-        anatomy = self._anatomy()
-        if not self._has(both("Hand")):
-            anatomy = self._anatomy(self._hands_near(anatomy))
+        anatomy = self._anatomy(None if self._has(both("Hand")) else self._wrists_by_shape())
         for part, pair in zip(
             ARM, (anatomy.shoulders, anatomy.elbows, anatomy.wrists), strict=True
         ):
@@ -275,20 +275,31 @@ class _Search:
         between = line[line.index(hip) + 1 : -1]
         return hip, min(between, key=lambda joint: np.linalg.norm(places[joint] - middle)), ankle
 
-    def _hands_near(self, guess: Anatomy) -> list[int]:
-        """The left and the right wrist: where fingers part, if they do, and else as in `guess`."""
-        skeleton, wrists = self.skeleton, list(guess.wrists)
-        for side, shoulder in enumerate(guess.shoulders):
-            arm = skeleton.subtree(shoulder)
-            fingers = [sum(bool(skeleton.children[c]) for c in skeleton.children[j]) for j in arm]
-            if max(fingers) >= 3:
-                wrists[side] = arm[np.argmax(fingers)]
+    def _wrists_by_shape(self) -> list[int]:
+        """The left and the right one. Without fingers, the longest upper limbs are the arms."""
+        guess = self._anatomy()
+        wrists = self._wrists_with_fingers() or guess.wrists
+        left = body_axes(guess, self.places)[0]
         # Straight arms do not show where the front is, so it is taken to be +z, as in glTF.
         arms = self.places[[guess.shoulders, guess.elbows, guess.wrists]]
         bends = np.diff(unit(np.diff(arms, axis=0)), axis=0)
-        if np.abs(bends).max() < _STRAIGHT and not self.names.has_sides:
-            wrists.sort(key=lambda wrist: -self.places[wrist, 0])
-        return wrists
+        if np.abs(bends).max() < _STRAIGHT and not self.names.has_sides and abs(left[0]) > 0.5:
+            left = np.eye(3)[0]
+        return sorted(wrists, key=lambda wrist: -self.places[wrist] @ left)
+
+    def _wrists_with_fingers(self) -> tuple[int, ...]:
+        """Two like joints at which fingers part, which tell arms from wings, capes and plaits."""
+        skeleton, places = self.skeleton, self.places
+        most = _HAND * np.ptp(places, axis=0).max()
+        hands = defaultdict(list)
+        for joint, children in enumerate(skeleton.children):
+            if (fingers := sum(bool(skeleton.children[child]) for child in children)) >= 3:
+                below = skeleton.subtree(joint)
+                if np.linalg.norm(places[below] - places[joint], axis=1).max() < most:
+                    hands[len(skeleton.lineage(joint)), fingers].append(joint)
+        # Toes part too, but nearer to the root.
+        pairs = [tuple(joints) for _, joints in sorted(hands.items()) if len(joints) == 2]
+        return max(pairs, key=self._common, default=())
 
     def _anatomy(self, wrists: list[int] | None = None) -> Anatomy:
         wrists = wrists or [self.found[bone] for bone in both("Hand") if bone in self.found]
@@ -329,7 +340,11 @@ class _Search:
         return all(bone in self.found for bone in bones)
 
     def _fork(self, bones: list[str]) -> int:
-        return max(set.intersection(*(set(self.skeleton.lineage(self.found[b])) for b in bones)))
+        return self._common([self.found[bone] for bone in bones])
+
+    def _common(self, joints: Sequence[int]) -> int:
+        """The last joint that all of `joints` descend from."""
+        return max(set.intersection(*(set(self.skeleton.lineage(joint)) for joint in joints)))
 
     def _mean(self, bones: list[str]) -> np.ndarray:
         return self.places[[self.found[bone] for bone in bones]].mean(axis=0)

@@ -42,7 +42,9 @@ class Joints:
         self.twisting = self._find_twisting()
         # These do not inherit a twist bone's turn, as a bracelet does.
         self._own_twist = {
-            above for joint in (*rig.joints, *self.twisting) for above in rig.skeleton.lineage(joint)
+            above
+            for joint in (*rig.joints, *self.twisting)
+            for above in rig.skeleton.lineage(joint)
         }
 
         # A joint slides if its parent does not move with the bone that it should hang from.

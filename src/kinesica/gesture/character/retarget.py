@@ -82,16 +82,12 @@ class _Transfer:
         self.rig = rig = joints.rig
         self.rows, self.relaxed = _partners(rig, source.rig)
         self.blended, self.others, self.shares = _along_spine(rig, source.rig, self.rows)
-        # Without legs to copy, the character stands as it was made, and moves from the waist up.
-        self.still = []
-        if not source.rig.has_legs:
-            self.still = [
-                row for row, bone in enumerate(rig.bones) if bone.endswith((*LEG, "Toes"))
-            ]
-            self.still += [0] if rig.top else []
-        self.planting = None
+        self.still, self.planting = [], None
         if rig.has_legs and source.rig.has_legs:
             self.planting = Planting(source, rig, hands.body)
+        else:  # the character stands as it was made, and moves from the waist up
+            legs = [row for row, bone in enumerate(rig.bones) if bone.endswith((*LEG, "Toes"))]
+            self.still = [0, *legs] if rig.top else legs
 
     @torch.inference_mode()
     def __call__(self, motion: Motion) -> tuple[Tensor, Tensor]:

@@ -40,7 +40,7 @@ def read_gltf(path: Path, animation: str | int | None = None) -> MotionData:
         for (node, kind), curve in curves.items():
             if kind == "scale":  # a motion has none, so it stays as it starts
                 nodes.scales[node] = _sample(curve, np.zeros(1))[0].numpy()
-        armature = Armature(gltf, nodes)
+        armature = Armature(gltf, nodes, animated={node for node, _ in curves})
     carriers = nodes.lineage(armature.bones[0])[:-1]
     moved = [*carriers, *armature.bones]
     curves = {key: curve for key, curve in curves.items() if key[0] in moved}

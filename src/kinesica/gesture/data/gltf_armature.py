@@ -75,20 +75,28 @@ class Nodes:
 
 
 class Armature:
-    """The largest tree of bones in `gltf`. Joint j of `skeleton` is node `bones[j]`.
+    """The bones of one figure in `gltf`. Joint j of `skeleton` is node `bones[j]`.
 
     Args:
         gltf: The file.
         nodes: Its nodes, if they are at hand.
         named: Names of nodes that are bones, whether or not a skin uses them.
+        animated: Nodes that are moved. Of several figures, they or the `named` choose one.
     """
 
-    def __init__(self, gltf: Gltf, nodes: Nodes | None = None, named: Collection[str] = ()) -> None:
+    def __init__(
+        self,
+        gltf: Gltf,
+        nodes: Nodes | None = None,
+        named: Collection[str] = (),
+        animated: Collection[int] = (),
+    ) -> None:
         self.nodes = nodes = nodes or Nodes(gltf)
         self.world = nodes.world()
         humanoid, places = vrm_bones(gltf), self.world[:, :3, 3]
         known = {*humanoid.values(), *(n for n in nodes.order if nodes.names[n] in named)}
-        self.bones = _find_bones(gltf, nodes, _one_figure(gltf, nodes, places, known))
+        skinned = _one_figure(gltf, nodes, places, known.union(animated))
+        self.bones = _find_bones(gltf, nodes, known | skinned)
         row = {node: joint for joint, node in enumerate(self.bones)}
         joints = []
         for node in self.bones:
@@ -173,12 +181,12 @@ def vrm_bones(gltf: Gltf) -> dict[str, int]:
     return nodes
 
 
-def _one_figure(gltf: Gltf, nodes: Nodes, places: np.ndarray, known: set[int]) -> set[int]:
-    """The `known` nodes, and the joints of the skins of their figure or else of the largest."""
+def _one_figure(gltf: Gltf, nodes: Nodes, places: np.ndarray, wanted: set[int]) -> set[int]:
+    """The joints in the skins of the figure that has the `wanted` nodes, or else of the largest."""
     skins = [skin["joints"] for skin in gltf.all("skins")]
     if not skins:
-        return known
-    main = max(skins, key=lambda joints: (len(known.intersection(joints)), len(joints)))
+        return set()
+    main = max(skins, key=lambda joints: (len(wanted.intersection(joints)), len(joints)))
     forks = list(map(nodes.fork, skins))
     top = next((node for node in nodes.lineage(main[0]) if node in forks), -1)
     centre, size = places[main].mean(axis=0), np.ptp(places[main], axis=0).max()
@@ -188,7 +196,7 @@ def _one_figure(gltf: Gltf, nodes: Nodes, places: np.ndarray, known: set[int]) -
         aside = np.linalg.norm((places[joints].mean(axis=0) - centre)[::2])
         return top in nodes.lineage(joints[0]) or bool(aside <= _APART * size)
 
-    return known.union(*filter(belongs, skins))
+    return {joint for joints in filter(belongs, skins) for joint in joints}
 
 
 def _find_bones(gltf: Gltf, nodes: Nodes, bones: set[int]) -> list[int]:

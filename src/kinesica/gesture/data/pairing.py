@@ -10,7 +10,7 @@ from kinesica.base.errors import ArgumentError, InputError
 from kinesica.base.outputs import MANIFEST, is_output
 from kinesica.gesture.data.audio import EDITOR_SUFFIXES, RECORDER_SUFFIXES, VIDEO_SUFFIXES
 from kinesica.gesture.data.decoding import lacks_sound
-from kinesica.gesture.data.formats import FORMATS
+from kinesica.gesture.data.formats import FORMATS, is_unanimated
 from kinesica.gesture.data.smplx import is_body_shape
 
 _CAPTURE_SUFFIXES = (".bvh", ".npz")  # the other formats may hold only a character
@@ -111,7 +111,7 @@ def _motion_among(files: list[Path], spoken: Collection[str]) -> list[Path]:
     scenes = _ending(files, FORMATS.keys() - _CAPTURE_SUFFIXES)
     if captures:
         scenes = [file for file in scenes if _name(file) in spoken and _name(file) not in names]
-    return sorted([*captures, *scenes])
+    return sorted([*captures, *(file for file in scenes if not is_unanimated(file))])
 
 
 def _ending(files: Iterable[Path], suffixes: Collection[str]) -> list[Path]:

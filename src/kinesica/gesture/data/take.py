@@ -19,6 +19,7 @@ from torch import Tensor
 from kinesica.base.errors import ArgumentError
 from kinesica.base.files import atomic_write, cache_folder, checksum
 from kinesica.gesture.data.audio import Audio, read_audio
+from kinesica.gesture.data.formats import linked_data
 from kinesica.gesture.data.motion import Motion, read_motion
 from kinesica.gesture.data.prosody import FEATURES, FPS, prosody_of, read_prosody
 from kinesica.gesture.data.skeleton import Skeleton
@@ -87,12 +88,13 @@ def read_take(
     Motion without a `speech_file` gets a synthetic voice that has nothing to do with it.
     """
     stated = [] if fps is None else [repr(float(fps)).encode()]
+    linked = linked_data(motion_file)
     if speech_file is None:
         motion = read_motion(motion_file, fps=fps).resample(FPS)
-        digest = checksum(motion_file, *stated)
+        digest = checksum(motion_file, *linked, *stated)
         script = compose(motion.duration, np.random.default_rng(int(digest[:8], 16)))
         return Take(name, motion, torch.zeros(len(motion), FEATURES), None, digest).voiced(script)
-    digest = checksum(motion_file, speech_file, *stated)
+    digest = checksum(motion_file, speech_file, *linked, *stated)
     motion, prosody, rate = _features(motion_file, speech_file, fps, digest)
     shorter, longer = sorted([len(motion), len(prosody)])
     lengths = f"{motion.duration:.1f} s of motion and {len(prosody) / FPS:.1f} s of speech"
