@@ -20,17 +20,22 @@ _SECOND, _EPOCH = np.timedelta64(1, "s"), np.datetime64(0, "s")
 
 def as_array(values: ArrayLike, name: str, *shapes: tuple[int | str, ...]) -> Tensor:
     """`values` as a float64 tensor of one of `shapes`, in which a word stands for any size."""
+    return torch.from_numpy(as_ndarray(values, name, *shapes))
+
+
+def as_ndarray(values: ArrayLike, name: str, *shapes: tuple[int | str, ...]) -> np.ndarray:
+    """`as_array` in NumPy. The result is a copy."""
     try:
         given = _numpy(values)
         if given.dtype.kind in "mM":  # NumPy would cast these to counts of some unit of time
             raise TypeError(given.dtype)
-        array = torch.from_numpy(np.ma.filled(given.astype(np.float64, order="C"), np.nan))
+        array = np.asarray(np.ma.filled(given.astype(np.float64, order="C"), np.nan))
     except (TypeError, ValueError) as error:
         raise InputError(f"{name} must be an array of numbers, with NaN for gaps.") from error
     if not any(_fits(array.shape, shape) for shape in shapes):
         wanted = " or ".join(str(shape).replace("'", "") for shape in shapes)
-        raise InputError(f"{name} must have the shape {wanted}, not {tuple(array.shape)}.")
-    if array.isinf().any():
+        raise InputError(f"{name} must have the shape {wanted}, not {array.shape}.")
+    if np.isinf(array).any():
         raise InputError(f"{name} holds an infinite value: use NaN for what is unknown.")
     return array
 
@@ -89,7 +94,7 @@ def _numpy(values: Any) -> np.ndarray:
     return np.asanyarray(values.detach().cpu() if isinstance(values, Tensor) else values)
 
 
-def _fits(actual: torch.Size, wanted: tuple[int | str, ...]) -> bool:
+def _fits(actual: tuple[int, ...], wanted: tuple[int | str, ...]) -> bool:
     return len(actual) == len(wanted) and all(
         isinstance(size, str) or size == found for found, size in zip(actual, wanted, strict=True)
     )

@@ -27,6 +27,9 @@ def without_jumps(points: ndarray, times: ndarray, steps: int) -> ndarray:
     A jump that the track does not return from is an id that has passed to another person, so
     everything before it goes.
     """
+    velocity = (points[:, 1:] - points[:, :-1]) / (times[:, 1:] - times[:, :-1])[..., None]
+    if (abs(velocity[:, 1:] - velocity[:, :-1]) < _SWERVE / 2).all():  # a quick test, and enough
+        return points
     jumps, rows = _jumps(points, times, steps)
     if not jumps.any():
         return points

@@ -1,10 +1,13 @@
 """A forecast: a distribution over everyone's future path, and the ways to read it."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
+import numpy as np
 import torch
+from numpy import ndarray
 from numpy.typing import ArrayLike
 from torch import Tensor
 
@@ -13,6 +16,7 @@ from kinesica.crowd.model.conversion import as_array
 from kinesica.crowd.model.inputs import LocalFrame
 from kinesica.crowd.model.mixture import GaussianMixture, Prediction
 from kinesica.crowd.model.neighbours import avoid_collisions
+from kinesica.crowd.model.parts import divided, in_parts, joined
 
 _LEVEL_SAMPLES = 99  # with the point itself, levels fall evenly on a hundred ranks
 _LEAST_SAMPLES, _SAMPLES_EACH = 400, 20  # that are clustered: in all, and for each representative
@@ -93,9 +97,13 @@ class Forecast:
             n: how many for each agent.
             seed: gives the same paths at each call. Without it, each call draws new ones.
         """
-        generator = self._generator if seed is None else _seeded(seed)
-        paths = self.mixture.sample(whole_number(n, "n"), generator)
-        return self.frame.to_world(paths).transpose(0, 1)
+        return joined(self.sample_parts(n, seed), len(self)).transpose(0, 1)
+
+    def sample_parts(self, n: int, seed: int | None = None) -> Iterator[Tensor]:
+        """The paths of `sample`, a few agents at a time, each part as (agents, n, horizon, 2)."""
+        generator, n = self._generator if seed is None else _seeded(seed), whole_number(n, "n")
+        parts = divided(self.mixture.size_of_draws(n), self.mixture, self.frame)
+        return (frame.to_world(mixture.sample(n, generator)) for mixture, frame in parts)
 
     def representatives(self, k: int) -> Tensor:
         """`k` paths (k, agents, horizon, 2) that cover what may happen, the likeliest first."""
@@ -103,20 +111,30 @@ class Forecast:
 
     def weighted_representatives(self, k: int) -> tuple[Tensor, Tensor]:
         """The representatives, and the probability (k, agents) that each proves the closest."""
-        if self.prediction.log_shares.shape[1] == whole_number(k, "k"):
-            paths, shares = self.prediction.paths[:, 1:], self.prediction.log_shares.exp()
-        else:
-            count = max(_LEAST_SAMPLES, _SAMPLES_EACH * k)
-            paths, shares = _k_means(self.mixture.sample(count, _seeded(self.seed)), k)
-        shares, order = shares.double().sort(descending=True, stable=True)
-        paths = paths[torch.arange(len(self))[:, None], order]
-        return self.frame.to_world(paths).transpose(0, 1), shares.T
+        paths, shares = joined(self.representative_parts(k), len(self))
+        return paths.transpose(0, 1), shares.T
+
+    def representative_parts(self, k: int) -> Iterator[tuple[Tensor, Tensor]]:
+        """`weighted_representatives`, a few agents at a time, and with those on the first axis."""
+        log_shares, k = self.prediction.log_shares, whole_number(k, "k")
+        if log_shares.shape[1] == k:
+            given = self.prediction.paths.numpy()[:, 1:], np.exp(log_shares.numpy()), self.frame
+            return (_ranked(*part) for part in divided(6 * k * len(self.times), *given))
+        count, generator = max(_LEAST_SAMPLES, _SAMPLES_EACH * k), _seeded(self.seed)
+        parts = divided(self.mixture.size_of_draws(count), self.mixture, self.frame)
+        return (_ranked(*_k_means(one.sample(count, generator), k), frame) for one, frame in parts)
 
     def log_density(self, points: ArrayLike) -> Tensor:
         """The log density (..., agents, horizon) of each of `points` (..., agents, horizon, 2)."""
         points = as_array(points, "points", self.path.shape, ("n", *self.path.shape))
-        area = torch.tensor(self.frame.length**2, dtype=torch.float64)
-        return self.mixture.log_density(self.frame.to_local(points)) - area.log()
+
+        def density(own: Tensor, mixture: GaussianMixture) -> Tensor:
+            return mixture.log_density(own.movedim(0, -3)).movedim(-2, 0)
+
+        local = self.frame.to_local(points).movedim(-3, 0)
+        size = 4 * self.weights.shape[1] * local[:1].numel()
+        densities = in_parts(density, size, local, self.mixture).movedim(0, -2)
+        return densities - 2 * np.log(self.frame.length)
 
     def level(self, points: ArrayLike) -> Tensor:
         """The probability (agents, horizon) of the smallest region that holds each of `points`.
@@ -145,17 +163,32 @@ def _seeded(seed: int) -> torch.Generator:
     return torch.Generator().manual_seed(random_seed(seed))
 
 
-def _k_means(samples: Tensor, k: int, rounds: int = 8) -> tuple[Tensor, Tensor]:
+def _ranked(paths: ndarray, shares: ndarray, frame: LocalFrame) -> tuple[Tensor, Tensor]:
+    """Each agent's local `paths` in the world, and their `shares`, the likeliest first."""
+    order = np.arange(len(paths))[:, None], np.argsort(-shares, stable=True)
+    return frame.to_world(torch.from_numpy(paths[order])), torch.from_numpy(shares[order])
+
+
+def _k_means(samples: Tensor, k: int, rounds: int = 8) -> tuple[ndarray, ndarray]:
     """The k-means of each agent's `samples` (agents, n, 2, horizon), which are in random order.
 
     Returns the centres (agents, k, 2, horizon) and the share of samples in each (agents, k).
     """
-    middle = samples.mean(1, keepdim=True)
+    (agents, n, _, horizon), middle = samples.shape, samples.mean(1, keepdim=True)
     points = (samples - middle).flatten(2)
-    centres = points[:, :k]
+    centres, first = points[:, :k], k * torch.arange(agents)[:, None]
     for _ in range(rounds):
-        scores = torch.baddbmm(centres.square().sum(-1)[:, None], points, centres.mT, alpha=-2)
-        members = torch.zeros_like(scores).scatter_(-1, scores.argmin(-1, keepdim=True), 1.0)
-        counts = members.sum(1)[..., None]
-        centres = torch.where(counts > 0, members.mT @ points / counts, centres)
-    return centres.unflatten(2, samples.shape[2:]) + middle, counts[..., 0] / samples.shape[1]
+        closest = partial(_closest, centres=centres)
+        members = (in_parts(closest, 8 * agents * k, points.transpose(0, 1)).T + first).flatten()
+        counts = members.bincount(minlength=agents * k).view(agents, k, 1)
+        sums = points.new_zeros(agents * k, 2 * horizon)
+        sums = sums.index_add_(0, members, points.flatten(0, 1)).view_as(centres)
+        centres = torch.where(counts > 0, sums / counts, centres)
+    return (centres.unflatten(2, (2, horizon)) + middle).numpy(), counts.numpy()[..., 0] / n
+
+
+def _closest(points: Tensor, centres: Tensor) -> Tensor:
+    """The closest (n, agents) of `centres` (agents, k, size) to `points` (n, agents, size)."""
+    squares = centres.square().sum(-1)[:, None]
+    scores = torch.baddbmm(squares, points.transpose(0, 1), centres.mT, alpha=-2)
+    return torch.from_numpy(scores.numpy().argmin(-1).T)  # many times as fast as torch's

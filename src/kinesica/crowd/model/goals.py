@@ -35,13 +35,16 @@ def with_goals(
     return Prediction(mixture, best[:, None], prediction.log_shares[:, :0])
 
 
-def with_destinations(
-    prediction: Prediction, inputs: ModelInputs, destinations: ArrayLike
-) -> Prediction:
-    """The prediction when people without a goal tend to head for `destinations` (places, 2)."""
+def as_destinations(destinations: ArrayLike) -> Tensor:
+    """A user's `destinations` (places, 2), checked."""
     places = as_array(destinations, "destinations", ("places", 2))
     if not len(places) or places.isnan().any():
         raise ArgumentError("destinations", "must hold at least one place, and no NaN.")
+    return places
+
+
+def with_destinations(prediction: Prediction, inputs: ModelInputs, places: Tensor) -> Prediction:
+    """The prediction when people without a goal tend to head for `places` (places, 2)."""
     local = inputs.frame.to_local(places).permute(2, 0, 1)
     mixture, chances = _condition_on_destinations(prediction.mixture, local, inputs.arrival.isnan())
     shift = mixture.mean - prediction.mixture.mean[..., 1:]
@@ -61,6 +64,7 @@ def condition_on_goal(mixture: GaussianMixture, goals: Tensor) -> GaussianMixtur
         mixture.scales[..., 1:],
         mixture.cholesky[..., 1:, 1:],
         mixture.grid,
+        mixture.later,
     )
 
 

@@ -1,7 +1,9 @@
 """The Gaussian process over a pedestrian's path: one independent process for each axis."""
 
-import itertools
+import copy
+import math
 import threading
+from functools import partial
 from typing import Any
 
 import gpytorch
@@ -12,7 +14,7 @@ from gpytorch.kernels import Kernel
 from gpytorch.likelihoods import GaussianLikelihood
 from gpytorch.means import ZeroMean
 from numpy.typing import ArrayLike
-from torch import Tensor
+from torch import Tensor, nn
 
 from kinesica.base.errors import ArgumentError, InputError
 from kinesica.crowd.model.architecture import describe
@@ -21,12 +23,16 @@ from kinesica.crowd.model.forecast import Forecast
 from kinesica.crowd.model.goals import with_goals
 from kinesica.crowd.model.inputs import ModelInputs
 from kinesica.crowd.model.kernels import EXPONENTS, TraftKernel, as_kernel, is_log_scale, log_scale
-from kinesica.crowd.model.mixture import GaussianMixture, Prediction
+from kinesica.crowd.model.mixture import GaussianMixture, LaterColumns, Prediction
+from kinesica.crowd.model.parts import divided, in_parts, require_memory
 from kinesica.crowd.model.query import MOST_TICKS, Query
 from kinesica.crowd.model.trainable import TrainableForecaster
 
 _FARTHEST = 1e5  # metres or pixels from the origin; no site or image is this large
 _JITTER = 1e-14  # of the variance: where a time repeats, rounding can make a matrix indefinite
+_MOST_KEPT = 2**24  # entries of Cholesky factors; more are made again when paths are drawn
+_FIRST_COLUMNS = 2  # that are kept even then, to condition on a goal and on a destination
+_COPIES = 8  # of its matrix that a kernel holds at once
 _SETTINGS = threading.Lock()  # GPyTorch's are global, and a live stream adapts in a thread
 
 
@@ -64,7 +70,7 @@ class PedestrianGP(gpytorch.models.ExactGP, TrainableForecaster):
         likelihood = GaussianLikelihood(noise_constraint=floor, batch_shape=shape)
         gpytorch.models.ExactGP.__init__(self, None, None, likelihood)
         self.mean_module, self.covar_module = ZeroMean(), kernel
-        self._last_conditional: dict[object, list[Tensor]] = {}
+        self._last_conditional: tuple[list, list[Tensor]] = [], []
         self.double()
 
     def forward(self, times: Tensor) -> MultivariateNormal:
@@ -117,62 +123,122 @@ class PedestrianGP(gpytorch.models.ExactGP, TrainableForecaster):
             raise InputError("With constraints of your own, set each parameter by its name.")
         return [*self.covar_module.raw_parameters, self.likelihood.raw_noise]
 
-    def marginal(self, times: Tensor) -> tuple[Tensor, Tensor]:
+    def marginal(self, times: Tensor, columns: int | None = None) -> tuple[Tensor, Tensor]:
         """The mean (..., 2, n) and Cholesky factor (..., 2, n, n) of noisy positions at `times`.
 
         `times` (..., n) are in ticks. A NaN among them is padding: it gets a mean of zero and a row
-        and column of the identity, so that it affects nothing else.
+        and column of the identity, so that it affects nothing else. With `columns`, only that many
+        of the factor's first columns are made.
         """
         real = ~times.isnan()[..., None, :].expand(*times.shape[:-1], 2, -1)
-        ticks = times.double().nan_to_num()[..., None, :, None]
-        with _SETTINGS, gpytorch.settings.lazily_evaluate_kernels(False):
-            signal = self.covar_module(ticks).to_dense() * (real[..., None] & real[..., None, :])
-        covariance = signal + torch.where(real, self.likelihood.noise, 1.0).diag_embed()
-        jitter = _JITTER * covariance.diagonal(dim1=-2, dim2=-1).detach()
-        cholesky, failed = torch.linalg.cholesky_ex(covariance + jitter.diag_embed())
+        ticks, first = times.double().nan_to_num()[..., None, :, None], slice(columns)
+
+        def signal(rows: Tensor) -> Tensor:
+            values = self._kernel(ticks[..., rows, :], ticks[..., first, :])
+            return (values * (real[..., rows, None] & real[..., None, first])).movedim(-2, 0)
+
+        size = _COPIES * self._components * real[..., first].numel()
+        rows = torch.arange(times.shape[-1], device=times.device)
+        covariance = in_parts(signal, size, rows).movedim(0, -2)
+        variance = covariance.diagonal(dim1=-2, dim2=-1)
+        variance += torch.where(real[..., first], self.likelihood.noise, 1.0)
+        variance += _JITTER * variance.detach()
+        cholesky, failed = torch.linalg.cholesky_ex(covariance[..., first, :])
         if failed.any():
             raise InputError(
                 "The GP's covariance is singular at these times: give it more noise, or use a "
                 "clock that is nearer to zero."
             )
+        if columns is not None and columns < len(rows):
+            below = covariance[..., columns:, :]
+            below = torch.linalg.solve_triangular(cholesky.mT, below, upper=True, left=False)
+            cholesky = torch.cat([cholesky, below], -2)
         # A `ZeroMean` would import SymPy to broadcast its zeros, which slows every start.
         mean = 0.0 if isinstance(self.mean_module, ZeroMean) else self.mean_module(ticks)
         return (mean * real.double()).expand(cholesky.shape[:-1]), cholesky
+
+    def _kernel(self, *ticks: Tensor, diag: bool = False) -> Tensor:
+        with _SETTINGS, gpytorch.settings.lazily_evaluate_kernels(False):
+            return self.covar_module(*ticks, diag=diag).to_dense()
+
+    @property
+    def _components(self) -> int:
+        return math.prod(self.covar_module.batch_shape[:-1])
 
     def posterior(self, inputs: ModelInputs, ticks: Tensor) -> GaussianMixture:
         """Each agent's positions at `ticks` (agents, horizon), given that agent's past.
 
         A kernel with the batch shape (components, 2) gives that many components, equally likely.
         """
-        grids, grid = _distinct_rows(torch.cat([inputs.times, ticks], -1))
-        conditional = self._cached_conditional(grids, inputs.times.shape[-1])
-        offset, gain, cholesky = (part.to(inputs.past) for part in conditional)
-        if len(grids) > 1:
-            offset, gain = offset[grid], gain[grid]
-        means = offset + torch.einsum("akdhs,ads->akdh", gain, inputs.past)
-        even = torch.zeros_like(means[..., 0, 0]).log_softmax(-1)
-        return GaussianMixture(even, means, means.new_ones(()).expand_as(means), cholesky, grid)
+        grids, grid = _distinct_rows(inputs.times, ticks)
+        (agents, horizon), steps, components = ticks.shape, inputs.times.shape[1], self._components
+        whole = len(grids) * components * 2 * horizon**2 <= _MOST_KEPT
+        columns = steps + (horizon if whole else min(horizon, _FIRST_COLUMNS))
+        require_memory(4 * 8 * agents * components * 2 * horizon)  # for a forecast's curves
+        means, cholesky, *rest = self._condition(inputs.past, grids, grid, columns)
+        later = None
+        if rest:  # a copy of the GP makes them, so that more training changes no forecast
+            make = partial(_later_columns, copy.deepcopy(self), grids, steps, columns)
+            later = LaterColumns(*rest, make)
+        even = means.new_full((agents, components), -math.log(components))
+        ones = means.new_ones(()).expand_as(means)
+        return GaussianMixture(even, means, ones, cholesky, grid, later)
 
-    def _cached_conditional(self, grids: Tensor, steps: int) -> list[Tensor]:
+    def _condition(self, past: Tensor, grids: Tensor, grid: Tensor, columns: int) -> list[Tensor]:
+        """Each agent's means, followed by each grid's spread as `_conditional` gives it."""
+        steps, horizon = past.shape[-1], grids.shape[1] - past.shape[-1]
+        if len(grids) == 1:
+            conditional = self._cached_conditional(grids, steps, columns)
+            offset, gain, *spread = (part.to(past) for part in conditional)
+            return [offset + torch.einsum("kdhs,ads->akdh", gain[0], past), *spread]
+        means = past.new_empty(len(past), self._components, 2, horizon)
+
+        def condition(some: Tensor) -> tuple[Tensor, ...]:
+            conditional = self._conditional(grids[some], steps, columns)
+            offset, gain, *spread = (part.to(past) for part in conditional)
+            agents = torch.isin(grid, some).nonzero()[:, 0]
+            for (rows,) in divided(math.prod(gain.shape[1:]), agents):
+                own = torch.searchsorted(some, grid[rows])
+                means[rows] = offset[own] + torch.einsum("akdhs,ads->akdh", gain[own], past[rows])
+            return tuple(spread)
+
+        every = torch.arange(len(grids), device=grid.device)
+        return [means, *in_parts(condition, self._size(grids, columns), every)]
+
+    def _size(self, grids: Tensor, columns: int) -> int:
+        """The values that `_conditional` holds at once for each grid, its kernel's aside."""
+        return 3 * self._components * 2 * grids.shape[1] * columns
+
+    def _cached_conditional(self, grids: Tensor, steps: int, columns: int) -> list[Tensor]:
         """A live stream asks for the same times at every frame, so the last result is kept."""
-        if not torch.is_inference_mode_enabled() or len(grids) != 1:
-            return self._conditional(grids, steps)
-        state = itertools.chain([grids], self.parameters())
-        key = steps, self.covar_module, *(part.detach().cpu().numpy().tobytes() for part in state)
-        found = self._last_conditional.get(key) or self._conditional(grids, steps)
-        self._last_conditional = {key: found}
+        if not torch.is_inference_mode_enabled():
+            return self._conditional(grids, steps, columns)
+        key = [steps, columns, grids.shape, grids.numpy(force=True).tobytes(), *_state(self)]
+        last, found = self._last_conditional
+        if key != last:
+            found = self._conditional(grids, steps, columns)
+            self._last_conditional = key, found
         return found
 
-    def _conditional(self, grids: Tensor, steps: int) -> list[Tensor]:
+    def _conditional(self, grids: Tensor, steps: int, columns: int) -> list[Tensor]:
         """How positions y at the first `steps` times of `grids` (grids, n) predict the others.
 
         The future is `offset + gain @ y + cholesky @ ε`. Each starts with (grids, components, 2).
+        If `columns` of the joint factor are not all of it, the variance in the others follows.
         """
-        mean, cholesky = self.marginal(grids[:, None].to(self.likelihood.raw_noise.device))
+        require_memory(8 * self._size(grids, columns))
+        times = grids[:, None].to(self.likelihood.raw_noise.device)
+        mean, cholesky = self.marginal(times, columns)
         past, cross = cholesky[..., :steps, :steps], cholesky[..., steps:, :steps]
         gain = torch.linalg.solve_triangular(past, cross, upper=False, left=False)
         offset = mean[..., steps:] - (gain @ mean[..., :steps, None])[..., 0]
-        return [offset, gain, cholesky[..., steps:, steps:]]
+        conditional = [offset, gain, cholesky[..., steps:, steps:]]
+        if columns < grids.shape[1]:
+            ahead = times[..., None, steps:]
+            variance = self._kernel(ahead.nan_to_num()[..., None], diag=True)
+            variance = torch.where(ahead.isnan(), 1.0, variance + self.likelihood.noise)
+            conditional.append((variance - cholesky[..., steps:, :].square().sum(-1)).clamp_min(0))
+        return conditional
 
     def forecast(
         self,
@@ -214,10 +280,29 @@ class PedestrianGP(gpytorch.models.ExactGP, TrainableForecaster):
         return super().settings() | {"prior": prior}
 
 
-def _distinct_rows(rows: Tensor) -> tuple[Tensor, Tensor]:
-    """The distinct rows, with NaN equal to NaN, and each row's index among them."""
-    keys = rows.nan_to_num(torch.inf)
-    if len(rows) == 0 or (keys == keys[:1]).all():
-        return rows[:1], torch.zeros(len(rows), dtype=torch.long, device=rows.device)
-    _, first, index = np.unique(keys.cpu().numpy(), True, True, axis=0)
-    return rows[first], torch.as_tensor(index, device=rows.device)
+@torch.inference_mode()
+def _later_columns(gp: PedestrianGP, grids: Tensor, steps: int, kept: int, some: Tensor) -> Tensor:
+    """The columns of the posterior's factor, for `some` of `grids`, after the `kept` joint ones."""
+    _, _, cholesky = gp._cached_conditional(grids[some], steps, grids.shape[1])
+    return cholesky[..., kept - steps :].cpu()
+
+
+def _state(module: nn.Module) -> list:
+    """Everything in `module` that a result can depend on: its values, and its parts with theirs."""
+    tensors = *module._parameters.values(), *module._buffers.values()
+    state = [tensor.tolist() for tensor in tensors if tensor is not None]
+    state += [value for value in vars(module).values() if type(value) in (int, float)]
+    for part in module._modules.values():
+        state += [] if part is None else [part, *_state(part)]
+    return state
+
+
+def _distinct_rows(*columns: Tensor) -> tuple[Tensor, Tensor]:
+    """The distinct rows of `columns` side by side, with NaN equal to NaN, and each row's index."""
+    rows = np.concatenate([part.numpy(force=True) for part in columns], -1)
+    keys = np.fmin(rows, np.inf)
+    if (keys == keys[:1]).all():
+        first, index = slice(1), np.zeros(len(rows), int)
+    else:
+        _, first, index = np.unique(keys, True, True, axis=0)
+    return torch.from_numpy(rows[first]), torch.as_tensor(index, device=columns[0].device)

@@ -26,6 +26,11 @@ def recent_past(positions: ndarray, times: ndarray, steps: int) -> Past:
     Gaps are bridged by straight lines, and a short track is extended backwards at its mean
     velocity.
     """
+    if _at_whole_ticks(positions[:, -steps:], times[:, -steps:], steps):
+        lag = np.zeros(len(times), times.dtype)
+        return Past(
+            positions[:, -steps:].copy(), np.ones((len(lag), steps), bool), lag, lag + np.nan
+        )
     last_seen = np.where(np.isnan(positions[..., 0]), -np.inf, times).max(axis=1)
     points, offset, span = _ticks_until(last_seen, positions, times, steps)
     observed = np.minimum(abs(offset), abs(offset - span)) <= 0.5
@@ -41,7 +46,7 @@ def smoothed_past(
     """
     past = recent_past(positions, times, steps)
     if covariances is None:
-        if (np.diff(times) > 1 - 1e-6).all():  # at most one detection a tick
+        if (times[:, 1:] - times[:, :-1] > 1 - 1e-6).all():  # at most one detection a tick
             return past
         covariances = np.full((*positions.shape, 2), np.nan)
     if np.isnan(covariances).any():
@@ -64,6 +69,13 @@ def evenly_spaced(history: ndarray, ticks: ndarray | None, steps: int) -> ndarra
     clock = np.arange(history.shape[1], dtype=float) if ticks is None else ticks
     clock = np.broadcast_to(clock, history.shape[:2])
     return _ticks_until(clock[:, -1], history, clock, steps).points
+
+
+def _at_whole_ticks(points: ndarray, times: ndarray, steps: int) -> bool:
+    """Whether everyone is seen `steps` times, a tick apart, so that nothing needs resampling."""
+    if times.shape[1] < steps or np.isnan(points).any():
+        return False
+    return bool((abs(times[:, 1:] - times[:, :-1] - 1) < 1e-12).all())
 
 
 def _ticks_until(ends: ndarray, points: ndarray, times: ndarray, steps: int) -> Resampled:

@@ -1,11 +1,15 @@
 """What a model reads of each agent, and the coordinates that it is in."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
 
+import numpy as np
 import torch
+from numpy import ndarray
+from numpy.typing import ArrayLike
 from torch import Tensor
 
+from kinesica.crowd.data.plane import as_complex, as_pairs
 from kinesica.crowd.model.precedents import Precedents
 from kinesica.crowd.model.query import Query
 
@@ -31,22 +35,12 @@ class LocalFrame:
         identity = torch.eye(2, dtype=torch.float64)
         return cls(identity.new_zeros(agents, 2), identity.expand(agents, 2, 2), 1.0)
 
-    @classmethod
-    def facing(cls, origin: Tensor, directions: Tensor) -> "LocalFrame":
-        """Frames that face the first of `directions` (agents, choices, 2) that is not zero."""
-        east = torch.eye(1, 2, dtype=origin.dtype, device=origin.device).expand(len(origin), 1, 2)
-        directions = torch.cat([directions, east], 1)
-        sizes = directions.norm(dim=-1, keepdim=True)
-        first = (sizes > _STILL).int().argmax(1, keepdim=True)
-        heading = (directions / sizes).take_along_dim(first, 1)[:, 0]
-        left = torch.stack([-heading[:, 1], heading[:, 0]], -1)
-        return cls(origin, torch.stack([heading, left], 1), 1.0)
-
     def scaled(self, factor: float) -> "LocalFrame":
         """The same frames, in a world whose coordinates are `factor` times as large."""
-        return LocalFrame(factor * self.origin, factor * self.axes, factor * self.length)
+        origin, axes = (torch.from_numpy(factor * x.numpy()) for x in (self.origin, self.axes))
+        return LocalFrame(origin, axes, factor * self.length)
 
-    def __getitem__(self, agents: Tensor) -> "LocalFrame":
+    def __getitem__(self, agents: Tensor | slice) -> "LocalFrame":
         return LocalFrame(self.origin[agents], self.axes[agents], self.length)
 
     def to_local(self, points: Tensor) -> Tensor:
@@ -77,31 +71,44 @@ class ModelInputs:
     noise: Tensor  # (agents,) the last point's standard deviation, NaN where unknown
     precedents: Precedents | None = None  # in the agent's frame
 
+    def __getitem__(self, agents: slice) -> "ModelInputs":
+        """Some of the agents. `any_goal` stays that of all, so that parts are forecast alike."""
+        values = (getattr(self, field.name) for field in fields(self)[:-1])
+        rows = torch.arange(len(self.past))[agents]
+        found = None if self.precedents is None else self.precedents[rows]
+        part = replace(ModelInputs(*(value[agents] for value in values)), precedents=found)
+        vars(part)["any_goal"] = self.any_goal
+        return part
+
     @cached_property
     def any_goal(self) -> bool:
         """Whether any agent's goal is known."""
-        return not self.arrival.isnan().all()
+        return not np.isnan(self.arrival.numpy(force=True)).all()
 
     @cached_property
     def speed(self) -> Tensor:
         """Each agent's (agents,) over the last two ticks."""
-        return (self.past[..., -1] - self.past[..., -3]).norm(dim=-1) / 2
+        past = self.past.numpy(force=True)
+        speed = np.hypot(*(past[..., -1] - past[..., -3]).T) / 2
+        return torch.as_tensor(speed, device=self.past.device)
 
-    @property
+    @cached_property
     def pace(self) -> Tensor:
         """The speed with a floor added, by which a model scales its inputs and outputs."""
         return self.speed + _PACE_FLOOR
 
     @property
-    def no_heading(self) -> Tensor:
+    def no_heading(self) -> ndarray:
         """Who (agents,) has no movement, goal, neighbour or precedent to tell directions apart."""
-        lost = ~self.past.flatten(1).any(-1) & self.arrival.isnan() & ~self.present.any(-1)
-        return lost if self.precedents is None else lost & ~self.precedents.found
+        past, arrival, present = self.past.numpy(), self.arrival.numpy(), self.present.numpy()
+        lost = np.isnan(arrival) & ~(past.any((1, 2)) | present.any(-1))
+        return lost if self.precedents is None else lost & ~self.precedents.found.numpy()
 
     @classmethod
     def in_world(cls, query: Query) -> "ModelInputs":
         """Whole pasts, on the caller's coordinates and clock, each alone."""
-        positions, times, goals = query.positions, query.times, query.timed_goals(usual_speed=0.0)
+        positions, times = query.positions, query.times
+        goals = torch.from_numpy(query.timed_goals(usual_speed=0.0))
         agents, steps, _ = positions.shape
         observed = ~positions[..., 0].isnan()
         return cls(
@@ -120,13 +127,13 @@ class ModelInputs:
     @classmethod
     def agent_centric(
         cls,
-        past: Tensor,
-        observed: Tensor,
-        now: Tensor,
-        goals: Tensor,
-        others: Tensor,
-        present: Tensor,
-        noise: Tensor,
+        past: ArrayLike,
+        observed: ArrayLike,
+        now: ArrayLike,
+        goals: ArrayLike,
+        others: ArrayLike,
+        present: ArrayLike,
+        noise: ArrayLike,
         precedents: Precedents | None,
     ) -> "ModelInputs":
         """Recent pasts in strides, each centred on its last point and turned to its heading.
@@ -136,31 +143,43 @@ class ModelInputs:
         Someone seen only once is taken to be on the way to the goal, if that is known. Someone
         who has not moved faces the goal, or else the nearest neighbour.
         """
-        agents, neighbours, steps, _ = others.shape
-        ticks = torch.arange(1 - steps, 1, dtype=past.dtype, device=past.device)
-        origin, arrival = past[:, -1:], now + goals[:, 2]
-        onward = (goals[:, None, :2] - origin).nan_to_num()
-        if onward.any():
-            new = (past[:, :1] == origin).all(-1) & ~observed[:, :-1].any(-1, keepdim=True)
-            share = new * ticks / arrival.nan_to_num().clamp_min(1.0)[:, None]
-            past = past + share[..., None] * onward
-        recently, overall = origin - past[:, -3:-2], origin - past[:, :1]
-        directions = torch.cat([recently, overall, onward, others[:, :1, -1] - origin], 1)
-        frame = LocalFrame.facing(origin[:, 0], directions)
-        local = frame.to_local(others.flatten(1, 2)).view(agents, 2, neighbours, steps)
+        given = past, observed, now, goals, others, present, noise
+        past, observed, now, goals, others, present, noise = map(np.asarray, given)
+        path, precision = as_complex(past), past.dtype
+        ticks = np.full(path.shape, np.arange(1 - path.shape[1], 1), precision)
+        origin, arrival = path[:, -1:], now + goals[:, 2]
+        path, paths = path - origin, as_complex(others) - origin[:, None]
+        goal = as_complex(goals[:, :2])[:, None] - origin
+        if not (unknown := np.isnan(goal)).all():
+            new = ~unknown & (path[:, :1] == 0) & ~observed[:, :-1].any(-1, keepdims=True)
+            path = path + np.where(new, goal, 0) * ticks / np.fmax(arrival, 1.0)[:, None]
+        heading = _first_direction(-path[:, -3:-2], -path[:, :1], goal, paths[:, :1, -1])
+        turn = heading.conj()
+
+        def tensor(points: ndarray) -> Tensor:
+            return torch.from_numpy(as_pairs(points).astype(precision, copy=False))
+
+        frame = LocalFrame(tensor(origin[:, 0]), tensor(heading * [1, 1j]), 1.0)
         if precedents is not None:
             points = frame.to_local(precedents.points.flatten(1, 2)).mT
             precedents = replace(precedents, points=points.reshape(precedents.points.shape))
         return cls(
             frame,
-            frame.to_local(past),
-            ticks.expand(agents, steps),
-            now,
-            observed,
-            frame.to_local(goals[:, None, :2])[..., 0],
-            arrival,
-            local.transpose(1, 2),
-            present,
-            noise,
+            tensor(turn * path).mT,
+            torch.from_numpy(ticks),
+            torch.from_numpy(now),
+            torch.from_numpy(observed),
+            tensor((turn * goal)[:, 0]),
+            torch.from_numpy(arrival),
+            tensor(turn[:, None] * paths).mT,
+            torch.from_numpy(present),
+            torch.from_numpy(noise),
             precedents,
         )
+
+
+def _first_direction(*choices: ndarray) -> ndarray:
+    """The unit vector (agents, 1) along the first of `choices` that is a movement, or else east."""
+    directions = np.concatenate([*choices, np.ones((len(choices[0]), 1))], 1)
+    first = directions[np.arange(len(directions)), (abs(directions) > _STILL).argmax(1), None]
+    return first / abs(first)

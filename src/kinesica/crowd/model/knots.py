@@ -2,7 +2,9 @@
 
 import math
 
+import numpy as np
 import torch
+from numpy import ndarray
 from torch import Tensor
 
 _NEAR = (1 / 12, 3 / 12, 6 / 12, 9 / 12, 1.0)  # the knots up to the reach, as shares of it
@@ -24,7 +26,15 @@ def far_knots(reach: int, far_reach: int) -> list[int]:
 
 def interpolation(knots: Tensor, ticks: Tensor) -> Tensor:
     """Weights (..., knots, horizon) that give a curve at `ticks` (..., horizon), ending level."""
-    gaps = knots.diff().clamp_min(_LEAST_GAP)
-    ramps = ((ticks[..., None, :] - knots[:-1, None]) / gaps[:, None]).clamp(0, 1)
-    edge = torch.ones_like(ticks[..., None, :])
-    return -ramps.diff(dim=-2, prepend=edge, append=0 * edge)
+    weights = knot_weights(knots.numpy(force=True), ticks.numpy(force=True))
+    return torch.as_tensor(weights, device=knots.device)
+
+
+def knot_weights(knots: ndarray, ticks: ndarray) -> ndarray:
+    """`interpolation` in NumPy."""
+    gaps = np.maximum(knots[1:] - knots[:-1], _LEAST_GAP)
+    ramps = (ticks[..., None, :] - knots[:-1, None]) / gaps[:, None]
+    ramps = np.minimum(np.maximum(ramps, 0), 1)
+    edge = np.ones((*ticks.shape[:-1], 1, ticks.shape[-1]), ramps.dtype)
+    ramps = np.concatenate([edge, ramps, 0 * edge], -2)
+    return ramps[..., :-1, :] - ramps[..., 1:, :]

@@ -1,13 +1,15 @@
 """A mixture of Gaussian processes over each agent's future, in that agent's own axes."""
 
 import math
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import chain
 
 import torch
 from torch import Tensor
 
-_MOST_BLOCKS = 64  # that an agent's draws fill: more waste fewer draws, but take more products
+from kinesica.crowd.model.parts import in_parts, joined
 
 
 def normal_log_density(white: Tensor, deviation: Tensor) -> Tensor:
@@ -16,10 +18,19 @@ def normal_log_density(white: Tensor, deviation: Tensor) -> Tensor:
 
 
 @dataclass(frozen=True)
+class LaterColumns:
+    """The rest of Cholesky factors that are too large to keep, which only random draws need."""
+
+    variance: Tensor  # (grids, components, 2, steps) the sum of their squares in each row
+    make: Callable[[Tensor], Tensor]  # those (n, components, 2, steps, columns) of some grids (n,)
+
+
+@dataclass(frozen=True)
 class GaussianMixture:
     """With probability exp(log_weights), an axis of a path is `means + scales * (cholesky @ ε)`.
 
     Agents who are seen and forecast at the same times, their time grid, share a Cholesky factor.
+    With `later`, `cholesky` holds only its first columns, and the last rows of `later` go with it.
     """
 
     log_weights: Tensor  # (agents, components) normalised
@@ -27,17 +38,15 @@ class GaussianMixture:
     scales: Tensor  # (agents, components, 2, horizon)
     cholesky: Tensor  # (grids, components, 2, horizon, rank)
     grid: Tensor  # (agents,) each agent's row of `cholesky`
+    later: LaterColumns | None = None
 
-    def __getitem__(self, agents: Tensor) -> "GaussianMixture":
+    def __len__(self) -> int:
+        return len(self.grid)
+
+    def __getitem__(self, agents: Tensor | slice) -> "GaussianMixture":
         parts = self.log_weights, self.means, self.scales, self.grid
         log_weights, means, scales, grid = (part[agents] for part in parts)
-        return GaussianMixture(log_weights, means, scales, self.cholesky, grid)
-
-    def single_precision(self) -> "GaussianMixture":
-        """The same in float32, which is enough for random draws and much quicker."""
-        parts = self.log_weights, self.means, self.scales, self.cholesky
-        log_weights, means, scales, cholesky = (part.float() for part in parts)
-        return GaussianMixture(log_weights, means, scales, cholesky, self.grid)
+        return GaussianMixture(log_weights, means, scales, self.cholesky, grid, self.later)
 
     def widened(self, deviation: Tensor) -> "GaussianMixture":
         """The same with each agent's `deviation` (agents,) added in quadrature at every step."""
@@ -52,7 +61,13 @@ class GaussianMixture:
     @cached_property
     def deviations(self) -> Tensor:
         """Each component's standard deviation (agents, components, 2, horizon)."""
-        return self.scales * self.cholesky.norm(dim=-1)[self.grid]
+        if len(self) < len(self.cholesky):
+            spread = self.cholesky[self.grid].norm(dim=-1)
+        else:
+            spread = self.cholesky.norm(dim=-1)[self.grid]
+        if self.later is not None:
+            spread = spread.hypot(self.later.variance[self.grid, ..., -spread.shape[-1] :].sqrt())
+        return self.scales * spread
 
     def log_density(self, points: Tensor) -> Tensor:
         """The log density (..., agents, horizon) at `points` (..., agents, 2, horizon)."""
@@ -71,9 +86,13 @@ class GaussianMixture:
         Each is ranked among `n` samples: step by step (agents, horizon), and as a whole (agents,).
         A whole path ranks by the step at which its density falls furthest below the usual one.
         """
-        mixture = self.single_precision()
-        every = [paths.float(), *mixture.sample(n, generator).unbind(1)]
-        densities = torch.stack([mixture.log_density(path) for path in every])
+        size = self.size_of_draws(n)
+        return in_parts(lambda part, own: part._levels(own, n, generator), size, self, paths)
+
+    def _levels(self, paths: Tensor, n: int, generator: torch.Generator) -> tuple[Tensor, Tensor]:
+        mixture = self._for_drawing()
+        every = torch.cat([paths.float()[None], mixture._draw(n, generator).transpose(0, 1)])
+        densities = in_parts(mixture.log_density, 8 * self.means.numel(), every)
         unknown = densities[0].isnan()
         lowest = (densities - densities.median(0).values).masked_fill(unknown, torch.inf).amin(-1)
         steps, whole = (
@@ -84,21 +103,56 @@ class GaussianMixture:
     def sample(self, n: int, generator: torch.Generator) -> Tensor:
         """`n` random paths for each agent (agents, n, 2, horizon), in single precision.
 
-        The draws from one component share a factor, so they are made in blocks, by matrix products.
+        Each agent takes its turn at the `generator`, so parts that are drawn one after another
+        give the same paths as the whole.
         """
-        agents, components, _, horizon = self.means.shape
-        chosen = torch.multinomial(self.log_weights.exp(), n, True, generator=generator)
+        return in_parts(
+            lambda part: part._for_drawing()._draw(n, generator), self.size_of_draws(n), self
+        )
+
+    def size_of_draws(self, n: int) -> int:
+        """The values that drawing `n` paths holds at once for each agent, as `in_parts` counts."""
+        _, components, _, horizon = self.means.shape
+        blocks = min(n // self._block_size(n) + components, n)
+        made = 0 if self.later is None else 4 * components
+        return 6 * n * (horizon + 1) + (blocks + made) * horizon**2
+
+    def _block_size(self, n: int) -> int:
+        """Smaller blocks waste fewer draws, and larger ones copy fewer factors."""
+        _, components, _, horizon = self.means.shape
+        return min(math.isqrt(2 * n * horizon) // components + 1, n)
+
+    def _for_drawing(self) -> "GaussianMixture":
+        """The same with just its own factors, whole, and in float32, which is much quicker."""
+        used, grid = self.grid.unique(return_inverse=True)
+        cholesky = self.cholesky[used].float()
+        if self.later is not None:
+            later = self.later.make(used)[..., -cholesky.shape[-2] :, :]
+            cholesky = torch.cat([cholesky, later.float()], -1)
+        parts = self.log_weights, self.means, self.scales
+        log_weights, means, scales = (part.float() for part in parts)
+        return GaussianMixture(log_weights, means, scales, cholesky, grid)
+
+    def _draw(self, n: int, generator: torch.Generator) -> Tensor:
+        """The draws from one component share a factor, so they are made in blocks, by products."""
+        (agents, components, _, horizon), size = self.means.shape, self._block_size(n)
+        uniform = torch.rand(agents, 1 + n, generator=generator, dtype=torch.float64)
+        seeds, chances = uniform.split([1, n], 1)
+        bounds = self.log_weights.exp().cumsum(-1)[:, :-1].double()
+        chosen = torch.searchsorted(bounds, chances.contiguous(), right=True)
         chosen = (chosen + components * torch.arange(agents)[:, None]).flatten()
         counts = chosen.bincount(minlength=agents * components)
-        size = -(-n // min(components**2, _MOST_BLOCKS))
         blocks = -(-counts // size)
         owner = torch.repeat_interleave(blocks)
         agent, component = owner // components, owner % components
 
-        cholesky = self.cholesky.float()[self.grid[agent], component]
-        noise = torch.randn(len(owner), 2, cholesky.shape[-1], size, generator=generator)
+        cholesky = self.cholesky[self.grid[agent], component]
+        noise, own = torch.empty(len(owner), 2, cholesky.shape[-1], size), torch.Generator()
+        shares = noise.split(blocks.view(agents, components).sum(1).tolist())
+        for share, seed in zip(shares, seeds.flatten().tolist(), strict=True):
+            share.normal_(generator=own.manual_seed(int(seed * 2**32)))
         scales, means = (part[agent, component, ..., None] for part in (self.scales, self.means))
-        draws = torch.addcmul(means.float(), scales.float(), cholesky @ noise)
+        draws = torch.addcmul(means, scales, cholesky @ noise)
 
         # Find each draw's place among the blocks, whose last for a component may not be full.
         unused = blocks * size - counts
@@ -122,7 +176,23 @@ class Prediction:
         """The same with only its best path, so that representatives are found among samples."""
         return replace(self, paths=self.paths[:, :1], log_shares=self.log_shares[:, :0])
 
-    def __getitem__(self, agents: Tensor) -> "Prediction":
+    @classmethod
+    def join(cls, parts: Iterator["Prediction"], agents: int) -> "Prediction":
+        """The prediction for all `agents`, from `parts` that share their Cholesky factors."""
+        first = next(parts)
+        if len(first.paths) == agents:
+            return first
+        rows = joined((part._rows() for part in chain([first], parts)), agents)
+        log_weights, means, scales, grid, paths, log_shares, *chances = rows
+        mixture = replace(first.mixture, log_weights=log_weights, means=means, scales=scales)
+        return cls(replace(mixture, grid=grid), paths, log_shares, *chances)
+
+    def _rows(self) -> tuple[Tensor, ...]:
+        mixture, chances = self.mixture, () if self.destinations is None else (self.destinations,)
+        own = mixture.log_weights, mixture.means, mixture.scales, mixture.grid
+        return *own, self.paths, self.log_shares, *chances
+
+    def __getitem__(self, agents: Tensor | slice) -> "Prediction":
         paths, log_shares = self.paths[agents], self.log_shares[agents]
         chances = None if self.destinations is None else self.destinations[agents]
         return Prediction(self.mixture[agents], paths, log_shares, chances)

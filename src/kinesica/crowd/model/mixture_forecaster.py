@@ -5,6 +5,7 @@ from __future__ import annotations
 import copy
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import starmap
 from typing import TYPE_CHECKING, Any
 
 import torch
@@ -16,12 +17,13 @@ from kinesica.base.errors import ArgumentError, InputError
 from kinesica.crowd.model.conversion import Duration
 from kinesica.crowd.model.fingerprints import share_recognised
 from kinesica.crowd.model.forecast import Forecast
-from kinesica.crowd.model.goals import with_destinations, with_goals
+from kinesica.crowd.model.goals import as_destinations, with_destinations, with_goals
 from kinesica.crowd.model.gp import PedestrianGP
 from kinesica.crowd.model.inputs import ModelInputs
 from kinesica.crowd.model.kernels import KernelCopies, TraftKernel, as_kernel
-from kinesica.crowd.model.mixture import Prediction
-from kinesica.crowd.model.network import PRECEDENTS, Network, NetworkOutput
+from kinesica.crowd.model.mixture import GaussianMixture, Prediction
+from kinesica.crowd.model.network import PRECEDENTS, Network
+from kinesica.crowd.model.parts import divided
 from kinesica.crowd.model.query import Query
 from kinesica.crowd.model.trainable import TrainableForecaster
 
@@ -32,6 +34,7 @@ if TYPE_CHECKING:
 SITE_PREFIX = "site."  # of a site's tensors in a model file
 _REACH_SLACK = 1.25  # the network's own representative paths serve up to this many reaches
 _KNOWN_NOISE = 2.0  # strides; the network has met no more, so any excess is added to its spread
+_COPIES = 8  # values that a forecast holds at once for each point of a curve
 
 # The components' first (a, b, c, d) run from smooth walks seen exactly to erratic, noisy ones.
 _SMOOTH, _ERRATIC = (2.8, 0.5, 0.0, -4.5), (2.0, 1.0, 0.0, -1.8)
@@ -161,13 +164,13 @@ class MixtureForecaster(TrainableForecaster):
         query = Query.of(
             history, dt, horizon, times, groups, goals, goal_times, seed, self.step, noise
         )
+        places = None if destinations is None else as_destinations(destinations)
+        ahead = query.ahead.numpy() / self.step
+        far = bool(self.network.far_ticks) and ahead[-1] > _REACH_SLACK * self.network.reach + 1e-9
         with torch.inference_mode():
             inputs = self.network.inputs(query, None if self.site is None else self.site.index)
-            ticks = inputs.now[:, None] + query.ahead / self.step
-            prediction = self._predict_with_goals(inputs, ticks, destinations)
-        far = query.ahead[-1] > _REACH_SLACK * self.network.reach * self.step
-        if far and self.network.far_ticks:
-            prediction = prediction.without_representatives()
+            ticks = torch.from_numpy(inputs.now.numpy()[:, None] + ahead)
+            prediction = self._predict_with_goals(inputs, ticks, places, far)
         if self.site is not None:
             self.site.warn_if_elsewhere(inputs.frame.origin.numpy())
         clearance = float(self.network.clearance)
@@ -175,40 +178,56 @@ class MixtureForecaster(TrainableForecaster):
 
     def predict(self, inputs: ModelInputs, ticks: Tensor) -> Prediction:
         """The GPs' posteriors at `ticks` (agents, horizon), as the network adjusts them."""
-        posterior = self.prior.posterior(inputs, ticks)
+        return self._adjusted(self.prior.posterior(inputs, ticks), inputs, ticks)
+
+    def _adjusted(
+        self, posterior: GaussianMixture, inputs: ModelInputs, ticks: Tensor
+    ) -> Prediction:
         same_times = len(posterior.cholesky) == 1
-        output = self.network(inputs, (ticks[:1] if same_times else ticks).nan_to_num())
-        output = NetworkOutput(*(part.to(posterior.means) for part in output))
-        means = output.offsets.addcmul(output.kept, posterior.means)
-        mixture = replace(
-            posterior, log_weights=output.log_weights, means=means, scales=output.scales
-        )
-        paths = output.paths.flatten(2).baddbmm(output.blends, means.flatten(2))
-        return Prediction(
-            mixture, paths.view_as(output.paths), output.log_shares, state=output.state
-        )
+        output, like = self.network(inputs, ticks[:1] if same_times else ticks), posterior.means
+        means = output.offsets.to(like) + like
+        if output.pulls is not None:
+            means = means.addcmul(output.pulls.to(like), like, value=-1)
+        log_weights, scales = output.log_weights.to(like), output.scales.to(like)
+        mixture = replace(posterior, log_weights=log_weights, means=means, scales=scales)
+        paths = output.paths.to(like).flatten(2).baddbmm(output.blends.to(like), means.flatten(2))
+        log_shares, state = output.log_shares.to(like), output.state.to(like)
+        return Prediction(mixture, paths.view_as(output.paths), log_shares, state=state)
 
     def _predict_with_goals(
-        self, inputs: ModelInputs, ticks: Tensor, destinations: ArrayLike | None
+        self, inputs: ModelInputs, ticks: Tensor, places: Tensor | None, far: bool
     ) -> Prediction:
         """Goals and destinations each put one more time before `ticks`, and condition on it."""
-        if destinations is not None:
+        if places is not None:
             ticks = torch.cat([inputs.now[:, None] + self.network.reach, ticks], -1)
         if inputs.any_goal:
             # Training never shows what follows an arrival, so time stops there.
             arrival = inputs.arrival[:, None]
-            arrived = ticks > arrival - 1e-6
             ticks = torch.cat([arrival, ticks.fmin(arrival)], -1)
-        prediction = self.predict(inputs, ticks)
+
+        def finish(ticks: Tensor, posterior: GaussianMixture, inputs: ModelInputs) -> Prediction:
+            prediction = self._corrected(self._adjusted(posterior, inputs, ticks), inputs, ticks)
+            if inputs.any_goal:
+                prediction = with_goals(prediction, inputs, ticks[:, 1:] > ticks[:, :1] - 1e-6)
+            if places is not None:
+                prediction = with_destinations(prediction, inputs, places)
+            return prediction.without_representatives() if far else prediction
+
+        curves = self.network.paths + self.network.components * (
+            3 + (0 if places is None else len(places))
+        )
+        size = _COPIES * (curves * ticks.shape[1] + self.network.settings["width"])
+        parts = divided(size, ticks, self.prior.posterior(inputs, ticks), inputs)
+        return Prediction.join(starmap(finish, parts), len(ticks))
+
+    def _corrected(self, prediction: Prediction, inputs: ModelInputs, ticks: Tensor) -> Prediction:
+        """`prediction` with allowance for the site, for great noise, and for having no heading."""
         if self.site is not None:
             prediction = self.site.correct(prediction, inputs, ticks)
-        if (excess := (inputs.noise - _KNOWN_NOISE).nan_to_num().clamp_min(0)).any():
+        if (inputs.noise.numpy() > _KNOWN_NOISE).any():
+            excess = (inputs.noise - _KNOWN_NOISE).nan_to_num().clamp_min(0)
             prediction = replace(prediction, mixture=prediction.mixture.widened(excess))
-        prediction.paths[:, 0].masked_fill_(inputs.no_heading[:, None, None], 0.0)
-        if inputs.any_goal:
-            prediction = with_goals(prediction, inputs, arrived)
-        if destinations is not None:
-            prediction = with_destinations(prediction, inputs, destinations)
+        prediction.paths.numpy()[inputs.no_heading, 0] = 0.0
         return prediction
 
     def trained_on(self, scene: Scene) -> float:

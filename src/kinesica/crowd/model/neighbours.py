@@ -1,7 +1,13 @@
 """Who is near whom, at a cost for each person that does not grow with the crowd."""
 
+import numpy as np
 import torch
+from numpy import ndarray
+from numpy.typing import ArrayLike
 from torch import Tensor
+
+from kinesica.crowd.data.plane import TINY, as_complex, as_pairs
+from kinesica.crowd.model.parts import in_parts
 
 # Up to this many people, comparing all pairs takes less time than importing a KD-tree.
 _FEW = 100
@@ -9,61 +15,70 @@ _AVOIDED = 4  # the nearest paths that each one avoids
 _ROUNDS = 4  # the times that it steps aside
 
 
-def nearest(points: Tensor, groups: Tensor, count: int, radius: float) -> Tensor:
+def nearest(points: ArrayLike, groups: ArrayLike, count: int, radius: float) -> Tensor:
     """The `count` nearest others in each agent's group, nearest first, at each of some moments.
 
     `points` are (moments, agents, 2) and `groups` (agents,) whole numbers. Returns agents' indices
     (moments, agents, count); where fewer are within `radius`, the agent's own index fills in.
     """
-    moments, agents, _ = points.shape
-    # A third coordinate puts the groups out of each other's reach.
-    layers = (2.0 * radius * groups.to(points.dtype)).expand(moments, agents)
-    points = torch.cat([points, layers[..., None]], -1)
-    own = torch.arange(agents, device=points.device)[:, None]
-    if agents <= _FEW:
-        apart = torch.cdist(points, points, compute_mode="donot_use_mm_for_euclid_dist")
-        apart = torch.nn.functional.pad(apart, (0, count + 1), value=torch.inf)
-        distances, indices = apart.topk(count + 1, largest=False)
-    else:
-        distances, indices = _query_trees(points, count + 1, radius)
-    # Of two people on one spot, either may come first.
-    others = torch.where(indices[..., 1:] == own, indices[..., :1], indices[..., 1:])
-    return torch.where(distances[..., 1:] < radius, others, own)
+    labels = np.asarray(groups)
+    search = _compare_all if len(labels) <= _FEW else _query_trees
+    return in_parts(
+        lambda moments: torch.from_numpy(search(moments, labels, count, radius)),
+        4 * len(labels) * min(len(labels), _FEW),
+        np.asarray(points),
+    )
 
 
-def _query_trees(points: Tensor, count: int, radius: float) -> tuple[Tensor, Tensor]:
+def _compare_all(points: ndarray, groups: ndarray, count: int, radius: float) -> ndarray:
+    places, own, ranks = as_complex(points), np.arange(len(groups)), np.arange(1, count + 1)
+    apart = np.where(groups[:, None] == groups, abs(places[..., None] - places[:, None]), np.inf)
+    apart[:, own, own] = -1  # so that each comes before anyone on the same spot
+    others = apart.argsort().take(ranks, -1, mode="clip")
+    return np.where(ranks < (apart < radius).sum(-1, keepdims=True), others, own[:, None])
+
+
+def _query_trees(points: ndarray, groups: ndarray, count: int, radius: float) -> ndarray:
     from scipy.spatial import KDTree
 
-    trees = (KDTree(moment, balanced_tree=False) for moment in points.cpu().numpy())
-    ranks = range(1, count + 1)
-    found = [tree.query(tree.data, ranks, distance_upper_bound=radius) for tree in trees]
-    distances, indices = (
-        torch.stack([torch.as_tensor(part, device=points.device) for part in parts])
-        for parts in zip(*found, strict=True)
+    # A third coordinate puts the groups out of each other's reach.
+    layered = (np.column_stack([moment, 2.0 * radius * groups]) for moment in points)
+    trees, ranks = (KDTree(each, balanced_tree=False) for each in layered), range(1, count + 2)
+    found = np.stack(
+        [tree.query(tree.data, ranks, distance_upper_bound=radius)[1] for tree in trees]
     )
-    return distances, indices
+    own = np.arange(len(groups))[:, None]
+    # Of two people on one spot, either may come first.
+    others = np.where(found[..., 1:] == own, found[..., :1], found[..., 1:])
+    return np.where(others < len(groups), others, own)
 
 
-def avoid_collisions(paths: Tensor, groups: Tensor, clearance: float) -> Tensor:
+def avoid_collisions(paths: Tensor, groups: ArrayLike, clearance: float) -> Tensor:
     """`paths` (agents, horizon, 2), bent so that people pass `clearance` apart.
 
     Each walker is forecast apart from the others, so two best paths can cross. Wherever they come
     too close, at a step or between two, both step aside by half of what is missing.
     """
-    points = paths.transpose(0, 1).clone()
-    if len(points) < 2 or len(paths) < 2:
+    if min(paths.shape[:2]) < 2:
         return paths
-    radius = 2 * clearance + float(points.diff(dim=0).norm(dim=-1).max())
-    others = nearest(points[:-1].lerp(points[1:], 0.5), groups, _AVOIDED, radius)
-    legs = torch.arange(len(others))[:, None, None]
+    points = as_complex(paths.numpy().swapaxes(0, 1))
+    starts, ends = points[:-1], points[1:]  # views, which move with the points
+    radius = 2 * clearance + abs(ends - starts).max()
+    near = nearest(as_pairs((starts + ends) / 2), groups, _AVOIDED, radius).numpy()
+    leg, agent, _ = pairs = (near != np.arange(len(paths))[:, None]).nonzero()
+    one, other = leg * len(paths) + agent, leg * len(paths) + near[pairs]
+    starts, ends = starts.ravel(), ends.ravel()
     for _ in range(_ROUNDS):
-        start, end = (ends[:, :, None] - ends[legs, others] for ends in (points[:-1], points[1:]))
-        change = end - start
-        share = -(start * change).sum(-1, True) / change.square().sum(-1, True).clamp_min(1e-12)
-        share = share.clamp(0, 1)
+        start = starts[one] - starts[other]
+        change = ends[one] - ends[other] - start
+        share = (start * change.conj()).real / -np.maximum(abs(change) ** 2, TINY)
+        share = np.minimum(np.maximum(share, 0), 1)
         away = start + share * change
-        distance = away.norm(dim=-1, keepdim=True)
-        push = away * (clearance - distance).clamp_min(0) / (2 * distance).clamp_min(1e-12)
-        points[:-1] += (push * (1 - share)).sum(2)
-        points[1:] += (push * share).sum(2)
-    return points.transpose(0, 1)
+        distance = abs(away)
+        missing = np.maximum(clearance - distance, 0)
+        if not missing.any():
+            break
+        push = away * (missing / np.maximum(2 * distance, TINY))
+        np.add.at(starts, one, push * (1 - share))
+        np.add.at(ends, one, push * share)
+    return torch.from_numpy(as_pairs(points.T))
