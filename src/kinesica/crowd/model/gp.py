@@ -186,28 +186,30 @@ class PedestrianGP(gpytorch.models.ExactGP, TrainableForecaster):
 
     def _condition(self, past: Tensor, grids: Tensor, grid: Tensor, columns: int) -> list[Tensor]:
         """Each agent's means, followed by each grid's spread as `_conditional` gives it."""
-        steps, horizon = past.shape[-1], grids.shape[1] - past.shape[-1]
+        agents, _, steps = past.shape
+        seen, shape = past.flatten(1), (agents, self._components, 2, grids.shape[1] - steps)
         if len(grids) == 1:
             conditional = self._cached_conditional(grids, steps, columns)
             offset, gain, *spread = (part.to(past) for part in conditional)
-            return [offset + torch.einsum("kdhs,ads->akdh", gain[0], past), *spread]
-        means = past.new_empty(len(past), self._components, 2, horizon)
+            return [nn.functional.linear(seen, gain[0], offset[0]).view(shape), *spread]
+        means = past.new_empty(agents, math.prod(shape[1:]))
 
         def condition(some: Tensor) -> tuple[Tensor, ...]:
             conditional = self._conditional(grids[some], steps, columns)
             offset, gain, *spread = (part.to(past) for part in conditional)
-            agents = torch.isin(grid, some).nonzero()[:, 0]
-            for (rows,) in divided(math.prod(gain.shape[1:]), agents):
+            members = torch.isin(grid, some).nonzero()[:, 0]
+            for (rows,) in divided(math.prod(gain.shape[1:]), members):
                 own = torch.searchsorted(some, grid[rows])
-                means[rows] = offset[own] + torch.einsum("akdhs,ads->akdh", gain[own], past[rows])
+                means[rows] = offset[own] + (gain[own] @ seen[rows, :, None])[..., 0]
             return tuple(spread)
 
         every = torch.arange(len(grids), device=grid.device)
-        return [means, *in_parts(condition, self._size(grids, columns), every)]
+        spread = in_parts(condition, self._size(grids, columns), every)
+        return [means.view(shape), *spread]
 
     def _size(self, grids: Tensor, columns: int) -> int:
         """The values that `_conditional` holds at once for each grid, its kernel's aside."""
-        return 3 * self._components * 2 * grids.shape[1] * columns
+        return 4 * self._components * 2 * grids.shape[1] * columns
 
     def _cached_conditional(self, grids: Tensor, steps: int, columns: int) -> list[Tensor]:
         """A live stream asks for the same times at every frame, so the last result is kept."""
@@ -223,8 +225,9 @@ class PedestrianGP(gpytorch.models.ExactGP, TrainableForecaster):
     def _conditional(self, grids: Tensor, steps: int, columns: int) -> list[Tensor]:
         """How positions y at the first `steps` times of `grids` (grids, n) predict the others.
 
-        The future is `offset + gain @ y + cholesky @ ε`. Each starts with (grids, components, 2).
-        If `columns` of the joint factor are not all of it, the variance in the others follows.
+        The future's mean is `offset + gain @ y`, with its components, axes and steps flattened, as
+        are y's axes and steps. Its spread is `cholesky` (grids, components, 2, horizon, rank). If
+        `columns` of the joint factor are not all of it, the variance in the others follows.
         """
         require_memory(8 * self._size(grids, columns))
         times = grids[:, None].to(self.likelihood.raw_noise.device)
@@ -232,7 +235,9 @@ class PedestrianGP(gpytorch.models.ExactGP, TrainableForecaster):
         past, cross = cholesky[..., :steps, :steps], cholesky[..., steps:, :steps]
         gain = torch.linalg.solve_triangular(past, cross, upper=False, left=False)
         offset = mean[..., steps:] - (gain @ mean[..., :steps, None])[..., 0]
-        conditional = [offset, gain, cholesky[..., steps:, steps:]]
+        gain = gain[..., None, :] * torch.eye(2).to(gain)[:, None, :, None]  # axes are independent
+        gain = gain.flatten(-2).flatten(1, -2)
+        conditional = [offset.flatten(1), gain, cholesky[..., steps:, steps:]]
         if columns < grids.shape[1]:
             ahead = times[..., None, steps:]
             variance = self._kernel(ahead.nan_to_num()[..., None], diag=True)
@@ -291,7 +296,8 @@ def _state(module: nn.Module) -> list:
     """Everything in `module` that a result can depend on: its values, and its parts with theirs."""
     tensors = *module._parameters.values(), *module._buffers.values()
     state = [tensor.tolist() for tensor in tensors if tensor is not None]
-    state += [value for value in vars(module).values() if type(value) in (int, float)]
+    if isinstance(module, Kernel):
+        state += [value for value in vars(module).values() if type(value) in (int, float)]
     for part in module._modules.values():
         state += [] if part is None else [part, *_state(part)]
     return state

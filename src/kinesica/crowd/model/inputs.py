@@ -21,8 +21,8 @@ _PACE_FLOOR = 0.5  # strides a tick
 class LocalFrame:
     """Each agent's `origin` (agents, 2) and `axes` (agents, 2, 2), in world coordinates.
 
-    The axes are rows, at right angles, each `length` long. Local paths are (2, steps), as a
-    batch of GPs takes them; world paths are (steps, 2).
+    The axes are rows, each `length` long, and the second points to the left. Local paths are
+    (2, steps), as a batch of GPs takes them; world paths are (steps, 2).
     """
 
     origin: Tensor
@@ -50,9 +50,11 @@ class LocalFrame:
     def to_world(self, points: Tensor) -> Tensor:
         """Local paths (agents, paths, 2, n) as world ones (agents, paths, n, 2)."""
         agents, paths, _, steps = points.shape
-        flat = points.mT.to(self.axes.dtype, memory_format=torch.contiguous_format)
-        world = torch.baddbmm(self.origin[:, None], flat.flatten(1, 2), self.axes)
-        return world.view(agents, paths, steps, 2)
+        local, world = points.numpy(), np.empty((agents, paths, steps), complex)
+        world.real, world.imag = local[:, :, 0], local[:, :, 1]
+        world *= as_complex(self.axes.numpy())[:, :1, None]
+        world += as_complex(self.origin.numpy())[:, None, None]
+        return torch.from_numpy(world[..., None].view(float))
 
 
 @dataclass(frozen=True)

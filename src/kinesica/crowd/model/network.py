@@ -153,7 +153,7 @@ class Network(nn.Module):
         knots, features = self.knots, Features.of(inputs)
 
         def tensor(values: ndarray) -> Tensor:
-            return torch.as_tensor(values.astype(np.float32, copy=False)).to(knots)
+            return torch.from_numpy(values.astype(np.float32, copy=False)).to(knots)
 
         hidden = self.own(tensor(features.own)) + self.tracker(tensor(features.tracker))
         if features.goal is not None:
@@ -170,7 +170,7 @@ class Network(nn.Module):
             hidden = hidden + block(hidden)
         hidden = self.norm(hidden)
 
-        times = np.nan_to_num(ticks.numpy(force=True))
+        times = np.fmax(ticks.numpy(force=True), 0)  # for NaN, which is padding
         times = times[0] if len(times) == 1 else times
         weights = knot_weights(knots.numpy(force=True), times)
         basis, travel = tensor(weights), tensor(times[..., None, :] * weights)
