@@ -42,12 +42,16 @@ class Cues(NamedTuple):
         """For a `prediction` at `ticks` (agents, horizon) from `inputs` that have precedents."""
         assert inputs.precedents is not None
         assert prediction.state is not None
-        past, pace, ticks = inputs.past, inputs.pace[:, None, None], ticks.nan_to_num()[:, None]
+        assert inputs.features is not None
+        past, ticks = inputs.past, ticks.nan_to_num()[:, None]
+        pace = inputs.features.pace.to(past)[:, None, None]
         best, horizon = prediction.paths[:, 0], ticks.shape[-1]
         own = torch.stack([best, prediction.mixture.mean - best], -1)
         own = own / ticks.clamp_min(1e-6)[..., None]
         usual = inputs.precedents.usual_change(ticks[:, 0])[..., None]
-        steady = torch.cat([past.diff(), _flow(inputs)], -1)[:, :, None].expand(-1, -1, horizon, -1)
+        steady = torch.cat([past.diff(), _flow(inputs, pace)], -1)[:, :, None].expand(
+            -1, -1, horizon, -1
+        )
         velocities = torch.cat([own, usual, steady], -1) / pace[..., None]
         # A second copy, with the sign turned across the heading, lets the two axes differ a little.
         signs = past.new_tensor([_AXES_APART, -_AXES_APART])[:, None, None]
@@ -58,7 +62,7 @@ class Cues(NamedTuple):
         ages = torch.tensor(_AGES).clamp_max(past.shape[-1] - 1)
         kind = 2 * torch.bucketize(age, ages, right=True) + walking
         kind = kind.masked_fill(~inputs.precedents.found, -1)
-        return cls(velocities, prediction.state, pace * ticks, kind)
+        return cls(velocities, prediction.state.to(past), pace * ticks, kind)
 
     @property
     def old(self) -> Tensor:
@@ -126,7 +130,7 @@ class Calibration:
         return replace(prediction, mixture=mixture, paths=prediction.paths + shift)
 
 
-def _flow(inputs: ModelInputs) -> Tensor:
+def _flow(inputs: ModelInputs, pace: Tensor) -> Tensor:
     """Four means (agents, 2, 4) over the neighbours who walk each agent's way, relative to it.
 
     They are the latest and the overall velocity of those nearby, and the latest velocity and the
@@ -135,7 +139,7 @@ def _flow(inputs: ModelInputs) -> Tensor:
     others, span = inputs.others, inputs.past.shape[-1] - 1
     own, place = inputs.past[:, None, :, 0] / -span, others[..., -1]
     lately, overall = (place - others[..., -3]) / 2 - own, (place - others[..., 0]) / span - own
-    unlike = (overall.norm(dim=-1) / (_ALIKE * inputs.pace[:, None])).square()
+    unlike = (overall.norm(dim=-1) / (_ALIKE * pace[:, 0])).square()
     beside = (-unlike - place.norm(dim=-1) / _NEARBY).exp() * inputs.present
     ahead = beside * place[..., 0].sigmoid()
     weights = torch.stack([beside, beside, ahead, ahead], -1)[:, :, None]

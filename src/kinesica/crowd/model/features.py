@@ -10,50 +10,67 @@ and asinh or tanh tames a tail. Saved weights depend on every one of them.
 from typing import NamedTuple
 
 import numpy as np
+import torch
 from numpy import ndarray
-
-from kinesica.crowd.data.plane import as_complex
-from kinesica.crowd.model.inputs import ModelInputs
+from torch import Tensor
 
 SOCIAL_FEATURES, GOAL_FEATURES, TRACKER_FEATURES = 14, 7, 5
+_PACE_FLOOR = 0.5  # strides a tick
+_GAIN = 0.1  # of the outputs that shift paths, so that training starts near the GPs' means
 
 
 class Features(NamedTuple):
-    """The network's inputs."""
+    """The network's inputs, in single precision."""
 
-    own: ndarray  # (agents, 5 * memory - 4)
-    tracker: ndarray  # (agents, TRACKER_FEATURES)
-    social: ndarray  # (agents, neighbours, SOCIAL_FEATURES)
-    goal: ndarray | None  # (agents, GOAL_FEATURES), if anyone has one
-    present: ndarray  # (agents, neighbours) false where there are too few neighbours
-    pace: ndarray  # (agents, 1)
+    own: Tensor  # (agents, 5 * memory - 4)
+    tracker: Tensor  # (agents, TRACKER_FEATURES)
+    social: Tensor  # (agents, neighbours, SOCIAL_FEATURES)
+    priors: Tensor  # (agents, neighbours, 1) attention's first score for each; -inf if absent
+    gain: Tensor  # (agents, 1) of the outputs that shift paths
+    log_pace: Tensor  # (agents, 1) added to those that scale the spread
+    goal: Tensor | None = None  # (agents, GOAL_FEATURES), if anyone has one
 
     @classmethod
-    def of(cls, inputs: ModelInputs) -> "Features":
-        """Those of `inputs`, which may be on any device."""
-        given = inputs.past, inputs.others, inputs.observed, inputs.present, inputs.noise
-        path, paths, observed, present, noise = (part.numpy(force=True) for part in given)
-        past, others = as_complex(path.mT), as_complex(paths.mT)
-        speed, pace = (part.numpy(force=True)[:, None] for part in (inputs.speed, inputs.pace))
-        goal = None
-        if inputs.any_goal:
-            place, arrival = (part.numpy(force=True) for part in (inputs.goal, inputs.arrival))
-            goal = _goal(past, as_complex(place)[:, None], arrival[:, None], pace)
-        return cls(
-            _own(path, observed, speed, pace),
+    def of(
+        cls,
+        past: ndarray,
+        observed: ndarray,
+        goal: ndarray | None,
+        arrival: ndarray,
+        others: ndarray,
+        present: ndarray,
+        noise: ndarray,
+    ) -> "Features":
+        """From the fields of `ModelInputs`, with complex points. `goal` is (agents, 1) or None."""
+        speed = abs(past[:, -1:] - past[:, -3:-2]) / 2
+        pace = speed + _PACE_FLOOR
+        columns = [
+            _own(past, observed, speed, pace),
             _tracker(others, present, noise),
             _social(past[:, None], others, pace[:, None]),
-            goal,
-            present,
-            pace,
-        )
+            np.where(present[..., None], -2.0, -np.inf),  # below nobody, whose score is 0
+            _GAIN * pace,
+            np.log(pace),
+        ]
+        if goal is not None:
+            columns.append(_goal(past, goal, arrival[:, None], pace))
+        return cls(*[torch.from_numpy(x.astype(np.float32, copy=False)) for x in columns])
+
+    @property
+    def pace(self) -> Tensor:
+        """The speed over the last two ticks (agents,), with a floor added."""
+        return self.gain[:, 0] / _GAIN
+
+    def select(self, agents: slice) -> "Features":
+        """Those of some of the agents."""
+        return Features(*[column[agents] for column in self if column is not None])
 
 
-def _own(path: ndarray, observed: ndarray, speed: ndarray, pace: ndarray) -> ndarray:
+def _own(past: ndarray, observed: ndarray, speed: ndarray, pace: ndarray) -> ndarray:
     """Velocities, accelerations, gaps, speed, and the mean acceleration, which measures noise."""
-    velocity = _diff(path)
+    velocity = _diff(past)
     change = _diff(velocity)
-    velocity, change = (np.concatenate([x[:, 0], x[:, 1]], -1) for x in (velocity, change))
+    velocity, change = (np.concatenate([x.real, x.imag], -1) for x in (velocity, change))
     return np.concatenate(
         [
             velocity * (2 / pace),

@@ -174,25 +174,26 @@ class PedestrianGP(gpytorch.models.ExactGP, TrainableForecaster):
         (agents, horizon), steps, components = ticks.shape, inputs.times.shape[1], self._components
         whole = len(grids) * components * 2 * horizon**2 <= _MOST_KEPT
         columns = steps + (horizon if whole else min(horizon, _FIRST_COLUMNS))
-        require_memory(4 * 8 * agents * components * 2 * horizon)  # for a forecast's curves
+        shape = agents, components, 2, horizon
+        require_memory(4 * 8 * math.prod(shape))  # for a forecast's curves
         means, cholesky, *rest = self._condition(inputs.past, grids, grid, columns)
+        means = means.view(shape)
         later = None
         if rest:  # a copy of the GP makes them, so that more training changes no forecast
             make = partial(_later_columns, copy.deepcopy(self), grids, steps, columns)
             later = LaterColumns(*rest, make)
         even = means.new_full((agents, components), -math.log(components))
-        ones = means.new_ones(()).expand_as(means)
+        ones = means.new_ones(()).expand(shape)
         return GaussianMixture(even, means, ones, cholesky, grid, later)
 
     def _condition(self, past: Tensor, grids: Tensor, grid: Tensor, columns: int) -> list[Tensor]:
-        """Each agent's means, followed by each grid's spread as `_conditional` gives it."""
-        agents, _, steps = past.shape
-        seen, shape = past.flatten(1), (agents, self._components, 2, grids.shape[1] - steps)
+        """Each agent's flattened means, and then each grid's spread as `_conditional` gives it."""
+        seen, steps = past.flatten(1), past.shape[-1]
         if len(grids) == 1:
             conditional = self._cached_conditional(grids, steps, columns)
             offset, gain, *spread = (part.to(past) for part in conditional)
-            return [nn.functional.linear(seen, gain[0], offset[0]).view(shape), *spread]
-        means = past.new_empty(agents, math.prod(shape[1:]))
+            return [nn.functional.linear(seen, gain[0], offset[0]), *spread]
+        means = past.new_empty(len(past), self._components * 2 * (grids.shape[1] - steps))
 
         def condition(some: Tensor) -> tuple[Tensor, ...]:
             conditional = self._conditional(grids[some], steps, columns)
@@ -205,7 +206,7 @@ class PedestrianGP(gpytorch.models.ExactGP, TrainableForecaster):
 
         every = torch.arange(len(grids), device=grid.device)
         spread = in_parts(condition, self._size(grids, columns), every)
-        return [means.view(shape), *spread]
+        return [means, *spread]
 
     def _size(self, grids: Tensor, columns: int) -> int:
         """The values that `_conditional` holds at once for each grid, its kernel's aside."""
@@ -292,15 +293,17 @@ def _later_columns(gp: PedestrianGP, grids: Tensor, steps: int, kept: int, some:
     return cholesky[..., kept - steps :].cpu()
 
 
-def _state(module: nn.Module) -> list:
-    """Everything in `module` that a result can depend on: its values, and its parts with theirs."""
-    tensors = *module._parameters.values(), *module._buffers.values()
-    state = [tensor.tolist() for tensor in tensors if tensor is not None]
-    if isinstance(module, Kernel):
-        state += [value for value in vars(module).values() if type(value) in (int, float)]
-    for part in module._modules.values():
-        state += [] if part is None else [part, *_state(part)]
-    return state
+def _state(gp: PedestrianGP) -> list:
+    """All that a result of `gp` can depend on: its parts, their tensors, and kernels' numbers."""
+    parts: list[nn.Module] = [gp]
+    state: list = []
+    for part in parts:  # which grows; `modules` and `parameters` take several times as long
+        parts += filter(None, part._modules.values())
+        for tensor in (*part._parameters.values(), *part._buffers.values()):
+            state.append(tensor if tensor is None else tensor.tolist())
+        if isinstance(part, Kernel):
+            state += [value for value in vars(part).values() if type(value) in (int, float)]
+    return state + parts[1:]
 
 
 def _distinct_rows(*columns: Tensor) -> tuple[Tensor, Tensor]:

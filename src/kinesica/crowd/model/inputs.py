@@ -1,7 +1,6 @@
 """What a model reads of each agent, and the coordinates that it is in."""
 
-from dataclasses import dataclass, fields, replace
-from functools import cached_property
+from dataclasses import dataclass, replace
 
 import numpy as np
 import torch
@@ -9,12 +8,12 @@ from numpy import ndarray
 from numpy.typing import ArrayLike
 from torch import Tensor
 
-from kinesica.crowd.data.plane import as_complex, as_pairs
+from kinesica.crowd.data.plane import as_complex
+from kinesica.crowd.model.features import Features
 from kinesica.crowd.model.precedents import Precedents
 from kinesica.crowd.model.query import Query
 
 _STILL = 1e-5  # strides; a shorter movement gives no heading
-_PACE_FLOOR = 0.5  # strides a tick
 
 
 @dataclass(frozen=True)
@@ -34,11 +33,6 @@ class LocalFrame:
         """The caller's own coordinates."""
         identity = torch.eye(2, dtype=torch.float64)
         return cls(identity.new_zeros(agents, 2), identity.expand(agents, 2, 2), 1.0)
-
-    def scaled(self, factor: float) -> "LocalFrame":
-        """The same frames, in a world whose coordinates are `factor` times as large."""
-        origin, axes = (torch.from_numpy(factor * x.numpy()) for x in (self.origin, self.axes))
-        return LocalFrame(origin, axes, factor * self.length)
 
     def __getitem__(self, agents: Tensor | slice) -> "LocalFrame":
         return LocalFrame(self.origin[agents], self.axes[agents], self.length)
@@ -71,39 +65,26 @@ class ModelInputs:
     others: Tensor  # (agents, neighbours, 2, steps) the neighbours' pasts, in the agent's frame
     present: Tensor  # (agents, neighbours) false where there are too few neighbours
     noise: Tensor  # (agents,) the last point's standard deviation, NaN where unknown
+    any_goal: bool  # among all the agents, even once some are chosen, so that parts are alike
+    features: Features | None = None  # for a network
     precedents: Precedents | None = None  # in the agent's frame
 
     def __getitem__(self, agents: slice) -> "ModelInputs":
-        """Some of the agents. `any_goal` stays that of all, so that parts are forecast alike."""
-        values = (getattr(self, field.name) for field in fields(self)[:-1])
-        rows = torch.arange(len(self.past))[agents]
-        found = None if self.precedents is None else self.precedents[rows]
-        part = replace(ModelInputs(*(value[agents] for value in values)), precedents=found)
-        vars(part)["any_goal"] = self.any_goal
-        return part
-
-    @cached_property
-    def any_goal(self) -> bool:
-        """Whether any agent's goal is known."""
-        return not np.isnan(self.arrival.numpy(force=True)).all()
-
-    @cached_property
-    def speed(self) -> Tensor:
-        """Each agent's (agents,) over the last two ticks."""
-        past = self.past.numpy(force=True)
-        speed = np.hypot(*(past[..., -1] - past[..., -3]).T) / 2
-        return torch.as_tensor(speed, device=self.past.device)
-
-    @cached_property
-    def pace(self) -> Tensor:
-        """The speed with a floor added, by which a model scales its inputs and outputs."""
-        return self.speed + _PACE_FLOOR
+        """Some of the agents."""
+        values = vars(self).items()
+        rows: dict = {name: x[agents] for name, x in values if isinstance(x, Tensor | LocalFrame)}
+        if self.features is not None:
+            rows["features"] = self.features.select(agents)
+        if self.precedents is not None:
+            rows["precedents"] = self.precedents[torch.arange(len(self.past))[agents]]
+        return replace(self, **rows)
 
     @property
     def no_heading(self) -> ndarray:
         """Who (agents,) has no movement, goal, neighbour or precedent to tell directions apart."""
-        past, arrival, present = self.past.numpy(), self.arrival.numpy(), self.present.numpy()
-        lost = np.isnan(arrival) & ~(past.any((1, 2)) | present.any(-1))
+        lost = ~self.past.numpy().any((1, 2))
+        if lost.any():
+            lost &= np.isnan(self.arrival.numpy()) & ~self.present.numpy().any(-1)
         return lost if self.precedents is None else lost & ~self.precedents.found.numpy()
 
     @classmethod
@@ -124,6 +105,7 @@ class ModelInputs:
             positions.new_zeros(agents, 0, 2, steps),
             observed[:, :0],
             positions.new_full((agents,), torch.nan),
+            not goals.isnan().all(),
         )
 
     @classmethod
@@ -137,51 +119,60 @@ class ModelInputs:
         present: ArrayLike,
         noise: ArrayLike,
         precedents: Precedents | None,
+        stride: float = 1.0,
     ) -> "ModelInputs":
         """Recent pasts in strides, each centred on its last point and turned to its heading.
 
         `past` (agents, steps, 2) and `others` (agents, neighbours, steps, 2) are in the world, as
         are the `precedents`. `goals` (agents, 3) hold a place and the ticks until arrival, or NaN.
         Someone seen only once is taken to be on the way to the goal, if that is known. Someone
-        who has not moved faces the goal, or else the nearest neighbour.
+        who has not moved faces the goal, or else the nearest neighbour. The frames lead back to a
+        world in which a stride is `stride` long.
         """
         given = past, observed, now, goals, others, present, noise
         past, observed, now, goals, others, present, noise = map(np.asarray, given)
         path, precision = as_complex(past), past.dtype
-        ticks = np.full(path.shape, np.arange(1 - path.shape[1], 1), precision)
+        ticks = np.empty(path.shape, precision)
+        ticks[:] = np.arange(1 - path.shape[1], 1)
         origin, arrival = path[:, -1:], now + goals[:, 2]
         path, paths = path - origin, as_complex(others) - origin[:, None]
-        goal = as_complex(goals[:, :2])[:, None] - origin
-        if not (unknown := np.isnan(goal)).all():
-            new = ~unknown & (path[:, :1] == 0) & ~observed[:, :-1].any(-1, keepdims=True)
-            path = path + np.where(new, goal, 0) * ticks / np.fmax(arrival, 1.0)[:, None]
+        goal = as_complex(goals[:, None, :2]) - origin
+        if any_goal := not np.isnan(arrival).all():
+            new = (path[:, :1] == 0) & ~observed[:, :-1].any(-1, keepdims=True)
+            path = path + new * np.nan_to_num(goal) * ticks / np.fmax(arrival, 1.0)[:, None]
         heading = _first_direction(-path[:, -3:-2], -path[:, :1], goal, paths[:, :1, -1])
         turn = heading.conj()
+        path, goal, paths = turn * path, turn * goal, turn[:, None] * paths
 
-        def tensor(points: ndarray) -> Tensor:
-            return torch.from_numpy(as_pairs(points).astype(precision, copy=False))
+        def pairs(points: ndarray) -> ndarray:
+            return points[..., None].view(float).astype(precision, copy=False)
 
-        frame = LocalFrame(tensor(origin[:, 0]), tensor(heading * [1, 1j]), 1.0)
         if precedents is not None:
-            points = frame.to_local(precedents.points.flatten(1, 2)).mT
-            precedents = replace(precedents, points=points.reshape(precedents.points.shape))
+            points = (as_complex(precedents.points.numpy()) - origin[:, None]) * turn[:, None]
+            precedents = replace(precedents, points=torch.from_numpy(pairs(points)))
+        tensor = torch.from_numpy
+        axes = pairs(heading * [stride, 1j * stride])
         return cls(
-            frame,
-            tensor(turn * path).mT,
-            torch.from_numpy(ticks),
-            torch.from_numpy(now),
-            torch.from_numpy(observed),
-            tensor((turn * goal)[:, 0]),
-            torch.from_numpy(arrival),
-            tensor(turn[:, None] * paths).mT,
-            torch.from_numpy(present),
-            torch.from_numpy(noise),
+            LocalFrame(tensor(pairs(stride * origin[:, 0])), tensor(axes), stride),
+            tensor(pairs(path).mT),
+            tensor(ticks),
+            tensor(now),
+            tensor(observed),
+            tensor(pairs(goal[:, 0])),
+            tensor(arrival),
+            tensor(pairs(paths).mT),
+            tensor(present),
+            tensor(noise),
+            any_goal,
+            Features.of(path, observed, goal if any_goal else None, arrival, paths, present, noise),
             precedents,
         )
 
 
 def _first_direction(*choices: ndarray) -> ndarray:
     """The unit vector (agents, 1) along the first of `choices` that is a movement, or else east."""
+    if ((size := abs(choices[0])) > _STILL).all():
+        return choices[0] / size
     directions = np.concatenate([*choices, np.ones((len(choices[0]), 1))], 1)
     first = directions[np.arange(len(directions)), (abs(directions) > _STILL).argmax(1), None]
     return first / abs(first)

@@ -1,6 +1,7 @@
 """Curves over time that are given at a few ticks, the knots, and run straight between them."""
 
 import math
+from functools import lru_cache
 
 import numpy as np
 import torch
@@ -26,12 +27,35 @@ def far_knots(reach: int, far_reach: int) -> list[int]:
 
 def interpolation(knots: Tensor, ticks: Tensor) -> Tensor:
     """Weights (..., knots, horizon) that give a curve at `ticks` (..., horizon), ending level."""
-    weights = knot_weights(knots.numpy(force=True), ticks.numpy(force=True))
+    weights = _weights(knots.numpy(force=True), ticks.numpy(force=True))
     return torch.as_tensor(weights, device=knots.device)
 
 
-def knot_weights(knots: ndarray, ticks: ndarray) -> ndarray:
-    """`interpolation` in NumPy."""
+def bases(knots: Tensor, ticks: Tensor) -> list[Tensor]:
+    """`interpolation` at `ticks` (agents, horizon), and the same times those ticks.
+
+    The second turns mean velocities at the knots into distances. NaN counts as 0. For one row of
+    ticks, which a stream repeats at every frame, they are (knots, horizon).
+    """
+    if len(ticks) == 1:
+        both = _remembered(tuple(knots.tolist()), tuple(*ticks.tolist()))
+    else:
+        both = _bases(knots.numpy(force=True), ticks.numpy(force=True))
+    return [torch.from_numpy(basis).to(knots) for basis in both]
+
+
+@lru_cache(maxsize=8)
+def _remembered(knots: tuple[float, ...], ticks: tuple[float, ...]) -> list[ndarray]:
+    return _bases(np.array(knots), np.array(ticks))
+
+
+def _bases(knots: ndarray, ticks: ndarray) -> list[ndarray]:
+    ticks = np.fmax(ticks, 0, dtype=np.float32)
+    weights = _weights(knots.astype(np.float32), ticks)
+    return [weights, ticks[..., None, :] * weights]
+
+
+def _weights(knots: ndarray, ticks: ndarray) -> ndarray:
     gaps = np.maximum(knots[1:] - knots[:-1], _LEAST_GAP)
     ramps = (ticks[..., None, :] - knots[:-1, None]) / gaps[:, None]
     ramps = np.minimum(np.maximum(ramps, 0), 1)

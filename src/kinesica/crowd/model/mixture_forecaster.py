@@ -165,15 +165,15 @@ class MixtureForecaster(TrainableForecaster):
             history, dt, horizon, times, groups, goals, goal_times, seed, self.step, noise
         )
         places = None if destinations is None else as_destinations(destinations)
-        ahead = query.ahead.numpy() / self.step
-        far = bool(self.network.far_ticks) and ahead[-1] > _REACH_SLACK * self.network.reach + 1e-9
+        network, ahead = self.network, query.ahead.numpy() / self.step
+        far = bool(network.far_ticks) and ahead[-1] > _REACH_SLACK * network.reach + 1e-9
         with torch.inference_mode():
-            inputs = self.network.inputs(query, None if self.site is None else self.site.index)
+            inputs = network.inputs(query, None if self.site is None else self.site.index)
             ticks = torch.from_numpy(inputs.now.numpy()[:, None] + ahead)
             prediction = self._predict_with_goals(inputs, ticks, places, far)
         if self.site is not None:
             self.site.warn_if_elsewhere(inputs.frame.origin.numpy())
-        clearance = float(self.network.clearance)
+        clearance = float(network.clearance)
         return Forecast(prediction, inputs.frame, query.ahead, query.groups, query.seed, clearance)
 
     def predict(self, inputs: ModelInputs, ticks: Tensor) -> Prediction:
@@ -191,7 +191,7 @@ class MixtureForecaster(TrainableForecaster):
         log_weights, scales = output.log_weights.to(like), output.scales.to(like)
         mixture = replace(posterior, log_weights=log_weights, means=means, scales=scales)
         paths = output.paths.to(like).flatten(2).baddbmm(output.blends.to(like), means.flatten(2))
-        log_shares, state = output.log_shares.to(like), output.state.to(like)
+        log_shares, state = output.log_shares.to(like), output.state
         return Prediction(mixture, paths.view_as(output.paths), log_shares, state=state)
 
     def _predict_with_goals(
@@ -213,10 +213,9 @@ class MixtureForecaster(TrainableForecaster):
                 prediction = with_destinations(prediction, inputs, places)
             return prediction.without_representatives() if far else prediction
 
-        curves = self.network.paths + self.network.components * (
-            3 + (0 if places is None else len(places))
-        )
-        size = _COPIES * (curves * ticks.shape[1] + self.network.settings["width"])
+        sizes, options = self.network.settings, 0 if places is None else len(places)
+        curves = sizes["paths"] + sizes["components"] * (3 + options)
+        size = _COPIES * (curves * ticks.shape[1] + sizes["width"])
         parts = divided(size, ticks, self.prior.posterior(inputs, ticks), inputs)
         return Prediction.join(starmap(finish, parts), len(ticks))
 

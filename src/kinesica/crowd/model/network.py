@@ -1,7 +1,6 @@
 """The small network that adapts the mixture to a walker's past and neighbours."""
 
 import math
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -15,11 +14,10 @@ from kinesica.crowd.model.features import (
     GOAL_FEATURES,
     SOCIAL_FEATURES,
     TRACKER_FEATURES,
-    Features,
 )
 from kinesica.crowd.model.history import smoothed_past
 from kinesica.crowd.model.inputs import ModelInputs
-from kinesica.crowd.model.knots import far_knots, knot_weights, near_knots
+from kinesica.crowd.model.knots import bases, far_knots, near_knots
 from kinesica.crowd.model.neighbours import nearest
 from kinesica.crowd.model.precedent_reader import PrecedentReader, Reading
 from kinesica.crowd.model.precedents import Precedents, TrackIndex
@@ -30,7 +28,6 @@ PRECEDENTS = 24  # that are read by default, and looked up to calibrate a networ
 _READ_AT_ONCE = 384  # agents whose precedents are read together, within the processor's cache
 _SOCIAL_WIDTH, _SOCIAL_HEADS = 32, 4
 _LEAST_MEMORY = 4  # ticks that the features read
-_OFFSET_GAIN = 0.1  # of the outputs that shift paths, so that training starts near the GPs' means
 _LARGEST_LOG_SCALE = 4  # by which the network can widen or narrow a component
 
 
@@ -126,16 +123,18 @@ class Network(nn.Module):
         positions = without_jumps(query.positions.numpy() / stride, times, self.memory)
         covariances = None if query.covariances is None else query.covariances / stride**2
         past, observed, lag, noise = smoothed_past(positions, times, self.memory, covariances)
-        # People last seen at different times are compared where they should be by now.
-        drift = (lag[:, None] / 2 * (past[:, -1] - past[:, -3]))[:, None]
-        current, groups = past + drift, query.groups.numpy()
+        current, drift = past, None
+        if lag.any():  # people last seen at different times are compared where they should be now
+            drift = (lag[:, None] / 2 * (past[:, -1] - past[:, -3]))[:, None]
+            current = past + drift
+        groups = query.groups.numpy()
         others = nearest(current[None, :, -1], groups, self.neighbours, NEIGHBOUR_RADIUS).numpy()[0]
-        present = others != np.arange(len(past))[:, None]
-        seen = current[others] - drift[:, None]
+        present, seen = others != np.arange(len(past))[:, None], current.take(others, 0)
+        seen = seen if drift is None else seen - drift[:, None]
         goals = query.timed_goals(usual_speed=stride) / [stride, stride, 1.0]
         found = None if index is None else self.look_up(index, past, until)
-        inputs = ModelInputs.agent_centric(past, observed, lag, goals, seen, present, noise, found)
-        return replace(inputs, frame=inputs.frame.scaled(stride))
+        given = past, observed, lag, goals, seen, present, noise
+        return ModelInputs.agent_centric(*given, found, stride)
 
     def look_up(
         self,
@@ -150,18 +149,14 @@ class Network(nn.Module):
 
     def forward(self, inputs: ModelInputs, ticks: Tensor) -> NetworkOutput:
         """The adjustments at `ticks` (agents or 1, horizon) after each agent was last seen."""
-        knots, features = self.knots, Features.of(inputs)
-
-        def tensor(values: ndarray) -> Tensor:
-            return torch.from_numpy(values.astype(np.float32, copy=False)).to(knots)
-
-        hidden = self.own(tensor(features.own)) + self.tracker(tensor(features.tracker))
-        if features.goal is not None:
-            hidden = hidden + self.purpose(tensor(features.goal))
+        assert inputs.features is not None
+        knots = self.knots
+        own, tracker, social, priors, gain, log_pace = (x.to(knots) for x in inputs.features[:-1])
+        hidden = self.own(own) + self.tracker(tracker)
+        if inputs.features.goal is not None:
+            hidden = hidden + self.purpose(inputs.features.goal.to(knots))
         if self.social is not None:
-            # Each neighbour starts below nobody, and an absent one can never rise.
-            priors = np.where(features.present, -2, -np.inf)[..., None]
-            hidden = hidden + self.social(tensor(features.social), tensor(priors))
+            hidden = hidden + self.social(social, priors)
         first, *others = self.blocks
         hidden = hidden + first(hidden)
         reading = self._read_precedents(hidden, inputs)
@@ -170,11 +165,7 @@ class Network(nn.Module):
             hidden = hidden + block(hidden)
         hidden = self.norm(hidden)
 
-        times = np.fmax(ticks.numpy(force=True), 0)  # for NaN, which is padding
-        times = times[0] if len(times) == 1 else times
-        weights = knot_weights(knots.numpy(force=True), times)
-        basis, travel = tensor(weights), tensor(times[..., None, :] * weights)
-        gain, log_pace = tensor(_OFFSET_GAIN * features.pace), tensor(np.log(features.pace))
+        basis, travel = bases(knots, ticks)
         log_weights, log_scales = self.weights(hidden), self.scales(hidden)
         offsets, pulls = self.offsets(hidden) * gain, None
         if reading is not None:
@@ -199,7 +190,8 @@ class Network(nn.Module):
         """Everyone's `Reading`, which is zero for those who have no precedent."""
         if (precedents := inputs.precedents) is None or self.reader is None:
             return None
-        past, pace = inputs.past.to(hidden), inputs.pace.to(hidden)
+        assert inputs.features is not None
+        past, pace = inputs.past.to(hidden), inputs.features.pace.to(hidden)
         known = precedents.found.to(past.device)
         if len(past) <= _READ_AT_ONCE and known.all():
             return self.reader(hidden, past, pace, precedents)
