@@ -29,13 +29,15 @@ def as_ndarray(values: ArrayLike, name: str, *shapes: tuple[int | str, ...]) -> 
         given = _numpy(values)
         if given.dtype.kind in "mM":  # NumPy would cast these to counts of some unit of time
             raise TypeError(given.dtype)
-        array = np.asarray(np.ma.filled(given.astype(np.float64, order="C"), np.nan))
+        array = given.astype(np.float64, order="C")
+        if type(array) is not np.ndarray:
+            array = np.asarray(np.ma.filled(array, np.nan))
     except (TypeError, ValueError) as error:
         raise InputError(f"{name} must be an array of numbers, with NaN for gaps.") from error
     if not any(_fits(array.shape, shape) for shape in shapes):
         wanted = " or ".join(str(shape).replace("'", "") for shape in shapes)
         raise InputError(f"{name} must have the shape {wanted}, not {array.shape}.")
-    if np.isinf(array).any():
+    if np.count_nonzero(np.isinf(array)):
         raise InputError(f"{name} holds an infinite value: use NaN for what is unknown.")
     return array
 

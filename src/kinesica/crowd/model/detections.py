@@ -21,15 +21,19 @@ _LEAST_DETECTIONS = 5  # from which it is measured
 _RAYLEIGH_MEDIAN = 1.1774  # the median length of a standard normal vector in the plane
 
 
+def is_steady(points: ndarray, times: ndarray) -> bool:
+    """Whether everyone is seen at every tick, and turns too gently for any step to be a jump."""
+    step = points[:, 1:] - points[:, :-1]
+    gentle = abs(step[:, 1:] - step[:, :-1]).max(initial=0) < _SWERVE / 2  # which NaN is not
+    return bool(gentle and abs(times[:, 1:] - times[:, :-1] - 1).max(initial=0) < 1e-12)
+
+
 def without_jumps(points: ndarray, times: ndarray, steps: int) -> ndarray:
     """`points` without the wild ones among each track's last `steps` ticks.
 
     A jump that the track does not return from is an id that has passed to another person, so
     everything before it goes.
     """
-    velocity = (points[:, 1:] - points[:, :-1]) / (times[:, 1:] - times[:, :-1])[..., None]
-    if (abs(velocity[:, 1:] - velocity[:, :-1]) < _SWERVE / 2).all():  # a quick test, and enough
-        return points
     jumps, rows = _jumps(points, times, steps)
     if not jumps.any():
         return points

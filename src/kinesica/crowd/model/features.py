@@ -61,6 +61,10 @@ class Features(NamedTuple):
         """The speed over the last two ticks (agents,), with a floor added."""
         return self.gain[:, 0] / _GAIN
 
+    def to(self, like: Tensor) -> "Features":
+        """The same on the device of `like`, and in its precision."""
+        return Features(*[column.to(like) for column in self if column is not None])
+
     def select(self, agents: slice) -> "Features":
         """Those of some of the agents."""
         return Features(*[column[agents] for column in self if column is not None])
@@ -70,10 +74,11 @@ def _own(past: ndarray, observed: ndarray, speed: ndarray, pace: ndarray) -> nda
     """Velocities, accelerations, gaps, speed, and the mean acceleration, which measures noise."""
     velocity = _diff(past)
     change = _diff(velocity)
-    velocity, change = (np.concatenate([x.real, x.imag], -1) for x in (velocity, change))
+    change, quickness = np.concatenate([change.real, change.imag], -1), velocity * (2 / pace)
     return np.concatenate(
         [
-            velocity * (2 / pace),
+            quickness.real,
+            quickness.imag,
             0.5 * np.arcsinh(change / 0.03),
             ~observed,
             0.5 * np.log(speed + 0.02),
@@ -90,17 +95,15 @@ def _tracker(others: ndarray, present: ndarray, noise: ndarray) -> ndarray:
     rough = np.log(_mean_size(change) + 0.005)
     # Noise makes one acceleration undo the last; a turn does not.
     zigzag = np.vecdot(change[..., 2:], change[..., :-2]) / (np.vecdot(change, change) + 1e-4)
-    heeded = present & unknown[:, None]
-    count = heeded.sum(-1)
-    share = 1 / (count + 0.5)
-    columns = [
-        ~unknown,
-        np.where(unknown, 0, 0.7 * np.log(noise + 0.02) + 1.7),
-        share * count,
-        share * np.vecdot(heeded, rough + 3),
-        3 * share * np.vecdot(heeded, zigzag),
-    ]
-    return np.array(columns).T
+    heeded = (present & unknown[:, None]).astype(float)
+    count = np.vecdot(heeded, heeded)
+    features = np.zeros((len(noise), TRACKER_FEATURES))
+    features[:, 2], features[:, 3] = count, np.vecdot(heeded, rough + 3)
+    features[:, 4] = 3 * np.vecdot(heeded, zigzag)
+    features /= count[:, None] + 0.5
+    if np.count_nonzero(known := ~unknown):
+        features[known, 0], features[known, 1] = 1, 0.7 * np.log(noise[known] + 0.02) + 1.7
+    return features
 
 
 def _goal(past: ndarray, goal: ndarray, arrival: ndarray, pace: ndarray) -> ndarray:
@@ -123,21 +126,20 @@ def _social(past: ndarray, others: ndarray, pace: ndarray) -> ndarray:
         [
             (place * (2 / (distance + 2))).view(float),
             3 / (distance + 1.5),
-            np.arcsinh(velocities.view(float) * (3 / pace), dtype=np.float32),
+            np.arcsinh(velocities.view(float) * (3 / pace)),
             (miss * (2 / (abs(miss) + 1))).view(float),
             meeting / 6,
             0.5 * np.log(speeds[..., 2:] + 0.02),
             np.tanh(abs(others[..., -1:] - others[..., -3:-2]) / 2),  # over the ground
         ],
         -1,
-        dtype=np.float32,
     )
 
 
 def _velocities(paths: ndarray, *spans: int) -> ndarray:
     """The mean velocities (..., spans) over the last few ticks of `paths` (..., steps)."""
-    ticks = np.array(spans)
-    return (paths[..., -1:] - paths.take(-1 - ticks, -1)) * (1 / ticks)
+    starts = paths.take([-1 - span for span in spans], -1)
+    return (paths[..., -1:] - starts) * [1 / span + 0j for span in spans]
 
 
 def _diff(values: ndarray) -> ndarray:

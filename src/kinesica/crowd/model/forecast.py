@@ -41,7 +41,7 @@ class Forecast:
     clearance: float = field(default=0.0, repr=False)
 
     def __len__(self) -> int:
-        return len(self.groups)
+        return self.groups.shape[0]
 
     def __getitem__(self, agents: Any) -> "Forecast":
         """The forecast for some of the agents, chosen by index, slice or mask."""
@@ -165,7 +165,7 @@ def _seeded(seed: int) -> torch.Generator:
 
 def _ranked(paths: ndarray, shares: ndarray, frame: LocalFrame) -> tuple[Tensor, Tensor]:
     """Each agent's local `paths` in the world, and their `shares`, the likeliest first."""
-    order = np.arange(len(paths))[:, None], np.argsort(-shares, stable=True)
+    order = np.arange(len(paths))[:, None], (-shares).argsort(kind="stable")
     return frame.to_world(torch.from_numpy(paths[order])), torch.from_numpy(shares[order])
 
 

@@ -3,7 +3,7 @@
 import copy
 import math
 import threading
-from functools import partial
+from functools import lru_cache, partial
 from typing import Any
 
 import gpytorch
@@ -172,7 +172,7 @@ class PedestrianGP(gpytorch.models.ExactGP, TrainableForecaster):
         """
         grids, grid = _distinct_rows(inputs.times, ticks)
         (agents, horizon), steps, components = ticks.shape, inputs.times.shape[1], self._components
-        whole = len(grids) * components * 2 * horizon**2 <= _MOST_KEPT
+        whole = grids.shape[0] * components * 2 * horizon**2 <= _MOST_KEPT
         columns = steps + (horizon if whole else min(horizon, _FIRST_COLUMNS))
         shape = agents, components, 2, horizon
         require_memory(4 * 8 * math.prod(shape))  # for a forecast's curves
@@ -182,17 +182,16 @@ class PedestrianGP(gpytorch.models.ExactGP, TrainableForecaster):
         if rest:  # a copy of the GP makes them, so that more training changes no forecast
             make = partial(_later_columns, copy.deepcopy(self), grids, steps, columns)
             later = LaterColumns(*rest, make)
-        even = means.new_full((agents, components), -math.log(components))
-        ones = means.new_ones(()).expand(shape)
+        even, ones = _equal_components(shape, means.dtype, means.device)
         return GaussianMixture(even, means, ones, cholesky, grid, later)
 
     def _condition(self, past: Tensor, grids: Tensor, grid: Tensor, columns: int) -> list[Tensor]:
         """Each agent's flattened means, and then each grid's spread as `_conditional` gives it."""
         seen, steps = past.flatten(1), past.shape[-1]
-        if len(grids) == 1:
+        if grids.shape[0] == 1:
             conditional = self._cached_conditional(grids, steps, columns)
-            offset, gain, *spread = (part.to(past) for part in conditional)
-            return [nn.functional.linear(seen, gain[0], offset[0]), *spread]
+            offset, gain, *spread = [part.to(past) for part in conditional]
+            return [nn.functional.linear(seen, gain[0], offset), *spread]
         means = past.new_empty(len(past), self._components * 2 * (grids.shape[1] - steps))
 
         def condition(some: Tensor) -> tuple[Tensor, ...]:
@@ -293,6 +292,14 @@ def _later_columns(gp: PedestrianGP, grids: Tensor, steps: int, kept: int, some:
     return cholesky[..., kept - steps :].cpu()
 
 
+@lru_cache(maxsize=8)
+@torch.inference_mode(False)  # so that training can use them too
+def _equal_components(shape: tuple, dtype: torch.dtype, device: torch.device) -> list[Tensor]:
+    """The log weights and the scales of a mixture whose means have this `shape`."""
+    one = torch.ones((), dtype=dtype, device=device)
+    return [(-math.log(shape[1]) * one).expand(shape[:2]), one.expand(shape)]
+
+
 def _state(gp: PedestrianGP) -> list:
     """All that a result of `gp` can depend on: its parts, their tensors, and kernels' numbers."""
     parts: list[nn.Module] = [gp]
@@ -310,8 +317,8 @@ def _distinct_rows(*columns: Tensor) -> tuple[Tensor, Tensor]:
     """The distinct rows of `columns` side by side, with NaN equal to NaN, and each row's index."""
     rows = np.concatenate([part.numpy(force=True) for part in columns], -1)
     keys = np.fmin(rows, np.inf)
-    if (keys == keys[:1]).all():
+    if not np.count_nonzero(keys != keys[:1]):
         first, index = slice(1), np.zeros(len(rows), int)
     else:
         _, first, index = np.unique(keys, True, True, axis=0)
-    return torch.from_numpy(rows[first]), torch.as_tensor(index, device=columns[0].device)
+    return torch.from_numpy(rows[first]), torch.from_numpy(index).to(columns[0].device)

@@ -6,7 +6,7 @@ import numpy as np
 from numpy import ndarray
 
 from kinesica.crowd.data.resample import Resampled, resample
-from kinesica.crowd.model.detections import measured_noise, smooth
+from kinesica.crowd.model.detections import is_steady, measured_noise, smooth, without_jumps
 
 _NEGLIGIBLE = 0.03  # strides of noise, about 1 cm: less than a walker's own sway
 
@@ -26,11 +26,6 @@ def recent_past(positions: ndarray, times: ndarray, steps: int) -> Past:
     Gaps are bridged by straight lines, and a short track is extended backwards at its mean
     velocity.
     """
-    if _at_whole_ticks(positions[:, -steps:], times[:, -steps:], steps):
-        lag = np.zeros(len(times), times.dtype)
-        return Past(
-            positions[:, -steps:].copy(), np.ones((len(lag), steps), bool), lag, lag + np.nan
-        )
     last_seen = np.where(np.isnan(positions[..., 0]), -np.inf, times).max(axis=1)
     points, offset, span = _ticks_until(last_seen, positions, times, steps)
     observed = np.minimum(abs(offset), abs(offset - span)) <= 0.5
@@ -40,10 +35,14 @@ def recent_past(positions: ndarray, times: ndarray, steps: int) -> Past:
 def smoothed_past(
     positions: ndarray, times: ndarray, steps: int, covariances: ndarray | None = None
 ) -> Past:
-    """`recent_past` of `positions` in strides, smoothed where they are known to be noisy.
+    """`recent_past` of `positions` in strides, without jumps, and smoothed where they are noisy.
 
     `covariances` are (tracks, n, 2, 2), and NaN where they are not known.
     """
+    if covariances is None and times.shape[1] >= steps and is_steady(positions, times):
+        lag = np.zeros(len(times))
+        return Past(positions[:, -steps:], np.ones((len(lag), steps), bool), lag, lag + np.nan)
+    positions = without_jumps(positions, times, steps)
     past = recent_past(positions, times, steps)
     if covariances is None:
         if (times[:, 1:] - times[:, :-1] > 1 - 1e-6).all():  # at most one detection a tick
@@ -69,13 +68,6 @@ def evenly_spaced(history: ndarray, ticks: ndarray | None, steps: int) -> ndarra
     clock = np.arange(history.shape[1], dtype=float) if ticks is None else ticks
     clock = np.broadcast_to(clock, history.shape[:2])
     return _ticks_until(clock[:, -1], history, clock, steps).points
-
-
-def _at_whole_ticks(points: ndarray, times: ndarray, steps: int) -> bool:
-    """Whether everyone is seen `steps` times, a tick apart, so that nothing needs resampling."""
-    if times.shape[1] < steps or np.isnan(points).any():
-        return False
-    return bool((abs(times[:, 1:] - times[:, :-1] - 1) < 1e-12).all())
 
 
 def _ticks_until(ends: ndarray, points: ndarray, times: ndarray, steps: int) -> Resampled:

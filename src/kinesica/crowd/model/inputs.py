@@ -46,8 +46,8 @@ class LocalFrame:
         agents, paths, _, steps = points.shape
         local, world = points.numpy(), np.empty((agents, paths, steps), complex)
         world.real, world.imag = local[:, :, 0], local[:, :, 1]
-        world *= as_complex(self.axes.numpy())[:, :1, None]
-        world += as_complex(self.origin.numpy())[:, None, None]
+        world *= self.axes.numpy().view(complex)[:, :1]
+        world += self.origin.numpy().view(complex)[:, None]
         return torch.from_numpy(world[..., None].view(float))
 
 
@@ -81,11 +81,14 @@ class ModelInputs:
 
     @property
     def no_heading(self) -> ndarray:
-        """Who (agents,) has no movement, goal, neighbour or precedent to tell directions apart."""
-        lost = ~self.past.numpy().any((1, 2))
-        if lost.any():
-            lost &= np.isnan(self.arrival.numpy()) & ~self.present.numpy().any(-1)
-        return lost if self.precedents is None else lost & ~self.precedents.found.numpy()
+        """The agents with no movement, goal, neighbour or precedent to tell directions apart."""
+        past = self.past.numpy()
+        if np.count_nonzero(past[:, 0, 0]) == len(past):  # the usual case, and quick to tell
+            return np.zeros(0, int)
+        lost = np.isnan(self.arrival.numpy()) & ~(past.any((1, 2)) | self.present.numpy().any(-1))
+        if self.precedents is not None:
+            lost &= ~self.precedents.found.numpy()
+        return np.flatnonzero(lost)
 
     @classmethod
     def in_world(cls, query: Query) -> "ModelInputs":
@@ -137,10 +140,10 @@ class ModelInputs:
         origin, arrival = path[:, -1:], now + goals[:, 2]
         path, paths = path - origin, as_complex(others) - origin[:, None]
         goal = as_complex(goals[:, None, :2]) - origin
-        if any_goal := not np.isnan(arrival).all():
+        if any_goal := bool(np.count_nonzero(arrival == arrival)):  # NaN differs from itself
             new = (path[:, :1] == 0) & ~observed[:, :-1].any(-1, keepdims=True)
             path = path + new * np.nan_to_num(goal) * ticks / np.fmax(arrival, 1.0)[:, None]
-        heading = _first_direction(-path[:, -3:-2], -path[:, :1], goal, paths[:, :1, -1])
+        heading = _heading(path, goal, paths)
         turn = heading.conj()
         path, goal, paths = turn * path, turn * goal, turn[:, None] * paths
 
@@ -169,10 +172,10 @@ class ModelInputs:
         )
 
 
-def _first_direction(*choices: ndarray) -> ndarray:
-    """The unit vector (agents, 1) along the first of `choices` that is a movement, or else east."""
-    if ((size := abs(choices[0])) > _STILL).all():
-        return choices[0] / size
-    directions = np.concatenate([*choices, np.ones((len(choices[0]), 1))], 1)
-    first = directions[np.arange(len(directions)), (abs(directions) > _STILL).argmax(1), None]
+def _heading(path: ndarray, goal: ndarray, paths: ndarray) -> ndarray:
+    """A unit vector (agents, 1) along the latest movement, or else the next best direction."""
+    first = -path[:, -3:-2]
+    if np.count_nonzero(abs(first) <= _STILL):
+        choices = np.hstack([first, -path[:, :1], goal, paths[:, :1, -1], np.ones_like(first)])
+        first = choices[np.arange(len(path)), (abs(choices) > _STILL).argmax(1), None]
     return first / abs(first)

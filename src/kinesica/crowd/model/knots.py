@@ -35,24 +35,25 @@ def bases(knots: Tensor, ticks: Tensor) -> list[Tensor]:
     """`interpolation` at `ticks` (agents, horizon), and the same times those ticks.
 
     The second turns mean velocities at the knots into distances. NaN counts as 0. For one row of
-    ticks, which a stream repeats at every frame, they are (knots, horizon).
+    ticks, which a stream repeats at every frame, they are (knots, horizon): change neither.
     """
-    if len(ticks) == 1:
-        both = _remembered(tuple(knots.tolist()), tuple(*ticks.tolist()))
-    else:
-        both = _bases(knots.numpy(force=True), ticks.numpy(force=True))
-    return [torch.from_numpy(basis).to(knots) for basis in both]
+    if ticks.shape[0] == 1:
+        return _remembered(tuple(knots.tolist()), tuple(*ticks.tolist()), knots.dtype, knots.device)
+    return [basis.to(knots) for basis in _bases(knots.numpy(force=True), ticks.numpy(force=True))]
 
 
 @lru_cache(maxsize=8)
-def _remembered(knots: tuple[float, ...], ticks: tuple[float, ...]) -> list[ndarray]:
-    return _bases(np.array(knots), np.array(ticks))
+@torch.inference_mode(False)  # so that training can use them too
+def _remembered(
+    knots: tuple, ticks: tuple, dtype: torch.dtype, device: torch.device
+) -> list[Tensor]:
+    return [basis.to(device, dtype) for basis in _bases(np.array(knots), np.array(ticks))]
 
 
-def _bases(knots: ndarray, ticks: ndarray) -> list[ndarray]:
+def _bases(knots: ndarray, ticks: ndarray) -> list[Tensor]:
     ticks = np.fmax(ticks, 0, dtype=np.float32)
     weights = _weights(knots.astype(np.float32), ticks)
-    return [weights, ticks[..., None, :] * weights]
+    return [torch.from_numpy(weights), torch.from_numpy(ticks[..., None, :] * weights)]
 
 
 def _weights(knots: ndarray, ticks: ndarray) -> ndarray:

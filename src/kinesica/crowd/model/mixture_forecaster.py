@@ -8,6 +8,7 @@ from dataclasses import replace
 from itertools import starmap
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
 import torch
 from gpytorch.kernels import Kernel
 from numpy.typing import ArrayLike
@@ -183,13 +184,14 @@ class MixtureForecaster(TrainableForecaster):
     def _adjusted(
         self, posterior: GaussianMixture, inputs: ModelInputs, ticks: Tensor
     ) -> Prediction:
-        same_times = len(posterior.cholesky) == 1
+        same_times = posterior.cholesky.shape[0] == 1
         output, like = self.network(inputs, ticks[:1] if same_times else ticks), posterior.means
         means = output.offsets.to(like) + like
         if output.pulls is not None:
             means = means.addcmul(output.pulls.to(like), like, value=-1)
         log_weights, scales = output.log_weights.to(like), output.scales.to(like)
-        mixture = replace(posterior, log_weights=log_weights, means=means, scales=scales)
+        factors = posterior.cholesky, posterior.grid, posterior.later
+        mixture = GaussianMixture(log_weights, means, scales, *factors)
         paths = output.paths.to(like).flatten(2).baddbmm(output.blends.to(like), means.flatten(2))
         log_shares, state = output.log_shares.to(like), output.state
         return Prediction(mixture, paths.view_as(output.paths), log_shares, state=state)
@@ -223,10 +225,11 @@ class MixtureForecaster(TrainableForecaster):
         """`prediction` with allowance for the site, for great noise, and for having no heading."""
         if self.site is not None:
             prediction = self.site.correct(prediction, inputs, ticks)
-        if (inputs.noise.numpy() > _KNOWN_NOISE).any():
+        if np.count_nonzero(inputs.noise.numpy() > _KNOWN_NOISE):
             excess = (inputs.noise - _KNOWN_NOISE).nan_to_num().clamp_min(0)
             prediction = replace(prediction, mixture=prediction.mixture.widened(excess))
-        prediction.paths.numpy()[inputs.no_heading, 0] = 0.0
+        if len(lost := inputs.no_heading):
+            prediction.paths[lost, 0] = 0.0
         return prediction
 
     def trained_on(self, scene: Scene) -> float:

@@ -32,8 +32,10 @@ def nearest(points: ArrayLike, groups: ArrayLike, count: int, radius: float) -> 
 
 def _compare_all(points: ndarray, groups: ndarray, count: int, radius: float) -> ndarray:
     places, own, ranks = as_complex(points), np.arange(len(groups)), np.arange(1, count + 1)
-    apart = np.where(groups[:, None] == groups, abs(places[..., None] - places[:, None]), np.inf)
-    apart[:, own, own] = -1  # so that each comes before anyone on the same spot
+    apart = abs(places[..., None] - places[:, None])
+    if np.count_nonzero(groups):
+        apart[:, groups[:, None] != groups] = np.inf
+    apart.reshape(len(apart), len(own) ** 2)[:, :: len(own) + 1] = -1  # each comes first itself
     others = apart.argsort().take(ranks, -1, mode="clip")
     return np.where(ranks < (apart < radius).sum(-1, keepdims=True), others, own[:, None])
 

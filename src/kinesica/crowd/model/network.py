@@ -9,7 +9,6 @@ from numpy import ndarray
 from torch import Tensor, nn
 
 from kinesica.base.arguments import whole_number
-from kinesica.crowd.model.detections import without_jumps
 from kinesica.crowd.model.features import (
     GOAL_FEATURES,
     SOCIAL_FEATURES,
@@ -120,18 +119,19 @@ class Network(nn.Module):
     ) -> ModelInputs:
         """Everyone's recent past, neighbours, goal, and precedents in `index` up to `until`."""
         stride, times = float(self.stride), query.times.numpy()
-        positions = without_jumps(query.positions.numpy() / stride, times, self.memory)
+        positions = query.positions.numpy() / stride
         covariances = None if query.covariances is None else query.covariances / stride**2
         past, observed, lag, noise = smoothed_past(positions, times, self.memory, covariances)
         current, drift = past, None
-        if lag.any():  # people last seen at different times are compared where they should be now
+        # People last seen at different times are compared where they should be by now.
+        if np.count_nonzero(lag):
             drift = (lag[:, None] / 2 * (past[:, -1] - past[:, -3]))[:, None]
             current = past + drift
         groups = query.groups.numpy()
         others = nearest(current[None, :, -1], groups, self.neighbours, NEIGHBOUR_RADIUS).numpy()[0]
         present, seen = others != np.arange(len(past))[:, None], current.take(others, 0)
         seen = seen if drift is None else seen - drift[:, None]
-        goals = query.timed_goals(usual_speed=stride) / [stride, stride, 1.0]
+        goals = query.timed_goals(usual_speed=stride, length=stride)
         found = None if index is None else self.look_up(index, past, until)
         given = past, observed, lag, goals, seen, present, noise
         return ModelInputs.agent_centric(*given, found, stride)
@@ -150,13 +150,14 @@ class Network(nn.Module):
     def forward(self, inputs: ModelInputs, ticks: Tensor) -> NetworkOutput:
         """The adjustments at `ticks` (agents or 1, horizon) after each agent was last seen."""
         assert inputs.features is not None
-        knots = self.knots
-        own, tracker, social, priors, gain, log_pace = (x.to(knots) for x in inputs.features[:-1])
-        hidden = self.own(own) + self.tracker(tracker)
-        if inputs.features.goal is not None:
-            hidden = hidden + self.purpose(inputs.features.goal.to(knots))
-        if self.social is not None:
-            hidden = hidden + self.social(social, priors)
+        knots, features = self.knots, inputs.features
+        if (features.own.dtype, features.own.device) != (knots.dtype, knots.device):
+            features = features.to(knots)
+        hidden = self.own(features.own) + self.tracker(features.tracker)
+        if features.goal is not None:
+            hidden = hidden + self.purpose(features.goal)
+        if (social := self.social) is not None:
+            hidden = hidden + social(features.social, features.priors)
         first, *others = self.blocks
         hidden = hidden + first(hidden)
         reading = self._read_precedents(hidden, inputs)
@@ -165,7 +166,7 @@ class Network(nn.Module):
             hidden = hidden + block(hidden)
         hidden = self.norm(hidden)
 
-        basis, travel = bases(knots, ticks)
+        (basis, travel), gain, log_pace = bases(knots, ticks), features.gain, features.log_pace
         log_weights, log_scales = self.weights(hidden), self.scales(hidden)
         offsets, pulls = self.offsets(hidden) * gain, None
         if reading is not None:
@@ -173,8 +174,8 @@ class Network(nn.Module):
             log_scales = log_scales + reading.log_scales.flatten(1)
             offsets = offsets.lerp(reading.velocities.flatten(1), reading.pulls.flatten(1))
             pulls = _curves(reading.pulls.flatten(1), basis)
-        bounded = (log_scales / _LARGEST_LOG_SCALE).tanh()
-        blends = self.blends(hidden).view(len(hidden), 1 + self.paths, self.components)
+        bounded = (log_scales * (1 / _LARGEST_LOG_SCALE)).tanh_()
+        blends = self.blends(hidden).view(hidden.shape[0], 1 + self.paths, self.components)
         return NetworkOutput(
             log_weights.log_softmax(-1),
             _curves(offsets, travel),
@@ -231,5 +232,5 @@ class _Neighbourhood(nn.Module):
 def _curves(values: Tensor, basis: Tensor) -> Tensor:
     """Values at the knots (agents, curves * 2 * knots) as curves (agents, curves, 2, horizon)."""
     (agents, count), (knots, horizon) = values.shape, basis.shape[-2:]
-    curves = values.reshape(agents, count // knots, knots) @ basis
-    return curves.view(agents, count // knots // 2, 2, horizon)
+    rows = values.view(-1, knots) if basis.ndim == 2 else values.view(agents, count // knots, knots)
+    return (rows @ basis).view(agents, count // knots // 2, 2, horizon)

@@ -38,7 +38,7 @@ def joined(pieces: Iterable[Result], count: int) -> Result:
     start = 0
     for piece in pieces:
         tensors = (piece,) if isinstance(piece, Tensor) else piece
-        if len(tensors[0]) == count:
+        if tensors[0].shape[0] == count:
             return piece
         if not wholes:
             require_memory(count * sum(tensor[0].nbytes for tensor in tensors))

@@ -35,7 +35,7 @@ class Query:
     times: Tensor  # (agents, steps) in ticks; they rise, and the last is now
     groups: Tensor  # (agents,) only agents with the same number see each other
     ahead: Tensor  # (horizon,) the seconds from now to each step of the forecast
-    goals: ndarray  # (agents, 3) a place and the ticks from now until arrival, NaN where unknown
+    goals: ndarray | None  # (agents, 3) a place and the ticks until arrival, NaN where unknown
     seed: int
     covariances: ndarray | None  # (agents, steps, 2, 2) of the positions, if they were given
 
@@ -63,11 +63,11 @@ class Query:
         ticks, labels = _times(times, dt, agents, steps) / step, np.zeros(agents, int)
         if groups is not None:
             labels = np.unique_inverse(as_ndarray(groups, "groups", (agents,))).inverse_indices
-        aims = np.full((agents, 3), np.nan)
+        aims = None
         if goals is not None:
-            aims[:, :2] = as_ndarray(goals, "goals", (agents, 2))
+            aims = np.c_[as_ndarray(goals, "goals", (agents, 2)), np.full(agents, np.nan)]
         if goal_times is not None:
-            if goals is None:
+            if aims is None:
                 raise ArgumentError("goal_times", "needs goals.")
             waits = _seconds_from_now(goal_times, times, agents)
             waits[np.isnan(aims[:, :2]).any(-1)] = np.nan
@@ -82,14 +82,14 @@ class Query:
         seen, clock, crowds, ahead = map(torch.from_numpy, arrays)
         return cls(seen, clock, crowds, ahead, aims, seed, covariances)
 
-    def timed_goals(self, usual_speed: float) -> ndarray:
+    def timed_goals(self, usual_speed: float, length: float = 1.0) -> ndarray:
         """Each agent's goal and the ticks until arrival (agents, 3), all NaN if there is none.
 
         Without a time, people keep their pace. Those at under half the `usual_speed`, a distance
-        for each tick, set off at that speed.
+        for each tick, set off at that speed. Places come in units of `length`.
         """
-        if np.isnan(self.goals).all():
-            return self.goals
+        if self.goals is None:
+            return np.zeros((self.groups.shape[0], 3)) + np.nan
         past, _, lag, _ = recent_past(self.positions.numpy(), self.times.numpy(), _PACE_TICKS + 1)
         places, arrival = self.goals[:, :2], self.goals[:, 2]
         speed = np.linalg.norm(past[:, -1] - past[:, 0], axis=-1) / _PACE_TICKS
@@ -97,19 +97,19 @@ class Query:
         with np.errstate(all="ignore"):  # where the speed is zero
             walking = (np.linalg.norm(places - past[:, -1], axis=-1) / speed - lag).round()
         walking = np.nan_to_num(walking, nan=1.0).clip(1.0, MOST_TICKS)
-        known = np.column_stack([places, np.where(np.isnan(arrival), walking, arrival)])
+        known = np.column_stack([places / length, np.where(np.isnan(arrival), walking, arrival)])
         return np.where(np.isfinite(known).all(-1, keepdims=True), known, np.nan)
 
 
 def _positions(history: ArrayLike) -> ndarray:
     positions = as_ndarray(history, "history", ("agents", "steps", 2))
-    unseen = np.isnan(positions[..., 0] + positions[..., 1])
-    if (absent := unseen.all(-1)).any():
-        agent = absent.argmax()
-        raise InputError(f"history has no position for agent {agent}: leave that row out.")
     if not positions.shape[1]:
         raise InputError("history needs at least one step, even with nobody in it.")
-    positions[unseen] = np.nan
+    if np.count_nonzero(gaps := np.isnan(positions)):
+        unseen = gaps[..., 0] | gaps[..., 1]
+        for agent in np.flatnonzero(unseen.all(-1)):
+            raise InputError(f"history has no position for agent {agent}: leave that row out.")
+        positions[unseen] = np.nan
     return positions
 
 
@@ -123,7 +123,7 @@ def _covariances(noise: ArrayLike, positions: ndarray) -> ndarray:
 
 def _times(times: ArrayLike | None, dt: float, agents: int, steps: int) -> ndarray:
     if times is None:
-        return np.full((agents, steps), dt * np.arange(1 - steps, 1))
+        return (dt * np.arange(1.0 - steps, 1))[None].repeat(agents, 0)
     seconds, dated = as_seconds(times, "times")
     stamps = np.full((agents, steps), as_ndarray(seconds, "times", (steps,), (agents, steps)))
     if np.isnan(stamps).any() or (stamps[:, 1:] <= stamps[:, :-1]).any():
