@@ -1,9 +1,8 @@
 """`kinesica forecast`: where everyone at the end of a file of tracks will walk."""
 
-from dataclasses import fields
-from functools import partial, reduce
+from collections.abc import Iterator
+from functools import reduce
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import torch
@@ -12,19 +11,21 @@ from omegaconf import DictConfig
 
 from kinesica.base.arguments import flag, one_of, random_seed, real_number, whole_number
 from kinesica.base.errors import ArgumentError, InputError
-from kinesica.base.files import atomic_write, refuse_overwrite, write_csv
+from kinesica.base.files import atomic_write, refuse_overwrite
 from kinesica.commands.composition import resolved
 from kinesica.commands.conf import read_conf
+from kinesica.commands.tracks import check_picture, read_options
 from kinesica.crowd.data.datasets import track_files
-from kinesica.crowd.data.export import forecast_table, write_trajnet_forecasts
+from kinesica.crowd.data.export import write_forecast, write_trajnet_forecasts
 from kinesica.crowd.data.homography import project
-from kinesica.crowd.data.options import ReadOptions, refuse_unused
+from kinesica.crowd.data.options import refuse_unused
 from kinesica.crowd.data.overlap import known_at_the_end, not_in
 from kinesica.crowd.data.present import PATIENCE, Present
 from kinesica.crowd.data.read import read_scenes
 from kinesica.crowd.data.scene import Scene, id_text
 from kinesica.crowd.data.windows import FRESH
 from kinesica.crowd.model.conversion import as_array
+from kinesica.crowd.model.forecast import Forecast
 from kinesica.crowd.model.gp import PedestrianGP
 from kinesica.crowd.model.mixture_forecaster import MixtureForecaster
 from kinesica.crowd.model.protocol import site_map
@@ -33,6 +34,7 @@ from kinesica.loading import load, model_path
 Model = MixtureForecaster | PedestrianGP
 
 _MOST_STEPS, _MOST_SAMPLES = 200, 1000
+_DRAWN_PATHS, _DRAWN_POINTS = 20_000, 400_000  # more would only blacken a picture
 _PATHS = ("input", "output", "model")
 _NOT_FOR_A_GP = {"destinations", "site", "learn", "noise"}
 _COLLISION_TEST = "collision_test.ndjson"  # TrajNet++ knows it by name, and reads one path from it
@@ -59,8 +61,7 @@ def _check(config: DictConfig) -> None:
             raise ArgumentError(key, "takes one path.")
     one_of(Path(config.output).suffix.lower(), "output's ending", (".csv", ".ndjson"))
     if config.picture is not None:
-        suffix = Path(str(config.picture)).suffix.lower()
-        one_of(suffix, "picture's ending", (".png", ".svg", ".pdf", ".jpg"))
+        check_picture(config.picture)
     whole_number(config.horizon, "horizon", most=_MOST_STEPS)
     whole_number(config.samples, "samples", least=0, most=_MOST_SAMPLES)
     random_seed(config.seed)
@@ -83,8 +84,9 @@ def _forecast_table(model: Model, config: DictConfig, site_files: list[Path]) ->
     settings, defaults = resolved(config), read_conf("forecast/config")
     used = set(defaults) - (_NOT_FOR_A_GP if isinstance(model, PedestrianGP) else set())
     refuse_unused(settings, defaults, used, f"a forecast by {config.model}")
-    options = ReadOptions(**{f.name: settings[f.name] for f in fields(ReadOptions)})
-    scene, *others = read_scenes([config.input, *site_files], options)
+    scene, *others = read_scenes([config.input, *site_files], read_options(settings))
+    if config.picture and scene.image:
+        refuse_overwrite(config.picture, scene.image)
     scene, learned = scene.without_wild_points(), 0
     if isinstance(model, MixtureForecaster):
         model, learned = _adapted(model, _known_tracks(scene, others, config.learn))
@@ -96,23 +98,24 @@ def _forecast_table(model: Model, config: DictConfig, site_files: list[Path]) ->
     if to_metres is None:
         raise InputError(f"metres=false undoes a homography or degrees; {scene.name} has neither.")
     places = {"goals": _goals(settings["goals"], people), "destinations": settings["destinations"]}
-    known = {
+    known: dict = {
         name: project(to_metres, as_array(points, name, ("n", 2)).numpy())
         for name, points in places.items()
         if points is not None
     }
     if config.noise is not None:
         known["noise"] = config.noise
-    paths = _paths(model, config, config.samples, people, config.dt, config.horizon, **known)
-    if config.picture:
-        _draw(config.picture, scene, people, paths)
-    times = people.now + config.dt * np.arange(1, config.horizon + 1)
-    table = forecast_table(people.ids, times, project(np.linalg.inv(to_metres), paths))
-    write_csv(table, config.output)
-
-    print(
-        f"{config.output}: {len(people.ids)} people, {len(paths)} paths of {config.horizon} steps"
+    horizon, count = config.horizon, 1 + config.samples
+    forecast = model.forecast(
+        people.history, config.dt, horizon, times=people.times, seed=config.seed, **known
     )
+    parts = _paths(forecast, config.samples, config.random)
+    if config.picture:
+        parts = _drawn(parts, config.picture, scene, people)
+    converted = (project(np.linalg.inv(to_metres), part) for part in parts)
+    write_forecast(config.output, people.ids, count, people.now + forecast.times.numpy(), converted)
+
+    print(f"{config.output}: {len(people.ids)} people, {count} paths of {horizon} steps")
     if learned:
         print(f"Learned from {learned:,} tracks at this site (see learn= and site=)")
     if gone := len(scene.ids) - len(people.ids):
@@ -138,26 +141,27 @@ def _forecast_trajnet(model: Model, config: DictConfig) -> None:
     if _COLLISION_TEST not in Path(config.output).name:
         used, target, samples = [*used, "samples", "random"], "a TrajNet++ forecast", config.samples
     refuse_unused(resolved(config), read_conf("forecast/config"), used, target)
-    predict = partial(_paths, model, config, samples)
+
+    def predict(people: Present, primary: int, dt: float, horizon: int) -> tuple[ndarray, ndarray]:
+        forecast = model.forecast(people.history, dt, horizon, times=people.times, seed=config.seed)
+        return forecast.path.numpy(), next(_paths(forecast[primary], samples, config.random))[0, 1:]
+
     scenes = write_trajnet_forecasts(config.input, config.output, predict)
     print(f"{config.output}: {scenes} TrajNet++ scenes, {1 + samples} paths each")
 
 
-def _paths(
-    model: Model,
-    config: DictConfig,
-    samples: int,
-    people: Present,
-    dt: float,
-    horizon: int,
-    **known: Any,
-) -> ndarray:
-    """(1 + samples, agents, horizon, 2) The best path, then representative or random ones."""
-    forecast = model.forecast(
-        people.history, dt, horizon, times=people.times, seed=config.seed, **known
-    )
-    draw = forecast.sample if config.random else forecast.representatives
-    return torch.cat([forecast.path[None], *([draw(samples)] if samples else [])]).numpy()
+def _paths(forecast: Forecast, samples: int, random: bool) -> Iterator[ndarray]:
+    """A few people at a time (agents, 1 + samples, horizon, 2), with the best path first."""
+    best, start = forecast.path[:, None], 0
+    if not samples:
+        parts = iter([best[:, :0]])
+    elif random:
+        parts = forecast.sample_parts(samples)
+    else:
+        parts = (paths for paths, _ in forecast.representative_parts(samples))
+    for others in parts:
+        yield torch.cat([best[start : start + len(others)], others], 1).numpy()
+        start += len(others)
 
 
 def _goals(by_id: object, people: Present) -> list | None:
@@ -172,11 +176,17 @@ def _goals(by_id: object, people: Present) -> list | None:
     return [known.get(id_, [np.nan, np.nan]) for id_ in people.ids]
 
 
-def _draw(path: str, scene: Scene, people: Present, paths: ndarray) -> None:
+def _drawn(parts: Iterator[ndarray], path: str, scene: Scene, people: Present) -> Iterator[ndarray]:
+    """`parts` of `_paths`, and once they end, a picture of an even selection of them."""
     from kinesica.crowd.plots import draw_forecast
 
-    if scene.image:
-        refuse_overwrite(path, scene.image)
+    shown = []
+    for part in parts:
+        _, count, horizon, _ = part.shape
+        each = max(min(_DRAWN_PATHS, _DRAWN_POINTS // horizon) // len(people.ids), 1)
+        shown.append(part[:, np.linspace(0, count - 1, min(1 + each, count)).astype(int)])
+        yield part
+    paths = np.concatenate(shown).swapaxes(0, 1)
     figure = draw_forecast(people.history, paths[1:], paths[0], scene=scene)
     with atomic_write(path) as temporary:
         figure.savefig(temporary, dpi=150)

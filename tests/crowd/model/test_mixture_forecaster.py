@@ -127,7 +127,7 @@ def test_lists_tensors_and_masked_arrays_are_histories(shipped, crowd):
     [
         ({"history": np.zeros((8, 2))}, r"\(agents, steps, 2\), not \(8, 2\)"),
         ({"history": np.full((1, 8, 2), NAN)}, "no position for agent 0"),
-        ({"history": np.zeros((1, 0, 2))}, "no position"),
+        ({"history": np.zeros((1, 0, 2))}, "at least one step"),
         ({"history": np.zeros((0, 0, 2))}, "at least one step"),
         ({"history": np.full((1, 8, 2), np.inf)}, "infinite"),
         ({"history": [[[0, 0]], [[0, 0], [1, 1]]]}, "array of numbers"),

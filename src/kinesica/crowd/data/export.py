@@ -1,9 +1,13 @@
 """Writing forecasts as CSV, and tracks and forecasts in TrajNet++'s format."""
 
+import csv
+import io
 import json
 import re
+import shutil
 from collections.abc import Callable, Iterable
 from functools import partial
+from itertools import chain, repeat
 from pathlib import Path
 
 import numpy as np
@@ -12,7 +16,8 @@ from numpy import ndarray
 
 from kinesica.base.arguments import real_number
 from kinesica.base.errors import InputError
-from kinesica.base.files import PathLike, atomic_write, refuse_overwrite
+from kinesica.base.files import PathLike, atomic_write, csv_text, refuse_overwrite
+from kinesica.base.progress import track
 from kinesica.crowd.data.checks import LONGEST_STEP
 from kinesica.crowd.data.formats import trajnet
 from kinesica.crowd.data.formats.file import HEAD, TrackFile
@@ -21,22 +26,49 @@ from kinesica.crowd.data.scene import STANDARD_STEP, Scene, id_text
 from kinesica.crowd.data.trajnet_tags import HORIZON, OBSERVED, tagged_scenes
 from kinesica.crowd.data.windows import cut_windows, thin
 
-# (the people, dt, horizon) -> (paths, agents, horizon, 2), the best path first
-Predictor = Callable[[Present, float, int], ndarray]
+# (the people, the primary one's row, dt, horizon) -> everyone's best path (agents, horizon, 2),
+# and the primary person's other paths (samples, horizon, 2)
+Predictor = Callable[[Present, int, float, int], tuple[ndarray, ndarray]]
 
 _DECIMALS = 4  # of a metre, in a TrajNet++ file
+_ROW_BYTES = 32  # in a short row of a forecast
 _COLUMNS = ["id", "sample", "time", "x", "y"]
-_TRAJNET_NAMES = {"id": "p", "sample": "prediction_number", "time": "f"}
 # A forecast's header, a row of a TrajNet++ forecast, or the header of a comparison of runs.
 _EXPORT = rf'^{",".join(_COLUMNS)}\s*$|"prediction_number": ?\d| interval,[^,]+ count,[^,]+ rank'
 
 
-def forecast_table(ids: list, times: ndarray, paths: ndarray) -> pd.DataFrame:
-    """A row for each point of `paths` (samples, agents, steps, 2), at `times` (steps,)."""
-    points = paths.swapaxes(0, 1).round(9)  # a tenth of a millimetre, even in degrees
-    agent, sample, step = np.indices(points.shape[:3]).reshape(3, -1)
-    columns = np.array(ids, object)[agent], sample, times.round(6)[step], *points.reshape(-1, 2).T
-    return pd.DataFrame(dict(zip(_COLUMNS, columns, strict=True)))
+def write_forecast(
+    path: PathLike, ids: list, samples: int, times: ndarray, parts: Iterable[ndarray]
+) -> None:
+    """Write a CSV with a row for each point of each path, without holding them all at once.
+
+    Args:
+        path: the file to write.
+        ids: the people.
+        samples: how many paths each has.
+        times: (steps,), those of a path's points.
+        parts: the paths (agents, samples, steps, 2) of a few people at a time, in order.
+    """
+    guarded = io.StringIO(csv_text(pd.DataFrame({"id": ids})), newline="")
+    _, *cells = chain.from_iterable(csv.reader(guarded))
+    numbers = [text for text in map(str, range(samples)) for _ in times]
+    seconds = [*map(str, times.round(6).tolist())] * samples
+    with atomic_write(path) as temporary, temporary.open("w", encoding="utf-8", newline="") as file:
+        _require_room(temporary, len(ids) * len(numbers))
+        writer = csv.writer(file, lineterminator="\n")
+        writer.writerow(_COLUMNS)
+        people = track(chain.from_iterable(parts), "Forecasting", len(ids))
+        for cell, paths in zip(cells, people, strict=True):
+            x, y = paths.reshape(-1, 2).T.round(9).tolist()  # a tenth of a millimetre in degrees
+            writer.writerows(zip(repeat(cell), numbers, seconds, x, y))
+
+
+def _require_room(file: Path, rows: int) -> None:
+    if rows * _ROW_BYTES > (free := shutil.disk_usage(file).free):
+        raise InputError(
+            f"The forecast's {rows:,} rows need over {rows * _ROW_BYTES / 1e9:,.1f} GB, and "
+            f"{file.parent} has {free / 1e9:,.1f} GB free: ask for fewer samples or steps."
+        )
 
 
 def is_export(path: Path) -> bool:
@@ -94,14 +126,19 @@ def write_trajnet_forecasts(source: PathLike, output: PathLike, predict: Predict
                 f"{file.path}: scene {record['id']}'s person is absent at frame {now:.0f}"
             )
         people = Present.from_scene(observed, memory=np.inf, patience=np.inf)
-        ids, frames = [_person(id_) for id_ in people.ids], now + step * np.arange(1, HORIZON + 1)
-        table = forecast_table(
-            ids, frames.round().astype(int), predict(people, step / fps, HORIZON)
-        )
-        table = table[(table["sample"] == 0) | (table["id"] == _person(primary))]
-        return table.rename(columns=_TRAJNET_NAMES).assign(scene_id=record["id"])
+        row = people.ids.index(primary)
+        best, others = predict(people, row, step / fps, HORIZON)
+        paths = [(id_, 0, path) for id_, path in zip(people.ids, best, strict=True)]
+        paths[row + 1 : row + 1] = [(primary, 1 + n, path) for n, path in enumerate(others)]
+        frames = (now + step * np.arange(1, HORIZON + 1)).round().astype(int).tolist()
+        table = [
+            (_person(id_), number, frame, x, y, record["id"])
+            for id_, number, path in paths
+            for frame, (x, y) in zip(frames, path.tolist(), strict=True)
+        ]
+        return pd.DataFrame(table, columns=["p", "prediction_number", "f", "x", "y", "scene_id"])
 
-    _write(output, scenes, map(forecasts, scenes))
+    _write(output, scenes, map(forecasts, track(scenes, "Forecasting")))
     return len(scenes)
 
 

@@ -141,7 +141,7 @@ class Forecast:
 
         A point of `points` (agents, horizon, 2) is in the 90% region if its level is at most 0.9.
         """
-        return self._levels(as_array(points, "points", self.path.shape))[0]
+        return self.levels(as_array(points, "points", self.path.shape))[0]
 
     def path_level(self, paths: ArrayLike) -> Tensor:
         """The probability (agents,) of the smallest tube that holds all of each agent's path.
@@ -149,10 +149,12 @@ class Forecast:
         A tube is one region at each step, and the 90% tube holds nine whole paths in ten. A path
         of `paths` (agents, horizon, 2) stays in it if its level is at most 0.9. NaN is passed over.
         """
-        return self._levels(as_array(paths, "paths", self.path.shape))[1]
+        return self.levels(paths)[1]
 
-    def _levels(self, paths: Tensor) -> tuple[Tensor, Tensor]:
-        return self.mixture.levels(self.frame.to_local(paths), _LEVEL_SAMPLES, _seeded(self.seed))
+    def levels(self, paths: ArrayLike) -> tuple[Tensor, Tensor]:
+        """Both `level` and `path_level`, for the cost of one."""
+        local = self.frame.to_local(as_array(paths, "paths", self.path.shape))
+        return self.mixture.levels(local, _LEVEL_SAMPLES, _seeded(self.seed))
 
     @cached_property
     def _generator(self) -> torch.Generator:
