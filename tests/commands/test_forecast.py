@@ -1,5 +1,6 @@
 import json
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -8,6 +9,7 @@ from PIL import Image
 
 import kinesica
 from kinesica.crowd.data.export import write_trajnet
+from kinesica.crowd.model import parts
 
 
 def tracks(fps=2.5, seconds=4.0, start=0.0):
@@ -238,3 +240,20 @@ def test_an_excerpt_of_a_site_file_counts_once_and_what_follows_is_reported(cli)
     outcome = cli("forecast", "input=now.csv", "site=whole.csv", "output=out.csv")
     assert f"Left out: {sum(whole.time > 19.9)} rows of site=" in outcome.out
     assert "Learned from 10 tracks" in outcome.out
+
+
+def test_a_table_written_in_pieces_is_the_same_table(cli, monkeypatch):
+    table, settings = tracks().replace("ann", 'a,"n\nn'), ("samples=3", "learn=false")
+    whole = forecast(cli, table, *settings)
+    assert set(whole.id) == {'a,"n\nn', "'=1+1"}
+    monkeypatch.setattr(parts, "PART", 5000)
+    pd.testing.assert_frame_equal(forecast(cli, table, *settings), whole, atol=1e-4)
+
+
+def test_a_table_that_the_disk_cannot_hold_is_refused(cli, monkeypatch):
+    monkeypatch.setattr("shutil.disk_usage", lambda _: SimpleNamespace(free=1000))
+    tracks().to_csv("in.csv", index=False)
+    outcome = cli("forecast", "input=in.csv", "output=out.csv", "learn=false")
+    assert outcome.status != 0
+    assert "504 rows need" in outcome.err
+    assert [file.name for file in Path().glob("*.csv")] == ["in.csv"]

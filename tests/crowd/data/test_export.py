@@ -69,10 +69,11 @@ def test_everyone_seen_in_the_first_nine_steps_is_forecast_from_those_alone(tmp_
     paths = [only(STRAIGHT + np.array([0, lane]), steps) for lane, steps in enumerate(seen)]
     write_trajnet(crowd(*paths), source := tmp_path / "in.ndjson")
 
-    def stand_still(people, dt, horizon):
+    def stand_still(people, primary, dt, horizon):
         last = np.nanmax(people.history, axis=1, keepdims=True)
         assert dt == 0.4
-        return np.broadcast_to(last, (3, len(last), horizon, 2))
+        paths = np.broadcast_to(last, (len(last), horizon, 2))
+        return paths, paths[[primary, primary]]
 
     write_trajnet_forecasts(source, output := tmp_path / "out.ndjson", stand_still)
     assert records(output, "scene").equals(records(source, "scene"))

@@ -62,7 +62,8 @@ class _Panel:
         self.font = ImageFont.load_default(14 * _ZOOM)
         self.floor = Image.new("RGB", (_PANEL * _ZOOM,) * 2, _GROUND)
         pen = ImageDraw.Draw(self.floor)
-        pen.line(self._pixels(trip.guide), _FAINT, 2 * _ZOOM)
+        if len(trip.guide):
+            pen.line(self._pixels(trip.guide), _FAINT, 2 * _ZOOM)
         for point in self._pixels(trip.walls):
             pen.circle(point, _ZOOM, _INK)
         pen.circle(self._pixels(trip.goal)[0], _GOAL_RING * scale, None, _INK, _ZOOM)
