@@ -3,7 +3,9 @@
     KINESICA_DATA=FOLDER .venv/bin/python scripts/benchmark.py [WORD ...]
 
 Words pick the cases whose title or module holds one. Each case runs in a process of its own, on one
-thread. The exit status is 1 if a case misses the speed-up that it must reach.
+thread. The exit status is 1 if a case misses the speed-up or the memory that it must reach.
+The word `release` picks the cases that run release 0.1.0 beside today's code; they need git and the
+repository's history.
 """
 
 import math
@@ -61,6 +63,10 @@ def ratio(value: float) -> str:
     return f"{value:.0f}×" if value >= 10 else f"{value:.2g}×"
 
 
+def marked(target: str, reached: bool) -> str:
+    return target if reached else f"{target} **missed**"
+
+
 def run_case(module: str, title: str) -> tuple[list[str], bool]:
     """One row of the table, and whether it reaches its target."""
     import_module(module)
@@ -68,21 +74,24 @@ def run_case(module: str, title: str) -> tuple[list[str], bool]:
         race = CASES[title](data_root(), Path(scratch))
         sides = [Side(work) for work in (race.ours, race.baseline) if callable(work)]
         sides[0].run()
-        memory = f"{peak_megabytes():.0f} MB"
+        peak = peak_megabytes()
         # The sides take turns, so that both meet the same machine.
         for side in sides[::-1] * TRIES:
             side.run()
         if race.check:
             race.check(*(side.outcome for side in sides))
     ours = min(sides[0].times) * race.ours_scale
-    row = [title, duration(ours), memory]
+    fits = peak <= (race.megabytes or math.inf)
+    limit = "" if race.megabytes is None else marked(f"{race.megabytes:.0f} MB", fits)
+    row = [title, duration(ours), f"{peak:.0f} MB"]
     if race.baseline is None:
-        return [*row, "", "", ""], True
+        return [*row, "", "", limit], fits
     theirs = min(sides[1].times) if callable(race.baseline) else race.baseline
     theirs *= race.baseline_scale
     reached = theirs / ours >= (race.must or -math.inf)
-    target = "" if race.must is None else ratio(race.must) + ("" if reached else " **missed**")
-    return [*row, f"{race.against}: {duration(theirs)}", ratio(theirs / ours), target], reached
+    target = "" if race.must is None else marked(ratio(race.must), reached)
+    row += [f"{race.against}: {duration(theirs)}", ratio(theirs / ours)]
+    return [*row, ", ".join(filter(None, [target, limit]))], reached and fits
 
 
 def titles(module: str) -> list[str]:

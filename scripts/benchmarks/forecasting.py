@@ -3,17 +3,13 @@
 from functools import partial
 
 import numpy as np
+import pandas as pd
 
 import kinesica
-from benchmarks.harness import Race, case, command
-from kinesica.crowd.data.datasets import benchmark_fold
-from kinesica.crowd.data.windows import cut_windows, windows_at
+from benchmarks.harness import Race, case, command, repeat
+from kinesica.crowd.data.windows import windows_at
 
 CALLS = 100
-
-
-def repeat(work, calls=CALLS):
-    return lambda: [work() for _ in range(calls)]
 
 
 def best_and_twenty(model, history, dt):
@@ -21,16 +17,32 @@ def best_and_twenty(model, history, dt):
     return forecast.path, forecast.representatives(20)
 
 
-@case("20 representative paths, median ETH/UCY window")
-def representatives(data, scratch):
-    folds = ("eth", "hotel", "univ", "zara1", "zara2")
-    windows = cut_windows([scene for fold in folds for scene in benchmark_fold(fold).test], 0.4)
-    windows = windows.around(windows.complete)
-    sizes = np.diff(windows.offsets)
-    history = windows.history[windows.window == sizes.argsort()[len(sizes) // 2]]
-    model = kinesica.load("pedestrians")
-    ours = repeat(lambda: model.forecast(history).representatives(20))
-    return Race(ours, ours_scale=1 / CALLS)
+def large_forecast(scratch, people, megabytes, *settings, own_clocks=False):
+    """The whole command, on 20 s of random walks that it adapts to."""
+    random, shape = np.random.default_rng(0), (people, 50, 2)
+    time = 0.4 * (np.arange(shape[1]) + own_clocks * random.random((people, 1)))
+    steps = random.normal(0, 0.35, (people, 1, 2)) + random.normal(0, 0.03, shape)
+    places = random.uniform(0, np.sqrt(6 * people), (people, 1, 2)) + steps.cumsum(1)
+    table = pd.DataFrame(places.reshape(-1, 2), columns=["x", "y"])
+    table = table.assign(id=np.arange(people).repeat(shape[1]), time=time.ravel())
+    table.to_csv(scratch / "tracks.csv", index=False)
+    files = f"input={scratch / 'tracks.csv'}", f"output={scratch / 'out.csv'}"
+    return Race(command("forecast", *files, *settings), megabytes=megabytes)
+
+
+@case("`kinesica forecast`, 20 people, `samples=1000`")
+def many_samples(data, scratch):
+    return large_forecast(scratch, 20, 1000, "samples=1000")
+
+
+@case("`kinesica forecast`, 500 people on clocks of their own, `horizon=200`")
+def own_clocks(data, scratch):
+    return large_forecast(scratch, 500, 1000, "horizon=200", own_clocks=True)
+
+
+@case("`kinesica forecast`, 5,000 people, `samples=100`")
+def many_people(data, scratch):
+    return large_forecast(scratch, 5000, 2000, "samples=100")
 
 
 def fullest_moment(data):
@@ -51,7 +63,7 @@ def per_person(data, copies):
     calls = 20 // copies
     return Race(
         repeat(partial(forecast, crowd), calls),
-        repeat(partial(forecast, few)),
+        repeat(partial(forecast, few), CALLS),
         "the cost per person at 30 people",
         must=1 / 1.5,
         ours_scale=1 / (calls * len(crowd)),

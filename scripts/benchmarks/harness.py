@@ -15,7 +15,8 @@ class Race:
     A baseline too slow to run whole does a share of the work, and `baseline_scale` multiplies its
     time. Likewise `ours_scale` turns our time into a cost per person, say. `must` is the speed-up,
     baseline over ours, to reach: 0.5 means "at most twice the baseline's time". `check` compares
-    what the two sides returned, and raises if ours is worse.
+    what the two sides returned, and raises if ours is worse. `megabytes` is the most memory that
+    ours may take.
     """
 
     ours: Callable[[], object]
@@ -25,6 +26,7 @@ class Race:
     ours_scale: float = 1.0
     baseline_scale: float = 1.0
     check: Callable[[object, object], None] | None = None
+    megabytes: float | None = None
 
 
 Setup = Callable[[Path, Path], Race]
@@ -39,6 +41,16 @@ def case(title: str) -> Callable[[Setup], Setup]:
         return setup
 
     return register
+
+
+def repeat(work: Callable[[], object], calls: int) -> Callable[[], object]:
+    """`work` so many times over, for what is too quick to time once."""
+
+    def repeated() -> None:
+        for _ in range(calls):
+            work()
+
+    return repeated
 
 
 def command(*arguments: str | os.PathLike) -> Callable[[], object]:

@@ -1,4 +1,4 @@
-"""Planning, live use, the crowd evaluations and the forecast command."""
+"""Planning, and the crowd evaluations."""
 
 from itertools import combinations
 
@@ -9,32 +9,12 @@ from sklearn.gaussian_process import GaussianProcessRegressor
 from sklearn.gaussian_process.kernels import DotProduct, Matern, WhiteKernel
 
 import kinesica
-from benchmarks.harness import Race, case, command, import_torch
+from benchmarks.harness import Race, case
+from benchmarks.workloads import GOAL, TIMES, crowd, planning_step
 from kinesica.crowd.data.datasets import benchmark_fold
 from kinesica.crowd.data.windows import cut_windows
 from kinesica.crowd.evaluation.displacement import Displacement
 from kinesica.crowd.metrics.displacement import kde_nll, sampled_misses
-
-TIMES = np.linspace(-3.2, 0, 33)  # of a tracker at 10 Hz
-GOAL = np.array([8.0, 0.0])
-
-
-def crowd(people):
-    """(people, 33, 2) Walkers around the origin, one to every 2.5 square metres."""
-    random, side = np.random.default_rng(0), np.sqrt(2.5 * people)
-    places, velocities = (
-        random.uniform(-side / 2, side / 2, (people, 2)),
-        random.normal(0, 0.8, (people, 2)),
-    )
-    return places[:, None] + TIMES[:, None] * velocities[:, None]
-
-
-def planning_step(people, obstacles=()):
-    history = crowd(people)
-    planner = kinesica.Planner(kinesica.load("pedestrians"), GOAL, obstacles=obstacles)
-    for step, time in enumerate(TIMES):
-        planner.observe(time, (0, 0), dict(enumerate(history[:, step])))
-    return lambda: planner.step(0.0, (0, 0), dict(enumerate(history[:, -1])))
 
 
 def looped_igp(history, samples=100, h=0.5):
@@ -78,14 +58,6 @@ def plan_large(data, scratch):
     return Race(planning_step(500))
 
 
-@case("A live frame and forecast, 50 people")
-def live(data, scratch):
-    history, tracker = crowd(50), kinesica.LiveForecaster(kinesica.load("pedestrians"))
-    for step, time in enumerate(TIMES):
-        tracker.observe(time, dict(enumerate(history[:, step])))
-    return Race(lambda: (tracker.observe(0.0, dict(enumerate(history[:, -1]))), tracker.forecast()))
-
-
 @case("KDE-NLL of 364 cases, 2,000 samples each")
 def kde(data, scratch):
     windows = cut_windows(benchmark_fold("eth").test, 0.4)
@@ -122,11 +94,3 @@ def em(data, scratch):
 def similarity(data, scratch):
     scene = kinesica.simulate_crowd(300)
     return Race(lambda: kinesica.similarity(kinesica.SocialForceSimulator(), scene))
-
-
-@case("`kinesica forecast`, a small file")
-def forecast_command(data, scratch):
-    table = kinesica.simulate_crowd(20).to_frame()
-    table[table.time < 15].to_csv(scratch / "tracks.csv", index=False)
-    ours = command("forecast", f"input={scratch / 'tracks.csv'}", f"output={scratch / 'out.csv'}")
-    return Race(ours, import_torch, "importing torch", must=1 / 1.5)

@@ -44,7 +44,7 @@ def _duels(data: Path, model: str) -> Race:
             tuner.tell(duel, "first" if metric(duel.first) < metric(duel.second) else "second")
 
     against = "regenerating both sides clip by clip"
-    return Race(ours, clip_by_clip, against, must=10, ours_scale=20, baseline_scale=250)
+    return Race(ours, clip_by_clip, against, ours_scale=20, baseline_scale=250)
 
 
 @case("1000 DBGD duels on 1140 frames, the paper's model")

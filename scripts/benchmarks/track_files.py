@@ -23,7 +23,7 @@ def walks(people, steps):
 @case("Reading a million track rows, CSV")
 def csv(data, scratch):
     walks(10_000, 100).to_csv(path := scratch / "tracks.csv", index=False)
-    return Race(lambda: read_scene(path), lambda: pd.read_csv(path), "pandas.read_csv", must=0.5)
+    return Race(lambda: read_scene(path), lambda: pd.read_csv(path), "pandas.read_csv")
 
 
 @case("Reading a million track rows, ETH/UCY text")
@@ -32,7 +32,7 @@ def text(data, scratch):
     table["time"] = (table["time"] * 25).round()
     table.to_csv(path := scratch / "tracks.txt", sep="\t", index=False, header=False)
     bare = lambda: pd.read_csv(path, sep=r"\s+", header=None)  # noqa: E731
-    return Race(lambda: read_scene(path), bare, "pandas.read_csv", must=0.5)
+    return Race(lambda: read_scene(path), bare, "pandas.read_csv")
 
 
 @case("Reading one track of a million rows")

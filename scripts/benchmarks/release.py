@@ -1,0 +1,118 @@
+"""Today's code beside release 0.1.0, which is unpacked from the repository's history."""
+
+import os
+import pickle
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+
+import kinesica
+from benchmarks import workloads
+from benchmarks.harness import Race, case, repeat
+from kinesica.crowd.data.datasets import benchmark_fold
+from kinesica.crowd.data.windows import cut_windows
+
+COMMIT = "f823111"
+ROOT = Path(__file__).resolve().parents[2]
+RUNS = ROOT / "tests/stored/0.1.0/runs"  # which both can open
+TAKE = "zeggs_speech/067_Speech_2"
+NO_SLOWER = 1 / 1.2  # than by a fifth
+
+
+def beside_release(scratch, workload, *arguments, calls=1, must=NO_SLOWER):
+    """A race of one of `workloads` against itself, in a process that imports the release."""
+    folder, archive, order = scratch / "release", scratch / "release.tar", scratch / "order.pickle"
+    subprocess.run(["git", "archive", "-o", archive, COMMIT, "src", "conf"], cwd=ROOT, check=True)
+    shutil.unpack_archive(archive, folder, filter="data")
+    order.write_bytes(pickle.dumps((workload.__name__, arguments, calls)))
+    paths = os.pathsep.join(map(str, [folder / "src", ROOT / "scripts"]))
+    worker = subprocess.Popen(  # which ends with this process, when its input closes
+        [sys.executable, "-m", workloads.__name__, order],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        text=True,
+        env=os.environ | {"PYTHONPATH": paths},
+    )
+    if not worker.stdout.readline().startswith(str(folder)):
+        raise RuntimeError("The release did not start.")
+
+    def release():
+        print(file=worker.stdin, flush=True)
+        if not worker.stdout.readline():
+            raise RuntimeError("The release failed.")
+
+    ours = repeat(workload(*arguments), calls)
+    return Race(ours, release, "0.1.0", must, ours_scale=1 / calls, baseline_scale=1 / calls)
+
+
+def ten_people():
+    """The histories of a window of zara2 that holds ten."""
+    windows = cut_windows(benchmark_fold("zara2").test, 0.4)
+    cases = windows.select(windows.complete)
+    return cases.history[cases.window == np.flatnonzero(np.bincount(cases.window) == 10)[0]]
+
+
+@case("20 paths for 10 people, beside 0.1.0")
+def representatives(data, scratch):
+    return beside_release(scratch, workloads.twenty_paths, ten_people(), False, calls=50, must=1.5)
+
+
+@case("The same with the best path, beside 0.1.0")
+def with_best_path(data, scratch):
+    return beside_release(scratch, workloads.twenty_paths, ten_people(), True, calls=50, must=1.5)
+
+
+@case("`kinesica forecast` on a small file, beside 0.1.0, which does not adapt")
+def forecast_command(data, scratch):
+    table = kinesica.simulate_crowd(20).to_frame()
+    table[table.time < 15].to_csv(scratch / "tracks.csv", index=False)
+    files = f"input={scratch / 'tracks.csv'}", f"output={scratch / 'out.csv'}"
+    return beside_release(scratch, workloads.whole_process, "forecast", *files)
+
+
+@case("A live frame and forecast of 50 people, beside 0.1.0")
+def live(data, scratch):
+    return beside_release(scratch, workloads.live_frame, 50, calls=20)
+
+
+@case("A planning step among 50 people, beside 0.1.0")
+def plan(data, scratch):
+    return beside_release(scratch, workloads.planning_step, 50, calls=10)
+
+
+@case("Reading Grand Central's tracks, beside 0.1.0")
+def tracks(data, scratch):
+    file = data / "grand_central/tracks.csv"
+    return beside_release(scratch, workloads.reading, "read_scene", file)
+
+
+@case("Reading 69 s of BVH on 75 joints, beside 0.1.0")
+def bvh(data, scratch):
+    return beside_release(scratch, workloads.reading, "read_motion", data / f"{TAKE}.bvh")
+
+
+@case("69 s of speech to BVH with a small `lively` model, beside 0.1.0")
+def lively(data, scratch):
+    files = RUNS / "lively", data / f"{TAKE}.wav", scratch / "out.bvh"
+    return beside_release(scratch, workloads.speech_to_bvh, *files)
+
+
+@case("`kinesica compare` on 200 runs, beside 0.1.0")
+def compare(data, scratch):
+    for number in range(200):
+        (folder := scratch / "runs" / str(number)).mkdir(parents=True)
+        shutil.copy(RUNS / ("gp", "gp_smooth", "mixture")[number % 3] / "result.json", folder)
+    return beside_release(scratch, workloads.whole_process, "compare", scratch / "runs")
+
+
+@case("The paper's joint fit on EWAP's ETH scene, beside 0.1.0")
+def joint(data, scratch):
+    return beside_release(scratch, workloads.fitting, "Joint", RUNS / "gp", data / "ewap/seq_eth")
+
+
+@case("The paper's bagged fit on EWAP's ETH scene, beside 0.1.0")
+def bagged(data, scratch):
+    return beside_release(scratch, workloads.fitting, "Bagged", RUNS / "gp", data / "ewap/seq_eth")
