@@ -1,4 +1,4 @@
-model: speaker  # the one that ships, or a run's folder or model file to tune, or [A,B,C] to rank
+model: null  # a run's folder or model file to tune, or [A,B,C] to rank; null is the speaker that ships
 input: ???  # speech: a folder, a file, or a list of them
 study: ???  # the folder for the votes and the tuned model; name it again to resume
 port: 8765  # 0 picks a free one, and keeps to it when the study resumes

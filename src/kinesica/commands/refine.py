@@ -7,7 +7,7 @@ from omegaconf import DictConfig, ListConfig
 from kinesica.base.arguments import whole_number
 from kinesica.base.errors import InputError
 from kinesica.base.files import refuse_overwrite
-from kinesica.loading import load, model_path
+from kinesica.loading import SHIPPED, load, model_path
 from kinesica.rating.pairwise import PairwiseStudy
 from kinesica.rating.ranking import Ranking
 from kinesica.rating.study import Study
@@ -44,7 +44,8 @@ def main(config: DictConfig) -> None:
 
 
 def _open(config: DictConfig) -> PairwiseStudy:
-    models, speech, folder = _paths(config.model), _paths(config.input), str(config.study)
+    models = _paths(SHIPPED["speaker"] if config.model is None else config.model)
+    speech, folder = _paths(config.input), str(config.study)
     refuse_overwrite(f"{folder}/{MODEL_FILE}", *map(model_path, models))
     generators = {model: load(model, kind="gesture") for model in models}
     given = {key: config[key] for key in ("seconds", "tuner") if config[key] is not None}

@@ -116,7 +116,8 @@ def _crop(figure: Figure, axes: Axes, points: np.ndarray) -> None:
         points = points.clip(*_reach(axes))
     low, high = np.nanmin(points, axis=0), np.nanmax(points, axis=0)
     # Someone who stands alone still gets some of their surroundings.
-    least = max(axes.dataLim.size.max() / 10, 1) if np.isfinite(axes.dataLim.size).all() else 1
+    site = max(axes.dataLim.size)  # of the photo or the scene's tracks, if there are any
+    least = max(site / 10, 1)
     size = (high - low).clip(min=least) * (1 + 2 * _PADDING)
     shape = np.clip(size[0] / size[1], *_SHAPES)
     size = np.array([shape, 1]) * max(size[0] / shape, size[1])

@@ -67,9 +67,9 @@ def pair_files(folder: Path, soundless: bool = False) -> list[tuple[Path, Path |
     return pairs
 
 
-def find_speech(folder: Path, videos: bool = False) -> list[Path]:
-    """The sound files that `find_files` finds, and perhaps the videos: one for each recording."""
-    return _speech_among(find_files(folder), videos)
+def find_speech(folder: Path) -> list[Path]:
+    """The sound files that `find_files` finds: one for each recording."""
+    return _speech_among(find_files(folder), videos=False)
 
 
 def find_files(folder: Path, suffixes: Collection[str] | None = None) -> list[Path]:
