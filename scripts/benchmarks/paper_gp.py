@@ -1,16 +1,15 @@
-"""Fitting and scoring the first paper's GP, beside the loops that a user would write."""
+"""Fitting and scoring the first paper's GP, beside the strongest use of other libraries."""
 
 import itertools
-import warnings
-from contextlib import suppress
 
 import gpytorch
 import numpy as np
 import torch
-from linear_operator.utils.errors import NanError, NotPSDError
+from scipy.optimize import minimize
 from scipy.special import softmax
 from sklearn.gaussian_process import GaussianProcessRegressor
-from sklearn.gaussian_process.kernels import ConstantKernel, DotProduct, Matern, WhiteKernel
+from sklearn.gaussian_process.kernels import DotProduct, Matern, WhiteKernel
+from torch.nn.utils.rnn import pad_sequence
 
 from benchmarks.harness import Race, case
 from kinesica.commands.conf import read_conf
@@ -22,8 +21,10 @@ from kinesica.crowd.fitting.strategies import Fitting, Joint
 from kinesica.crowd.fitting.tracks import Tracks
 from kinesica.crowd.fitting.traft_space import TraftSpace
 from kinesica.crowd.metrics.entropy import entropy, one_step_errors
+from kinesica.crowd.model.batches import like_lengths
 from kinesica.crowd.model.gp import PedestrianGP
 from kinesica.crowd.model.igp import Readout
+from kinesica.crowd.model.kernels import log_scale
 
 START = np.array([2.0, 2.0, -5.0, 0.0])  # from which L-BFGS finds the paper's values
 POWERS = np.array([1, 2, -2, 2])
@@ -33,97 +34,100 @@ def in_pixels(data):
     return Dataset([read_scene(data / "ewap/seq_eth")], [], []).in_pixels().train
 
 
-def sklearn_gp(theta, bounds=None):
+def sklearn_gp(theta):
     a, b, c, d = np.exp(POWERS * theta)
-    limits = ["fixed"] * 4 if bounds is None else np.sort(np.exp(POWERS * bounds), axis=0).T
-    kernel = (
-        ConstantKernel(b, limits[1]) * Matern(a, limits[0], nu=2.5)
-        + ConstantKernel(c, limits[2]) * DotProduct(1.0, "fixed")
-        + WhiteKernel(d, limits[3])
-    )
-    return GaussianProcessRegressor(kernel, alpha=0)
+    kernel = b * Matern(a, nu=2.5) + c * DotProduct(1.0) + WhiteKernel(d)
+    return GaussianProcessRegressor(kernel, alpha=0, optimizer=None)
 
 
-def sklearn_fit(values, bounds):
-    """The log likelihood that scikit-learn reaches on one axis of one track."""
-    with warnings.catch_warnings(action="ignore"):
-        fitted = sklearn_gp(START, bounds).fit(np.arange(1.0, len(values) + 1)[:, None], values)
-    return fitted.log_marginal_likelihood_value_
+class BatchedGP(torch.nn.Module):
+    """The paper's GP from GPyTorch's own parts, with the batch `shape` and on log scales."""
+
+    def __init__(self, shape):
+        super().__init__()
+        kernels, batch = gpytorch.kernels, {"batch_shape": torch.Size(shape)}
+        matern = kernels.MaternKernel(2.5, lengthscale_constraint=log_scale(), **batch)
+        self.curve = kernels.ScaleKernel(matern, outputscale_constraint=log_scale(), **batch)
+        self.line = kernels.LinearKernel(variance_constraint=log_scale(), **batch)
+        self.noise = gpytorch.likelihoods.GaussianLikelihood(None, log_scale(), **batch)
+        self.raws = matern.raw_lengthscale, self.curve.raw_outputscale
+        self.raws += self.line.raw_variance, self.noise.raw_noise
+        self.double()
+
+    def forward(self, theta, values):
+        """The log likelihood of `values` (*shape, steps, tracks), which end in NaN, and its slopes.
+
+        All tracks run on one clock, so a short one's Cholesky factor is a block of a long one's.
+        """
+        for raw, logs in zip(self.raws, np.moveaxis(POWERS * theta, -1, 0), strict=True):
+            raw.data.copy_(torch.tensor(logs).view(raw.shape))
+        times = torch.arange(1.0, values.shape[-2] + 1).double()[:, None]
+        signal = self.curve(times).to_dense() + self.line(times ** torch.arange(2)).to_dense()
+        noise = self.noise.noise[..., None] * torch.eye(len(times))
+        cholesky = torch.linalg.cholesky(signal + noise)
+        white = torch.linalg.solve_triangular(cholesky, values.nan_to_num(), upper=False)
+        logs = cholesky.diagonal(dim1=-2, dim2=-1).log()[..., None] + 0.5 * np.log(2 * np.pi)
+        total = -((0.5 * white.square() + logs) * ~values.isnan()).sum()
+        slopes = [part.reshape(theta.shape[:-1]) for part in torch.autograd.grad(total, self.raws)]
+        return total.item(), POWERS * torch.stack(slopes, -1).numpy()
 
 
-class DenseGP(gpytorch.models.ExactGP):
-    def __init__(self, times, values):
-        noise = gpytorch.likelihoods.GaussianLikelihood()
-        super().__init__(times, values, noise)
-        self.curve = gpytorch.kernels.ScaleKernel(gpytorch.kernels.MaternKernel(2.5))
-        self.line = gpytorch.kernels.ScaleKernel(gpytorch.kernels.PolynomialKernel(1))
-        a, b, c, d = np.exp(POWERS * START).tolist()
-        self.curve.base_kernel.lengthscale, self.curve.outputscale = a, b
-        self.line.outputscale, noise.noise = c, d
+def gpytorch_fit(values, bounds):
+    """The log likelihood that L-BFGS-B reaches on `values`, as `BatchedGP` takes them."""
+    model, shape = BatchedGP(values.shape[:-2]), (*values.shape[:-2], 4)
+    limits = np.broadcast_to(bounds.T, (*shape, 2)).reshape(-1, 2)
 
-    def forward(self, times):
-        covariance = self.curve(times) + self.line(times)
-        return gpytorch.distributions.MultivariateNormal(0 * times[:, 0], covariance)
+    def loss(theta):
+        with gpytorch.settings.lazily_evaluate_kernels(False):
+            value, slopes = model(theta.reshape(shape), values)
+        return -value, -slopes.ravel()
 
-
-def gpytorch_fit(times, values, steps):
-    model = DenseGP(times, values).double().train()
-    likelihood = gpytorch.mlls.ExactMarginalLogLikelihood(model.likelihood, model)
-    optimizer = torch.optim.LBFGS(model.parameters(), max_iter=steps, line_search_fn="strong_wolfe")
-
-    def loss():
-        optimizer.zero_grad()
-        value = -likelihood(model(times), values)
-        value.backward()
-        return value
-
-    exact, quiet = gpytorch.settings.max_cholesky_size, warnings.catch_warnings(action="ignore")
-    with exact(len(times)), quiet, suppress(NotPSDError, NanError):  # giving up only saves it time
-        optimizer.step(loss)
+    start = np.broadcast_to(START, shape).ravel().clip(*limits.T)
+    return -minimize(loss, start, jac=True, method="L-BFGS-B", bounds=limits).fun
 
 
-def per_agent(data, loop, against, every, check=None):
+def padded(paths):
+    """(tracks, 2, steps)"""
+    return pad_sequence(paths, batch_first=True, padding_value=np.nan).mT
+
+
+def bounds_of(tracks):
+    bounds = TraftSpace(PedestrianGP(), tracks).bounds
+    return torch.stack([bounds.low, bounds.high]).numpy()
+
+
+def require_as_likely(fitted, paths, theirs):
+    """Our hyperparameters for each of `paths` must reach the baseline's log likelihood."""
+    model, total = PedestrianGP(), 0.0
+    for model.log_hyperparameters, path in zip(fitted, paths, strict=True):
+        mean, cholesky = model.marginal(torch.arange(1.0, len(path) + 1))
+        normal = torch.distributions.MultivariateNormal(mean, scale_tril=cholesky)
+        total += normal.log_prob(path.T).sum().item()
+    assert total >= theirs - 0.01, (total, theirs)
+
+
+@case("Per-agent fits, all of EWAP's ETH scene")
+def per_agent(data, scratch):
     scenes = in_pixels(data)
     tracks = Tracks.of(scenes)
-    some, bounds = tracks.paths[::every], TraftSpace(PedestrianGP(), tracks).bounds
+    paths, bounds = tracks.paths, bounds_of(tracks)
 
     def ours():
         model, fresh = PedestrianGP(), Tracks.of(scenes)
         space = TraftSpace(model, fresh)
         return Fitting(model, fresh, space, (), Scoring(), torch.Generator()).each(fresh.paths)
 
+    def batched():
+        batches = like_lengths([len(path) for path in paths])
+        values = (padded([paths[index] for index in batch])[..., None] for batch in batches)
+        return sum(gpytorch_fit(batch, bounds) for batch in values)
+
     return Race(
         ours=ours,
-        baseline=lambda: [loop(axis, bounds) for path in some for axis in path.T],
-        against=f"{against} (timed on every {every}th person)",
-        must=50,
-        baseline_scale=len(tracks.paths) / len(some),
-        check=check and (lambda ours, theirs: check(ours[::every], theirs, some)),
+        baseline=batched,
+        against="GPyTorch, on batches of tracks of like length",
+        check=lambda fitted, theirs: require_as_likely(fitted, paths, theirs),
     )
-
-
-@case("Per-agent fits, all of EWAP's ETH scene")
-def per_agent_against_sklearn(data, scratch):
-    def no_worse(fitted, theirs, paths):
-        model, total = PedestrianGP(), 0.0
-        for model.log_hyperparameters, path in zip(fitted, paths, strict=True):
-            mean, cholesky = model.marginal(torch.arange(1.0, len(path) + 1))
-            normal = torch.distributions.MultivariateNormal(mean, scale_tril=cholesky)
-            total += normal.log_prob(path.T).sum().item()
-        assert total >= sum(theirs), (total, sum(theirs))
-
-    def loop(axis, bounds):
-        return sklearn_fit(axis.numpy(), torch.stack([bounds.low, bounds.high]).numpy())
-
-    return per_agent(data, loop, "a scikit-learn loop", 4, no_worse)
-
-
-@case("Per-agent fits, against GPyTorch")
-def per_agent_against_gpytorch(data, scratch):
-    def loop(axis, bounds):
-        gpytorch_fit(torch.arange(1.0, len(axis) + 1).double()[:, None], axis, steps=50)
-
-    return per_agent(data, loop, "a GPyTorch loop", 60)
 
 
 @case("Joint fit, 51 people of EWAP's ETH scene")
@@ -132,14 +136,13 @@ def joint(data, scratch):
     scene = scene.select_people(
         np.isin(scene.ids.astype(int), range(174, 226)) & (scene.ids != "216")
     )
-    paths = Tracks.of([scene]).paths
-    times = torch.cat([200 * index + torch.arange(len(path)) for index, path in enumerate(paths)])
+    tracks = Tracks.of([scene])
+    paths, bounds = tracks.paths, bounds_of(tracks)
     return Race(
-        ours=lambda: Joint().fit(PedestrianGP(), [scene]),
-        baseline=lambda: gpytorch_fit(times.double()[:, None], torch.cat(paths)[:, 0], steps=20),
-        against=f"one dense GPyTorch GP on {len(times)} points, 20 L-BFGS steps (one axis timed)",
-        must=100,
-        baseline_scale=2,
+        ours=lambda: Joint().fit(PedestrianGP(), [scene]).log_hyperparameters,
+        baseline=lambda: gpytorch_fit(padded(paths).permute(1, 2, 0), bounds),
+        against="a batched GPyTorch fit, with one factorisation for all tracks",
+        check=lambda fitted, theirs: require_as_likely([fitted] * len(paths), paths, theirs),
     )
 
 
@@ -166,7 +169,8 @@ def sklearn_errors(scene, now, theta, readout, repeats, random):
     return np.concatenate([y - guess for y, guess in zip(truth, guesses, strict=True)])
 
 
-def sequences(data, refit):
+@case("Entropy of the 12 sequences with interaction")
+def sequences(data, scratch):
     settings = read_conf("crowd/dataset/ewap_eth")
     published = read_conf("crowd/strategy/published")["strategy"]
     theta = np.array(published["table"][published["column"]])
@@ -180,9 +184,8 @@ def sequences(data, refit):
     frames = np.unique(now)[::40]
 
     def loop():
-        fits = protocol.repeats if refit else 1
-        settings = theta, readout, protocol.repeats // fits, np.random.RandomState(0)
-        errors = [sklearn_errors(scene, frame, *settings) for frame in frames.repeat(fits)]
+        settings = theta, readout, protocol.repeats, np.random.RandomState(0)
+        errors = [sklearn_errors(scene, frame, *settings) for frame in frames]
         return entropy(torch.tensor(np.concatenate(errors))).item()
 
     def agree(ours, theirs):
@@ -194,16 +197,7 @@ def sequences(data, refit):
     return Race(
         ours=lambda: protocol(model, dataset, readout),
         baseline=loop,
-        against="a scikit-learn loop over frames and agents (timed on every 40th frame)",
-        must=100,
+        against="a scikit-learn loop that fits each agent once a frame (timed on every 40th frame)",
         baseline_scale=len(now) / np.isin(now, frames).sum(),
         check=agree,
     )
-
-
-case("Entropy of the 12 sequences with interaction; the loop refits for each of 5 repeats")(
-    lambda data, scratch: sequences(data, refit=True)
-)
-case("Entropy of the 12 sequences with interaction; the loop fits once a frame")(
-    lambda data, scratch: sequences(data, refit=False)
-)
