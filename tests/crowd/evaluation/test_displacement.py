@@ -189,3 +189,20 @@ def test_a_forecaster_that_works_in_place_does_not_change_anothers_score():
     scene, straight = kinesica.simulate_crowd(10), {"straight": kinesica.ConstantVelocity()}
     alone, second = (kinesica.evaluate(o | straight, scene) for o in ({}, {"first": Careless()}))
     assert second.loc["straight"].equals(alone.loc["straight"])
+
+
+def test_many_cases_are_sampled_evenly_or_else_scored_in_parts(monkeypatch, caplog):
+    # Each stops dead, and the later they come the faster they walked.
+    speeds = np.linspace(0.2, 0.8, 200)
+    tracks = speeds[:, None, None] * np.outer(np.arange(20).clip(max=7), [1, 0])
+    scenes, models = dataset_of(tracks, apart=0.4).test, {"plain": kinesica.ConstantVelocity()}
+    some = kinesica.evaluate(models, scenes, most_cases=20).loc["plain"]
+    assert "about 20 of the 200 cases" in caplog.text
+    assert some["cases"] == pytest.approx(20, abs=1)
+    assert some["fde"] == pytest.approx(12 * speeds.mean(), rel=0.05)
+
+    monkeypatch.setattr("kinesica.crowd.evaluation.displacement._MANY_CASES", 100)
+    monkeypatch.setattr("kinesica.crowd.evaluation.displacement._PART_POINTS", 10_000)
+    every = kinesica.evaluate(models, scenes).loc["plain"]
+    assert "Scoring 200 cases may take long" in caplog.text
+    assert (every["cases"], every["fde"]) == pytest.approx((200, 12 * speeds.mean()))

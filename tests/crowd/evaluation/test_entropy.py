@@ -81,3 +81,15 @@ def test_known_noise_has_its_closed_form_entropy(model):
     metrics = NoisyTruth([0.1, 100], repeats=4000)(model, Dataset([], [], [crossing()])).metrics
     expected = np.log(2 * np.pi * np.e * np.array([0.1, 100]))
     np.testing.assert_allclose(list(metrics.values()), expected, atol=0.02)
+
+
+def test_a_long_recording_is_sampled(straight, caplog):
+    person, step = np.indices((200, 100)).reshape(2, -1)
+    moves = np.random.default_rng(0).normal(0, 0.01, (200, 100, 2))
+    position = (moves.cumsum(1).cumsum(1) + np.arange(200)[:, None, None]).reshape(-1, 2)
+    dataset = Dataset([], [], [Scene.from_rows(person, 0.4 * (step + person), position)])
+    errors = one_step_errors(ModelSimulator(straight), dataset.test, share=0.1).values[0]
+    assert len(errors) == pytest.approx(1980, rel=0.05)
+    found = Entropy(most_cases=2000)(straight, dataset).metrics["entropy"]
+    assert found == pytest.approx(np.log(2 * np.pi * np.e * 0.01**2), abs=0.1)
+    assert "about 2,000 of the 20,000 cases" in caplog.text

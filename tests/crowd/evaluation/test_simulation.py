@@ -85,3 +85,9 @@ def test_social_force_is_told_the_goals_only_if_the_forecaster_is(model, straigh
         return Similarity(goals)(forecaster, dataset).metrics["social_force/absolute_difference"]
 
     assert baseline(None, straight) == baseline(False, straight) > baseline(None, model)
+
+
+def test_a_recording_too_long_to_simulate_is_refused_before_training(dataset, monkeypatch):
+    monkeypatch.setattr("kinesica.crowd.simulation.timeline._MOST_ROWS", 10)
+    with pytest.raises(kinesica.InputError, match="up to 10 positions"):
+        Similarity().check(kinesica.ConstantVelocity(), dataset)

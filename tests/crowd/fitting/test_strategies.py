@@ -156,3 +156,14 @@ def test_refusals():
         fit(Joint(), scene, optimizer="lbfgs")
     with pytest.raises(InputError, match="origin"):
         fit(Joint(), Scene.from_rows(scene.person, scene.time, scene.position + 5e6))
+
+
+def test_a_long_recording_is_sampled_but_keeps_the_named_agent(monkeypatch, caplog):
+    scene = drawn(40)
+    strategies = Joint(), *(Single(id_) for id_ in scene.ids[:2])
+    whole = [each.fit(PedestrianGP(), scene).log_hyperparameters for each in strategies]
+    monkeypatch.setattr("kinesica.crowd.fitting.strategies.MOST_ROWS", len(scene) / 2)
+    for strategy, expected in zip(strategies, whole, strict=True):
+        found = strategy.fit(PedestrianGP(), scene).log_hyperparameters
+        assert found[:, 3].tolist() == pytest.approx(expected[:, 3].tolist(), abs=0.1)
+    assert caplog.text.count("an even sample of 50% of the tracks") == 1

@@ -215,3 +215,19 @@ def test_divergence_is_named(scenes, rate):
 def test_a_bad_setting_is_refused(kind, setting, complaint):
     with pytest.raises(InputError, match=complaint):
         kind(**setting)
+
+
+def test_long_recordings_give_examples_from_start_to_end(monkeypatch, caplog):
+    for module in ("examples", "training"):
+        monkeypatch.setattr(f"kinesica.crowd.fitting.{module}.MOST_EXAMPLES", (500, 900))
+        monkeypatch.setattr(f"kinesica.crowd.fitting.{module}.MOST_SEARCHED", (1000, 9000))
+    person, step = np.indices((200, 20)).reshape(2, -1)
+    scene = Scene.from_rows(person, 0.4 * (person + step), np.c_[0.5 * step, person % 5])
+    training = replace(BRIEF, augmentation=Augmentation.none())
+    model = small()
+    examples = training.prepare(model, [scene, scene], [scene])[1].examples
+    assert "spread evenly over the 8,000 positions" in caplog.text
+    assert float(model.network.stride) == pytest.approx(0.5)
+    assert 400 < len(examples.past) <= 450
+    assert examples.whereabouts[:, 2].mean() == pytest.approx(scene.time.mean() / 0.4, rel=0.05)
+    assert examples.index.lengths.tolist() == [20] * 100

@@ -39,8 +39,12 @@ def rows_at(scene: Scene, dt: float) -> float:
 
 
 def allowances(scenes: Sequence[Scene], dt: float, each: int, total: int) -> list[int]:
-    """The most `rows_at` to take from each scene: `each`, or less so that they sum to `total`."""
+    """The most `rows_at` to take from each scene: `each`, if that makes no more than `total`.
+
+    Otherwise they share half of `total`, since so many scenes also take much memory themselves.
+    """
     sizes = [min(rows_at(scene, dt), each) for scene in scenes]
     if sum(sizes) <= total:
         return [each] * len(scenes)
-    return [math.ceil(size * total / sum(sizes)) for size in sizes]
+    share = total / (2 * sum(sizes))
+    return [math.ceil(size * share) for size in sizes]

@@ -18,6 +18,8 @@ from kinesica.crowd.model.igp import Readout
 from kinesica.crowd.model.protocol import Forecaster
 from kinesica.crowd.simulation.timeline import require_moves
 
+_MOST_ROWS = 200_000  # of a scene; the result depends only on their number
+
 
 @dataclass(frozen=True)
 class NoisyTruth(Evaluation):
@@ -46,7 +48,7 @@ class NoisyTruth(Evaluation):
     def _score(
         self, model: Forecaster, dataset: Dataset, readout: Readout | None, seed: int
     ) -> Report:
-        cases = cut_windows(dataset.test, dataset.dt, observed=1, horizon=1)
+        cases = cut_windows(dataset.test, dataset.dt, observed=1, horizon=1, most=_MOST_ROWS)
         truth = torch.from_numpy(cases.future[cases.complete, 0]).repeat(self.repeats, 1)
         generator = torch.Generator().manual_seed(seed)
         scores = {}

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import count
 
 import numpy as np
 import torch
@@ -22,7 +23,6 @@ from kinesica.crowd.model.precedents import Precedents, TrackIndex
 # The most rows at one tempo, of each scene and of all together.
 MOST_EXAMPLES = 100_000, 500_000  # more would hardly be drawn
 MOST_SEARCHED = 1_500_000, 4_000_000  # for precedents; an adapted model keeps a million
-_COLUMNS = 6  # that `_columns` gives
 _OLDER = 2  # ticks kept from before the model's memory, which bridge a gap at its start
 
 
@@ -63,19 +63,19 @@ class Examples:
 
         At a `balance` of 0 every observation is as likely to be drawn, and at 1 every scene.
         """
-        parts, tracks, start = [], [], 0
+        table: list[np.ndarray] = []
+        tracks, groups = [], count()
         for step in steps:
             tick = abs(step)
             limits = (allowances(scenes, tick, *most) for most in (MOST_EXAMPLES, MOST_SEARCHED))
             for scene, most, searched in zip(scenes, *limits, strict=True):
-                played, group = scene if step > 0 else _backwards(scene), len(parts)
-                parts.append(_columns(played, tick, most, network, balance, start, group))
-                start += len(parts[-1][0])
+                played, group = scene if step > 0 else _backwards(scene), next(groups)
+                start = len(table[0]) if table else 0
+                _extend(table, _columns(played, tick, most, network, balance, start, group))
                 if network.precedents:
-                    played = sample_tracks(played, searched / rows_at(scene, tick))
+                    played = sample_tracks(played, searched / max(rows_at(scene, tick), 1))
                     tracks.append(TrackIndex.of(played, tick, float(network.stride), group))
-        # Each column's parts are let go as soon as they are joined.
-        *columns, weights = [torch.cat([part.pop(0) for part in parts]) for _ in range(_COLUMNS)]
+        *columns, weights = map(torch.from_numpy, table)
         if weights.sum() == 0:
             raise InputError(
                 f"{scenes[0].name}: nobody is seen for {steps[0]:g} s, which training needs."
@@ -174,6 +174,16 @@ def _columns(
         # A row counts by the share of the model's reach for which its future is known.
         (~lost[:, : network.reach, 0]).double().mean(-1) * len(windows) ** -float(balance),
     ]
+
+
+def _extend(table: list[np.ndarray], columns: list[Tensor]) -> None:
+    """Add rows to `table` in place: to join parts at the end would take twice the memory."""
+    if not table:
+        table += [column[:0].numpy().copy() for column in columns]
+    for whole, column in zip(table, columns, strict=True):
+        start = len(whole)
+        whole.resize((start + len(column), *column.shape[1:]), refcheck=False)
+        whole[start:] = column.numpy()
 
 
 def _bridged(tracks: Tensor) -> tuple[Tensor, Tensor, Tensor]:

@@ -16,6 +16,7 @@ from kinesica.crowd.simulation.simulators import OBSERVED, ModelSimulator, Simul
 
 Spans = Sequence[tuple[float, float]]  # each [start, stop) in seconds
 ALWAYS = ((-np.inf, np.inf),)
+_MOST_ROWS = 500_000  # a timeline holds every one with its past, and cannot be sampled
 _FEWEST_MOVES = 3  # for the errors' covariance in two dimensions
 
 
@@ -61,6 +62,7 @@ class Timeline:
         if isinstance(simulator, ModelSimulator):
             simulator.forecaster.warn_if_trained_on([scene])
         scene = thin(scene, STANDARD_STEP)
+        _require_short([scene])
         return cls(cut_windows([scene], scene.dt, OBSERVED, horizon=1))
 
     @property
@@ -126,11 +128,20 @@ class Timeline:
 
 def timelines(dataset: Dataset, split: str) -> list[Timeline]:
     """One for each of the sequences in a `split` of `dataset`, or else for each of its scenes."""
+    _require_short(dataset.scenes(split))
     parts = [cut_windows([scene], dataset.dt, OBSERVED, 1) for scene in dataset.scenes(split)]
     if sequences := sequences_of(dataset, split):
         (cases,) = parts
         parts = [cases.select(rows) for rows in within(cases.now, sequences)]
     return [Timeline(cases) for cases in parts]
+
+
+def _require_short(scenes: Sequence[Scene]) -> None:
+    if (rows := sum(map(len, scenes))) > _MOST_ROWS:
+        raise InputError(
+            f"{scenes[0].name}: a simulator is judged on up to {_MOST_ROWS:,} positions, and these "
+            f"are {rows:,}: hold out a smaller share, or take a part of the recording."
+        )
 
 
 def sequences_of(dataset: Dataset, split: str) -> Spans:
