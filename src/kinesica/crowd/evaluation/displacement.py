@@ -281,7 +281,7 @@ def evaluate(
     step = None if dt is None else time_step(dt)
     thinned = [thin(scene, step or STANDARD_STEP) for scene in scenes]
     dataset = Dataset([], [], thinned, step or thinned[0].dt)
-    evaluation = Displacement(**{"most_cases": None} | settings)
+    evaluation = Displacement(most_cases=settings.pop("most_cases", None), **settings)
     for model in forecasters.values():
         evaluation.check(model, dataset)
     evaluation.announce(dataset)

@@ -164,8 +164,8 @@ class _Test:
         truth = batch.future[cases]
         scores = pd.DataFrame(displacement_errors(forecast.path.numpy(), truth), columns=_ERRORS)
         if isinstance(forecast, Forecast):
-            scores["coverage/90"] = (forecast.level(truth).numpy() <= 0.9).mean(axis=1)
-            scores["coverage/90/path"] = 1.0 * (forecast.path_level(truth).numpy() <= 0.9)
+            steps, whole = (level.numpy() <= 0.9 for level in forecast.levels(truth))
+            scores["coverage/90"], scores["coverage/90/path"] = steps.mean(axis=1), 1.0 * whole
         return scores
 
 
