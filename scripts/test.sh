@@ -6,8 +6,12 @@ source "$(dirname "$0")/setup.sh" dev
 # three.js and Khronos's validator check the glTF files that we write. Their tests skip without them.
 oracles=tests/oracles
 if command -v npm >/dev/null && ! cmp -s $oracles/package.json $oracles/node_modules/.installed; then
-  npm install --prefix $oracles --no-package-lock --no-audit --no-fund --ignore-scripts --silent
-  cp $oracles/package.json $oracles/node_modules/.installed
+  if npm install --prefix $oracles --include=dev --no-package-lock --no-audit --no-fund \
+    --ignore-scripts --loglevel=error; then
+    cp $oracles/package.json $oracles/node_modules/.installed
+  else
+    echo "npm could not install the oracles, so the tests that need them are skipped." >&2
+  fi
 fi
 
 ruff check .
