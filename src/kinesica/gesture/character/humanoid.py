@@ -1,7 +1,5 @@
 """Finding the humanoid bones of a skeleton: as they are given, by name, or by the tree's shape."""
 
-import math
-from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from itertools import pairwise, product
@@ -24,9 +22,10 @@ from kinesica.gesture.character.bones import (
     sided,
 )
 from kinesica.gesture.character.names import Names
+from kinesica.gesture.character.shape import finger_chains, whole_leg, wrists_with_fingers
 from kinesica.gesture.data.anatomy import Anatomy, body_axes, find_anatomy, unit
 from kinesica.gesture.data.body import Body
-from kinesica.gesture.data.limbs import Leg, find_legs
+from kinesica.gesture.data.limbs import find_legs
 from kinesica.gesture.data.motion import Motion
 from kinesica.gesture.data.skeleton import HUMANOID
 
@@ -34,9 +33,7 @@ _FACE = ("leftEye", "rightEye", "jaw")
 _PELVIS_REACH = 0.45  # of a leg's length: a joint further from the hip joints is not the pelvis
 _STRAIGHT = 0.2  # radians by which an elbow may be bent either way
 _KNUCKLE = 0.6  # a joint nearer to the wrist than this share of the next one is inside the palm
-_HAND = 0.25  # the most of a skeleton's size that a hand spans
 _UNEVEN = 2  # the most by which one bone of a limb is longer than the other
-_IN_LINE = math.cos(math.radians(12))  # two bones that bend less may be halves of one
 _NO_ARMS = "no two arms were found that have a shoulder, an elbow and a wrist"
 
 
@@ -165,16 +162,7 @@ class _Search:
                 toes.sort(key=lambda joint: -self._distance(joint, foot))
                 toes = [*self.names.find("Toes", side), *toes[:1]]
                 self._set(f"{side}Toes", self._linked_first(toes, foot))
-            wrist = found[f"{side}Hand"]
-            named = {finger: self.names.finger(side, finger) for finger in FINGERS}
-            fingers = named if any(named.values()) else self._fingers_by_shape(side)
-            for finger, chain in fingers.items():
-                chain = [joint for joint in chain if self._distance(joint, wrist) > 0]
-                spans = [self._distance(joint, wrist) for joint in chain]
-                if finger != "Thumb" and len(chain) > 3 and spans[0] < _KNUCKLE * spans[1]:
-                    chain = chain[1:]
-                for bone, joint in zip(finger_bones(side, finger), chain, strict=False):
-                    self._set(bone, [joint])
+            self._fingers(side)
 
     def result(self) -> Humanoid:
         found = self.found
@@ -198,6 +186,20 @@ class _Search:
         left, right = self.places[[self.found[bone] for bone in both("UpperLeg")]]
         forward = unit(np.cross(left - right, self._mean(both("UpperArm")) - feet.mean(axis=0)))
         return bool((unit(toes - feet) @ forward < -0.3).all())
+
+    def _fingers(self, side: str) -> None:
+        wrist = self.found[f"{side}Hand"]
+        fingers = {finger: self.names.finger(side, finger) for finger in FINGERS}
+        if not any(fingers.values()):
+            palms = self.names.find("Hand", side)  # some rigs have both a wrist and a hand
+            fingers = finger_chains(self.skeleton, self.places, wrist, palms)
+        for finger, chain in fingers.items():
+            chain = [joint for joint in chain if self._distance(joint, wrist) > 0]
+            spans = [self._distance(joint, wrist) for joint in chain]
+            if finger != "Thumb" and len(chain) > 3 and spans[0] < _KNUCKLE * spans[1]:
+                chain = chain[1:]
+            for bone, joint in zip(finger_bones(side, finger), chain, strict=False):
+                self._set(bone, [joint])
 
     def _limb_by_name(self, side: str, limb: tuple[str, ...]) -> Sequence[int]:
         """The likeliest three joints, or none. IK targets and poles have the same names."""
@@ -256,29 +258,14 @@ class _Search:
         legs = find_legs(Body(self.pose, anatomy, []))
         legs.sort(key=lambda leg: -self.places[leg.hip] @ left)
         for side, leg in zip(SIDES, legs, strict=False):
-            for bone, joint in zip(sided(side, LEG), self._whole_leg(leg), strict=True):
+            joints = whole_leg(self.skeleton, self.places, leg)
+            for bone, joint in zip(sided(side, LEG), joints, strict=True):
                 self._set(bone, [joint])
-
-    def _whole_leg(self, leg: Leg) -> tuple[int, int, int]:
-        """The hip, knee and ankle, of which `leg` misses some if unnamed twist bones split it."""
-        skeleton, places = self.skeleton, self.places
-        hip, ankle = leg.hip, leg.ankle
-        thigh, shin = unit(np.diff(places[[hip, leg.knee, ankle]], axis=0))
-        while hip and unit(places[hip] - places[skeleton.parents[hip]]) @ thigh > _IN_LINE:
-            hip = skeleton.parents[hip]
-        for joint in skeleton.subtree(ankle)[1:]:
-            step = unit(places[joint] - places[ankle])
-            if skeleton.parents[joint] == ankle and step @ shin > _IN_LINE:
-                ankle = joint
-        line = skeleton.lineage(ankle)
-        middle = (places[hip] + places[ankle]) / 2
-        between = line[line.index(hip) + 1 : -1]
-        return hip, min(between, key=lambda joint: np.linalg.norm(places[joint] - middle)), ankle
 
     def _wrists_by_shape(self) -> list[int]:
         """The left and the right one. Without fingers, the longest upper limbs are the arms."""
         guess = self._anatomy()
-        wrists = self._wrists_with_fingers() or guess.wrists
+        wrists = wrists_with_fingers(self.skeleton, self.places) or guess.wrists
         left = body_axes(guess, self.places)[0]
         # Straight arms do not show where the front is, so it is taken to be +z, as in glTF.
         arms = self.places[[guess.shoulders, guess.elbows, guess.wrists]]
@@ -287,20 +274,6 @@ class _Search:
             left = np.eye(3)[0]
         return sorted(wrists, key=lambda wrist: -self.places[wrist] @ left)
 
-    def _wrists_with_fingers(self) -> tuple[int, ...]:
-        """Two like joints at which fingers part, which tell arms from wings, capes and plaits."""
-        skeleton, places = self.skeleton, self.places
-        most = _HAND * np.ptp(places, axis=0).max()
-        hands = defaultdict(list)
-        for joint, children in enumerate(skeleton.children):
-            if (fingers := sum(bool(skeleton.children[child]) for child in children)) >= 3:
-                below = skeleton.subtree(joint)
-                if np.linalg.norm(places[below] - places[joint], axis=1).max() < most:
-                    hands[len(skeleton.lineage(joint)), fingers].append(joint)
-        # Toes part too, but nearer to the root.
-        pairs = [tuple(joints) for _, joints in sorted(hands.items()) if len(joints) == 2]
-        return max(pairs, key=self._common, default=())
-
     def _anatomy(self, wrists: list[int] | None = None) -> Anatomy:
         wrists = wrists or [self.found[bone] for bone in both("Hand") if bone in self.found]
         hands = [self.skeleton.names[wrist] for wrist in wrists]
@@ -308,24 +281,6 @@ class _Search:
             return find_anatomy(self.skeleton, self.places, hands if len(hands) == 2 else None)
         except ArgumentError:
             raise no_humanoid(_NO_ARMS) from None
-
-    def _fingers_by_shape(self, side: str) -> dict[str, list[int]]:
-        """The thumb starts nearest to the wrist, and the others follow in order from it."""
-        skeleton, wrist = self.skeleton, self.found[f"{side}Hand"]
-        palms = self.names.find("Hand", side)  # some rigs have both a wrist and a hand
-        ends = [joint for joint in skeleton.subtree(wrist)[1:] if not skeleton.children[joint]]
-        lines = [line[line.index(wrist) + 1 :] for line in map(skeleton.lineage, ends)]
-        own = [[j for j in line if sum(j in other for other in lines) == 1] for line in lines]
-        own = [[joint for joint in chain if joint not in palms] for chain in own]
-        chains = sorted(own, key=len, reverse=True)[: len(FINGERS)]
-        chains = [chain for chain in chains if 2 * len(chain) > len(chains[0])]
-        if len(chains) < 2:
-            return {"Middle": chains[0]} if chains and len(chains[0]) > 1 else {}
-        middles = self.places[[chain[len(chain) // 2] for chain in chains]]
-        thumb = np.linalg.norm(middles - self.places[wrist], axis=1).argmin()
-        across = unit(middles - self.places[wrist])
-        order = np.linalg.norm(across - across[thumb], axis=1).argsort()
-        return {finger: chains[place] for finger, place in zip(FINGERS, order, strict=False)}
 
     def _linked_first(self, options: list[int], joint: int) -> list[int]:
         """Those above or below `joint`, before their namesakes elsewhere in the tree."""
@@ -340,11 +295,7 @@ class _Search:
         return all(bone in self.found for bone in bones)
 
     def _fork(self, bones: list[str]) -> int:
-        return self._common([self.found[bone] for bone in bones])
-
-    def _common(self, joints: Sequence[int]) -> int:
-        """The last joint that all of `joints` descend from."""
-        return max(set.intersection(*(set(self.skeleton.lineage(joint)) for joint in joints)))
+        return self.skeleton.fork(self.found[bone] for bone in bones)
 
     def _mean(self, bones: list[str]) -> np.ndarray:
         return self.places[[self.found[bone] for bone in bones]].mean(axis=0)

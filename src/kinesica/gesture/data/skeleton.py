@@ -1,6 +1,6 @@
 """A tree of joints, and where its joints are for given rotations."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass, field
 from functools import cached_property
 from typing import Any, Self
@@ -83,6 +83,10 @@ class Skeleton:
         while line[-1] > 0:
             line.append(self.parents[line[-1]])
         return line[::-1]
+
+    def fork(self, joints: Iterable[int]) -> int:
+        """The last joint that all of `joints` are or descend from."""
+        return max(set.intersection(*(set(self.lineage(joint)) for joint in joints)))
 
     def subtree(self, joint: int) -> list[int]:
         """`joint` and all below it, depth first."""
