@@ -43,12 +43,12 @@ def measure_build(joints: Joints, body: Body, surface: Surface | None) -> Build:
     points = body.scale * (points + origins[leaders] - origins[0])
     trunk = rig.figure.lineage(rig.top)
     trunk += [row for row, bone in enumerate(rig.bones) if bone.endswith(("Shoulder", "Leg"))]
-    local = (points[np.isin(leaders, trunk)] @ trunk_axes(shoulders)).numpy()
+    local = (points[torch.isin(leaders, torch.tensor(trunk))] @ trunk_axes(shoulders)).numpy()
     levels, step = np.linspace(-THIGHS, float(shoulders.mean(0).norm()), LEVELS, retstep=True)
     sections = [_section(local[np.abs(local[:, 2] - level) < step / 2, :2]) for level in levels]
-    if measured := [level for level, section in enumerate(sections) if section]:
+    if measured := {level: section for level, section in enumerate(sections) if section}:
         nearest = (min(measured, key=lambda m: abs(m - level)) for level in range(LEVELS))
-        build = replace(build, sections=tuple(sections[level] for level in nearest), room=ROOM)
+        build = replace(build, sections=tuple(measured[level] for level in nearest), room=ROOM)
     if "head" in rig.rows:
         head = points[surface.joints == rig.humanoid["head"]] - places[body.head]
         head = head[head[:, 1] > -CHIN]
@@ -62,9 +62,11 @@ def measure_build(joints: Joints, body: Body, surface: Surface | None) -> Build:
 def measure_thighs(joints: Joints, body: Body, surface: Surface | None) -> Tensor:
     """The centres and radii (2, BALLS, 4) of balls that fill each thigh, from its hip joint."""
     rig, thighs = joints.rig, []
-    points, leaders = _from_leaders(joints, surface) if surface else (torch.zeros(0, 3), [])
+    points, leaders = (
+        _from_leaders(joints, surface) if surface else (torch.zeros(0, 3), torch.zeros(0))
+    )
     for hip, knee in zip(rig.pair("UpperLeg"), rig.pair("LowerLeg"), strict=True):
-        own = body.scale * points[np.equal(leaders, hip)].numpy()
+        own = body.scale * points[leaders == hip].numpy()
         levels, step = np.linspace(0, body.scale * float(rig.offsets[knee, 1]), BALLS, retstep=True)
         for level, radius in zip(levels, np.linspace(*ADULT_THIGH, BALLS), strict=True):
             ring, centre = own[np.abs(own[:, 1] - level) < abs(step)][:, ::2], np.zeros(2)
@@ -75,10 +77,10 @@ def measure_thighs(joints: Joints, body: Body, surface: Surface | None) -> Tenso
     return torch.tensor(thighs, dtype=torch.float32).view(2, BALLS, 4)
 
 
-def _from_leaders(joints: Joints, surface: Surface) -> tuple[Tensor, np.ndarray]:
+def _from_leaders(joints: Joints, surface: Surface) -> tuple[Tensor, Tensor]:
     """The points of `surface` in the T-pose, each from the bone that leads it, and those bones."""
     levers = (joints.frames[surface.joints] @ surface.points[..., None])[..., 0]
-    return levers + joints.levers[surface.joints], np.array(joints.leaders)[surface.joints]
+    return levers + joints.levers[surface.joints], torch.tensor(joints.leaders)[surface.joints]
 
 
 def _section(points: np.ndarray) -> Section | None:
