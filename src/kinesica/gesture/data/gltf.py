@@ -19,7 +19,7 @@ from kinesica.base.file_kinds import file_kind
 
 Json = dict[str, Any]
 
-_COMPONENTS = {
+_COMPONENTS: dict[int, np.dtype] = {
     pygltflib.BYTE: np.dtype("i1"),
     pygltflib.UNSIGNED_BYTE: np.dtype("u1"),
     pygltflib.SHORT: np.dtype("<i2"),

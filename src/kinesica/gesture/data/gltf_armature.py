@@ -98,7 +98,7 @@ class Armature:
         skinned = _one_figure(gltf, nodes, places, known.union(animated))
         self.bones = _find_bones(gltf, nodes, known | skinned)
         row = {node: joint for joint, node in enumerate(self.bones)}
-        joints = []
+        joints: list[SkeletonJoint] = []
         for node in self.bones:
             parent = int(nodes.parents[node]) if joints else -1
             offset = tuple((places[node] - places[parent]).tolist())
