@@ -49,9 +49,8 @@ class Cues(NamedTuple):
         own = torch.stack([best, prediction.mixture.mean - best], -1)
         own = own / ticks.clamp_min(1e-6)[..., None]
         usual = inputs.precedents.usual_change(ticks[:, 0])[..., None]
-        steady = torch.cat([past.diff(), _flow(inputs, pace)], -1)[:, :, None].expand(
-            -1, -1, horizon, -1
-        )
+        steady = torch.cat([past.diff(), _flow(inputs, pace)], -1)
+        steady = steady[:, :, None].expand(-1, -1, horizon, -1)
         velocities = torch.cat([own, usual, steady], -1) / pace[..., None]
         # A second copy, with the sign turned across the heading, lets the two axes differ a little.
         signs = past.new_tensor([_AXES_APART, -_AXES_APART])[:, None, None]

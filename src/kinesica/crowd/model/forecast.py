@@ -103,7 +103,7 @@ class Forecast:
         """The paths of `sample`, a few agents at a time, each part as (agents, n, horizon, 2)."""
         generator, n = self._generator if seed is None else _seeded(seed), whole_number(n, "n")
         parts = divided(self.mixture.size_of_draws(n), self.mixture, self.frame)
-        return (frame.to_world(mixture.sample(n, generator)) for mixture, frame in parts)
+        return (self._placed(mixture.sample(n, generator), frame) for mixture, frame in parts)
 
     def representatives(self, k: int) -> Tensor:
         """`k` paths (k, agents, horizon, 2) that cover what may happen, the likeliest first."""
@@ -119,10 +119,11 @@ class Forecast:
         log_shares, k = self.prediction.log_shares, whole_number(k, "k")
         if log_shares.shape[1] == k:
             given = self.prediction.paths.numpy()[:, 1:], np.exp(log_shares.numpy()), self.frame
-            return (_ranked(*part) for part in divided(6 * k * len(self.times), *given))
+            return (self._ranked(*part) for part in divided(6 * k * len(self.times), *given))
         count, generator = max(_LEAST_SAMPLES, _SAMPLES_EACH * k), _seeded(self.seed)
         parts = divided(self.mixture.size_of_draws(count), self.mixture, self.frame)
-        return (_ranked(*_k_means(one.sample(count, generator), k), frame) for one, frame in parts)
+        drawn = ((mixture.sample(count, generator), frame) for mixture, frame in parts)
+        return (self._ranked(*_k_means(samples, k), frame) for samples, frame in drawn)
 
     def log_density(self, points: ArrayLike) -> Tensor:
         """The log density (..., agents, horizon) of each of `points` (..., agents, horizon, 2)."""
@@ -156,6 +157,15 @@ class Forecast:
         local = self.frame.to_local(as_array(paths, "paths", self.path.shape))
         return self.mixture.levels(local, _LEVEL_SAMPLES, _seeded(self.seed))
 
+    def _ranked(self, paths: ndarray, shares: ndarray, frame: LocalFrame) -> tuple[Tensor, Tensor]:
+        """Some agents' local `paths` in the world, and their `shares`, the likeliest first."""
+        order = np.arange(len(paths))[:, None], (-shares).argsort(kind="stable")
+        return self._placed(torch.from_numpy(paths[order]), frame), torch.from_numpy(shares[order])
+
+    def _placed(self, paths: Tensor, frame: LocalFrame) -> Tensor:
+        """Some agents' local `paths` in the world, where a subclass may confine them."""
+        return frame.to_world(paths)
+
     @cached_property
     def _generator(self) -> torch.Generator:
         return _seeded(self.seed)
@@ -163,12 +173,6 @@ class Forecast:
 
 def _seeded(seed: int) -> torch.Generator:
     return torch.Generator().manual_seed(random_seed(seed))
-
-
-def _ranked(paths: ndarray, shares: ndarray, frame: LocalFrame) -> tuple[Tensor, Tensor]:
-    """Each agent's local `paths` in the world, and their `shares`, the likeliest first."""
-    order = np.arange(len(paths))[:, None], (-shares).argsort(kind="stable")
-    return frame.to_world(torch.from_numpy(paths[order])), torch.from_numpy(shares[order])
 
 
 def _k_means(samples: Tensor, k: int, rounds: int = 8) -> tuple[ndarray, ndarray]:

@@ -147,7 +147,7 @@ class GaussianMixture:
         agent, component = owner // components, owner % components
 
         cholesky = self.cholesky[self.grid[agent], component]
-        noise, own = torch.empty(len(owner), 2, cholesky.shape[-1], size), torch.Generator()
+        noise, own = cholesky.new_empty(len(owner), 2, cholesky.shape[-1], size), torch.Generator()
         shares = noise.split(blocks.view(agents, components).sum(1).tolist())
         for share, seed in zip(shares, seeds.flatten().tolist(), strict=True):
             share.normal_(generator=own.manual_seed(int(seed * 2**32)))

@@ -10,6 +10,7 @@ from torch import Tensor
 
 from kinesica.crowd.data.plane import as_complex, as_pairs, cell_keys, unit
 from kinesica.crowd.model.forecast import Forecast
+from kinesica.crowd.model.inputs import LocalFrame
 from kinesica.crowd.model.protocol import Samples
 from kinesica.crowd.navigation.maps import OccupancyMap
 from kinesica.crowd.navigation.walls import Obstacles, Walls
@@ -125,12 +126,9 @@ class WalledForecast(Forecast):
     def mean(self) -> Tensor:
         return self._keep(super().mean[None])[0]
 
-    def sample(self, n: int, seed: int | None = None) -> Tensor:
-        return self._keep(super().sample(n, seed))
-
-    def weighted_representatives(self, k: int) -> tuple[Tensor, Tensor]:
-        paths, shares = super().weighted_representatives(k)
-        return self._keep(paths), shares
+    def _placed(self, paths: Tensor, frame: LocalFrame) -> Tensor:
+        free = frame.to_world(paths).transpose(0, 1)
+        return self.barriers.keep(frame.origin.numpy(), free).transpose(0, 1)
 
     def _keep(self, paths: Tensor) -> Tensor:
         return self.barriers.keep(self.frame.origin.numpy(), paths)
