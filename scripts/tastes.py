@@ -7,7 +7,7 @@ a study keeps for its blind test.
 import argparse
 import copy
 import random
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cached_property
 from itertools import product
 from pathlib import Path
@@ -17,6 +17,7 @@ import torch
 from held_out_tastes import HELD_OUT
 from matplotlib.figure import Figure
 from torch import Tensor
+from torch.nn.functional import max_pool1d, normalize, pad
 
 import kinesica
 from kinesica.base.progress import track
@@ -32,17 +33,22 @@ from kinesica.preference.duel import Answer, Duel, Mark, Tuner, opposite
 from kinesica.preference.reward import RewardTuner
 from kinesica.preference.simulate import verdict
 from kinesica.rating.speech import SpeechClips
-from kinesica.rating.study import DBGD_STEPS
 
 DEVELOPMENT = [
     *(judges.energetic, judges.smooth, judges.expansive, judges.right_handed, judges.composed),
     *(judges.still_in_pauses, judges.hands_at, judges.punctuated, judges.confiding),
 ]
 WRONG, VOTES, SCORED = 0.1, 40, (10, 20, 40)
+DBGD_STEPS = 2.0, 1.0  # to explore and to exploit: the best of six pairs on the development tastes
 OTHER_TAKES = 4  # of each unheard clip, against which the tuned model's take is judged
 # A rater notices a gesture that lasts some frames, and then mostly marks it, late by a log-normal
 # time with a median of 0.45 s. A share of the duels also get a mark at random.
 NOTICED, MARKED, REACTION, STRAY = 9, 0.7, (-0.8, 0.4), 0.1
+LIKENESS = 0.8  # the correlation from which two paths of the wrists have the same shape
+DISLIKES = [("name", "tie"), ("name", "taste"), ("name", "coin"), ("shape", "tie")]
+
+Spot = Callable[[ClipRollouts, int, int, Tensor | None], Tensor]
+"""Which frames show a disliked gesture, in a clip and a take under a candidate."""
 
 
 class Bench:
@@ -99,18 +105,17 @@ class Bench:
         avoided = (best[controls:] < -1).sum() / max(len(best) - controls, 1)
         return {"drift": self.drift(self.test.perform(best[None])), "avoided": float(avoided)}
 
-    def dislike(self, run: int, marking: bool, otherwise: str) -> dict[str, float]:
+    def dislike(self, run: int, known_by: str, marking: bool, otherwise: str) -> dict[str, float]:
         """The share of the time that goes to a disliked gesture, before and after the votes.
 
-        The gesture is drawn by its time on screen. A side that shows it loses. Where neither or
-        both do, the answer is a tie, a coin flip or follows a taste, as `otherwise` says.
+        A side that shows it loses. Where neither or both do, the answer is a tie, a coin flip or
+        follows a taste, as `otherwise` says.
         """
         rng, tuner = random.Random(f"{self.name} {self.seed} {run}"), self.reward()
-        usual = torch.cat([self.others.gestures(clip) for clip in range(len(self.others.clips))])
-        families = self.generator.model.catalogue().families
-        disliked = (families == families[rng.choice(usual[usual >= 0])]).nonzero()
+        spot = self.by_name(rng) if known_by == "name" else self.by_shape(rng)
         for duel in self.duels(tuner):
-            shown = (torch.isin(self.voting.gestures(duel.trial, t), disliked) for t in duel.takes)
+            sides = zip((duel.first, duel.second), duel.takes, strict=True)
+            shown = (spot(self.voting, duel.trial, take, side) for side, take in sides)
             frames = [x.nonzero()[:, 0].tolist() if x.sum() >= NOTICED else [] for x in shown]
             losses = [float(bool(each)) for each in frames]
             if losses[0] == losses[1] and otherwise != "tie":
@@ -118,10 +123,34 @@ class Bench:
                 losses = [rng.random(), 0.5] if is_coin else self.losses(judges.energetic, duel)
             marks = self.marks(frames, rng) + self.strays(rng) if marking else []
             tuner.tell(duel, mistaken(verdict(*losses, 0, rng), rng), marks)
-        clips = range(len(self.test.clips))
-        tuned = [self.test.gestures(clip, take, tuner.best()) for clip in clips for take in (1, 2)]
-        before, after = (torch.isin(x, disliked).float().mean() for x in (usual, torch.cat(tuned)))
-        return {"before": float(before), "after": float(after)}
+        before = [spot(self.others, clip, 0, None) for clip in range(len(self.others.clips))]
+        unheard = product(range(len(self.test.clips)), (1, 2))
+        after = [spot(self.test, clip, take, tuner.best()) for clip, take in unheard]
+        shares = (float(torch.cat(frames).float().mean()) for frames in (before, after))
+        return dict(zip(("before", "after"), shares, strict=True))
+
+    def by_name(self, rng: random.Random) -> Spot:
+        """One of the model's gestures in all its variants, drawn by its time on screen."""
+        usual = torch.cat([self.others.gestures(clip) for clip in range(len(self.others.clips))])
+        families = self.generator.model.catalogue().families
+        disliked = (families == families[rng.choice(usual[usual >= 0])]).nonzero()
+        return lambda rollouts, *which: torch.isin(rollouts.gestures(*which), disliked)
+
+    def by_shape(self, rng: random.Random) -> Spot:
+        """A second of the wrists' path, of any size: of 20 brisk ones, the one that recurs most."""
+        usual = shapes(self.other_takes.wrists).flatten(0, 1)
+        brisk = usual[usual.norm(dim=1) > usual.norm(dim=1).median()]
+        drawn = normalize(brisk[rng.sample(range(len(brisk)), 20)])
+        disliked = drawn[(normalize(usual) @ drawn.T > LIKENESS).sum(0).argmax()]
+
+        def spot(rollouts: ClipRollouts, clip: int, take: int, candidate: Tensor | None) -> Tensor:
+            wrists = rollouts.perform(
+                None if candidate is None else candidate[None], clip, take
+            ).wrists
+            starts = (normalize(shapes(wrists)[0]) @ disliked > LIKENESS).float()
+            return max_pool1d(pad(starts, (FPS - 1, FPS - 1))[None], FPS, 1)[0] > 0
+
+        return spot
 
     def marks(self, frames: list[list[int]], rng: random.Random) -> list[Mark]:
         return [
@@ -140,6 +169,12 @@ class Bench:
     @property
     def _seconds(self) -> float:
         return self.untuned.wrists.shape[1] / FPS
+
+
+def shapes(wrists: Tensor) -> Tensor:
+    """Every second (clips, seconds, coordinates) of the path of `wrists`, about its mean."""
+    seconds = wrists.flatten(2).unfold(1, FPS, 1)
+    return (seconds - seconds.mean(-1, keepdim=True)).flatten(2)
 
 
 def amounts(wrists: Tensor) -> Tensor:
@@ -167,9 +202,9 @@ def measure(bench: Bench, options: argparse.Namespace) -> Iterator[dict]:
         if part == "coins":
             yield from ({"part": part} | bench.coin(run) for run in range(4))
         if part == "dislikes":
-            for marking, otherwise in product((True, False), ("tie", "taste", "coin")):
-                case = {"part": part, "marks": marking, "otherwise": otherwise}
-                yield from (case | bench.dislike(run, marking, otherwise) for run in range(2))
+            for (known_by, otherwise), marking in product(DISLIKES, (True, False)):
+                case = {"known_by": known_by, "otherwise": otherwise, "marking": marking}
+                yield from ({"part": part} | case | bench.dislike(run, **case) for run in range(2))
 
 
 def report(results: pd.DataFrame) -> None:
@@ -177,7 +212,9 @@ def report(results: pd.DataFrame) -> None:
         if part == "coins":
             tables = [rows[["drift", "avoided"]].describe(percentiles=[0.5, 0.9])]
         elif part == "dislikes":
-            cases = rows.assign(rarer=4 * rows.after <= rows.before).groupby(["marks", "otherwise"])
+            cases = rows.assign(rarer=4 * rows.after <= rows.before).groupby(
+                ["known_by", "otherwise", "marking"]
+            )
             tables = [cases[["before", "after", "rarer"]].mean()]
         else:
             tables = [

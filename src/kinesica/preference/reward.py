@@ -29,7 +29,7 @@ MARK_WORTH = 0.5  # the share of the doubt about a dislike on screen that a mark
 LEAST_TRUST, TRUSTED_EVIDENCE = 0.2, 5.5
 FINE_EVERY = 3  # one duel in so many turns to them as soon as the tuner acts on the evidence
 
-SCEPTICISM = 3.0  # the prior log odds that the answers are coin flips
+SCEPTICISM = 1.0  # the prior log odds that the answers are coin flips
 # Controls compound, so together they may move a quality only as far as the strongest can alone, or
 # by the least reach. A timid share of that is allowed at first, and all of it once the log evidence
 # for a taste is strong. Coin flips drive the evidence below 0.
