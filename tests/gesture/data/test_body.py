@@ -41,13 +41,14 @@ def test_landmarks_and_joints(motion):
     assert (body.shoulders, body.elbows, body.wrists) == ((6, 10), (7, 11), (8, 12))
 
 
-def test_long_hair_does_not_lose_the_head(motion):
+def test_long_hair_and_high_wings_do_not_lose_the_head(motion):
     skeleton, count = motion.skeleton, len(motion.skeleton)
     head, chest = skeleton.index("Head"), skeleton.index("Chest")
     added = [("Hair", head, (0, -70, -15)), ("Breast", chest, (0, 0, 10))]
+    added += [("Wing", chest, (0, 1, -10)), ("WingTip", count + 2, (0, 90, -20))]
     joints = [replace(skeleton.joints[head], name=n, parent=p, offset=o) for n, p, o in added]
     skeleton = Skeleton((*skeleton.joints, *joints))
-    rotations = motion.rotations[:1, [*range(count), head, head]]
+    rotations = motion.rotations[:1, [*range(count), *[head] * len(added)]]
     assert find_body([Motion(skeleton, rotations, skeleton.offsets[None], 30)]).anatomy.head == head
 
 

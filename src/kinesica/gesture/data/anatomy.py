@@ -56,7 +56,7 @@ def find_anatomy(
     if not (named or limbs):
         raise _ask_for_wrists("this skeleton has no plain pair of arms")
     ends = named or [chain[-1] for chain in tree.arms_among(limbs)]
-    chest = tree.fork(*ends)
+    chest = skeleton.fork(ends)
     arms = [line[line.index(chest) + 1 :] for line in map(skeleton.lineage, ends)]
     hinges = [tree.without_twists(arm) for arm in arms]
     shoulders, elbows, hands = _arm_joints(hinges, positions, end_at_wrist=bool(named))
@@ -64,7 +64,7 @@ def find_anatomy(
         hands = tree.last_in_place(hands[0]), tree.last_in_place(hands[1])
     below = [pair for pair in limbs if chest not in skeleton.lineage(pair[0][0])]
     legs = max(below, key=lambda pair: tree.reach[pair[0][0]], default=())
-    pelvis = tree.fork(chest, legs[0][0]) if legs else tree.waist(chest, hands[0])
+    pelvis = skeleton.fork([chest, legs[0][0]]) if legs else tree.waist(chest, hands[0])
     head = tree.head(chest, arms, positions[list(shoulders)].mean(axis=0) - positions[pelvis])
     found = Anatomy(pelvis, chest, head, shoulders, elbows, hands, tuple(leg[0] for leg in legs))
     if wrists or _left_comes_first(found, skeleton, positions, legs):
@@ -96,10 +96,6 @@ class _Tree:
     def depth(self, joint: int) -> float:
         """The distance along the bones from the root to the parent of `joint`."""
         return float(self.bones[self.skeleton.lineage(joint)[:-1]].sum())
-
-    def fork(self, first: int, second: int) -> int:
-        """The last joint that two joints both descend from."""
-        return max(set(self.skeleton.lineage(first)) & set(self.skeleton.lineage(second)))
 
     def chain(self, joint: int) -> list[int]:
         """The longest line of joints that starts at `joint`."""
@@ -156,9 +152,9 @@ class _Tree:
         necks = [child for child in children[chest] if child not in (arms[0][0], arms[1][0])]
         if not necks:
             return chest
-        heights = self.positions @ up  # the end of the longest chain may be that of long hair
-        neck = max(necks, key=lambda child: heights[self.skeleton.subtree(child)].max())
-        for joint in self.skeleton.subtree(neck):
+        # By its first joint, since hair may end below a breast, and a wing above the head.
+        neck = max(necks, key=lambda child: self.positions[child] @ up)
+        for joint in (below for each in [neck, *necks] for below in self.skeleton.subtree(each)):
             if _HEAD.search(self.skeleton.names[joint]):
                 return joint
         return next(joint for joint in self.chain(neck) if len(children[joint]) != 1)
