@@ -22,8 +22,11 @@ TAKE = "zeggs_speech/067_Speech_2"
 NO_SLOWER = 1 / 1.2  # than by a fifth
 
 
-def beside_release(scratch, workload, *arguments, calls=1, must=NO_SLOWER):
-    """A race of one of `workloads` against itself, in a process that imports the release."""
+def beside_release(scratch, workload, *arguments, calls=1, must=NO_SLOWER, today=()):
+    """A race of one of `workloads` against itself, in a process that imports the release.
+
+    The arguments in `today` are added on our side alone.
+    """
     folder, archive, order = scratch / "release", scratch / "release.tar", scratch / "order.pickle"
     subprocess.run(["git", "archive", "-o", archive, COMMIT, "src", "conf"], cwd=ROOT, check=True)
     shutil.unpack_archive(archive, folder, filter="data")
@@ -44,7 +47,7 @@ def beside_release(scratch, workload, *arguments, calls=1, must=NO_SLOWER):
         if not worker.stdout.readline():
             raise RuntimeError("The release failed.")
 
-    ours = repeat(workload(*arguments), calls)
+    ours = repeat(workload(*arguments, *today), calls)
     return Race(ours, release, "0.1.0", must, ours_scale=1 / calls, baseline_scale=1 / calls)
 
 
@@ -60,17 +63,26 @@ def representatives(data, scratch):
     return beside_release(scratch, workloads.twenty_paths, ten_people(), False, calls=50, must=1.5)
 
 
-@case("The same with the best path, beside 0.1.0")
+@case("20 paths and the best one for 10 people, beside 0.1.0")
 def with_best_path(data, scratch):
     return beside_release(scratch, workloads.twenty_paths, ten_people(), True, calls=50, must=1.5)
 
 
-@case("`kinesica forecast` on a small file, beside 0.1.0, which does not adapt")
-def forecast_command(data, scratch):
+def small_forecast(scratch, **options):
     table = kinesica.simulate_crowd(20).to_frame()
     table[table.time < 15].to_csv(scratch / "tracks.csv", index=False)
     files = f"input={scratch / 'tracks.csv'}", f"output={scratch / 'out.csv'}"
-    return beside_release(scratch, workloads.whole_process, "forecast", *files)
+    return beside_release(scratch, workloads.whole_process, "forecast", *files, **options)
+
+
+@case("`kinesica forecast learn=false` on a small file, beside 0.1.0")
+def forecast_command(data, scratch):
+    return small_forecast(scratch, today=["learn=false"])
+
+
+@case("`kinesica forecast`, adapting to that file, beside 0.1.0, which cannot")
+def adapting_command(data, scratch):
+    return small_forecast(scratch, must=None)
 
 
 @case("A live frame and forecast of 50 people, beside 0.1.0")

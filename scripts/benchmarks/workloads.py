@@ -3,8 +3,10 @@
 Run as a module, this does one piece of work for each line that it reads. See `release.py`.
 """
 
+import copy
 import pickle
 import sys
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -56,7 +58,7 @@ def whole_process(*arguments):
 
 
 def reading(reader, file):
-    return lambda: getattr(kinesica, reader)(file)
+    return partial(getattr(kinesica, reader), file)
 
 
 def speech_to_bvh(run, speech, output):
@@ -67,8 +69,8 @@ def speech_to_bvh(run, speech, output):
 def fitting(strategy, run, tracks):
     from kinesica.crowd.fitting import strategies
 
-    scene = kinesica.read_scene(tracks)
-    return lambda: getattr(strategies, strategy)().fit(kinesica.load(run), [scene])
+    scene, model = kinesica.read_scene(tracks), kinesica.load(run)
+    return lambda: getattr(strategies, strategy)().fit(copy.deepcopy(model), [scene])
 
 
 if __name__ == "__main__":

@@ -40,12 +40,16 @@ class Present:
         """From each id's rows of time, x, y and perhaps a flattened covariance, in order."""
         steps = 1 + max(map(len, tracks.values()), default=0)
         rows = np.full((len(tracks), steps, 7), np.nan)
-        rows[:, -1, 0] = now
+        starts = []
         for row, track in zip(rows, tracks.values(), strict=True):
             stop = steps - int(track[-1][0] < now)
-            start = stop - len(track)
-            row[start:stop, : len(track[0])] = track
-            row[:start, 0] = track[0][0] - np.arange(start, 0, -1)  # padding needs rising times too
+            starts.append(stop - len(track))
+            row[starts[-1] : stop, : len(track[0])] = track
+        rows[:, -1, 0] = now
+        # Padding needs rising times too: a second apart, up to the first sighting.
+        first, times = np.array(starts, int)[:, None], rows[..., 0]
+        padding = np.take_along_axis(times, first, 1) + (np.arange(steps) - first)
+        np.copyto(times, padding, where=np.isnan(times))
         covariances = rows[..., 3:].reshape(len(tracks), steps, 2, 2)
         return cls(list(tracks), now, rows[..., 1:3], rows[..., 0] - now, covariances)
 

@@ -170,18 +170,18 @@ class PedestrianGP(gpytorch.models.ExactGP, TrainableForecaster):
 
         A kernel with the batch shape (components, 2) gives that many components, equally likely.
         """
-        grids, grid = _distinct_rows(inputs.times, ticks)
         (agents, horizon), steps, components = ticks.shape, inputs.times.shape[1], self._components
-        whole = grids.shape[0] * components * 2 * horizon**2 <= _MOST_KEPT
-        columns = steps + (horizon if whole else min(horizon, _FIRST_COLUMNS))
         shape = agents, components, 2, horizon
         require_memory(4 * 8 * math.prod(shape))  # for a forecast's curves
+        grids, grid = _distinct_rows(inputs.times, ticks)
+        whole = grids.shape[0] * components * 2 * horizon**2 <= _MOST_KEPT
+        columns = steps + (horizon if whole else min(horizon, _FIRST_COLUMNS))
         means, cholesky, *rest = self._condition(inputs.past, grids, grid, columns)
         means = means.view(shape)
         later = None
         if rest:  # a copy of the GP makes them, so that more training changes no forecast
             make = partial(_later_columns, copy.deepcopy(self), grids, steps, columns)
-            later = LaterColumns(*rest, make)
+            later = LaterColumns(rest[0], make)
         even, ones = _equal_components(shape, means.dtype, means.device)
         return GaussianMixture(even, means, ones, cholesky, grid, later)
 
@@ -204,8 +204,7 @@ class PedestrianGP(gpytorch.models.ExactGP, TrainableForecaster):
             return tuple(spread)
 
         every = torch.arange(len(grids), device=grid.device)
-        spread = in_parts(condition, self._size(grids, columns), every)
-        return [means, *spread]
+        return [means, *in_parts(condition, self._size(grids, columns), every)]
 
     def _size(self, grids: Tensor, columns: int) -> int:
         """The values that `_conditional` holds at once for each grid, its kernel's aside."""
@@ -317,8 +316,8 @@ def _distinct_rows(*columns: Tensor) -> tuple[Tensor, Tensor]:
     """The distinct rows of `columns` side by side, with NaN equal to NaN, and each row's index."""
     rows = np.concatenate([part.numpy(force=True) for part in columns], -1)
     keys = np.fmin(rows, np.inf)
-    if not np.count_nonzero(keys != keys[:1]):
-        first, index = slice(1), np.zeros(len(rows), int)
-    else:
+    distinct, index = rows[:1], np.zeros(len(rows), int)
+    if np.count_nonzero(keys != keys[:1]):
         _, first, index = np.unique(keys, True, True, axis=0)
-    return torch.from_numpy(rows[first]), torch.from_numpy(index).to(columns[0].device)
+        distinct = rows[first]
+    return torch.from_numpy(distinct), torch.from_numpy(index).to(columns[0].device)

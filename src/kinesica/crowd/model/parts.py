@@ -37,7 +37,7 @@ def joined(pieces: Iterable[Result], count: int) -> Result:
     wholes: list[Tensor] = []
     start = 0
     for piece in pieces:
-        tensors = (piece,) if isinstance(piece, Tensor) else piece
+        tensors = cast("tuple[Tensor, ...]", (piece,) if isinstance(piece, Tensor) else piece)
         if tensors[0].shape[0] == count:
             return piece
         if not wholes:
