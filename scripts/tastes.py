@@ -67,7 +67,7 @@ class Bench:
     def _reward(self) -> RewardTuner:
         taste, voting = taste_of(self.generator), self.voting
         clips = len(voting.clips)
-        return RewardTuner(taste, voting.describe, clips, gestures_of(voting), seed=self.seed)
+        return RewardTuner(taste, voting.describe, clips, items=gestures_of(voting), seed=self.seed)
 
     def reward(self) -> Tuner:
         return copy.deepcopy(self._reward)

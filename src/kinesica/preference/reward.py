@@ -61,8 +61,8 @@ class RewardTuner:
         module: nn.Module,
         describe: Describe,
         trials: int,
-        items: Items | None = None,
         *,
+        items: Items | None = None,
         seed: int = 0,
     ) -> None:
         self._start = candidate_of(module)

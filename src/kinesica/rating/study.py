@@ -81,7 +81,7 @@ class Study(PairwiseStudy):
         taste, describe = taste_of(self._rollouts.generator), self._rollouts.describe
         self._untuned, clips = candidate_of(taste), self.speech.voting
         self._tuner: Tuner = (
-            RewardTuner(taste, describe, clips, gestures_of(self._rollouts), seed=self.seed)
+            RewardTuner(taste, describe, clips, items=gestures_of(self._rollouts), seed=self.seed)
             if tuner == "reward"
             else DBGD(self._rollouts.generator.controls, *DBGD_STEPS, seed=self.seed)
         )

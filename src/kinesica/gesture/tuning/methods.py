@@ -138,5 +138,5 @@ class ControlTuning(TuningMethod):
         objectives = [ControlObjective(generator, judge, clips, seed) for clips in parts]
         train = objectives[0]
         describe, gestures = train.rollouts.describe, gestures_of(train.rollouts)
-        tuner = self.algorithm(train.module, describe, train.trials, gestures, seed=seed)
+        tuner = self.algorithm(train.module, describe, train.trials, items=gestures, seed=seed)
         return tuner, objectives
