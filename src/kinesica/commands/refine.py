@@ -13,7 +13,7 @@ from kinesica.rating.ranking import Ranking
 from kinesica.rating.study import Study
 from kinesica.rating.web.schedule import Schedule
 from kinesica.rating.web.server import serve
-from kinesica.rating.web.view import next_command
+from kinesica.rating.web.view import furthest_view, next_command
 from kinesica.runs.result import MODEL_FILE
 
 BLIND_DUELS = 12
@@ -37,7 +37,7 @@ def main(config: DictConfig) -> None:
         finally:
             signal.signal(signal.SIGTERM, previous)
         with study.lock:
-            print("", *_summary(study), sep="\n")
+            print("", *_summary(study, schedule), sep="\n")
             print(f"Wrote {study.save()}")
             if isinstance(study, Study):
                 print(f"Watch it with: {next_command(study)}")
@@ -61,7 +61,8 @@ def _paths(value: object) -> list[str]:
     return list(map(str, value if isinstance(value, ListConfig) else [value]))
 
 
-def _summary(study: PairwiseStudy) -> list[str]:
+def _summary(study: PairwiseStudy, schedule: Schedule) -> list[str]:
+    """No more than the page shows to some rater, since the one at the terminal is often a rater."""
     lines = [f"{len(study.counted())} votes count."]
     for rater in study.raters():
         if not rater.attentive:
@@ -70,14 +71,19 @@ def _summary(study: PairwiseStudy) -> list[str]:
                 f"{rater.name} passed {rater.checks_passed} of {rater.checks} attention checks: "
                 f"their {rater.votes} votes {fate}."
             )
+    if (view := furthest_view(study, schedule)) is None:
+        return lines
+    if isinstance(study, Study) and view.previews:
+        lines += [f"  {change}" for change in study.learned()]
+    if not view.finished:
+        return [*lines, "No rater has finished, so no score is shown. The same command resumes."]
+    view.disclose()
     if isinstance(study, Ranking):
         for name, elo in study.scores().items():
             lines.append(f"  {elo.value:+5.0f} Elo ({elo.low:+.0f} to {elo.high:+.0f})  {name}")
-    if isinstance(study, Study):
-        lines += [f"  {change}" for change in study.learned()]
-        if won := study.blind_test():
-            lines.append(
-                f"The tuned model won {won.value:.0%} of {won.votes} blind duels "
-                f"(95% interval {won.low:.0%} to {won.high:.0%})."
-            )
+    if isinstance(study, Study) and (won := study.blind_test()):
+        lines.append(
+            f"The tuned model won {won.value:.0%} of {won.votes} blind duels "
+            f"(95% interval {won.low:.0%} to {won.high:.0%})."
+        )
     return lines

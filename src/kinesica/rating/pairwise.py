@@ -166,7 +166,8 @@ class PairwiseStudy(ABC):
     def rename(self, rater: str, name: str) -> None:
         """Call a rater `name` from now on. Their answers and their open duel stay theirs."""
         rater, holder = self.identify(rater), self.identify(name)
-        taken = holder != name or any(entry.rater == name for entry in self.store.entries())
+        ids = {entry.rater for entry in self.store.entries()}
+        taken = holder != name or name in ids or self.store.name(name) != name
         if taken and holder != rater:
             raise NameTakenError(f"Another rater is called {name}: choose another name.")
         self.store.rename(rater, name)

@@ -2,7 +2,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from kinesica import Ranking, Study
+from kinesica import InputError, Ranking, Study
 from kinesica.gesture.data.audio import read_audio
 from kinesica.rating.web.access import Access
 from kinesica.rating.web.app import create_app
@@ -60,9 +60,9 @@ def test_a_ranking_runs_on_the_same_routes(make_generator, one_file, tmp_path):
 )
 def test_even_a_short_study_has_two_checks(votes, every, after):
     given, schedule, checks = [], Schedule(votes, 0, every), []
-    study = SimpleNamespace(answers=lambda rater, kind: [each for each in given if each == kind])
+    study = SimpleNamespace(answers=lambda rater: given)
     while kind := (position := schedule.position(study, "ana")).kind:
-        given.append(kind)
+        given.append(SimpleNamespace(rater="ana", question=SimpleNamespace(kind=kind)))
         checks += [position.done] * (kind == "check")
     assert checks == after
 
@@ -71,6 +71,22 @@ def test_a_duel_that_is_no_longer_due_takes_no_answer(study):
     stale, client = study.ask("ana"), client_of(study, schedule=Schedule(1, 0, 0))
     study.store.answer(study.store.add("ana", study.find(stale).question), "tie")
     assert not post(client, "vote", duel=stale.id, answer="first")["counted"]
+
+
+def test_after_a_restart_with_fewer_votes_undo_loses_none(study):
+    for _ in range(2):
+        study.tell(duel := study.ask("ana"), "first")
+    assert post(client_of(study), "next")["last"] is not None
+    client = client_of(study, schedule=Schedule(1, 1, 0))
+    assert post(client, "next")["last"] is None
+    assert not post(client, "undo", duel=duel.id)["undone"]
+    assert len(study.votes()) == 2
+
+
+def test_no_rater_takes_the_name_that_another_began_with(study):
+    study.rename("ana", "Anna")
+    with pytest.raises(InputError, match="Another rater"):
+        study.rename("bo", "ana")
 
 
 def test_repeated_and_stale_requests_count_once(study):

@@ -145,6 +145,29 @@ def test_a_server_on_every_network_gives_addresses_that_a_phone_can_use(
     assert links(Access(host, "key"), 80) == [f"http://{each}:80/key/" for each in expected]
 
 
+@pytest.mark.parametrize("ranks", [False, True])
+def test_the_terminal_shows_no_score_until_a_rater_has_finished(
+    cli, make_generator, model, one_file, tmp_path, monkeypatch, ranks
+):
+    make_generator(1).save(other := tmp_path / "other.safetensors")
+    chosen = [f"model=[{model},{other}]"] if ranks else [f"model={model}", "tuner=dbgd"]
+
+    def rate(study, schedule, *_):
+        for rater in ("ana", "bo"):
+            study.tell(schedule.duel(study, rater), "first")
+
+    def stopped():
+        settings = f"input={one_file}", "study=study", f"votes={1 + ranks}", "check_every=0"
+        return cli("refine", *chosen, *settings).out
+
+    monkeypatch.setattr("kinesica.commands.refine.serve", rate)
+    assert stopped().splitlines()[1:3] == [
+        "2 votes count.",
+        "No rater has finished, so no score is shown. The same command resumes.",
+    ]
+    assert ("Elo" if ranks else "The tuned model won") in stopped()
+
+
 def test_bad_settings_get_one_line(cli, model, one_file):
     with socket.create_server(("127.0.0.1", 0)) as taken:
         for override, message in [

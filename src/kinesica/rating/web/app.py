@@ -123,7 +123,7 @@ def _api(study: PairwiseStudy, schedule: Schedule) -> Blueprint:
         with visit() as view:
             # Naming the duel keeps a repeated request from undoing a second vote.
             entry = study.find(_field("duel", str))
-            if entry is not None and entry == study.undoable(view.rater):
+            if entry is not None and entry == schedule.undoable(study, view.rater):
                 study.undo(view.rater)
                 return {"undone": True, "marks": entry.marks, **view.state()}
             return {"undone": False, "sealed": bool(entry and entry.sealed), **view.state()}

@@ -1,11 +1,12 @@
 """What each rater is shown next: votes with attention checks among them, then the blind test."""
 
+from collections import Counter
 from dataclasses import dataclass
 
 from kinesica.base.arguments import whole_number
-from kinesica.rating.counting import LEAST_FAILURES
+from kinesica.rating.counting import LEAST_FAILURES, superseded
 from kinesica.rating.pairwise import MotionPair, PairwiseStudy
-from kinesica.rating.store import Kind
+from kinesica.rating.store import Entry, Kind
 from kinesica.rating.study import Study
 
 CLOSEST_CHECKS, FURTHEST_CHECKS = 3, 15  # votes apart, unless `check_every` says otherwise
@@ -41,23 +42,17 @@ class Schedule:
 
     def position(self, study: PairwiseStudy, rater: str) -> Position:
         """How far `rater` has come. It asks them nothing."""
-        voted = min(len(study.answers(rater, "vote")), self.votes)
-        checked, blind = len(study.answers(rater, "check")), self._blind_duels(study)
-        tested = 0
-        if isinstance(study, Study) and voted == self.votes:
-            tested = len(study.blind_answers(rater))
-        ahead: dict[Kind, int] = {
-            "vote": self.votes - voted,
-            "check": 0 if tested else max(self._checks(self.votes) - checked, 0),
-            "blind": max(blind - tested, 0),
-        }
-        if ahead["check"] and checked < self._checks(voted):
-            return Position("check", voted, self.votes, ahead)
-        if ahead["vote"]:
-            return Position("vote", voted, self.votes, ahead)
-        if ahead["blind"]:
-            return Position("blind", tested, blind, ahead)
-        return Position(None, self.votes, self.votes, ahead)
+        return self._position(study.answers(rater), self._blind_duels(study))
+
+    def undoable(self, study: PairwiseStudy, rater: str) -> Entry | None:
+        """The answer that `rater` may take back: their last, if its duel would be put again.
+
+        After a restart with another schedule it might not be, and the answer would just be lost.
+        """
+        if (last := study.undoable(rater)) is None:
+            return None
+        before = self._position(study.answers(rater)[:-1], self._blind_duels(study))
+        return last if before.kind == last.question.kind else None
 
     def duel(self, study: PairwiseStudy, rater: str) -> MotionPair | None:
         """What `rater` is to see now."""
@@ -87,6 +82,24 @@ class Schedule:
                 f"each rater gets {self._checks(self.votes)}."
             )
         return found
+
+    def _position(self, answers: list[Entry], blind: int) -> Position:
+        """Where a rater stands after their `answers`, in a study with so many `blind` duels."""
+        given = Counter(entry.question.kind for entry in answers)
+        voted, checked = min(given["vote"], self.votes), given["check"]
+        tested = given["blind"] - len(superseded(answers)) if voted == self.votes else 0
+        ahead: dict[Kind, int] = {
+            "vote": self.votes - voted,
+            "check": 0 if tested else max(self._checks(self.votes) - checked, 0),
+            "blind": max(blind - tested, 0),
+        }
+        if ahead["check"] and checked < self._checks(voted):
+            return Position("check", voted, self.votes, ahead)
+        if ahead["vote"]:
+            return Position("vote", voted, self.votes, ahead)
+        if ahead["blind"]:
+            return Position("blind", tested, blind, ahead)
+        return Position(None, self.votes, self.votes, ahead)
 
     def _checks(self, votes: int) -> int:
         """How many checks are due once a rater has given so many `votes`."""

@@ -38,13 +38,18 @@ class RaterView:
     def finished(self) -> bool:
         return self.position.kind is None
 
+    @property
+    def previews(self) -> bool:
+        """Whether the rater may see how the tuned model moves."""
+        return isinstance(self.study, Study) and not self.position.ahead["blind"]
+
     def state(self) -> Json:
         """The rater's duel, and their progress and standing."""
         study, position = self.study, self.position
         duel, standing = self.schedule.duel(study, self.rater), self._standing()
         if self.finished:
             self._seal(study.answers(self.rater))
-        last = study.undoable(self.rater)
+        last = self.schedule.undoable(study, self.rater)
         concealing = position.ahead[study.CONCEALED] or study.answers(self.rater, study.CONCEALED)
         return {
             "rater": {"id": self.rater, "name": study.store.name(self.rater)},
@@ -56,7 +61,7 @@ class RaterView:
             "final": bool(concealing) and sum(position.ahead.values()) == 1,
             "failed": standing,
             "tunes": isinstance(study, Study),
-            "previews": self._previews(),
+            "previews": self.previews,
         }
 
     def results(self, example: int) -> Json:
@@ -65,12 +70,12 @@ class RaterView:
         results: Json = {"votes": len(counted_rows(study.votes(), "vote"))}
         if isinstance(study, Study):
             results["confidence"] = study.confidence
-            if self._previews():
+            if self.previews:
                 results["example"] = _pair_json(study.before_and_after(example))
                 results["learned"] = study.learned()
         if not self.finished:
             return results
-        self._disclose()
+        self.disclose()
         results["raters"] = list(map(asdict, study.raters()))
         results["shortfalls"] = self.schedule.shortfalls(study)
         if isinstance(study, Ranking):
@@ -84,11 +89,13 @@ class RaterView:
         """The table of votes as CSV, once the rater has finished."""
         if not self.finished:
             return None
-        self._disclose()
+        self.disclose()
         return csv_text(self.study.votes())
 
-    def _previews(self) -> bool:
-        return isinstance(self.study, Study) and not self.position.ahead["blind"]
+    def disclose(self) -> None:
+        """Make final the answers that the results, about to be shown, would tell of."""
+        # Everyone's, since the results hold everyone's answers and one screen can have two readers.
+        self._seal(self.study.store.answers())
 
     def _standing(self) -> Json | None:
         """The rater's record, if they have failed too many checks."""
@@ -98,10 +105,6 @@ class RaterView:
         name = self.study.store.name(self.rater)
         return next(asdict(rater) for rater in self.study.raters() if rater.name == name)
 
-    def _disclose(self) -> None:
-        # Everyone's, since the results hold everyone's answers and one screen can have two readers.
-        self._seal(self.study.store.answers())
-
     def _seal(self, answers: list[Entry]) -> None:
         """Make final those of `answers` that the results would tell this rater about."""
         self.study.store.seal(
@@ -110,6 +113,13 @@ class RaterView:
             if entry.question.kind == self.study.CONCEALED
             or (entry.is_failed_check and entry.rater == self.rater)
         )
+
+
+def furthest_view(study: PairwiseStudy, schedule: Schedule) -> RaterView | None:
+    """The view of the rater who may see the most, if anyone has answered."""
+    raters = dict.fromkeys(entry.rater for entry in study.store.answers())
+    views = (RaterView(study, schedule, rater) for rater in raters)
+    return max(views, key=lambda view: (view.finished, view.previews), default=None)
 
 
 def next_command(study: Study) -> str:
