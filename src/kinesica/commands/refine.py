@@ -1,6 +1,7 @@
 """`kinesica refine`: a page on which people tune a gesture generator, or rank several."""
 
 import signal
+from typing import Any
 
 from omegaconf import DictConfig, ListConfig
 
@@ -16,18 +17,21 @@ from kinesica.rating.web.server import serve
 from kinesica.rating.web.view import furthest_view, next_command
 from kinesica.runs.result import MODEL_FILE
 
-BLIND_DUELS = 12
-
 
 def main(config: DictConfig) -> None:
-    blind = BLIND_DUELS if config.blind is None else config.blind
-    schedule = Schedule(config.votes, blind, config.check_every)
+    plan = _given(config, "votes", "blind", "check_every")
+    Schedule(**plan)  # refuses a mistake before the folder is made
     whole_number(config.port, "port", least=0, most=65535)
     with _open(config) as study:
+        # A forgotten votes= must not end anybody's study early, and show them the results.
+        plan = (study.store.recall("schedule") or {}) | plan
+        study.store.note("schedule", plan)
+        schedule = Schedule(**plan)
 
         def announce(links: list[str]) -> None:
             if answers := len(study.store.answers()):
                 print(f"Resuming the study in {study.folder}, which has {answers} answers.")
+                print(f"Each rater gives {schedule.votes} votes.")
             print("Vote at", "\n  or at ".join(links))
             print("Every vote is saved at once. Ctrl-C stops.", flush=True)
 
@@ -48,13 +52,16 @@ def _open(config: DictConfig) -> PairwiseStudy:
     speech, folder = _paths(config.input), str(config.study)
     refuse_overwrite(f"{folder}/{MODEL_FILE}", *map(model_path, models))
     generators = {model: load(model, kind="gesture") for model in models}
-    given = {key: config[key] for key in ("seconds", "tuner") if config[key] is not None}
+    given = _given(config, "seconds", "tuner")
     if len(models) == 1:
         return Study(generators[models[0]], speech, folder, config.seed, **given)
-    for key in ("tuner", "blind"):
-        if config[key] is not None:
-            raise InputError(f"{key}= is for tuning one model, and a list of models is ranked.")
+    for key in _given(config, "tuner", "blind"):
+        raise InputError(f"{key}= is for tuning one model, and a list of models is ranked.")
     return Ranking(generators, speech, folder, config.seed, **given)
+
+
+def _given(config: DictConfig, *keys: str) -> dict[str, Any]:
+    return {key: config[key] for key in keys if config[key] is not None}
 
 
 def _paths(value: object) -> list[str]:

@@ -156,15 +156,15 @@ def test_the_terminal_shows_no_score_until_a_rater_has_finished(
         for rater in ("ana", "bo"):
             study.tell(schedule.duel(study, rater), "first")
 
-    def stopped():
-        settings = f"input={one_file}", "study=study", f"votes={1 + ranks}", "check_every=0"
-        return cli("refine", *chosen, *settings).out
+    def stopped(*plan):
+        return cli("refine", *chosen, f"input={one_file}", "study=study", *plan).out
 
     monkeypatch.setattr("kinesica.commands.refine.serve", rate)
-    assert stopped().splitlines()[1:3] == [
+    assert stopped(f"votes={1 + ranks}", "check_every=0").splitlines()[1:3] == [
         "2 votes count.",
         "No rater has finished, so no score is shown. The same command resumes.",
     ]
+    # The study remembers how many votes it takes.
     assert ("Elo" if ranks else "The tuned model won") in stopped()
 
 

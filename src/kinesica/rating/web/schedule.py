@@ -30,8 +30,8 @@ class Schedule:
     Without `check_every`, the checks are spaced so that a short study has two as well.
     """
 
-    votes: int
-    blind: int
+    votes: int = 40
+    blind: int = 12
     check_every: int | None = None
 
     def __post_init__(self) -> None:
