@@ -19,6 +19,8 @@ def test_a_name_is_what_is_swept_and_grows_only_to_differ_from_an_earlier_sweeps
     "swept",
     [
         {"zeta": ["0.1", "0.2"]},
+        {"lean": ["-1", "0", "1"]},
+        {"goal": ["[-1,2]", "[1,-2]", "[1,2]"]},
         {"dataset.path": ["/data/anna/takes", "/data/ben/takes"]},
         {
             "dataset.path": [
@@ -33,6 +35,14 @@ def test_jobs_differ_by_more_than_their_checksums(swept):
     names = {JobFolders(swept)("crowd", [*FIXED, *job])[:-9] for job in jobs}
     assert len(names) == len(jobs)
     assert max(map(len, names)) <= 100
+
+
+def test_a_later_sweeps_name_shows_its_setting_however_many_come_before():
+    swept, names = {"seed": ["0", "1"]}, []
+    fixed = [f"a.long.setting.number_{n}={n}" for n in range(6)]
+    for zeta in ("0.1", "0.2", "0.3"):
+        names.append(JobFolders(swept, [*names])("crowd", [*fixed, "seed=0", f"zeta={zeta}"]))
+    assert len({name[:-9] for name in names}) == 3
 
 
 def test_a_job_keeps_its_folder_when_another_setting_is_swept():

@@ -32,12 +32,14 @@ class JobFolders:
         values = dict(override.lstrip("+").partition("=")[::2] for override in sorted(overrides))
         swept = [key for key in self.swept if key in values]
         short = {key: self._shortened(key, values[key]) for key in [*swept, *values]}
-        parts = {key: _plain(f"{key}-{value}") for key, value in short.items()}
+        parts = {key: f"{_plain(key)}-{value}" for key, value in short.items()}
         if len("_".join(parts[key] for key in swept)) > _LONGEST_NAME:  # the values matter most
             parts |= {key: short[key] for key in swept}
         name = "_".join(parts[key] for key in swept)
         if not name or any(other.rpartition("_")[0] == name for other in self.existing):
             name = "_".join(parts.values())
+        if len(name) > _LONGEST_NAME:  # or what tells it from the earlier sweep's may be cut off
+            name = "_".join(short.values())
         return (name[:_LONGEST_NAME] or job) + ending
 
     def _shortened(self, key: str, value: str) -> str:
@@ -56,4 +58,6 @@ def _last_part(value: str) -> str:
 
 
 def _plain(text: str) -> str:
-    return re.sub(r"[^\w.]+", "-", text).strip("-")
+    """`text` in a folder's letters. A number's minus becomes an m, as in 1 and m1."""
+    signed = re.sub(r"(?<![\w.])-(?=\.?\d)", "m", text)
+    return re.sub(r"[^\w.]+", "-", signed).strip("-")
