@@ -48,6 +48,17 @@ def test_each_format_has_the_figures_and_keeps_text_as_text(cli, sweep, tmp_path
     assert r"\textbar{}\$a\_b\$ & 3 & \textbf{1.100{\scriptsize\,$\pm$0.248}}" in latex
 
 
+def test_crowds_and_gestures_get_a_table_each(cli, sweep, tmp_path):
+    Result("finished", {"gesture/auc": 0.6}, "gesture", settings={"takes": 3}).save(sweep / "g")
+    outcome = cli("compare", sweep, "-o", "t.md", "-o", "t.tex", "-o", "t.csv")
+    assert outcome.out.count("It broke.") == 1
+    headers = [line for line in (tmp_path / "t.md").read_text().splitlines() if "| runs" in line]
+    assert headers == ["| label | runs | ade ↓ | fde ↓ |", "| runs | gesture/auc ↓ |"]
+    assert r"\label{tab:t-gesture}" in (tmp_path / "t.tex").read_text()
+    assert pd.read_csv(tmp_path / "t.csv").job.tolist() == ["crowd", "crowd", "gesture"]
+    assert "job=gesture" not in cli("compare", sweep, "--metrics", "ade").out
+
+
 def test_a_browser_shows_the_report_with_its_plots(cli, sweep, tmp_path, page):
     cli("compare", sweep, "-o", "report.html")
     page.goto((tmp_path / "report.html").as_uri())

@@ -60,6 +60,13 @@ def test_rows_that_read_the_same_have_the_same_rank():
     assert ranks(compared(close + seeds([-1.0] * 3, model="c"))) == ["best", "best", ""]
 
 
+def test_one_huge_mean_hides_no_difference_between_small_ones():
+    values = {"a": 0.00012, "b": 0.00034, "c": 3.14159e12}
+    table = by_configuration(compared([seeds([v], model=m)[0] for m, v in values.items()]))
+    assert [text_of(row[-1]) for row in table.rows] == ["0.00012", "0.00034", "3.14e+12"]
+    assert [row[-1].rank for row in table.rows] == ["best", "", ""]
+
+
 def beside(results, **scores):
     return [replace(result, metrics=result.metrics | scores) for result in results]
 
@@ -102,6 +109,37 @@ def test_baselines_are_found_under_each_evaluations_names(ours, theirs):
     (row,) = compared(results, metrics=[ours]).baselines
     assert (row.name, row.estimates[ours].mean) == ("ridge", 2)
     assert compared(results, metrics=["*"]).baselines == []
+
+
+def test_a_driver_of_the_users_gets_a_row():
+    others = {"robot/mine/hits": 2.0, "robot/mocap/hits": 3.0}
+    found = compared(beside(seeds([1], metric="robot/hits"), **others), metrics=["robot/hits"])
+    assert [(row.name, row.role) for row in found.baselines] == [
+        ("mine", "baseline"),
+        ("mocap", "reference"),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("paths", "short"),
+    [
+        (["/data/anna/takes", "/data/ben/takes/"], ["anna/takes", "ben/takes"]),
+        (["/data/hall", "none"], ["hall", "none"]),
+        (["/data/hall", "hall"], ["/data/hall", "hall"]),
+    ],
+)
+def test_paths_lose_their_shared_folders_and_stay_distinct(paths, short):
+    comparison = compared([seeds([1], path=path)[0] for path in paths]).with_short_paths()
+    assert [row.settings["path"] for row in comparison.rows] == short
+
+
+def test_a_pivot_has_no_row_for_a_metric_that_a_test_lacks():
+    results = seeds([1], dataset="eth") + seeds([2], "two", metric="wins", dataset="zara")
+    table = pivoted(compared(results, metrics=["*"]))
+    assert [list(map(text_of, row)) for row in table.rows] == [
+        ["eth", "ade", "1.000"],
+        ["zara", "wins", "2.000"],
+    ]
 
 
 def test_what_was_chosen_for_all_runs_is_shown_but_not_what_is_averaged_over():

@@ -1,6 +1,7 @@
 """Many runs as one grid: what varied, each configuration pooled over its seeds, and the best."""
 
 import json
+import os
 import re
 import statistics
 from collections import defaultdict
@@ -44,6 +45,16 @@ class Comparison:
     notes: list[str]
     warnings: list[str]
 
+    def with_short_paths(self) -> "Comparison":
+        """This comparison, without the folders that the paths in a column have in common."""
+        short = {key: _short_paths({row.settings[key] for row in self.rows}) for key in self.keys}
+
+        def shortened(row: Row) -> Row:
+            return replace(row, settings={k: short[k].get(v, v) for k, v in row.settings.items()})
+
+        rows, baselines = (list(map(shortened, part)) for part in (self.rows, self.baselines))
+        return replace(self, rows=rows, baselines=baselines)
+
     @property
     def contests(self) -> list[list[Row]]:
         """The rows that took each test, followed by its baselines."""
@@ -64,6 +75,36 @@ def find_runs(folders: Iterable[Path]) -> dict[Path, Result]:
             except InputError as refusal:
                 runs[file.parent] = Result("failed", error=str(refusal))
     return runs
+
+
+def compare_jobs(
+    runs: Mapping[Path, Result],
+    goals: Goals,
+    metrics: list[str] | None = None,
+    average: str | None = None,
+) -> list[Comparison]:
+    """As `compare`, but for each job apart: crowds and gestures share no setting or metric.
+
+    A job that has none of `metrics` is left out.
+    """
+    scored: dict[str, set[str]] = defaultdict(set)
+    for result in runs.values():
+        if result.finished:
+            scored[result.job].update(result.metrics)
+    if len(scored) < 2:
+        return [compare(runs, goals, metrics, average)]
+    _require_metrics(sorted(set().union(*scored.values())), metrics)
+    wanted = {
+        job: [pattern for pattern in metrics or [] if select(list(names), [pattern])]
+        for job, names in sorted(scored.items())
+    }
+    parts: dict[str, dict[Path, Result]] = {job: {} for job in wanted if wanted[job] or not metrics}
+    for folder, result in runs.items():
+        if result.job in parts:
+            parts[result.job][folder] = result
+        elif not result.finished:  # it is listed all the same, under the last table
+            parts[max(parts)][folder] = result
+    return [compare(part, goals, wanted[job], average) for job, part in parts.items()]
 
 
 def compare(
@@ -98,9 +139,7 @@ def compare(
         notes += more_notes
     names = sorted({name for result in results for name in result.metrics}, key=_natural_order)
     shown = select(names, metrics) if metrics else goals.leading(names)
-    for pattern in metrics or []:
-        if not select(names, [pattern]):
-            raise unknown("metric", pattern, names)
+    _require_metrics(names, metrics)
     results = [replace(r, settings=r.settings | {"data": _data_label(r)}) for r in results]
     keys = _varied_keys(results)
     units = {result.units for result in results}
@@ -125,9 +164,23 @@ def compare(
     return Comparison(keys, described, rows, others, settings, shared, failures, notes, warnings)
 
 
+def _require_metrics(names: list[str], patterns: list[str] | None) -> None:
+    for pattern in patterns or []:
+        if not select(names, [pattern]):
+            raise unknown("metric", pattern, names)
+
+
 def _natural_order(text: str) -> list[str | int]:
     """A sort key under which sequence_2 comes before sequence_10."""
     return [int(part) if i % 2 else part for i, part in enumerate(re.split(r"(\d+)", text))]
+
+
+def _short_paths(values: set[str]) -> dict[str, str]:
+    """Each path among `values`, less the leading folders that they all share."""
+    paths = {value: value.rstrip("/").split("/") for value in values if re.match(r"[^[{]*/", value)}
+    shared = len(os.path.commonprefix([parts[:-1] for parts in paths.values()]))  # noqa: RUF071
+    short = {path: "/".join(parts[shared:]) for path, parts in paths.items()}
+    return short if len({*short.values(), *(values - paths.keys())}) == len(values) else {}
 
 
 def _value(result: Result, key: str) -> str:

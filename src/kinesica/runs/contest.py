@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
 
-from kinesica.runs.estimate import Estimate, decimals_for
+from kinesica.runs.estimate import Estimate, decimals_for, printed
 from kinesica.runs.goals import Goals, Metric
 from kinesica.runs.result import Result
 
@@ -37,12 +37,19 @@ class Row:
         return self.name or ", ".join(self.settings[key] for key in keys) or "value"
 
 
+def varying(rows: Sequence[Row]) -> list[str]:
+    """The settings in which some `rows` of one comparison differ."""
+    return [key for key in rows[0].settings if len({row.settings[key] for row in rows}) > 1]
+
+
 def baseline_rows(rows: Sequence[Row], metrics: Sequence[str], goals: Goals) -> Iterator[Row]:
     """What the runs of one contest found for the baselines, on those `metrics` that they score.
 
     A baseline that is fitted can depend on a run's settings, and then has a row for each result.
     """
-    roles = dict.fromkeys(goals.baselines, Role.BASELINE)
+    scored = dict.fromkeys(name for row in rows for run in row.results for name in run.metrics)
+    roles = dict.fromkeys([*goals.baselines, *goals.rivals(scored)], Role.BASELINE)
+    keys = varying(rows)
     for name, role in (roles | dict.fromkeys(goals.references, Role.REFERENCE)).items():
         # A score that has a column of its own is not shown again.
         sources = {
@@ -55,7 +62,7 @@ def baseline_rows(rows: Sequence[Row], metrics: Sequence[str], goals: Goals) -> 
         for first, scores in variants:
             values = {m: tuple(v for (of, _), v in scores.items() if of == m) for m in metrics}
             estimates = {metric: Estimate(seeds) for metric, seeds in values.items() if seeds}
-            whose = f" with {first.label(list(first.settings))}" * (len(variants) > 1)
+            whose = f" with {first.label(keys)}" * (len(variants) > 1)
             runs = len({seed for _, seed in scores})
             yield Row(first.settings, estimates, runs, first.contest, role, name + whose)
 
@@ -110,7 +117,10 @@ def _costs(rows: Sequence[Row], metric: Metric) -> list[tuple[Row, float]]:
     ranked = [
         (r, e) for r in rows if r.role != Role.REFERENCE and (e := r.estimates.get(metric.name))
     ]
-    return [(r, round(metric.shortfall(round(e.mean, e.decimals)), e.decimals)) for r, e in ranked]
+    return [
+        (row, round(metric.shortfall(float(printed(e.mean, e.decimals))), e.decimals))
+        for row, e in ranked
+    ]
 
 
 def _variants(rows: Sequence[Row], sources: dict[str, str]) -> list[tuple[Row, Scores]]:

@@ -11,6 +11,7 @@ from scipy.special import stdtrit
 Rank = Literal["best", "tied", ""]
 
 _DECIMALS, _MOST_DECIMALS = 3, 6
+_HUGE = 1e6  # from here on, as after a fit that diverged, a figure is printed with an exponent
 
 
 @dataclass(frozen=True)
@@ -73,6 +74,16 @@ Score = Estimate | Summary
 
 
 def decimals_for(means: Iterable[float]) -> int:
-    """Enough to show three digits of the largest of a metric's `means`, whatever its size."""
-    largest = max(map(abs, means), default=0) or 1
-    return min(_MOST_DECIMALS, max(_DECIMALS, 2 - math.floor(math.log10(largest))))
+    """Enough to show three digits of the largest of a metric's `means`, and two of the smallest.
+
+    The smallest is passed over if the signs differ, since it is then small only by chance.
+    """
+    visible = [mean for mean in means if round(mean, _MOST_DECIMALS)]
+    powers = [math.floor(math.log10(abs(mean))) for mean in visible] or [0]
+    one_sign = len({mean > 0 for mean in visible}) == 1
+    return min(_MOST_DECIMALS, max(_DECIMALS, 2 - max(powers), (1 - min(powers)) * one_sign))
+
+
+def printed(value: float, decimals: int) -> str:
+    """`value` as every table shows it."""
+    return f"{value:z.{decimals}f}" if abs(value) < _HUGE else f"{value:.2e}"

@@ -77,6 +77,12 @@ class Goals:
             name, title, {"length": length, "error": error}.get(unit, unit), goal, meaning
         )
 
+    def rivals(self, names: Iterable[str]) -> list[str]:
+        """Each NAME of the metrics SUBJECT/NAME/METRIC among `names`, such as a user's driver."""
+        split = (name.split("/") for name in names)
+        found = [words[1] for words in split if len(words) == 3 and words[0] in self.subjects]
+        return [name for name in dict.fromkeys(found) if name not in self.references]
+
     def counterparts(self, name: str, other: str) -> list[str]:
         """The names that a run may give to the score of `other`, a baseline, on metric `name`."""
         subject, _, rest = name.partition("/")

@@ -11,6 +11,7 @@ from jinja2 import Environment, PackageLoader
 from matplotlib import rc_context
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.ticker import NullLocator
 
 from kinesica.runs.comparison import Comparison
 from kinesica.runs.estimate import Estimate, Score
@@ -29,6 +30,7 @@ from kinesica.runs.table import (
 _COLOURS = {"best": "#1a7f4b", "tied": "#7bb08f", "": "#5b6b82"}
 _LETTER, _PADDING, _LONGEST_WORD = 9.5, 20, 20  # of a cell: two in pixels, and one in letters
 _LINE_LETTERS = 60  # that fit across a plot
+_WIDEST_RATIO = 100  # of two means on a linear axis
 
 
 class Entry(NamedTuple):
@@ -42,29 +44,33 @@ class Entry(NamedTuple):
 Plot = Sequence[Sequence[Entry]]  # for each contest
 
 
-def as_html(
-    table: Table,
-    title: str,
-    plots: Mapping[Metric, Plot],
-    pictures: Mapping[str, Figure] = {},
-    marks: Mapping[str, float] = {},
-    settings: Mapping[str, str] = {},
-) -> str:
-    """A page with `table`, each of `pictures` under its heading, and each metric's plot.
+class Part(NamedTuple):
+    """A table on the page, followed by each of `pictures` under its heading, and by the `plots`.
 
     `marks` gives some metrics a value to be judged against, which their plots show as a line.
     `settings` are all those that the rows share, which the page keeps folded away.
     """
-    # A dollar sign in a user's setting must not start a formula.
-    with rc_context({"text.parse_math": False, "svg.hashsalt": "kinesica"}):
-        drawn = {
-            metric.name: _data_url(plot_metric(metric, plot, marks.get(metric.name)))
-            for metric, plot in plots.items()
-        }
-        shown = {heading: _data_url(figure) for heading, figure in pictures.items()}
-    legend = defaultdict(list)
-    for metric in filter(lambda metric: metric.meaning, table.metrics):
-        legend[metric.meaning].append(metric.name)
+
+    table: Table
+    plots: Mapping[Metric, Plot]
+    pictures: Mapping[str, Figure] = {}
+    marks: Mapping[str, float] = {}
+    settings: Mapping[str, str] = {}
+
+
+def as_html(
+    table: Table,
+    title: str,
+    plots: Mapping[Metric, Plot],
+    pictures: Mapping[str, Figure],
+    marks: Mapping[str, float],
+) -> str:
+    """A page of one `Part`."""
+    return as_page(title, [Part(table, plots, pictures, marks)])
+
+
+def as_page(title: str, parts: Sequence[Part]) -> str:
+    """A page that needs no other file."""
     templates = Environment(loader=PackageLoader("kinesica.runs", "."), autoescape=True)
     templates.tests |= {
         "metric": lambda cell: isinstance(cell, Metric),
@@ -75,14 +81,9 @@ def as_html(
     }
     return templates.get_template("report.html").render(
         title=title,
-        table=table,
-        settings=settings,
-        width=_width(table, stacked=True),
-        one_line=_width(table, stacked=False),
-        legend=legend,
-        plots=drawn,
-        pictures=shown,
-        seeds=any(isinstance(cell, Estimate) for cell in table.cells),
+        parts=list(map(_drawn, parts)),
+        width=max(_width(part.table, stacked=True) for part in parts),
+        one_line=max(_width(part.table, stacked=False) for part in parts),
         parts_of=parts_of,
         with_hint=with_hint,
     )
@@ -91,6 +92,7 @@ def as_html(
 def plots_of(comparison: Comparison) -> dict[Metric, Plot]:
     """What to plot for each metric of `comparison`."""
     plots: dict[Metric, Plot] = {}
+    comparison = comparison.with_short_paths()
     for metric in comparison.metrics:
         contests = (
             [
@@ -116,12 +118,33 @@ def plot_metric(metric: Metric, contests: Plot, mark: float | None = None) -> Fi
             _draw_entry(axes, place, entry)
         if mark is not None:
             axes.axvline(mark, color=_COLOURS[""], linestyle="--", linewidth=1)
+        means = [entry.score.mean for entry in contest]
+        if 0 < _WIDEST_RATIO * min(means) < max(means):  # or all but the largest would be one dot
+            axes.set_xscale("log")
+            axes.xaxis.set(major_formatter="{x:g}", minor_locator=NullLocator())
+        else:
+            axes.locator_params("x", nbins=5)
         axes.set(yticks=[], ylim=(len(contest) - 0.6, -0.7))
         axes.tick_params(labelsize=9)
-        axes.locator_params("x", nbins=5)
         axes.grid(axis="x", alpha=0.25)
         axes.spines[["top", "right", "left"]].set_visible(False)
     return figure
+
+
+def _drawn(part: Part) -> dict[str, object]:
+    """What the template shows of `part`."""
+    # A dollar sign in a user's setting must not start a formula.
+    with rc_context({"text.parse_math": False, "svg.hashsalt": "kinesica"}):
+        plots = {
+            metric.name: _data_url(plot_metric(metric, plot, part.marks.get(metric.name)))
+            for metric, plot in part.plots.items()
+        }
+        pictures = {heading: _data_url(figure) for heading, figure in part.pictures.items()}
+    legend = defaultdict(list)
+    for metric in filter(lambda metric: metric.meaning, part.table.metrics):
+        legend[metric.meaning].append(metric.name)
+    seeds = any(isinstance(cell, Estimate) for cell in part.table.cells)
+    return part._asdict() | {"plots": plots, "pictures": pictures, "legend": legend, "seeds": seeds}
 
 
 def _draw_entry(axes: Axes, place: int, entry: Entry) -> None:

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from kinesica.runs.comparison import Comparison
-from kinesica.runs.contest import Role, Row, defeats
-from kinesica.runs.estimate import Estimate, Score
+from kinesica.runs.contest import Role, Row, defeats, varying
+from kinesica.runs.estimate import Estimate, Score, printed
 from kinesica.runs.goals import Metric
 
 Cell = str | Metric | Score | None
@@ -82,11 +82,8 @@ def by_configuration(comparison: Comparison) -> Table:
 def pivoted(comparison: Comparison) -> Table:
     """A row for each metric on each data set, and a column for each model and baseline."""
     contests = comparison.contests
-    model_keys = [
-        key
-        for key in comparison.keys
-        if any(len({row.settings[key] for row in rows if not row.role}) > 1 for rows in contests)
-    ]
+    contested = {key for rows in contests for key in varying(rows)}
+    model_keys = [key for key in comparison.keys if key in contested]
     data_keys = [key for key in comparison.keys if key not in model_keys]
     ours = {row.label(model_keys) for row in comparison.rows}
 
@@ -103,6 +100,7 @@ def pivoted(comparison: Comparison) -> Table:
             [
                 [*data, metric, *(columns.get(model, {}).get(metric.name) for model in models)]
                 for metric in comparison.metrics
+                if any(metric.name in row.estimates for row in rows)
             ]
         )
     counts = " or ".join(map(str, sorted({row.runs for row in comparison.rows})))
@@ -110,7 +108,7 @@ def pivoted(comparison: Comparison) -> Table:
         comparison.baselines
     )
     notes = [f"Columns: {columns_note}. Runs in each: {counts}."]
-    return _table(comparison, [*data_keys, "metric"], models, sections, notes)
+    return _table(comparison, [*data_keys, "metric"], models, list(filter(None, sections)), notes)
 
 
 def text_of(cell: Cell) -> str:
@@ -129,9 +127,9 @@ def with_hint(cell: Cell) -> str:
 
 def parts_of(score: Score) -> tuple[str, str, str]:
     """A score's mean, its interval and its signs, as printed. The last two may be empty."""
-    interval = "" if score.interval is None else f"± {score.interval:.{score.decimals}f}"
+    interval = "" if score.interval is None else f"± {printed(score.interval, score.decimals)}"
     signs = "≈" * (score.rank == "tied") + "†" * is_beaten(score)
-    return f"{score.mean:z.{score.decimals}f}", interval, signs
+    return printed(score.mean, score.decimals), interval, signs
 
 
 def is_best(cell: Cell) -> bool:
