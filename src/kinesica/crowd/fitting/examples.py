@@ -105,9 +105,8 @@ class Examples:
         precedents = self._precedents(rows, past[:, 0], level, augmentation, rng)
 
         ticks = torch.tensor([arrival, *range(1, network.reach + 1), *network.far_ticks])
-        future = self.future.index_select(0, rows)[
-            :, torch.searchsorted(_future_ticks(network), ticks)
-        ]
+        columns = torch.searchsorted(_future_ticks(network), ticks)
+        future = self.future.index_select(0, rows)[:, columns]
         move = augmentation.mover(rng)
         past, future = move(augmentation.swirled(past, rng)), move(future)
         if precedents is not None:
