@@ -26,6 +26,7 @@ from kinesica.crowd.model.kernels import EXPONENTS, TraftKernel, as_kernel, is_l
 from kinesica.crowd.model.mixture import GaussianMixture, LaterColumns, Prediction
 from kinesica.crowd.model.parts import divided, in_parts, require_memory
 from kinesica.crowd.model.query import MOST_TICKS, Query
+from kinesica.crowd.model.snapshot import Snapshot
 from kinesica.crowd.model.trainable import TrainableForecaster
 
 _FARTHEST = 1e5  # metres or pixels from the origin; no site or image is this large
@@ -70,8 +71,11 @@ class PedestrianGP(gpytorch.models.ExactGP, TrainableForecaster):
         likelihood = GaussianLikelihood(noise_constraint=floor, batch_shape=shape)
         gpytorch.models.ExactGP.__init__(self, None, None, likelihood)
         self.mean_module, self.covar_module = ZeroMean(), kernel
-        self._last_conditional: tuple[list, list[Tensor]] = [], []
+        self._last_conditional: tuple[Snapshot, tuple, list[Tensor]] | None = None
         self.double()
+
+    def __getstate__(self) -> dict[str, Any]:
+        return super().__getstate__() | {"_last_conditional": None}  # a copy makes its own
 
     def forward(self, times: Tensor) -> MultivariateNormal:
         """The prior over noise-free positions at `times` (..., n, 1), in ticks."""
@@ -214,12 +218,11 @@ class PedestrianGP(gpytorch.models.ExactGP, TrainableForecaster):
         """A live stream asks for the same times at every frame, so the last result is kept."""
         if not torch.is_inference_mode_enabled():
             return self._conditional(grids, steps, columns)
-        key = [steps, columns, grids.shape, grids.numpy(force=True).tobytes(), *_state(self)]
-        last, found = self._last_conditional
-        if key != last:
-            found = self._conditional(grids, steps, columns)
-            self._last_conditional = key, found
-        return found
+        key, last = (steps, columns, grids.shape, grids.numpy().tobytes()), self._last_conditional
+        if last is None or last[1] != key or not last[0].is_current():
+            last = Snapshot(self), key, self._conditional(grids, steps, columns)
+            self._last_conditional = last
+        return last[2]
 
     def _conditional(self, grids: Tensor, steps: int, columns: int) -> list[Tensor]:
         """How positions y at the first `steps` times of `grids` (grids, n) predict the others.
@@ -297,19 +300,6 @@ def _equal_components(shape: tuple, dtype: torch.dtype, device: torch.device) ->
     """The log weights and the scales of a mixture whose means have this `shape`."""
     one = torch.ones((), dtype=dtype, device=device)
     return [(-math.log(shape[1]) * one).expand(shape[:2]), one.expand(shape)]
-
-
-def _state(gp: PedestrianGP) -> list:
-    """All that a result of `gp` can depend on: its parts, their tensors, and kernels' numbers."""
-    parts: list[nn.Module] = [gp]
-    state: list = []
-    for part in parts:  # which grows; `modules` and `parameters` take several times as long
-        parts += filter(None, part._modules.values())
-        for tensor in (*part._parameters.values(), *part._buffers.values()):
-            state.append(tensor if tensor is None else tensor.tolist())
-        if isinstance(part, Kernel):
-            state += [value for value in vars(part).values() if type(value) in (int, float)]
-    return state + parts[1:]
 
 
 def _distinct_rows(*columns: Tensor) -> tuple[Tensor, Tensor]:

@@ -127,8 +127,8 @@ class Network(nn.Module):
         if np.count_nonzero(lag):
             drift = (lag[:, None] / 2 * (past[:, -1] - past[:, -3]))[:, None]
             current = past + drift
-        groups = query.groups.numpy()
-        others = nearest(current[None, :, -1], groups, self.neighbours, NEIGHBOUR_RADIUS).numpy()[0]
+        groups, count = query.groups.numpy(), min(self.neighbours, max(len(past) - 1, 1))
+        others = nearest(current[None, :, -1], groups, count, NEIGHBOUR_RADIUS).numpy()[0]
         present, seen = others != np.arange(len(past))[:, None], current.take(others, 0)
         seen = seen if drift is None else seen - drift[:, None]
         goals = query.timed_goals(usual_speed=stride, length=stride)
