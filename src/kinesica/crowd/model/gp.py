@@ -14,7 +14,7 @@ from gpytorch.kernels import Kernel
 from gpytorch.likelihoods import GaussianLikelihood
 from gpytorch.means import ZeroMean
 from numpy.typing import ArrayLike
-from torch import Tensor, nn
+from torch import Tensor
 
 from kinesica.base.errors import ArgumentError, InputError
 from kinesica.crowd.model.architecture import describe
@@ -193,9 +193,8 @@ class PedestrianGP(gpytorch.models.ExactGP, TrainableForecaster):
         """Each agent's flattened means, and then each grid's spread as `_conditional` gives it."""
         seen, steps = past.flatten(1), past.shape[-1]
         if grids.shape[0] == 1:
-            conditional = self._cached_conditional(grids, steps, columns)
-            offset, gain, *spread = [part.to(past) for part in conditional]
-            return [nn.functional.linear(seen, gain[0], offset), *spread]
+            offset, gain, *spread = self._shared_conditional(grids, steps, columns, past)
+            return [torch.addmm(offset, seen, gain), *spread]
         means = past.new_empty(len(past), self._components * 2 * (grids.shape[1] - steps))
 
         def condition(some: Tensor) -> tuple[Tensor, ...]:
@@ -214,15 +213,23 @@ class PedestrianGP(gpytorch.models.ExactGP, TrainableForecaster):
         """The values that `_conditional` holds at once for each grid, its kernel's aside."""
         return 4 * self._components * 2 * grids.shape[1] * columns
 
-    def _cached_conditional(self, grids: Tensor, steps: int, columns: int) -> list[Tensor]:
-        """A live stream asks for the same times at every frame, so the last result is kept."""
-        if not torch.is_inference_mode_enabled():
-            return self._conditional(grids, steps, columns)
-        key, last = (steps, columns, grids.shape, grids.numpy().tobytes()), self._last_conditional
-        if last is None or last[1] != key or not last[0].is_current():
-            last = Snapshot(self), key, self._conditional(grids, steps, columns)
-            self._last_conditional = last
-        return last[2]
+    def _shared_conditional(
+        self, grids: Tensor, steps: int, columns: int, like: Tensor
+    ) -> list[Tensor]:
+        """`_conditional` of one grid, with the gain as a right-hand factor, in the type of `like`.
+
+        A live stream asks for the same times at every frame, so the last result is kept.
+        """
+        key = steps, columns, grids.numpy().tobytes(), like.dtype, like.device
+        keep, last = torch.is_inference_mode_enabled(), self._last_conditional
+        if keep and last is not None and last[1] == key and last[0].is_current():
+            return last[2]
+        snapshot = Snapshot(self) if keep else None
+        offset, gain, *spread = (x.to(like) for x in self._conditional(grids, steps, columns))
+        conditional = [offset, gain[0].T.contiguous(), *spread]
+        if snapshot is not None:
+            self._last_conditional = snapshot, key, conditional
+        return conditional
 
     def _conditional(self, grids: Tensor, steps: int, columns: int) -> list[Tensor]:
         """How positions y at the first `steps` times of `grids` (grids, n) predict the others.
@@ -290,7 +297,10 @@ class PedestrianGP(gpytorch.models.ExactGP, TrainableForecaster):
 @torch.inference_mode()
 def _later_columns(gp: PedestrianGP, grids: Tensor, steps: int, kept: int, some: Tensor) -> Tensor:
     """The columns of the posterior's factor, for `some` of `grids`, after the `kept` joint ones."""
-    _, _, cholesky = gp._cached_conditional(grids[some], steps, grids.shape[1])
+    asked = grids[some], steps, grids.shape[1]
+    _, _, cholesky = (
+        gp._shared_conditional(*asked, grids) if len(some) == 1 else gp._conditional(*asked)
+    )
     return cholesky[..., kept - steps :].cpu()
 
 

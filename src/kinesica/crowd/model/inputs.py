@@ -139,8 +139,9 @@ class ModelInputs:
         ticks[:] = np.arange(1 - path.shape[1], 1)
         origin, arrival = path[:, -1:], now + goals[:, 2]
         path, paths = path - origin, as_complex(others) - origin[:, None]
-        goal = as_complex(goals[:, None, :2]) - origin
+        goal = origin + complex(np.nan, np.nan)
         if any_goal := bool(np.count_nonzero(arrival == arrival)):  # NaN differs from itself
+            goal = as_complex(goals[:, None, :2]) - origin
             new = (path[:, :1] == 0) & ~observed[:, :-1].any(-1, keepdims=True)
             path = path + new * np.nan_to_num(goal) * ticks / np.fmax(arrival, 1.0)[:, None]
         heading = _heading(path, goal, paths)
@@ -157,7 +158,7 @@ class ModelInputs:
         axes = pairs(heading * [stride, 1j * stride])
         return cls(
             LocalFrame(tensor(pairs(stride * origin[:, 0])), tensor(axes), stride),
-            tensor(pairs(path).mT),
+            tensor(pairs(path).mT.copy()),
             tensor(ticks),
             tensor(now),
             tensor(observed),

@@ -192,9 +192,9 @@ class MixtureForecaster(TrainableForecaster):
         log_weights, scales = output.log_weights.to(like), output.scales.to(like)
         factors = posterior.cholesky, posterior.grid, posterior.later
         mixture = GaussianMixture(log_weights, means, scales, *factors)
-        paths = output.paths.to(like).flatten(2).baddbmm(output.blends.to(like), means.flatten(2))
+        paths = output.paths.flatten(2).baddbmm(output.blends, means.flatten(2).to(output.paths))
         log_shares, state = output.log_shares.to(like), output.state
-        return Prediction(mixture, paths.view_as(output.paths), log_shares, state=state)
+        return Prediction(mixture, paths.view_as(output.paths).to(like), log_shares, state=state)
 
     def _predict_with_goals(
         self, inputs: ModelInputs, ticks: Tensor, places: Tensor | None, far: bool

@@ -167,23 +167,26 @@ class Network(nn.Module):
         hidden = self.norm(hidden)
 
         (basis, travel), gain, log_pace = bases(knots, ticks), features.gain, features.log_pace
-        log_weights, log_scales = self.weights(hidden), self.scales(hidden)
-        offsets, pulls = self.offsets(hidden) * gain, None
+        heads = self.weights, self.shares, self.offsets, self.scales, self.routes, self.blends
+        log_weights, shares, offsets, log_scales, routes, blends = [
+            nn.functional.linear(hidden, head.weight, head.bias) for head in heads
+        ]
+        offsets, pulls = offsets * gain, None
         if reading is not None:
             log_weights = log_weights + reading.log_weights
             log_scales = log_scales + reading.log_scales.flatten(1)
             offsets = offsets.lerp(reading.velocities.flatten(1), reading.pulls.flatten(1))
             pulls = _curves(reading.pulls.flatten(1), basis)
-        bounded = (log_scales * (1 / _LARGEST_LOG_SCALE)).tanh_()
-        blends = self.blends(hidden).view(hidden.shape[0], 1 + self.paths, self.components)
+        bounded = (log_scales / _LARGEST_LOG_SCALE).tanh_()
+        blends = blends.view(hidden.shape[0], 1 + self.paths, self.components)
         return NetworkOutput(
             log_weights.log_softmax(-1),
             _curves(offsets, travel),
             _curves(log_pace.add(bounded, alpha=_LARGEST_LOG_SCALE), basis).exp(),
             pulls,
             (blends + log_weights.unsqueeze(1)).softmax(-1),
-            _curves(self.routes(hidden) * gain, travel),
-            self.shares(hidden).log_softmax(-1),
+            _curves(routes * gain, travel),
+            shares.log_softmax(-1),
             hidden,
         )
 
