@@ -3,8 +3,7 @@ input: ???  # speech: a folder, a file, or a list of them
 study: ???  # the folder for the votes and the tuned model; name it again to resume
 port: 8765  # 0 picks a free one, and keeps to it when the study resumes
 host: 127.0.0.1  # any other address, such as 0.0.0.0, is served only under a secret link
-# A study that resumes keeps its last votes, check_every and blind, unless you give others.
-votes: null  # for each rater; null is 40
+votes: null  # for each rater; null is 40. Like check_every and blind, it is kept when the study resumes
 check_every: null  # votes between attention checks, 0 for none; null is 15, or half of fewer than 30 votes
 seconds: null  # in a clip, from 4 to 8; null is 5
 seed: 0  # fixes the clips' order, the duels and their sides

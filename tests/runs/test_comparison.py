@@ -92,12 +92,12 @@ def test_a_model_with_a_baselines_name_keeps_its_own_column():
 
 
 def test_a_baseline_that_depends_on_a_setting_has_a_row_for_each():
-    results = beside(seeds([1], people=5), **{"cv/ade": 2.0})
-    results += beside(seeds([1], people=50), **{"cv/ade": 0.5})
+    results = beside(seeds([1], path="/data/few"), **{"cv/ade": 2.0})
+    results += beside(seeds([1], path="/data/many"), **{"cv/ade": 0.5})
     found = {row.name: row.estimates["ade"] for row in compared(results).baselines}
     assert {name: (each.mean, each.rank) for name, each in found.items()} == {
-        "cv with 5": (2.0, ""),
-        "cv with 50": (0.5, "best"),
+        "cv with few": (2.0, ""),
+        "cv with many": (0.5, "best"),
     }
 
 

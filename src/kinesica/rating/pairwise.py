@@ -137,12 +137,14 @@ class PairwiseStudy(ABC):
         entry = self.find(duel)
         if entry is None or entry.withdrawn:
             raise InputError("That duel was undone, or is another study's: ask again.")
-        excluded = left_out(self.store.answers())
-        if not self.store.answer(entry.id, answer, _marks(marks, self.speech.seconds)):
-            return False
+        excluded, moments = left_out(self.store.answers()), _marks(marks, self.speech.seconds)
         # A blind duel that was asked before this vote shows a model that is now out of date.
-        if entry.question.kind == "vote" and (stale := self._open_entry(entry.rater, "blind")):
+        # It goes first, so that no kill leaves it standing.
+        stale = self._open_entry(entry.rater, "blind")
+        if stale and entry.is_open and entry.question.kind == "vote":
             self.store.retract(stale)
+        if not self.store.answer(entry.id, answer, moments):
+            return False
         self.refresh()
         for rater in sorted(left_out(self.store.answers()) - excluded):
             message = "%s failed too many attention checks: their votes are kept, but left out."

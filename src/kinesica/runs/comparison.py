@@ -1,7 +1,6 @@
 """Many runs as one grid: what varied, each configuration pooled over its seeds, and the best."""
 
 import json
-import os
 import re
 import statistics
 from collections import defaultdict
@@ -13,7 +12,7 @@ from pathlib import Path
 from kinesica.base.errors import InputError, unknown
 from kinesica.base.files import checksum
 from kinesica.base.outputs import is_output
-from kinesica.runs.contest import Row, baseline_rows, rank
+from kinesica.runs.contest import ABSENT, Row, baseline_rows, rank, shortened
 from kinesica.runs.estimate import Estimate
 from kinesica.runs.goals import Goals, Metric, select
 from kinesica.runs.result import CONFIG_FILE, RESULT_FILE, Result
@@ -23,7 +22,6 @@ _LAST_RESORTS = {"data", "code"}  # become columns only where no real setting te
 # The settings that make a test. Deeper ones of the evaluation belong to a contestant.
 _RULES = re.compile(r"evaluation(\.\w+)?|one_step\.(goals|absolute_clock|split)")
 _UNRESOLVED = re.compile(r"\$\{oc\.select:([\w.]+),(\w+)\}")  # as 0.1.0 stored some values
-_ABSENT = "–"
 _KEPT = "duel_metric/kept"
 
 
@@ -47,13 +45,8 @@ class Comparison:
 
     def with_short_paths(self) -> "Comparison":
         """This comparison, without the folders that the paths in a column have in common."""
-        short = {key: _short_paths({row.settings[key] for row in self.rows}) for key in self.keys}
-
-        def shortened(row: Row) -> Row:
-            return replace(row, settings={k: short[k].get(v, v) for k, v in row.settings.items()})
-
-        rows, baselines = (list(map(shortened, part)) for part in (self.rows, self.baselines))
-        return replace(self, rows=rows, baselines=baselines)
+        count, rows = len(self.rows), shortened([*self.rows, *self.baselines])
+        return replace(self, rows=rows[:count], baselines=rows[count:])
 
     @property
     def contests(self) -> list[list[Row]]:
@@ -175,17 +168,9 @@ def _natural_order(text: str) -> list[str | int]:
     return [int(part) if i % 2 else part for i, part in enumerate(re.split(r"(\d+)", text))]
 
 
-def _short_paths(values: set[str]) -> dict[str, str]:
-    """Each path among `values`, less the leading folders that they all share."""
-    paths = {value: value.rstrip("/").split("/") for value in values if re.match(r"[^[{]*/", value)}
-    shared = len(os.path.commonprefix([parts[:-1] for parts in paths.values()]))  # noqa: RUF071
-    short = {path: "/".join(parts[shared:]) for path, parts in paths.items()}
-    return short if len({*short.values(), *(values - paths.keys())}) == len(values) else {}
-
-
 def _value(result: Result, key: str) -> str:
     value = result.job if key == "job" else result.settings.get(key)
-    return _ABSENT if value is None else str(value)
+    return ABSENT if value is None else str(value)
 
 
 def _grouped(results: Iterable[Result], keys: Iterable[str]) -> dict[tuple[str, ...], list[Result]]:
@@ -214,7 +199,7 @@ def _common_settings(results: list[Result]) -> tuple[dict[str, str], dict[str, s
     for key in ["job", *sorted(first.settings.keys() - {"seed"})]:
         if all(_value(result, key) == _value(first, key) for result in results):
             common[key] = _value(first, key)
-    common = {key: value for key, value in common.items() if value not in (_ABSENT, "")}
+    common = {key: value for key, value in common.items() if value not in (ABSENT, "")}
     groups = {key.partition(".")[0] for key in first.settings if "." in key}
     chosen = {"job", "version", *groups, *(key for result in results for key in result.typed_keys)}
     seeds = ",".join(map(str, sorted({result.seed for result in results})))

@@ -1,6 +1,8 @@
 """Configurations that took the same test, ranked among themselves and against the baselines."""
 
 import math
+import os
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
@@ -9,6 +11,8 @@ from enum import StrEnum
 from kinesica.runs.estimate import Estimate, decimals_for, printed
 from kinesica.runs.goals import Goals, Metric
 from kinesica.runs.result import Result
+
+ABSENT = "–"  # the value of a setting that a run does not have
 
 Scores = dict[tuple[str, int], float]  # by metric and seed
 
@@ -34,12 +38,24 @@ class Row:
 
     def label(self, keys: Sequence[str]) -> str:
         """Its name, or else its values of the settings `keys`."""
-        return self.name or ", ".join(self.settings[key] for key in keys) or "value"
+        values = [self.settings[key] for key in keys]
+        while values[1:] and values[-1] == ABSENT:
+            values.pop()
+        return self.name or ", ".join(values) or "value"
 
 
 def varying(rows: Sequence[Row]) -> list[str]:
     """The settings in which some `rows` of one comparison differ."""
     return [key for key in rows[0].settings if len({row.settings[key] for row in rows}) > 1]
+
+
+def shortened(rows: Sequence[Row]) -> list[Row]:
+    """`rows`, without the folders that the paths in a setting have in common."""
+    short = {key: _short_paths({row.settings[key] for row in rows}) for key in rows[0].settings}
+    return [
+        replace(row, settings={key: short[key].get(v, v) for key, v in row.settings.items()})
+        for row in rows
+    ]
 
 
 def baseline_rows(rows: Sequence[Row], metrics: Sequence[str], goals: Goals) -> Iterator[Row]:
@@ -50,6 +66,7 @@ def baseline_rows(rows: Sequence[Row], metrics: Sequence[str], goals: Goals) -> 
     scored = dict.fromkeys(name for row in rows for run in row.results for name in run.metrics)
     roles = dict.fromkeys([*goals.baselines, *goals.rivals(scored)], Role.BASELINE)
     keys = varying(rows)
+    labels = [row.label(keys) for row in shortened(rows)]
     for name, role in (roles | dict.fromkeys(goals.references, Role.REFERENCE)).items():
         # A score that has a column of its own is not shown again.
         sources = {
@@ -59,11 +76,12 @@ def baseline_rows(rows: Sequence[Row], metrics: Sequence[str], goals: Goals) -> 
             if source not in metrics
         }
         variants = _variants(rows, sources)
-        for first, scores in variants:
+        for place, scores in variants:
             values = {m: tuple(v for (of, _), v in scores.items() if of == m) for m in metrics}
             estimates = {metric: Estimate(seeds) for metric, seeds in values.items() if seeds}
-            whose = f" with {first.label(keys)}" * (len(variants) > 1)
+            whose = f" with {labels[place]}" * (len(variants) > 1)
             runs = len({seed for _, seed in scores})
+            first = rows[place]
             yield Row(first.settings, estimates, runs, first.contest, role, name + whose)
 
 
@@ -123,10 +141,18 @@ def _costs(rows: Sequence[Row], metric: Metric) -> list[tuple[Row, float]]:
     ]
 
 
-def _variants(rows: Sequence[Row], sources: dict[str, str]) -> list[tuple[Row, Scores]]:
-    """The distinct scores under the names `sources`, each with the first row that has them."""
-    variants: list[tuple[Row, Scores]] = []
-    for row in rows:
+def _short_paths(values: set[str]) -> dict[str, str]:
+    """Each path among `values`, less the leading folders that they all share."""
+    paths = {value: value.rstrip("/").split("/") for value in values if re.match(r"[^[{]*/", value)}
+    shared = len(os.path.commonprefix([parts[:-1] for parts in paths.values()]))  # noqa: RUF071
+    short = {path: "/".join(parts[shared:]) for path, parts in paths.items()}
+    return short if len({*short.values(), *(values - paths.keys())}) == len(values) else {}
+
+
+def _variants(rows: Sequence[Row], sources: dict[str, str]) -> list[tuple[int, Scores]]:
+    """The distinct scores under the names `sources`, each with the place of its first row."""
+    variants: list[tuple[int, Scores]] = []
+    for place, row in enumerate(rows):
         scores = {
             (metric, result.seed): result.metrics[source]
             for result in row.results
@@ -137,7 +163,7 @@ def _variants(rows: Sequence[Row], sources: dict[str, str]) -> list[tuple[Row, S
         if known is not None:
             known |= scores
         elif scores:
-            variants.append((row, scores))
+            variants.append((place, scores))
     return variants
 
 

@@ -122,6 +122,7 @@ def plot_metric(metric: Metric, contests: Plot, mark: float | None = None) -> Fi
         if 0 < _WIDEST_RATIO * min(means) < max(means):  # or all but the largest would be one dot
             axes.set_xscale("log")
             axes.xaxis.set(major_formatter="{x:g}", minor_locator=NullLocator())
+            axes.set_title("log scale", loc="right", size=8, color=_COLOURS[""], y=0.9, pad=0)
         else:
             axes.locator_params("x", nbins=5)
         axes.set(yticks=[], ylim=(len(contest) - 0.6, -0.7))
@@ -150,7 +151,9 @@ def _drawn(part: Part) -> dict[str, object]:
 def _draw_entry(axes: Axes, place: int, entry: Entry) -> None:
     """The label stands above the line, which leaves a phone's whole width to the figures."""
     score, colour = entry.score, _COLOURS[entry.score.rank]
-    label = entry.label if len(entry.label) <= _LINE_LETTERS else f"…{entry.label[-_LINE_LETTERS:]}"
+    label, half = entry.label, _LINE_LETTERS // 2
+    if len(label) > _LINE_LETTERS:
+        label = f"{label[:half]}…{label[-half:]}"
     axes.text(0, place - 0.22, label, size=9, transform=axes.get_yaxis_transform(), in_layout=False)
     axes.axhline(place, color="0.92", linewidth=1, zorder=0)
     if isinstance(score, Estimate):
