@@ -5,7 +5,14 @@ import pandas as pd
 import pytest
 
 from kinesica import InputError
-from kinesica.base.files import atomic_write, checksum, data_folder, refuse_overwrite, write_csv
+from kinesica.base.files import (
+    atomic_write,
+    checksum,
+    csv_text,
+    data_folder,
+    refuse_overwrite,
+    write_text,
+)
 
 
 def test_a_failed_write_leaves_the_old_file_and_no_litter(tmp_path):
@@ -45,7 +52,7 @@ def test_an_input_is_recognised_through_a_link(tmp_path):
     ],
 )
 def test_text_cannot_run_in_a_spreadsheet(tmp_path, text, written):
-    write_csv(pd.DataFrame({text: [text], "x": [-1.5]}), tmp_path / "out.csv")
+    write_text(csv_text(pd.DataFrame({text: [text], "x": [-1.5]})), tmp_path / "out.csv")
     rows = list(csv.reader((tmp_path / "out.csv").read_text().splitlines()))
     assert rows == [[written, "x"], [written, "-1.5"]]
 

@@ -93,11 +93,6 @@ def csv_text(frame: pd.DataFrame) -> str:
     return guarded.to_csv(index=False, header=list(header), lineterminator="\n")
 
 
-def write_csv(frame: pd.DataFrame, path: PathLike) -> None:
-    """Write `frame` atomically, as `csv_text` gives it."""
-    write_text(csv_text(frame), path)
-
-
 def checksum(*parts: bytes | np.ndarray | PathLike) -> str:
     """The SHA-256 of some bytes, numeric arrays' values and files' contents."""
     digest = hashlib.sha256()
