@@ -14,6 +14,7 @@ headline:
   - indoors/arrivals
   - indoors/contacts_toward
   - indoors/wall_contacts
+  - indoors/duration
   - full_entropy
   - similarity/absolute_difference
   - similarity/progressive_difference

@@ -119,7 +119,7 @@ def _forecast_table(model: Model, config: DictConfig, site_files: list[Path]) ->
     if learned:
         print(f"Learned from {learned:,} tracks at this site (see learn= and site=)")
     if gone := len(scene.ids) - len(people.ids):
-        print(f"Left out: {gone} last seen over {patience:g} s before the end (see patience=)")
+        print(f"Left out: {gone} who had gone, unseen for the last {patience:g} s (see patience=)")
 
 
 def _adapted(model: MixtureForecaster, scenes: list[Scene]) -> tuple[Model, int]:
