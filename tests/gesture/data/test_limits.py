@@ -5,7 +5,7 @@ import zipfile
 
 import pytest
 
-# Reads each file with a gigabyte of memory and half a minute of processor time.
+# Reads each file with a gigabyte of memory and fifteen seconds of processor time.
 CAPPED = """
 import resource, sys
 from kinesica.base.errors import InputError
@@ -14,7 +14,7 @@ from kinesica.gesture.data.prosody import read_prosody
 
 pages = int(open("/proc/self/statm").read().split()[0])
 resource.setrlimit(resource.RLIMIT_AS, (pages * resource.getpagesize() + 2**30,) * 2)
-resource.setrlimit(resource.RLIMIT_CPU, (30, 30))
+resource.setrlimit(resource.RLIMIT_CPU, (15, 15))
 for path in sys.argv[1:]:
     try:
         print((read_prosody if path.endswith(".wav") else read_motion)(path))

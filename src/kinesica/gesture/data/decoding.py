@@ -17,7 +17,7 @@ from kinesica.base.arguments import real_number
 from kinesica.base.errors import InputError
 from kinesica.base.file_kinds import file_kind
 from kinesica.base.files import PathLike, require_file
-from kinesica.gesture.data.motion_data import MAX_HOURS
+from kinesica.gesture.data.motion_data import check_duration
 from kinesica.gesture.data.sources import Source, sources_of
 from kinesica.gesture.data.wav import PlainWav
 
@@ -148,7 +148,7 @@ class _Decoder:
 
     def _decode(self, container: InputContainer, track: av.AudioStream) -> Iterator[av.AudioFrame]:
         stated = _stated_duration(container, track)
-        _check_duration(stated)
+        check_duration(stated)
         broken = in_tag = False  # why nothing has been decoded since the last frame
         for number, packet in enumerate(container.demux(track)):
             if not number and self.origin is None and track.codec_context.name == "aac":
@@ -192,7 +192,7 @@ class _Decoder:
         """`frame`, after silence for any time that its file leaves out, once `start` is reached."""
         gap = self._lag(frame.time)
         self.counted = True
-        _check_duration(self.time + gap)
+        check_duration(self.time + gap)
         if gap > _NOTABLE and self.started and not self.warned:
             self.warned = True
             message = "%s has a gap of %.1f s at %.1f s, which is read as silence."
@@ -260,11 +260,6 @@ def _stated_duration(container: InputContainer, track: av.AudioStream) -> float:
         return (container.duration or 0) / av.time_base
     clock = re.fullmatch(r"(\d+):(\d+):(\d+\.?\d*)", track.metadata.get("DURATION", ""))  # Matroska
     return 3600 * int(clock[1]) + 60 * int(clock[2]) + float(clock[3]) if clock else 0
-
-
-def _check_duration(seconds: float) -> None:
-    if seconds > MAX_HOURS * 3600:
-        raise InputError(f"over the limit of {MAX_HOURS} hours.")
 
 
 def _silence(seconds: float, like: av.AudioFrame) -> Iterator[av.AudioFrame]:

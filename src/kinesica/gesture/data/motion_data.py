@@ -45,3 +45,9 @@ def check_size(frames: int, joints: int, fps: float) -> None:
             f"longer than the limit of {most:,} frames for {joints} joints at {fps:g} fps: "
             "cut it into takes."
         )
+
+
+def check_duration(seconds: float) -> None:
+    """Refuse a recording that is over the limit."""
+    if seconds > MAX_HOURS * 3600:
+        raise InputError(f"over the limit of {MAX_HOURS} hours.")

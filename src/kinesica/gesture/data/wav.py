@@ -15,6 +15,7 @@ from typing import BinaryIO, NamedTuple
 import numpy as np
 
 from kinesica.base.errors import InputError
+from kinesica.gesture.data.motion_data import check_duration
 
 _START = re.compile(rb"RIF[FX]....WAVE", re.DOTALL)
 _CHUNK = re.compile(rb"[\w ]{4}")
@@ -67,13 +68,15 @@ def plain_wavs(file: BinaryIO) -> Iterator[PlainWav]:
 
 
 def _blocks(file: BinaryIO, format: bytes, order: str, spans: Iterable[_Span]) -> Iterator[bytes]:
-    codec, *_, frame_bytes, bits = fields = struct.unpack_from(f"{order}HHIIHH", format)
+    codec, _, rate, _, frame_bytes, bits = fields = struct.unpack_from(f"{order}HHIIHH", format)
     if codec in _MISREAD_CODECS or not frame_bytes:
         raise InputError(f"its {_MISREAD_CODECS.get(codec, 'sample format')} cannot be decoded.")
     format = struct.pack("<HHIIHH", *fields) + format[16:] + bytes(len(format) % 2)
     whole = frame_bytes if bits >= 8 else 1  # half a sample would turn all that follows into noise
     ends = [(start, stop - (stop - start) % whole) for _, _, start, stop in spans]
     length = min(sum(stop - start for start, stop in ends), _LONGEST)
+    if rate:  # FFmpeg cannot tell a stream's length, so it would first decode all that is allowed
+        check_duration(length / frame_bytes / rate)
     yield struct.pack("<4sI8sI", b"RIFF", _LONGEST, b"WAVEfmt ", len(format)) + format
     yield struct.pack("<4sI", b"data", length)
     for start, stop in ends:
