@@ -120,6 +120,11 @@ def resolved(config: DictConfig, prefix: str = "") -> dict[str, Any]:
     return {key: value(key, written) for key, written in plain.items()}
 
 
+def given(config: DictConfig, *keys: str) -> dict[str, Any]:
+    """Those of `keys` that are set, so that the others keep the library's defaults."""
+    return {key: config[key] for key in keys if config[key] is not None}
+
+
 def flatten(values: dict[str, Any], prefix: str = "") -> dict[str, Any]:
     """The leaves of nested `values`, under dotted keys."""
     leaves: dict[str, Any] = {}

@@ -125,10 +125,10 @@ def _report(output: Path, found: SiteEvaluation, flows: Figure, title: str) -> s
     table = replace(_table(found, list(found.table), found.notes), warnings=found.warnings)
     if format_of(output) != ".html":
         return as_text(table, output)
-    from kinesica.runs.report import Entry, as_html
+    from kinesica.runs.report import Entry, Part, as_page
 
     plots = {
         metric: [[Entry(*entry) for entry in _summaries(found, metric.name).items()]]
         for metric in table.metrics
     }
-    return as_html(table, title, plots, {"Flows": flows}, {"gain": 0.0})
+    return as_page(title, [Part(table, plots, {"Flows": flows}, {"gain": 0.0})])

@@ -1,9 +1,8 @@
 """`kinesica live`: a character in another program gestures to speech as it arrives."""
 
-import signal
 import sys
 import time
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from io import BufferedReader
 from pathlib import Path
 from typing import Any, cast
@@ -12,6 +11,8 @@ from omegaconf import DictConfig
 
 from kinesica.base.errors import InputError
 from kinesica.base.files import require_file
+from kinesica.commands.composition import given
+from kinesica.commands.tool import sigterm_as_ctrl_c
 from kinesica.gesture.character.character import read_character
 from kinesica.gesture.character.live import Live
 from kinesica.gesture.data.pipe import read_pipe
@@ -22,7 +23,7 @@ STANDARD_INPUT = Path("-")
 
 def main(config: DictConfig) -> None:
     source = Path(str(config.input))
-    raw = _given(config, "rate", "channels", "format")
+    raw = given(config, "rate", "channels", "format")
     if raw and "rate" not in raw:
         raise InputError(f"{next(iter(raw))}= is for raw samples: state their rate= too.")
     if source == STANDARD_INPUT and sys.stdin.isatty():
@@ -34,26 +35,20 @@ def main(config: DictConfig) -> None:
         raise InputError("bones= names the joints of a character=, and there is none.")
     generator = load(None if config.model is None else str(config.model), kind="gesture")
     character = config.character and read_character(str(config.character), config.bones or None)
-    settings = _given(config, "host", "port", "seed", "controls")
+    settings = given(config, "host", "port", "seed", "controls")
 
-    previous = signal.signal(signal.SIGTERM, signal.default_int_handler)
-    try:
-        with Live(generator, character, **settings) as live:
-            print(f"Sending poses to {live.address} by the VMC protocol. Ctrl-C stops.", flush=True)
-            if piped or raw:
-                _listen(live, source, raw, config.stay)
-            else:
-                live.say(source)
-            while config.stay:
-                time.sleep(1)
-    except KeyboardInterrupt:  # the usual way to stop
-        pass
-    finally:
-        signal.signal(signal.SIGTERM, previous)
-
-
-def _given(config: DictConfig, *keys: str) -> dict[str, Any]:
-    return {key: config[key] for key in keys if config[key] is not None}
+    with (
+        sigterm_as_ctrl_c(),
+        suppress(KeyboardInterrupt),  # the usual way to stop
+        Live(generator, character, **settings) as live,
+    ):
+        print(f"Sending poses to {live.address} by the VMC protocol. Ctrl-C stops.", flush=True)
+        if piped or raw:
+            _listen(live, source, raw, config.stay)
+        else:
+            live.say(source)
+        while config.stay:
+            time.sleep(1)
 
 
 def _listen(live: Live, source: Path, raw: dict[str, Any], stay: bool) -> None:

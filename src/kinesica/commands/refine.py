@@ -1,13 +1,12 @@
 """`kinesica refine`: a page on which people tune a gesture generator, or rank several."""
 
-import signal
-from typing import Any
-
 from omegaconf import DictConfig, ListConfig
 
 from kinesica.base.arguments import whole_number
 from kinesica.base.errors import InputError
 from kinesica.base.files import refuse_overwrite
+from kinesica.commands.composition import given
+from kinesica.commands.tool import sigterm_as_ctrl_c
 from kinesica.loading import SHIPPED, load, model_path
 from kinesica.rating.pairwise import PairwiseStudy
 from kinesica.rating.ranking import Ranking
@@ -19,7 +18,7 @@ from kinesica.runs.result import MODEL_FILE
 
 
 def main(config: DictConfig) -> None:
-    plan = _given(config, "votes", "blind", "check_every")
+    plan = given(config, "votes", "blind", "check_every")
     Schedule(**plan)  # refuses a mistake before the folder is made
     whole_number(config.port, "port", least=0, most=65535)
     with _open(config) as study:
@@ -35,11 +34,8 @@ def main(config: DictConfig) -> None:
             print("Vote at", "\n  or at ".join(links))
             print("Every vote is saved at once. Ctrl-C stops.", flush=True)
 
-        previous = signal.signal(signal.SIGTERM, signal.default_int_handler)
-        try:
+        with sigterm_as_ctrl_c():
             serve(study, schedule, str(config.host), config.port, announce)
-        finally:
-            signal.signal(signal.SIGTERM, previous)
         with study.lock:
             print("", *_summary(study, schedule), sep="\n")
             print(f"Wrote {study.save()}")
@@ -52,16 +48,12 @@ def _open(config: DictConfig) -> PairwiseStudy:
     speech, folder = _paths(config.input), str(config.study)
     refuse_overwrite(f"{folder}/{MODEL_FILE}", *map(model_path, models))
     generators = {model: load(model, kind="gesture") for model in models}
-    given = _given(config, "seconds", "tuner")
+    options = given(config, "seconds", "tuner")
     if len(models) == 1:
-        return Study(generators[models[0]], speech, folder, config.seed, **given)
-    for key in _given(config, "tuner", "blind"):
+        return Study(generators[models[0]], speech, folder, config.seed, **options)
+    for key in given(config, "tuner", "blind"):
         raise InputError(f"{key}= is for tuning one model, and a list of models is ranked.")
-    return Ranking(generators, speech, folder, config.seed, **given)
-
-
-def _given(config: DictConfig, *keys: str) -> dict[str, Any]:
-    return {key: config[key] for key in keys if config[key] is not None}
+    return Ranking(generators, speech, folder, config.seed, **options)
 
 
 def _paths(value: object) -> list[str]:

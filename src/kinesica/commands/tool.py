@@ -2,6 +2,9 @@
 
 import argparse
 import re
+import signal
+from collections.abc import Iterator
+from contextlib import contextmanager
 from importlib import import_module
 from typing import Any
 
@@ -23,6 +26,16 @@ def launch(command: str, options: argparse.Namespace) -> None:
             config = compose(name, overrides)
             _check(command, resolved(config), overrides)
             import_module(f"kinesica.commands.{command}").main(config)
+
+
+@contextmanager
+def sigterm_as_ctrl_c() -> Iterator[None]:
+    """Let a command that runs until it is stopped end as tidily when it is terminated."""
+    previous = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGTERM, previous)
 
 
 def _check(command: str, settings: dict[str, Any], overrides: list[str]) -> None:

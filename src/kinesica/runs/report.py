@@ -58,17 +58,6 @@ class Part(NamedTuple):
     settings: Mapping[str, str] = {}
 
 
-def as_html(
-    table: Table,
-    title: str,
-    plots: Mapping[Metric, Plot],
-    pictures: Mapping[str, Figure],
-    marks: Mapping[str, float],
-) -> str:
-    """A page of one `Part`."""
-    return as_page(title, [Part(table, plots, pictures, marks)])
-
-
 def as_page(title: str, parts: Sequence[Part]) -> str:
     """A page that needs no other file."""
     templates = Environment(loader=PackageLoader("kinesica.runs", "."), autoescape=True)
