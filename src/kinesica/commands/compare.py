@@ -5,8 +5,9 @@ from pathlib import Path
 
 from kinesica.base.files import write_text
 from kinesica.commands.conf import read_goals
-from kinesica.runs.comparison import compare, compare_jobs, find_runs
+from kinesica.runs.comparison import compare, compare_jobs
 from kinesica.runs.export import as_csv, as_markdown, format_of
+from kinesica.runs.folder import find_runs
 from kinesica.runs.latex import as_latex
 from kinesica.runs.table import by_configuration, pivoted
 from kinesica.runs.terminal import print_table

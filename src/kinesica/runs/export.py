@@ -10,6 +10,8 @@ from kinesica.runs.estimate import Score
 from kinesica.runs.latex import as_latex
 from kinesica.runs.table import Cell, Table, is_best, text_of, with_hint
 
+FORMATS = (".csv", ".md", ".tex", ".html")
+
 
 def as_csv(table: Table) -> str:
     """Each estimate's mean under its own name, followed by its interval, count and rank."""
@@ -47,9 +49,6 @@ def as_markdown(table: Table) -> str:
         *(f"Failed: {failure}" for failure in table.failures),
     ]
     return "\n\n".join([grid, *map(escaped, filter(None, remarks))]) + "\n"
-
-
-FORMATS = (".csv", ".md", ".tex", ".html")
 
 
 def as_text(table: Table, path: PathLike) -> str:

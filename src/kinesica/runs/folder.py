@@ -1,4 +1,4 @@
-"""A run's folder: which run it belongs to, and whether its result still stands."""
+"""Run folders: finding them, which run each belongs to, and whether its result still stands."""
 
 import json
 import logging
@@ -11,6 +11,7 @@ from kinesica.base.errors import InputError
 from kinesica.base.outputs import is_output, require_own, write_output
 from kinesica.runs.result import (
     CHECKPOINT_FILE,
+    CONFIG_FILE,
     INPUTS_FILE,
     MODEL_FILE,
     RESULT_FILE,
@@ -78,6 +79,22 @@ def claim(folder: Path, inputs: Inputs, outputs: Iterable[str]) -> Result | None
     if not Result.read(folder).finished:
         (folder / RESULT_FILE).unlink(missing_ok=True)
     return None
+
+
+def find_runs(folders: Iterable[Path]) -> dict[Path, Result]:
+    """Every run under `folders`. One whose record cannot be read counts as failed."""
+    runs: dict[Path, Result] = {}
+    for folder in map(Path.expanduser, folders):
+        if not folder.is_dir():
+            raise InputError(f"{folder}: no such folder.")
+        configs = folder.rglob(CONFIG_FILE)
+        started = [f for f in configs if f.with_name("tensorboard").is_dir() or is_output(f)]
+        for file in sorted([*folder.rglob(RESULT_FILE), *started]):
+            try:
+                runs[file.parent] = runs.get(file.parent) or Result.read(file.parent)
+            except InputError as refusal:
+                runs[file.parent] = Result("failed", error=str(refusal))
+    return runs
 
 
 def holds_work(folder: Path) -> bool:
