@@ -58,6 +58,7 @@ def test_every_option_composes_points_at_code_and_is_described(cli, command, gro
         ("crowd ~seed", "seed= is required"),
         ("crowd seed=${nope}", "'nope' not found"),
         ("crowd evaluation._target_=nope.Mine dataset.people=30 strategy=joint", "nope"),
+        ("animate trainr=1", "Choose from: bones, character,"),
         ("animate model=a input=b output=c.bvh +sed=1", "sed has no effect"),
         ("animate model=a input=b output=c.bvh hydra.run.dir=d", "hydra has no effect"),
         ("animate model=a input=b output=c.bvh ~seed", "seed= is required"),

@@ -17,7 +17,7 @@ from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
 from kinesica.base.errors import InputError, unknown
-from kinesica.commands.conf import CONF
+from kinesica.commands.conf import config_folders
 from kinesica.commands.config_source import CompletedConfigs, Folders
 from kinesica.commands.overrides import as_override
 
@@ -26,7 +26,7 @@ class Composer:
     """Composes the configs of `command`. A user's `config_dir` comes before the built-in ones."""
 
     def __init__(self, command: str, options: argparse.Namespace) -> None:
-        Folders.paths = [CONF / command, CONF / "shared"]
+        Folders.paths = config_folders(command)
         if options.config_dir:
             folder = Path(options.config_dir).expanduser()
             if not folder.is_dir():

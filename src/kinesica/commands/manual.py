@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from kinesica.commands.conf import CONF
+from kinesica.commands.conf import CONF, JOBS, config_folders
 
 
 def _tool_arguments(parser: argparse.ArgumentParser) -> None:
@@ -152,14 +152,13 @@ def _config_sections(name: str) -> Iterator[str]:
     if not main.exists():
         return
     text = main.read_text(encoding="utf-8")
-    folders = [main.parent]
-    if COMMANDS[name].launcher == "sweep":
-        folders.append(CONF / "shared")
+    if name in JOBS:
         text += (CONF / "shared" / "job.yaml").read_text(encoding="utf-8")
     settings = re.findall(r"^(\w+): (\S.*?) +# (.*)$", text, re.MULTILINE)
     yield _section("settings", [(f"{key}={value}", meaning) for key, value, meaning in settings])
     defaults = dict(re.findall(r"^ +- (\w+): (\w+)", text, re.MULTILINE))
-    for group in sorted({file.parent for folder in folders for file in folder.glob("*/*.yaml")}):
+    files = (file for folder in config_folders(name) for file in folder.glob("*/*.yaml"))
+    for group in sorted({file.parent for file in files}):
         options = [
             (option + " (default)" * (defaults.get(group.name) == option), meaning)
             for option, meaning in _options(group)
