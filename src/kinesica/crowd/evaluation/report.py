@@ -38,10 +38,17 @@ class Report:
 
 
 class Evaluation(ABC):
-    """A protocol for judging a forecaster. A subclass gives `_score`, and adds to `check`."""
+    """A protocol for judging a forecaster. A subclass gives `_score`, and adds to `check`.
+
+    Attributes:
+        needs_metres: Whether it refuses data in pixels.
+        scores_recordings: False if it makes up its own crowds. A run then adds neither the
+            entropy on the data set nor pictures of forecasts.
+    """
 
     split: str = "test"
     needs_metres: ClassVar[bool] = False
+    scores_recordings: ClassVar[bool] = True
 
     def __call__(
         self, model: Forecaster, dataset: Dataset, readout: Readout | None = None, seed: int = 0
@@ -55,7 +62,8 @@ class Evaluation(ABC):
             seed: Fixes every random draw.
         """
         self.check(model, dataset, readout)
-        CheckedForecaster(model).warn_if_trained_on(self.scenes(dataset))
+        if self.scores_recordings:
+            CheckedForecaster(model).warn_if_trained_on(self.scenes(dataset))
         report = self._score(model, dataset, readout, random_seed(seed))
         return replace(report, metrics={name: float(x) for name, x in report.metrics.items()})
 
