@@ -12,7 +12,7 @@ from kinesica.gesture.character.rig import Rig, X, Y, Z
 from kinesica.gesture.character.source import Source
 from kinesica.gesture.data.body import Body
 from kinesica.gesture.data.limbs import Leg
-from kinesica.gesture.model.phrases.footing import LegSolver
+from kinesica.gesture.model.legs import LegSolver
 
 HOVER = 0.04  # leg lengths: a source that is no higher above its floor is standing on it
 MOST_ROLL = math.radians(8)  # that is added to the pelvis

@@ -2,15 +2,12 @@
 
 from dataclasses import replace
 
-import numpy as np
-import torch
 from torch import Tensor
 
 from kinesica.gesture.data.body import Body
 from kinesica.gesture.data.motion import Motion
 from kinesica.gesture.data.rotations import rotvecs_between, slerp, turned
 from kinesica.gesture.model.clearance import Clearance
-from kinesica.gesture.model.phrases.fades import fade
 
 ONSET = 0.1  # the weight of a blend from which the hands are moved all the way out of the body
 
@@ -26,11 +23,6 @@ def body_parts(body: Body) -> dict[str, list[int]]:
     left, right, head = map(branch, (*anatomy.wrists, anatomy.head))
     torso = skeleton.lineage(anatomy.chest)[len(skeleton.lineage(anatomy.pelvis)) :]
     return {"left_arm": left, "right_arm": right, "head": head, "torso": torso}
-
-
-def ramp(frames: np.ndarray, length: float | np.ndarray) -> Tensor:
-    """From 0 at frame 0 to 1 at frame `length`, with the least jerk."""
-    return torch.from_numpy(1 - fade((frames / length).clip(min=0))).float()
 
 
 def blend(motion: Motion, toward: Tensor, weights: Tensor, clearance: Clearance) -> Motion:

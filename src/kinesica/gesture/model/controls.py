@@ -17,6 +17,7 @@ from kinesica.base.errors import ArgumentError, unknown
 from kinesica.gesture.data.body import Body
 from kinesica.gesture.data.prosody import FPS, LOUDNESS
 from kinesica.gesture.model.context import REACH
+from kinesica.gesture.model.easing import bell
 from kinesica.gesture.model.signals import Filter
 from kinesica.gesture.model.stances import STANCES, regions, stance_directions
 
@@ -138,8 +139,7 @@ class Steering:
         """The next frames (1, frames, joints, 3), as they are shown."""
         values = (self.model.values + self.own.values)[None, None]
         if self._glide is None:
-            kernel = torch.hann_window(GLIDE + 2)[1:]
-            kernels = (kernel / kernel.sum()).expand(len(NAMES), -1)
+            kernels = bell(GLIDE + 1).expand(len(NAMES), -1)
             self._glide = Filter(kernels, values.expand(-1, GLIDE, -1))
         if (self._glide.history != values).any():
             values = self._glide(values.expand(-1, rotvecs.shape[1], -1))

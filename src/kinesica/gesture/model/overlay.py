@@ -11,8 +11,9 @@ from kinesica.base.errors import InputError
 from kinesica.gesture.data.body import Body
 from kinesica.gesture.data.motion import Motion
 from kinesica.gesture.data.prosody import FPS
-from kinesica.gesture.model.blending import blend, body_parts, ramp
+from kinesica.gesture.model.blending import blend, body_parts
 from kinesica.gesture.model.clearance import Clearance
+from kinesica.gesture.model.easing import ramp
 
 BLEND_IN, BLEND_OUT = 23, 28  # frames
 OVERLAP = 10  # frames of a clip's end during which it already blends out

@@ -8,15 +8,15 @@ import torch
 from torch import Tensor
 
 from kinesica.gesture.data.body import Body
+from kinesica.gesture.data.branches import Branches
 from kinesica.gesture.data.limbs import find_legs
 from kinesica.gesture.data.motion import Motion
 from kinesica.gesture.data.prosody import FPS
 from kinesica.gesture.data.rotations import rotvecs_between
-from kinesica.gesture.data.skeleton import forward_kinematics
-from kinesica.gesture.model.blending import blend, body_parts, ramp
+from kinesica.gesture.model.blending import blend, body_parts
 from kinesica.gesture.model.clearance import Clearance
-from kinesica.gesture.model.phrases.channels import about_up, heading_of, moving_mean
-from kinesica.gesture.model.phrases.footing import LegSolver
+from kinesica.gesture.model.easing import moving_mean, ramp
+from kinesica.gesture.model.legs import LegSolver, about_up, headings_of
 
 # The most that a blend may add to the speed of a wrist, in m/s, and of any joint of an arm or of
 # the head, in rad/s. Each of these parts takes the shortest blend that keeps to them.
@@ -89,9 +89,7 @@ def _planted(motion: Motion, idle: Motion, body: Body) -> Motion:
 
     hips, facings = (values[:, 0] for values in _world(motion, body, [pelvis]))
     home, facing = (values[0, 0] for values in _world(idle, body, [pelvis]))
-    turns = roma.rotmat_to_unitquat(facings @ facing.T)
-    headings = torch.from_numpy(np.unwrap(heading_of(turns).numpy())).float()
-    unturn = about_up(-moving_mean(headings[:, None], TRAVEL)[:, 0])
+    unturn = about_up(-moving_mean(headings_of(facings @ facing.T)[:, None], TRAVEL)[:, 0])
     rotations[:, pelvis] = roma.rotmat_to_unitquat(parent_axes(pelvis).T @ unturn @ facings)
     over_feet = hips - moving_mean(ankles.mean(1), TRAVEL)
     sway = (unturn @ over_feet[..., None])[..., 0] - (home - homes.mean(0))
@@ -107,9 +105,6 @@ def _planted(motion: Motion, idle: Motion, body: Body) -> Motion:
 
 def _world(motion: Motion, body: Body, joints: list[int]) -> tuple[Tensor, Tensor]:
     """The places and orientations of a few `joints`, in the body's axes and standard metres."""
-    needed = sorted({above for joint in joints for above in body.skeleton.lineage(joint)})
-    parents = [-1, *(needed.index(body.skeleton.parents[joint]) for joint in needed[1:])]
-    matrices = roma.unitquat_to_rotmat(motion.rotations[:, needed])
-    places, orientations = forward_kinematics(parents, matrices, motion.translations[:, needed])
-    rows = list(map(needed.index, joints))
-    return body.scale * places[:, rows] @ body.axes.T, body.axes @ orientations[:, rows]
+    branches = Branches(body.skeleton, joints)
+    places, orientations = branches.pose(motion.rotations, motion.translations)
+    return body.scale * places @ body.axes.T, body.axes @ orientations

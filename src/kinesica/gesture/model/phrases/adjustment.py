@@ -4,6 +4,7 @@ import torch
 from torch import Tensor
 
 from kinesica.gesture.data.prosody import FPS
+from kinesica.gesture.model.easing import bell
 from kinesica.gesture.model.signals import Filter
 
 POSTURE, HASTE = 3 * FPS, FPS // 2  # frames over which each is smoothed
@@ -30,8 +31,8 @@ class Adjustment:
                 kernel.expand(channels, -1), like.new_zeros(rows, len(kernel) - 1, channels)
             )
 
-        self.posture = each(_bell(POSTURE), 3 * joints)
-        self.hastes = [each(_bell(HASTE), joints) for _ in range(2)]
+        self.posture = each(bell(POSTURE), 3 * joints)
+        self.hastes = [each(bell(HASTE), joints) for _ in range(2)]
         self.recovery = each(torch.linspace(0, 1, RECOVERY) ** 2, 3 * joints)
         self.last: Tensor | None = None
 
@@ -48,9 +49,3 @@ class Adjustment:
         extra = (gain[..., None] - 1) * steps[0]
         shift = self.posture((tuned - untuned).flatten(2)) + self.recovery(extra.flatten(2))
         return shift.view_as(phrases)
-
-
-def _bell(frames: int) -> Tensor:
-    """The weights of a smooth mean over `frames`."""
-    weights = torch.hann_window(frames + 1)[1:]
-    return weights / weights.sum()

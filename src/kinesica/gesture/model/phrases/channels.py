@@ -1,20 +1,17 @@
 """A whole body's pose as a row of numbers that can be added, blended and retimed."""
 
-import math
-from dataclasses import replace
-
-import numpy as np
 import roma
 import torch
 from torch import Tensor
-from torch.nn.functional import avg_pool1d, pad
 
 from kinesica.gesture.data.body import Body
+from kinesica.gesture.data.branches import Branches
 from kinesica.gesture.data.limbs import find_legs
 from kinesica.gesture.data.motion import Motion
 from kinesica.gesture.data.prosody import FPS
 from kinesica.gesture.data.rotations import mean_rotation, rotvecs_between, turned
-from kinesica.gesture.model.phrases.footing import LegSolver
+from kinesica.gesture.model.easing import moving_mean
+from kinesica.gesture.model.legs import UP, LegSolver, about_up, heading_of, headings_of
 
 # A foot's channels. Places are metres from the pelvis's mean place: x left, y up and z forward.
 FOOT = 11
@@ -48,7 +45,8 @@ class Channels:
         self.carrier = sliding[-1:] if whole else []  # the joint, if any, that moves the pelvis
         # Feet can stay planted only under a pelvis that is free to travel.
         self.legs = find_legs(body) if self.carrier else []
-        self.solver = LegSolver(body, self.legs)
+        if self.legs:
+            self.solver = LegSolver(body, self.legs)
         places, self.orientations = (values[0] for values in body.mean_pose.pose())
         self.centre = places[self.pelvis]
         joints = 3 * len(skeleton)
@@ -69,32 +67,34 @@ class Channels:
         slides = body.mean_pose.translations.repeat(len(motion), 1, 1)
         carried = body.skeleton.lineage(pelvis)
         slides[:, carried] = motion.translations[:, carried]
-        positions, orientations = replace(motion, translations=slides).pose()
-        turns = body.axes @ orientations @ self.orientations.mT @ body.axes.T
-        facing = mean_rotation(roma.rotmat_to_unitquat(turns[:, [pelvis]]))
+        joints = [pelvis, *(leg.ankle for leg in self.legs)]
+        positions, orientations = Branches(body.skeleton, joints).pose(motion.rotations, slides)
+        turns = body.axes @ orientations @ self.orientations[joints].mT @ body.axes.T
+        facing = mean_rotation(roma.rotmat_to_unitquat(turns[:, :1]))
         unturn = about_up(-heading_of(facing))[0]
         turns = unturn @ turns
 
         def standard(points: Tensor) -> Tensor:
             places = body.scale * (points - self.centre) @ body.axes.T
-            middle = body.scale * (positions[:, pelvis].mean(0) - self.centre) @ body.axes.T
+            middle = body.scale * (positions[:, 0].mean(0) - self.centre) @ body.axes.T
             return (places - middle * torch.tensor([1, 0, 1])) @ unturn.T
 
         frames = torch.zeros(len(motion), self.size)
         means = body.mean_pose.rotations.expand_as(motion.rotations)
         rotvecs, axes = rotvecs_between(means, motion.rotations), body.axes @ self.orientations
-        rotvecs[:, pelvis] = roma.rotmat_to_rotvec(turns[:, pelvis]) @ axes[pelvis]
+        rotvecs[:, pelvis] = roma.rotmat_to_rotvec(turns[:, 0]) @ axes[pelvis]
         self.rotvecs(frames)[:, self.moving] = rotvecs[:, self.moving]
         place, feet = frames[:, self.place], self.feet(frames)
         if self.carrier:
-            place += standard(positions[:, pelvis])
-        for foot, leg in zip(feet.unbind(1), self.legs, strict=True):
-            ball = standard(positions[:, leg.ankle] + orientations[:, leg.ankle] @ leg.ball)
-            foot += _foot(ball, turns[:, leg.ankle])
+            place += standard(positions[:, 0])
+        for ankle, leg in enumerate(self.legs, start=1):
+            ball = standard(positions[:, ankle] + orientations[:, ankle] @ leg.ball)
+            feet[:, ankle - 1] = _foot(ball, turns[:, ankle])
         if self.legs:
             place[:, ::2] -= feet[..., :2].mean(1)
             # Captured bodies float and sink. The lower foot belongs on the floor.
-            floor = moving_mean(feet[..., HEIGHT].amin(1, keepdim=True))[:, 0] - self.solver.floor
+            lower = feet[..., HEIGHT].amin(1, keepdim=True)
+            floor = moving_mean(lower, SMOOTHING)[:, 0] - self.solver.floor
             place[:, 1] -= floor
             feet[..., HEIGHT] -= floor[:, None]
             # A foot that travels clears the floor, though a capture often shows it shuffling.
@@ -111,8 +111,8 @@ class Channels:
             x, z, heading = feet[..., PLACE].unbind(-1)
             balls = torch.stack([x, feet[..., HEIGHT], z], -1)
             place[:, ::2] += balls.mean(1)[:, ::2]
-            turns = about_up(heading) @ roma.rotvec_to_rotmat(feet[..., TILT])
-            place[:, 1] += self.solver.reach(rotations, balls - place[:, None], turns)
+            turns = roma.rotvec_to_rotmat(torch.stack([heading[..., None] * UP, feet[..., TILT]]))
+            place[:, 1] += self.solver.reach(rotations, balls - place[:, None], turns[0] @ turns[1])
         translations = mean.translations.repeat(len(frames), 1, 1)
         for joint in self.carrier:
             parent = body.skeleton.parents[joint]
@@ -121,34 +121,17 @@ class Channels:
         return Motion(body.skeleton, rotations, translations, FPS)
 
 
-def about_up(angles: Tensor) -> Tensor:
-    """The rotation matrices (..., 3, 3) that turn by `angles` about the vertical."""
-    return roma.rotvec_to_rotmat(angles[..., None] * torch.tensor([0, 1, 0]))
-
-
-def heading_of(turns: Tensor) -> Tensor:
-    """How far the quaternions `turns` (..., 4) twist about the vertical, from -π to π."""
-    return (2 * torch.atan2(turns[..., 1], turns[..., 3]) + math.pi) % math.tau - math.pi
-
-
 def _foot(ball: Tensor, turns: Tensor) -> Tensor:
     """A foot's channels, from its ball's path (frames, 3) and its turn from the mean pose."""
-    heading = torch.from_numpy(
-        np.unwrap(heading_of(roma.rotmat_to_unitquat(turns)).numpy())
-    ).float()
+    heading = headings_of(turns)
     place = torch.stack([ball[:, 0], ball[:, 2], heading], 1)
     steps = torch.gradient(place, dim=0)[0]
-    steady = FPS * moving_mean(steps)
+    steady = FPS * moving_mean(steps, SMOOTHING)
     free = _ramp(steady[:, :2].norm(dim=1), *PLANTED_SPEEDS)
     pivots = free.maximum(_ramp(steady[:, 2].abs(), *PLANTED_TURNS))
     steps = moving_mean(steps * torch.stack([free, free, pivots], 1), SMOOTHING // 2)
     tilt = roma.rotmat_to_rotvec(about_up(-heading) @ turns)
-    return torch.cat([place, steps, tilt, ball[:, 1:2], moving_mean(free[:, None])], 1)
-
-
-def moving_mean(series: Tensor, frames: int = SMOOTHING) -> Tensor:
-    """The moving mean of `series` (frames, channels)."""
-    return avg_pool1d(pad(series.T, (frames // 2,) * 2, "replicate"), frames, 1).T
+    return torch.cat([place, steps, tilt, ball[:, 1:2], moving_mean(free[:, None], SMOOTHING)], 1)
 
 
 def _ramp(values: Tensor, low: float, high: float) -> Tensor:

@@ -12,6 +12,9 @@ from kinesica.gesture.model.phrases.library import Library
 SHORTEST_RUN = FPS  # frames that are played before another join is considered
 MARGIN = 6  # frames at the end of a stretch that are left for the interpolation
 SHORTEST_REST = 3 * FPS  # frames that the speaker must have stayed at ease, to be replayed
+# The frames over which a join fades: its gap in the arms, in the rest of the body, on the way to
+# the idle, and its difference in velocity.
+ARMS, BODY, SETTLING, MOMENTUM = 18, FPS, 3 * FPS // 2, 10
 
 
 class Index:

@@ -9,8 +9,8 @@ import math
 import numpy as np
 
 from kinesica.gesture.data.prosody import FPS
-from kinesica.gesture.model.phrases.fades import ARMS, fade
-from kinesica.gesture.model.phrases.index import Index
+from kinesica.gesture.model.easing import fade
+from kinesica.gesture.model.phrases.index import ARMS, Index
 
 REMEMBERED = 125 * FPS  # frames
 PASSAGE = 3 * FPS  # frames that are compared at once

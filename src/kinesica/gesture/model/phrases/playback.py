@@ -4,10 +4,10 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from kinesica.gesture.model.easing import coast, fade
 from kinesica.gesture.model.phrases.channels import PLACE, STEP, SWING, Channels
-from kinesica.gesture.model.phrases.fades import ARMS, BODY, MOMENTUM, SETTLING, coast, fade
 from kinesica.gesture.model.phrases.footing import Footing
-from kinesica.gesture.model.phrases.index import MARGIN, Index
+from kinesica.gesture.model.phrases.index import ARMS, BODY, MARGIN, MOMENTUM, SETTLING, Index
 from kinesica.gesture.model.phrases.search import Path
 
 

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from kinesica.gesture.data.prosody import FPS
-from kinesica.gesture.model.phrases.fades import fade
+from kinesica.gesture.model.easing import fade
 from kinesica.gesture.model.speaker.listening import NOTICE, Voice
 from kinesica.gesture.model.speaker.posture import ANGLES, ARM, posture
 from kinesica.gesture.model.speaker.repertoire import Repertoire

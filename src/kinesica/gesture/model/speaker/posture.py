@@ -17,7 +17,7 @@ from kinesica.gesture.data.motion import Motion
 from kinesica.gesture.data.prosody import FPS
 from kinesica.gesture.data.rotations import from_euler
 from kinesica.gesture.data.skeleton import Skeleton
-from kinesica.gesture.model.phrases.footing import LegSolver
+from kinesica.gesture.model.legs import LegSolver
 from kinesica.gesture.model.speaker.skeleton import FINGERS, SIDES
 
 # The upper arm forward, sideways and turning outward; the elbow; the palm turning up; the wrist

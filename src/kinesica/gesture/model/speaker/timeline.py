@@ -3,7 +3,7 @@
 import numpy as np
 
 from kinesica.gesture.data.prosody import FPS
-from kinesica.gesture.model.phrases.fades import fade
+from kinesica.gesture.model.easing import fade
 from kinesica.gesture.model.speaker.posture import ANGLES, SHAPING
 
 SPARE = 5 * FPS  # frames by which the plan grows at a time
