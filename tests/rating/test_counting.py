@@ -1,7 +1,7 @@
 import pytest
 
 from kinesica.rating.counting import left_out
-from kinesica.rating.store import Entry, Question
+from kinesica.rating.entries import Entry, Question
 
 
 def answers(rater, votes, passed=0, failed=0):

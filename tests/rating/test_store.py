@@ -10,7 +10,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from kinesica.base.errors import InputError
-from kinesica.rating.store import Question, VoteStore
+from kinesica.rating.entries import Question
+from kinesica.rating.store import VoteStore
 
 QUESTION = Question("vote", 3, [[0.5, -0.25], [0.0, 1.0]], swapped=True)
 

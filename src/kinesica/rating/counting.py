@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from kinesica.rating.store import Entry
+from kinesica.rating.entries import Entry
 
 LEAST_FAILURES = 2  # of attention checks: anyone may slip once
 TOLERATED_SHARE = 0.25  # of a long study's checks. Blind clicking fails half

@@ -5,21 +5,17 @@ import logging
 import random
 import threading
 import time
-import unicodedata
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
 import pandas as pd
-from torch.utils.tensorboard import SummaryWriter
 
-from kinesica.base.arguments import one_of, real_number, whole_number
-from kinesica.base.errors import ArgumentError, InputError
-from kinesica.base.files import PathLike, checksum, csv_text
-from kinesica.base.outputs import manifest_entries, record_output, require_own, write_output
+from kinesica.base.arguments import one_of, whole_number
+from kinesica.base.errors import InputError
+from kinesica.base.files import PathLike, checksum
 from kinesica.gesture.data.audio import Audio
 from kinesica.gesture.data.body import Body
 from kinesica.gesture.data.motion import Motion
@@ -27,22 +23,17 @@ from kinesica.gesture.model.generator import Generator
 from kinesica.gesture.tuning.rollouts import ClipRollouts
 from kinesica.preference.duel import ANSWERS, SCORES, Answer
 from kinesica.rating.counting import exclusions, left_out
+from kinesica.rating.entries import Entry, Kind, Question, checked_marks
+from kinesica.rating.folder import VOTES_FILE, StudyFolder
 from kinesica.rating.speech import Sources, SpeechClips
 from kinesica.rating.statistics import Rater, describe_raters
-from kinesica.rating.store import SIDES, Entry, Kind, Mark, Question, VoteStore, stored_settings
+from kinesica.rating.store import VoteStore, stored_settings
 from kinesica.rating.table import VoteTable
-from kinesica.runs.result import CHECKPOINT_FILE, MODEL_FILE, STUDY_FILE, Result
 
-VOTES_FILE = "votes.csv"
 DEFAULT_RATER = "you"
-LONGEST_NAME = 60
 SHARED_EVERY = 5  # one duel in so many is one that another rater has answered, to measure agreement
 
 log = logging.getLogger(__name__)
-
-
-class NameTakenError(InputError):
-    """Another rater has that name."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,8 +78,9 @@ class PairwiseStudy(ABC):
     ) -> None:
         require_generators(generators)
         self.seed = whole_number(seed, "seed", least=0)
-        self.folder = _study_folder(folder, self.OUTPUT)
-        began_with = stored_settings(self.folder / STUDY_FILE).get("speech", {}).get("files", ())
+        self._files = StudyFolder(folder, self.OUTPUT)
+        self.folder = self._files.path
+        began_with = stored_settings(self._files.database).get("speech", {}).get("files", ())
         self.speech = SpeechClips(speech, seconds, began_with)
         own = [copy.deepcopy(generator).cpu() for generator in generators]
         self.rollouts = [ClipRollouts(generator, self.speech.clips, self.seed) for generator in own]
@@ -99,12 +91,12 @@ class PairwiseStudy(ABC):
             "seed": self.seed,
             "seconds": seconds,
         }
-        self.store = VoteStore(self.folder / STUDY_FILE, identity | settings)
+        self.store = VoteStore(self._files.database, identity | settings)
         self.lock = threading.Lock()
         self._table = VoteTable(self.store, self.speech, self._label)
         self._trouble = ""
         try:
-            self._claim_outputs()
+            self._files.claim({self.OUTPUT: self._recognises, VOTES_FILE: self._table.is_in})
         except InputError:
             self.close()
             raise
@@ -137,9 +129,10 @@ class PairwiseStudy(ABC):
         entry = self.find(duel)
         if entry is None or entry.withdrawn:
             raise InputError("That duel was undone, or is another study's: ask again.")
-        excluded, moments = left_out(self.store.answers()), _marks(marks, self.speech.seconds)
+        excluded = left_out(self.store.answers())
+        moments = checked_marks(marks, self.speech.seconds)
         # A blind duel that was asked before this vote shows a model that is now out of date.
-        # It goes first, so that no kill leaves it standing.
+        # It is retracted before the vote is stored, so that a kill in between cannot leave it open.
         stale = self._open_entry(entry.rater, "blind")
         if stale and entry.is_open and entry.question.kind == "vote":
             self.store.retract(stale)
@@ -167,20 +160,8 @@ class PairwiseStudy(ABC):
 
     def rename(self, rater: str, name: str) -> None:
         """Call a rater `name` from now on. Their answers and their open duel stay theirs."""
-        rater, holder = self.identify(rater), self.identify(name)
-        ids = {entry.rater for entry in self.store.entries()}
-        taken = holder != name or name in ids or self.store.name(name) != name
-        if taken and holder != rater:
-            raise NameTakenError(f"Another rater is called {name}: choose another name.")
-        self.store.rename(rater, name)
+        self.store.rename(self.store.identify(rater), name)
         self.refresh()
-
-    def identify(self, rater: str) -> str:
-        """The id under which a rater's answers are kept, whatever they are called by now."""
-        fits = isinstance(rater, str) and rater.strip() and len(rater) <= LONGEST_NAME
-        if not fits or {*map(unicodedata.category, rater)} & {"Cc", "Cs", "Zl", "Zp"}:
-            raise InputError(f"A rater's name is one line of 1 to {LONGEST_NAME} characters.")
-        return self.store.identify(rater)
 
     def find(self, duel: MotionPair | str) -> Entry | None:
         """The record of a duel, if this study has asked it."""
@@ -189,7 +170,7 @@ class PairwiseStudy(ABC):
 
     def answers(self, rater: str, kind: Kind | None = None) -> list[Entry]:
         """The rater's answers that stand, of one `kind` or of all."""
-        rater, given = self.identify(rater), self.store.answers()
+        rater, given = self.store.identify(rater), self.store.answers()
         return [e for e in given if e.rater == rater and kind in (None, e.question.kind)]
 
     def counted(self, kind: Kind = "vote") -> list[Entry]:
@@ -208,7 +189,7 @@ class PairwiseStudy(ABC):
 
     def save(self) -> Path:
         """Write `OUTPUT` and the table of votes into the folder, and return the former's path."""
-        _refuse_run(self.folder)
+        self._files.refuse_run()
         self._write_tables()
         self._write_output()
         return self.folder / self.OUTPUT
@@ -227,8 +208,7 @@ class PairwiseStudy(ABC):
     def close(self) -> None:
         """Close the folder's files. Every vote is safe even if this is never called."""
         self.store.close()
-        if board := self.__dict__.pop("_board", None):
-            board.close()
+        self._files.close()
 
     def __enter__(self) -> Self:
         return self
@@ -260,26 +240,7 @@ class PairwiseStudy(ABC):
         """Whether the contents of an `OUTPUT` file show that this study wrote it."""
 
     def _write_tables(self) -> None:
-        self._write_table(VOTES_FILE, self.votes())
-
-    def _write_table(self, name: str, table: pd.DataFrame) -> None:
-        file, content = self.folder / name, csv_text(table).encode()
-        if not (file.is_file() and file.read_bytes() == content):
-            with write_output(file) as temporary:
-                temporary.write_bytes(content)
-
-    def _claim_outputs(self) -> None:
-        """Refuse files that `save` could not replace, before anybody votes.
-
-        Studies of 0.1.0 kept no list of their outputs, so those are known by their contents.
-        """
-        output, votes = self.folder / self.OUTPUT, self.folder / VOTES_FILE
-        unlisted = [f for f in (output, votes) if f.is_file() and not manifest_entries(f)]
-        if output in unlisted and self._recognises(output):
-            record_output(output)
-        if votes in unlisted and self._table.is_in(votes):
-            record_output(votes)
-        require_own(output, votes)
+        self._files.write_table(VOTES_FILE, self.votes())
 
     def _next_question(self, rater: str) -> Question:
         own = self.answers(rater, "vote")
@@ -300,14 +261,14 @@ class PairwiseStudy(ABC):
 
     def _add_question(self, rater: str, question: Question) -> MotionPair:
         question = replace(question, swapped=self._rng("sides").random() < 0.5)
-        return self._show(self.store.add(self.identify(rater), question), question)
+        return self._show(self.store.add(self.store.identify(rater), question), question)
 
     def _pending(self, rater: str, kind: Kind) -> MotionPair | None:
         entry = self._open_entry(rater, kind)
         return self._show(entry.id, entry.question) if entry else None
 
     def _open_entry(self, rater: str, kind: Kind) -> Entry | None:
-        rater, waiting = self.identify(rater), (e for e in self.store.entries() if e.is_open)
+        rater, waiting = self.store.identify(rater), (e for e in self.store.entries() if e.is_open)
         return next((e for e in waiting if (e.rater, e.question.kind) == (rater, kind)), None)
 
     def _show(self, key: str, question: Question) -> MotionPair:
@@ -318,20 +279,13 @@ class PairwiseStudy(ABC):
             key, first, second, question.clip, question.kind, question.expected, bodies, self.speech
         )
 
-    @cached_property
-    def _board(self) -> SummaryWriter:
-        return SummaryWriter(self.folder / "tensorboard")
-
     def _log(self, answer: Answer, seconds: float) -> None:
-        step = self.store.answers()[-1].sequence
         curves = {
             "votes/count": len(self.counted()),
             "votes/left_won": SCORES[answer],
             "votes/seconds": seconds,
         }
-        for tag, value in (curves | self._curves()).items():
-            self._board.add_scalar(tag, value, step)
-        self._board.flush()
+        self._files.log(curves | self._curves(), step=self.store.answers()[-1].sequence)
 
 
 def require_generators(generators: Iterable[object]) -> None:
@@ -340,38 +294,5 @@ def require_generators(generators: Iterable[object]) -> None:
 
 
 def fingerprint(generator: Generator) -> str:
-    """What a study knows a model's weights by."""
+    """A checksum of the model's weights, by which a resumed study recognises it."""
     return checksum(*(tensor.cpu().numpy() for tensor in generator.state_dict().values()))
-
-
-def _marks(marks: Any, duration: float) -> list[Mark]:
-    """`marks`, checked, each once and in order."""
-    try:
-        pairs = [(side, seconds) for side, seconds in marks]
-    except (TypeError, ValueError):
-        raise ArgumentError("marks", 'must be a list of pairs, such as ("first", 2.4).') from None
-    checked = {
-        Mark(
-            one_of(side, "A mark's side", SIDES),
-            real_number(seconds, "A mark's time", least=0, most=duration),
-        )
-        for side, seconds in pairs
-    }
-    return sorted(checked)
-
-
-def _study_folder(folder: PathLike, output: str) -> Path:
-    path = Path(folder).expanduser().absolute()
-    if path.is_file():
-        raise InputError(f"{path} is a file: a study needs a folder.")
-    for file in (path / name for name in (MODEL_FILE, VOTES_FILE, output)):
-        if file.exists() and not (path / STUDY_FILE).exists():
-            raise InputError(f"A new study would overwrite {file}: name a new folder.")
-    _refuse_run(path)
-    return path
-
-
-def _refuse_run(folder: Path) -> None:
-    """A run's model is an output of kinesica's too, and is not for a study to replace."""
-    if Result.read(folder).finished or (folder / CHECKPOINT_FILE).exists():
-        raise InputError(f"{folder} is a run's folder: a study needs one of its own.")

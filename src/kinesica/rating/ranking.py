@@ -72,7 +72,7 @@ class Ranking(PairwiseStudy):
 
     def _write_output(self) -> None:
         rows = [(name, *astuple(score)) for name, score in self.scores().items()]
-        self._write_table(self.OUTPUT, pd.DataFrame(rows, columns=COLUMNS).round(1))
+        self._files.write_table(self.OUTPUT, pd.DataFrame(rows, columns=COLUMNS).round(1))
 
     def _recognises(self, output: Path) -> bool:
         header, *rows = output.read_bytes().splitlines() or [b""]

@@ -4,17 +4,19 @@ import json
 import secrets
 import sqlite3
 import time
+import unicodedata
 import zlib
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
-from dataclasses import asdict, dataclass, replace
-from functools import cached_property, lru_cache
+from dataclasses import asdict, replace
+from functools import lru_cache
 from pathlib import Path
-from typing import Any, Literal, NamedTuple
+from typing import Any
 
 from kinesica.base.errors import InputError
 from kinesica.base.files import atomic_write, require_file
-from kinesica.preference.duel import SCORES, Answer, opposite
+from kinesica.preference.duel import Answer
+from kinesica.rating.entries import Entry, Mark, Question
 
 FORMAT_VERSION = 2
 APPLICATION_ID = int.from_bytes(b"kine")
@@ -45,81 +47,11 @@ MIGRATIONS = {
     ]
 }
 
-Kind = Literal["vote", "check", "blind"]
-Side = Literal["first", "second"]
-SIDES: tuple[Side, Side] = ("first", "second")
+LONGEST_NAME = 60
 
 
-class Mark(NamedTuple):
-    """A moment that a rater disliked: the side as shown, and the seconds into the clip."""
-
-    side: Side
-    seconds: float
-
-
-@dataclass(frozen=True)
-class Question:
-    """A duel on a clip. The `contenders` are its two candidates, in the order proposed."""
-
-    kind: Kind
-    clip: int
-    contenders: list[Any]  # in JSON's types
-    swapped: bool = False  # whether they are shown the other way round
-    expected: Answer | None = None  # what an attention check asks for
-
-    @property
-    def shown(self) -> list[Any]:
-        """The contenders from left to right."""
-        return self.contenders[::-1] if self.swapped else self.contenders
-
-    @cached_property
-    def duel_key(self) -> str:
-        """The same for two questions that differ only in their sides."""
-        return repr((self.kind, self.clip, self.contenders))
-
-
-@dataclass(frozen=True)
-class Entry:
-    """A question put to a rater, who goes by an id that no change of name alters.
-
-    `sequence` numbers the answers of all raters in order. A `sealed` answer cannot be undone.
-    """
-
-    id: str
-    rater: str
-    question: Question
-    asked: float
-    answer: Answer | None
-    answered: float | None
-    sequence: int | None
-    withdrawn: bool
-    sealed: bool = False
-    marks: tuple[Mark, ...] = ()
-
-    @property
-    def is_open(self) -> bool:
-        """Whether it still waits for an answer."""
-        return self.answer is None and not self.withdrawn
-
-    @property
-    def is_failed_check(self) -> bool:
-        return self.answer is not None and self.question.expected not in (None, self.answer)
-
-    @property
-    def verdict(self) -> Answer:
-        """The answer about the contenders as proposed, whichever way they were shown."""
-        assert self.answer is not None
-        return opposite(self.answer) if self.question.swapped else self.answer
-
-    @property
-    def score(self) -> float:
-        """What the candidate that was proposed first earned."""
-        return SCORES[self.verdict]
-
-    @property
-    def disliked(self) -> list[tuple[int, float]]:
-        """Each mark's contender, 0 or 1 in the order proposed, and its seconds into the clip."""
-        return [(SIDES.index(side) ^ self.question.swapped, at) for side, at in self.marks]
+class NameTakenError(InputError):
+    """Another rater has that name."""
 
 
 class VoteStore:
@@ -211,10 +143,18 @@ class VoteStore:
         return self._value("SELECT name FROM names WHERE rater = ?", rater) or rater
 
     def identify(self, name: str) -> str:
-        """The id of the rater with this name or id."""
+        """The id under which a rater's answers are kept, given that id or their present name."""
+        fits = isinstance(name, str) and name.strip() and len(name) <= LONGEST_NAME
+        if not fits or {*map(unicodedata.category, name)} & {"Cc", "Cs", "Zl", "Zp"}:
+            raise InputError(f"A rater's name is one line of 1 to {LONGEST_NAME} characters.")
         return self._value("SELECT rater FROM names WHERE name = ?", name) or name
 
     def rename(self, rater: str, name: str) -> None:
+        """Give the rater with this id a name, unless it is another rater's name or id."""
+        holder, ids = self.identify(name), {entry.rater for entry in self.entries()}
+        taken = holder != name or name in ids or self.name(name) != name
+        if taken and holder != rater:
+            raise NameTakenError(f"Another rater is called {name}: choose another name.")
         self._database.execute("REPLACE INTO names VALUES (?, ?)", (rater, name))
 
     def note(self, subject: str, value: Any) -> None:

@@ -27,10 +27,11 @@ from kinesica.preference.dbgd import DBGD
 from kinesica.preference.duel import Duel, Tuner, adopt, candidate_of
 from kinesica.preference.reward import RewardTuner
 from kinesica.rating.counting import left_out, superseded
-from kinesica.rating.pairwise import DEFAULT_RATER, VOTES_FILE, MotionPair, PairwiseStudy
+from kinesica.rating.entries import Entry, Question
+from kinesica.rating.folder import VOTES_FILE
+from kinesica.rating.pairwise import DEFAULT_RATER, MotionPair, PairwiseStudy
 from kinesica.rating.speech import USUAL_SECONDS, Sources
 from kinesica.rating.statistics import VoteEstimate, win_rate
-from kinesica.rating.store import Entry, Question
 from kinesica.rating.table import counted_rows
 from kinesica.runs.result import MODEL_FILE
 

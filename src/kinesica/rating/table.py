@@ -9,8 +9,9 @@ from typing import Any
 import pandas as pd
 
 from kinesica.rating.counting import exclusions
+from kinesica.rating.entries import SIDES, Entry
 from kinesica.rating.speech import SpeechClips
-from kinesica.rating.store import SIDES, Entry, VoteStore
+from kinesica.rating.store import VoteStore
 
 _EARLIER_COLUMNS = "rater,kind,answer,expected,counted,time,seconds,speech,start,end,first,second"
 COLUMNS = f"{_EARLIER_COLUMNS},duel,score,reason,first_marks,second_marks"

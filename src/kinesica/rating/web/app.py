@@ -13,7 +13,8 @@ from flask import Blueprint, Flask, Response, abort, request, send_file
 
 from kinesica.base.errors import InputError
 from kinesica.base.progress import track
-from kinesica.rating.pairwise import NameTakenError, PairwiseStudy
+from kinesica.rating.pairwise import PairwiseStudy
+from kinesica.rating.store import NameTakenError
 from kinesica.rating.study import Study
 from kinesica.rating.web.access import HEADERS, Access
 from kinesica.rating.web.schedule import Schedule
@@ -79,7 +80,7 @@ def _files(study: PairwiseStudy, schedule: Schedule) -> Blueprint:
     def votes() -> Response:
         rater = request.args.get("rater") or unquote(request.cookies.get(RATER_COOKIE, ""))
         with study.lock:
-            table = rater and RaterView(study, schedule, study.identify(rater)).table()
+            table = rater and RaterView(study, schedule, study.store.identify(rater)).table()
         if not table:
             refusal = (
                 "The votes are shown to a rater who has finished. They are also in the folder."
@@ -98,7 +99,7 @@ def _api(study: PairwiseStudy, schedule: Schedule) -> Blueprint:
     def visit() -> Iterator[RaterView]:
         rater = _field("rater", str)
         with study.lock:
-            yield RaterView(study, schedule, study.identify(rater))
+            yield RaterView(study, schedule, study.store.identify(rater))
 
     @routes.post("/next")
     def next_duel() -> Json:

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 from kinesica.base.arguments import whole_number
 from kinesica.rating.counting import LEAST_FAILURES, superseded
+from kinesica.rating.entries import Entry, Kind
 from kinesica.rating.pairwise import MotionPair, PairwiseStudy
-from kinesica.rating.store import Entry, Kind
 from kinesica.rating.study import Study
 
 CLOSEST_CHECKS, FURTHEST_CHECKS = 3, 15  # votes apart, unless `check_every` says otherwise

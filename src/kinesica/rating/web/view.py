@@ -12,9 +12,9 @@ from typing import Any
 from kinesica.base.files import csv_text
 from kinesica.gesture.render.figure import figure_json
 from kinesica.rating.counting import inattentive
+from kinesica.rating.entries import Entry
 from kinesica.rating.pairwise import MotionPair, PairwiseStudy
 from kinesica.rating.ranking import Ranking
-from kinesica.rating.store import Entry
 from kinesica.rating.study import Study
 from kinesica.rating.table import counted_rows
 from kinesica.rating.web.schedule import Position, Schedule
