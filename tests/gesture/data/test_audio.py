@@ -10,7 +10,7 @@ import soundfile
 from scipy.signal import chirp, correlate, resample_poly
 
 from kinesica.base.errors import InputError
-from kinesica.gesture.data.audio import Audio, read_audio
+from kinesica.gesture.data.audio import Audio, add_track, read_audio
 from kinesica.gesture.data.prosody import read_prosody
 
 RATE = 16_000
@@ -38,7 +38,7 @@ def film(delay=None):
     file = io.BytesIO()
     with av.open(file, "w", "mp4") as container:
         video = container.add_stream("mpeg4", 1, width=16, height=16)
-        sound = [] if delay is None else SWEEP.add_track(container, "aac")
+        sound = [] if delay is None else add_track(container, SWEEP.rate, [SWEEP.samples], "aac")
         for picture in [*(av.VideoFrame(16, 16) for _ in range(4)), None]:
             container.mux(video.encode(picture))
         for packet in sound:
@@ -100,7 +100,7 @@ def test_saved_sound_is_exact_for_another_reader(tmp_path):
 def test_raw_aac_loses_its_priming_and_says_if_it_breaks_off(read, caplog):
     file = io.BytesIO()
     with av.open(file, "w", "adts") as container:
-        container.mux(list(SWEEP.add_track(container, "aac")))
+        container.mux(list(add_track(container, SWEEP.rate, [SWEEP.samples], "aac")))
     assert lag(read(file.getvalue())) == 0
     assert not caplog.text
     read(file.getvalue()[:-3000])

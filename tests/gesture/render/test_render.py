@@ -15,7 +15,7 @@ from kinesica.gesture.render.figure import BACKGROUND, Figure
 from kinesica.gesture.render.frames import contact_sheet, draw_frames
 from kinesica.gesture.render.mannequin import LEFT, UP, Mannequin
 from kinesica.gesture.render.mesh import Shape, tube
-from kinesica.gesture.render.painter import _fill
+from kinesica.gesture.render.raster import cover, fill
 
 MOTION = synthetic_take(3, seed=0)[1]
 BODY = find_body([MOTION])
@@ -47,7 +47,9 @@ def test_the_nearest_triangle_wins_each_pixel():
     nearness, colours = rng.uniform(1e3, 1e6, (30, 3)), np.arange(1, 31)
     pixels = np.zeros((40, 40), np.int32)
     vertices = (*corners.reshape(-1, 2).T, nearness.ravel(), colours.repeat(3))
-    _fill(pixels, np.arange(90).reshape(-1, 3), *vertices)
+    triangles, covered = np.arange(90).reshape(-1, 3).T, np.zeros((40, 40), np.uint8)
+    fill(pixels, triangles, *vertices)
+    cover(covered, triangles, *vertices[:2], 1)
 
     rows, columns = np.mgrid[:40, :40].reshape(2, -1)
     matrices = np.concatenate([corners.mT, np.ones((30, 1, 3))], axis=1)
@@ -57,6 +59,7 @@ def test_the_nearest_triangle_wins_each_pixel():
     expected = np.where(seen.any(axis=0), colours[depths.argmax(axis=0)], 0)
     assert len(set(expected)) > 8
     assert np.array_equal(pixels.ravel() & 255, expected)
+    assert np.array_equal(covered.ravel(), expected > 0)
 
 
 def test_a_hand_inside_the_trunk_is_hidden():

@@ -12,7 +12,7 @@ from kinesica.base.arguments import one_of
 from kinesica.base.errors import InputError
 from kinesica.base.files import PathLike
 from kinesica.base.outputs import is_output, write_output
-from kinesica.gesture.data.audio import Audio, read_audio
+from kinesica.gesture.data.audio import Audio
 from kinesica.gesture.data.body import Body
 from kinesica.gesture.data.motion import Motion
 
@@ -50,6 +50,8 @@ class Export:
         self.format = (format or ("glb" if character else "bvh")) if self.is_folder else named
         self._check(several, format, character, bones)
         self.character = self._character(character, bones)
+        if self.character:
+            self.character.check_path(self.path("*"))
         self._on_mannequin = bool(self.character) and not character
         self._collected: dict[str, Motion] = {}
         self._speech: Path | None = None
@@ -119,6 +121,10 @@ class Export:
             )
         if self.size is not None and self.format != "mp4":
             raise InputError("size= is for a video. For larger gestures, write controls.size=.")
+        if self.size is not None:
+            from kinesica.gesture.render.video import check_video_size
+
+            check_video_size(self.size)
         if character and self.format in PREVIEWS:
             raise InputError(f"A .{self.format} shows the mannequin: write a .glb for character=.")
         if not character and (bones or self.format == "vrm"):
@@ -161,8 +167,7 @@ class Export:
             from kinesica.gesture.render.video import write_video
 
             size = {} if self.size is None else {"size": self.size}
-            sound = read_audio(speech) if speech else _silence(motion)
-            write_video(motion, sound, path, self.body, **size)
+            write_video(motion, speech or _silence(motion), path, self.body, **size)
         else:
             motion.save(path)
 

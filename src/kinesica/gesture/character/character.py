@@ -101,11 +101,7 @@ class Character:
                 the animations alone, or a .bvh or .npz for one of them on the character's skeleton.
             motions: By name. A single one is named after the file.
         """
-        suffix = Path(path).suffix.lower()
-        if suffix not in SUFFIXES:
-            raise InputError(f"{path}: the name must end in one of {', '.join(SUFFIXES)}.")
-        if suffix == ".vrm" and not self._is_vrm:
-            raise InputError(f"{path}: the character is no VRM, so write a .glb or a .vrma.")
+        suffix = self.check_path(path)
         named = {Path(path).stem: motions} if isinstance(motions, Motion) else motions
         named = {str(name): self._own(motion).writable(path) for name, motion in named.items()}
         if suffix in _ONE_MOTION:
@@ -132,6 +128,15 @@ class Character:
                     "%s already has an animation %r: the new one is %r.", path, wanted, name
                 )
         return names
+
+    def check_path(self, path: PathLike) -> str:
+        """The suffix of `path`, if `save` can write this character to such a file."""
+        suffix = Path(path).suffix.lower()
+        if suffix not in SUFFIXES:
+            raise InputError(f"{path}: the name must end in one of {', '.join(SUFFIXES)}.")
+        if suffix == ".vrm" and not self._is_vrm:
+            raise InputError(f"{path}: the character is no VRM, so write a .glb or a .vrma.")
+        return suffix
 
     @cached_property
     def _normalizer(self) -> Normalizer:

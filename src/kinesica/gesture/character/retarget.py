@@ -21,12 +21,12 @@ from kinesica.gesture.character.rig import Rig, X, Z
 from kinesica.gesture.character.source import Source, zero_pose
 from kinesica.gesture.data.body import Body
 from kinesica.gesture.data.motion import Motion
+from kinesica.gesture.data.motion_data import check_size
 from kinesica.gesture.data.rotations import swing
 from kinesica.gesture.data.skeleton import Skeleton
 
 RELAXED = (15, 22, 12)  # degrees by which the joints of a finger curl, if the source has none
 FOREARM_TWIST = 0.5  # the share of the hand's twist that a forearm without twist bones takes
-_BLOCK = 2048  # frames at a time
 
 
 class Retargeter:
@@ -51,14 +51,13 @@ class Retargeter:
         poses = (values.detach().cpu() for values in (motion.rotations, motion.translations))
         rotations, translations = (values.float() for values in poses)
         motion = Motion(motion.skeleton, rotations, translations, motion.fps)
+        if not motion.is_finite:
+            raise InputError("The motion is not finite, so it cannot be retargeted.")
         if not len(motion):
             return replace(zero_pose(self.joints.skeleton)[:0], fps=motion.fps)
-        if not (motion.rotations.sum() + motion.translations.sum()).isfinite():
-            raise InputError("The motion is not finite, so it cannot be retargeted.")
+        check_size(len(motion), len(self.joints.skeleton), motion.fps)
         self._transfer = self._transfer or _Transfer(Source(motion), self.joints, self.hands)
-        blocks = (self._transfer(motion[at : at + _BLOCK]) for at in range(0, len(motion), _BLOCK))
-        rotations, translations = map(torch.cat, zip(*blocks, strict=True))
-        return Motion(self.joints.skeleton, rotations, translations, motion.fps)
+        return motion.converted(self.joints.skeleton, self._transfer)
 
 
 def retarget(motion: Motion, onto: Body, body: Body | None = None) -> Motion:

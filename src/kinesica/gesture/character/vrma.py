@@ -4,6 +4,7 @@ from collections.abc import Mapping
 
 import roma
 import torch
+from torch import Tensor
 
 from kinesica.gesture.character.bones import ARM, LEG, PARENTS, SIDES, parent_among
 from kinesica.gesture.character.rig import Rig
@@ -65,13 +66,16 @@ class Normalizer:
         self.skeleton = Skeleton(tuple(joints))
 
     def __call__(self, motion: Motion) -> Motion:
+        return motion.converted(self.skeleton, self._poses)
+
+    def _poses(self, motion: Motion) -> tuple[Tensor, Tensor]:
         places, turns = self.rig.read(motion, self.rig.axes)
         turns = turns[:, self.followed] @ self.rests.mT
         local = turns[:, self.parents].mT @ turns
         local[:, 0] = turns[:, 0]
         translations = self.skeleton.offsets.repeat(len(motion), 1, 1)
         translations[:, 0] = self.scale * places[:, 0] - self.floor
-        return Motion(self.skeleton, roma.rotmat_to_unitquat(local), translations, motion.fps)
+        return roma.rotmat_to_unitquat(local), translations
 
 
 def vrma_gltf(skeleton: Skeleton, motions: Mapping[str, Motion]) -> Gltf:

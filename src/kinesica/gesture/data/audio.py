@@ -2,6 +2,7 @@
 
 import io
 from collections.abc import Iterable, Iterator
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from itertools import chain
@@ -14,7 +15,7 @@ from av.container import OutputContainer
 from kinesica.base.arguments import real_number
 from kinesica.base.errors import unknown
 from kinesica.base.files import PathLike, atomic_write
-from kinesica.gesture.data.decoding import open_audio
+from kinesica.gesture.data.decoding import SoundStream, open_audio
 
 EDITOR_SUFFIXES = (".wav", ".flac", ".ogg", ".opus", ".mp3", ".aif", ".aiff")
 RECORDER_SUFFIXES = (".m4a", ".aac", ".webm", ".weba", ".oga", ".mka", ".caf", ".amr", ".wma")
@@ -22,6 +23,7 @@ AUDIO_SUFFIXES = (*EDITOR_SUFFIXES, *RECORDER_SUFFIXES)
 VIDEO_SUFFIXES = (".mp4", ".mov", ".m4v", ".mkv", ".avi", ".3gp")
 
 _LEAST_MP3_RATE = 32_000  # below it, FFmpeg states too little of its encoder's delay
+_MP3_OPTIONS = {"compression_level": "7"}  # LAME's quick setting, at a third of the time
 _BLOCK = 1 << 16  # samples encoded at a time
 
 
@@ -73,12 +75,6 @@ class Audio:
         with atomic_write(path) as temporary:
             temporary.write_bytes(self.encode(temporary.suffix[1:]))
 
-    def add_track(
-        self, container: OutputContainer, codec: str, bit_rate: int = 0
-    ) -> Iterator[av.Packet]:
-        """Add a track for this sound to `container`, and return the packets to mux into it."""
-        return _add_track(container, self.rate, [self.samples], codec, bit_rate)
-
 
 def read_audio(path: PathLike, start: float = 0, stop: float | None = None) -> Audio:
     """The sound in a file, with its channels averaged.
@@ -101,6 +97,13 @@ def read_audio(path: PathLike, start: float = 0, stop: float | None = None) -> A
         return Audio(np.frombuffer(samples, np.float32)[:count], rate)
 
 
+def open_sound(sound: Audio | PathLike) -> AbstractContextManager[SoundStream]:
+    """`open_audio`, for a file or for sound that is in memory already."""
+    if isinstance(sound, Audio):
+        return nullcontext(SoundStream(sound.rate, iter([sound.samples])))
+    return open_audio(sound)
+
+
 def encode_blocks(rate: int, blocks: Iterable[np.ndarray], format: str = "WAV") -> bytes:
     """`Audio.encode` for sound that comes a block at a time, as from `open_audio`."""
     if format.upper() not in _ENCODINGS:
@@ -109,20 +112,26 @@ def encode_blocks(rate: int, blocks: Iterable[np.ndarray], format: str = "WAV") 
     file = io.BytesIO()
     # The same sound is to give the same bytes, without a version or a random serial number.
     with av.open(file, "w", kind, container_options={"fflags": "+bitexact"}) as container:
-        packets = _add_track(container, rate, blocks, codec, bit_rate)
+        packets = add_track(container, rate, blocks, codec, bit_rate)
         container.start_encoding()
         for packet in packets:
             container.mux(packet)
     return file.getvalue()
 
 
-def _add_track(
-    container: OutputContainer, rate: int, blocks: Iterable[np.ndarray], codec: str, bit_rate: int
+def add_track(
+    container: OutputContainer,
+    rate: int,
+    blocks: Iterable[np.ndarray],
+    codec: str,
+    bit_rate: int = 0,
 ) -> Iterator[av.Packet]:
+    """Add a sound track to `container`, and return the packets of `blocks` to mux into it."""
     rates = sorted(av.Codec(codec, "w").audio_rates or [rate])
     least = max(rate, _LEAST_MP3_RATE if codec == "libmp3lame" else 0)
     nearest = next((each for each in rates if each >= least), rates[-1])
-    track = container.add_stream(codec, nearest, layout="mono", bit_rate=bit_rate)
+    options = _MP3_OPTIONS if codec == "libmp3lame" else {}
+    track = container.add_stream(codec, nearest, options, layout="mono", bit_rate=bit_rate)
     assert isinstance(track, av.AudioStream)
     return chain.from_iterable(map(track.encode, chain(_frames(rate, blocks), [None])))
 

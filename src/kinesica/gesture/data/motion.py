@@ -1,5 +1,6 @@
 """The record that every motion file becomes, and that every generator returns."""
 
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from pathlib import Path
 from typing import Self
@@ -15,9 +16,9 @@ from kinesica.base.files import PathLike, atomic_write, require_file
 from kinesica.gesture.data.formats import FORMATS, motion_format
 from kinesica.gesture.data.motion_data import MotionData, check_size
 from kinesica.gesture.data.rotations import slerp
-from kinesica.gesture.data.skeleton import forward_kinematics
+from kinesica.gesture.data.skeleton import Skeleton, forward_kinematics
 
-_BLOCK = 2048  # frames resampled at a time
+_BLOCK = 2048  # frames at a time, where the work on each needs much memory
 
 
 class Motion(MotionData):
@@ -45,6 +46,24 @@ class Motion(MotionData):
     def duration(self) -> float:
         """In seconds."""
         return len(self) / self.fps
+
+    @property
+    def is_finite(self) -> bool:
+        return bool((self.rotations.sum() + self.translations.sum()).isfinite())
+
+    def blocks(self) -> Iterator[Self]:
+        """The motion in pieces that are small enough to pose at once."""
+        return (self[first : first + _BLOCK] for first in range(0, len(self), _BLOCK))
+
+    def converted(
+        self, skeleton: Skeleton, convert: Callable[[Self], tuple[Tensor, Tensor]]
+    ) -> "Motion":
+        """The motion on `skeleton` whose rotations and translations `convert` gives, by blocks."""
+        rotations, translations = (torch.empty(len(self), len(skeleton), n) for n in (4, 3))
+        for number, block in enumerate(self.blocks()):
+            frames = slice(number * _BLOCK, (number + 1) * _BLOCK)
+            rotations[frames], translations[frames] = convert(block)
+        return Motion(skeleton, rotations, translations, self.fps)
 
     def pose(self) -> tuple[Tensor, Tensor]:
         """World positions (frames, joints, 3) and orientations (frames, joints, 3, 3)."""
@@ -87,7 +106,7 @@ class Motion(MotionData):
     def writable(self, path: PathLike) -> Self:
         """This motion on the CPU, once it is known to be fit for the file `path`."""
         rotations, translations = self.rotations.detach().cpu(), self.translations.detach().cpu()
-        if not (len(self) and rotations.isfinite().all() and translations.isfinite().all()):
+        if not (len(self) and self.is_finite):
             raise InputError(f"{path}: not written, because the motion is empty or not finite.")
         return replace(self, rotations=rotations, translations=translations)
 

@@ -23,15 +23,14 @@ SCENE: dict[str, Any] = {
     "yaw": 15,  # by which the figure is turned from facing us
     "pitch": 9,  # at which we look down
     "distance": 4.5,
-    "light": (-0.45, 0.55, 0.7),  # toward it: right, up and to us
-    "shadow": (0.18, -0.25),  # where a point's falls, for each metre of its height
+    "light": (-0.45, 0.55, 0.7),  # the direction of the lamp: right, up and toward us
+    "shadow": (0.18, -0.25),  # how far a point's shadow falls, for each metre of its height
     "floor": 0.85,  # the radius at which it has faded out
     "outline": 0.0035,  # its width
     "ledge": 0.016,  # the step in depth that gets an outline
     "tones": TONES,
 }
 BLOCK = 300  # frames that a page unpacks at a time
-_POSED = 4096  # frames at a time, for the camera's path
 _TILE_WIDTH = 0.25
 _ROAMING = 0.3  # how far the pelvis may stray from the middle before the camera follows
 _FLOOR_FRAMES = 60  # the most that the floor's height is judged from
@@ -48,8 +47,8 @@ class Figure:
     """
 
     def __init__(self, motion: Motion, body: Body | None = None) -> None:
-        if not len(motion):
-            raise InputError("A motion without frames cannot be drawn.")
+        if not (len(motion) and motion.is_finite):
+            raise InputError("A motion that is empty or not finite cannot be drawn.")
         self.motion, self.mannequin = motion, _mannequin(body or find_body([motion]))
         stature = float(np.ptp(self.mannequin.mesh.places[:, 1]))
         self.views = {
@@ -71,8 +70,7 @@ class Figure:
     def _camera_path(self) -> np.ndarray:
         """The point (frames, 3) of the floor that the camera looks at. It moves only if it must."""
         mannequin, motion, body = self.mannequin, self.motion, self.mannequin.body
-        blocks = (motion[first : first + _POSED] for first in range(0, len(motion), _POSED))
-        places = torch.cat([block.positions()[:, [body.anatomy.pelvis]] for block in blocks])
+        places = torch.cat([b.positions()[:, [body.anatomy.pelvis]] for b in motion.blocks()])
         pelvis = (body.scale * places[:, 0].detach().cpu().float() @ body.axes.T).numpy()
         middle = np.median(pelvis, axis=0)
         strayed = pelvis - middle

@@ -45,7 +45,6 @@ def contact_sheet(
         body: The figure's build and mean pose. By default they are found in `motion`.
     """
     whole_number(count, "count")
-    whole_number(size, "size")
     figure = Figure(motion, body)
     painters = [_painter(figure, size, yaw) for yaw in (SCENE["yaw"], _SIDE_YAW)]
     sheet = Image.new("RGB", (count * size, 2 * size))
@@ -59,4 +58,5 @@ def contact_sheet(
 
 
 def _painter(figure: Figure, size: int, yaw: float) -> Painter:
+    whole_number(size, "size")
     return Painter(figure.mannequin.mesh, (size, size), figure.views["whole"], yaw)

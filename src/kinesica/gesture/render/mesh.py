@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -16,20 +17,32 @@ class Mesh:
     """Vertices that each ride on two joints. Seen from outside, triangles run anticlockwise."""
 
     places: np.ndarray  # (vertices, 3)
-    normals: np.ndarray  # (vertices, 3)
     joints: np.ndarray  # (vertices, 2)
     shares: np.ndarray  # (vertices,): the second joint's weight
     materials: np.ndarray  # (vertices,)
     triangles: np.ndarray  # (triangles, 3)
 
+    @cached_property
+    def normals(self) -> np.ndarray:
+        """At each vertex, the mean of its triangles' normals, weighted by their angles there."""
+        corners = self.places[self.triangles]
+        edges = unit(np.roll(corners, -1, axis=1) - corners)
+        angles = np.arccos(-np.vecdot(edges, np.roll(edges, 1, axis=1)).clip(-1, 1))
+        faces = unit(np.cross(edges[:, 0], edges[:, 1]))
+        sums = [np.bincount(self.triangles.ravel(), (angles * x[:, None]).ravel()) for x in faces.T]
+        return unit(np.stack(sums, axis=1))
+
     def skin(self, matrices: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The places and normals, once each joint has moved by its `matrices` (joints, 3, 4)."""
-        first, second = matrices[self.joints.T]
-        blend = first + self.shares[:, None, None] * (second - first)
-        places, normals = (
-            np.einsum("vij,vj->vi", blend[..., :3], each) for each in (self.places, self.normals)
-        )
-        return places + blend[..., 3], normals
+        first, second = (matrices.T.take(joints, axis=2) for joints in self.joints.T)
+        x, y, z, shift = first + self.shares.astype(matrices.dtype) * (second - first)
+        places, normals = (x * a + y * b + z * c for a, b, c in self._columns)
+        return (places + shift).T, normals.T
+
+    @cached_property
+    def _columns(self) -> np.ndarray:
+        """The places and normals (2, 3, vertices), laid out for quick arithmetic."""
+        return np.array([self.places.T, self.normals.T], np.float32, order="C")
 
 
 @dataclass(frozen=True)
@@ -63,13 +76,14 @@ def tube(
     (end - start). Between two `knots` it passes from the one's joint to the other's.
     """
     along = unit(end - start)
-    deep = unit(np.cross(across, along))
+    wide = unit(across - along * (across @ along))
+    deep = np.cross(wide, along)
     ways, widths, depths, offsets, bulges = _rings(shape).T
     angles = np.arange(shape.sides) * 2 * np.pi / shape.sides
     outline = np.c_[np.cos(angles), np.sin(angles)]
     outline /= np.linalg.norm(outline, ord=shape.squareness, axis=1, keepdims=True)
     centres = start + np.c_[ways, offsets, bulges] @ [end - start, deep, along]
-    spokes = (np.c_[widths, depths][:, None] * outline) @ [np.cross(along, deep), deep]
+    spokes = (np.c_[widths, depths][:, None] * outline) @ [wide, deep]
 
     # The first and the last ring are each a single vertex.
     grid = np.arange(len(ways) * shape.sides).reshape(len(ways), -1)
@@ -84,8 +98,7 @@ def tube(
     stops, joints = map(np.array, zip(*knots, strict=True))
     knot = np.interp(ways.repeat(shape.sides)[kept], stops, range(len(knots)))
     pairs = joints[np.c_[np.floor(knot), np.ceil(knot)].astype(int)]
-    materials = np.full(len(places), shape.material)
-    return Mesh(places, _normals(places, triangles), pairs, knot % 1, materials, triangles)
+    return Mesh(places, pairs, knot % 1, np.full(len(places), shape.material), triangles)
 
 
 def join(meshes: Sequence[Mesh]) -> Mesh:
@@ -108,13 +121,3 @@ def _rings(shape: Shape) -> np.ndarray:
 
     first, last = cap(shape.sections[0], -shape.caps[0]), cap(shape.sections[-1], shape.caps[1])
     return np.array([*first[::-1], *((*section, 0) for section in shape.sections), *last])
-
-
-def _normals(places: np.ndarray, triangles: np.ndarray) -> np.ndarray:
-    """At each vertex, the mean of its triangles' normals, weighted by their angles there."""
-    corners = places[triangles]
-    onward, back = (unit(np.roll(corners, step, axis=1) - corners) for step in (-1, 1))
-    angles = np.arccos((onward * back).sum(-1, keepdims=True).clip(-1, 1))
-    normals = np.zeros_like(places)
-    np.add.at(normals, triangles, angles * unit(np.cross(onward, back)))
-    return unit(normals)

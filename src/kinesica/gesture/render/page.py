@@ -8,12 +8,12 @@ import jinja2
 import numpy as np
 
 from kinesica.base.files import PathLike, atomic_write
-from kinesica.gesture.data.audio import Audio, encode_blocks
+from kinesica.gesture.data.audio import Audio, encode_blocks, open_sound
 from kinesica.gesture.data.body import Body
-from kinesica.gesture.data.decoding import open_audio
 from kinesica.gesture.data.motion import Motion
 from kinesica.gesture.render.figure import BACKGROUND, Figure, blocks_json, scene_json
 
+_TEMPLATES = jinja2.Environment(loader=jinja2.PackageLoader(__package__, ""), autoescape=True)
 _PIECE = 3 << 18  # bytes of sound written at a time: a multiple of three, as base64 needs
 
 
@@ -35,8 +35,7 @@ def write_page(
     """
     figure, sound = Figure(motion, body), _sound(audio, motion.duration)
     pieces = (sound[first : first + _PIECE] for first in range(0, len(sound), _PIECE))
-    templates = jinja2.Environment(loader=jinja2.PackageLoader(__package__, ""), autoescape=True)
-    page = templates.get_template("player.html").stream(
+    page = _TEMPLATES.get_template("player.html").stream(
         title=title,
         background=BACKGROUND,
         sound=(base64.b64encode(piece).decode() for piece in pieces),
@@ -49,11 +48,7 @@ def write_page(
 
 def _sound(audio: Audio | PathLike, seconds: float) -> bytes:
     """An MP3, which every browser seeks in. It lasts `seconds`, as the page has no other clock."""
-    if isinstance(audio, Audio):
-        return encode_blocks(
-            audio.rate, _exactly(round(seconds * audio.rate), [audio.samples]), "MP3"
-        )
-    with open_audio(audio) as (rate, blocks):
+    with open_sound(audio) as (rate, blocks):
         return encode_blocks(rate, _exactly(round(seconds * rate), blocks), "MP3")
 
 
