@@ -90,6 +90,7 @@ def test_players_and_videos_are_written(cli, files, tmp_path, output, mark):
     [
         ({"output": "out.fbx"}, ".bvh, .npz, .html, .mp4"),
         ({"output": "out.mp4", "size": 101}, "an even number"),
+        ({"output": "out.mp4", "size": 64.0}, "size must be a whole number"),
         ({"size": 64}, "size= is for a video"),
         ({"controls.enrgy": 1}, "Did you mean 'energy'?"),
         ({"controls": "{enrgy: 1}"}, "Did you mean 'energy'?"),

@@ -20,7 +20,8 @@ def main(config: DictConfig) -> None:
     model, output = SHIPPED["speaker"] if model is None else str(model), str(output)
     speech = None if speech is None else str(speech)
     refuse_overwrite(output, model_path(model))
-    settings["cues"] = parse_cues(settings["cues"], by_line=bool(speech and Path(speech).is_dir()))
+    in_folder = speech is not None and Path(speech).expanduser().is_dir()
+    settings["cues"] = parse_cues(settings["cues"], by_line=in_folder)
     settings["character"] = settings["character"] and str(settings["character"])
     if settings["seed"] == "speech":
         settings["seed"] = None

@@ -151,9 +151,14 @@ def test_any_damage_is_read_or_refused_in_one_line(read, start, length, insert):
     assert outcome
 
 
-def test_names_in_another_encoding_are_written_back_unchanged(read, scratch):
-    read(ARM.replace("Hand", "Hände").encode("latin-1")).save(scratch / "copy.bvh")
-    assert "JOINT Hände\n".encode("latin-1") in (scratch / "copy.bvh").read_bytes()
+@pytest.mark.parametrize(
+    ("name", "encoding"), [("Hände", "cp1252"), ("左手首", "shift_jis"), ("Кисть", "cp1251")]
+)
+def test_names_in_another_encoding_are_written_back_unchanged(read, scratch, name, encoding):
+    motion = read(ARM.replace("Hand", name).encode(encoding))
+    assert (name in motion.skeleton.names) == (encoding == "cp1252")
+    motion.save(scratch / "copy.bvh")
+    assert f"JOINT {name}\n".encode(encoding) in (scratch / "copy.bvh").read_bytes()
 
 
 @st.composite
@@ -257,9 +262,10 @@ def test_a_bone_may_stretch(read):
     np.testing.assert_allclose(read(sliding(places)).translations[:, 2], places)
 
 
-@pytest.mark.parametrize("encoding", ["utf-16", "utf-16-be", "utf-32"])
-def test_wide_text_is_read(read, encoding):
-    assert read(ARM.replace("Hand", "Händ").encode(encoding)).skeleton.names[2] == "Händ"
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16-le", "utf-16-be", "utf-32-le"])
+def test_unicode_is_read_by_its_byte_order_mark(read, encoding):
+    text = "\ufeff" + ARM.replace("Hand", "Händ")
+    assert read(text.encode(encoding)).skeleton.names[2] == "Händ"
 
 
 @pytest.mark.parametrize("suffix", [".bvh", ".npz"])

@@ -194,7 +194,7 @@ def _tree(skeleton: Skeleton, humanoid: Humanoid) -> tuple[list[str], list[int],
         parent, line = bones.index(above), skeleton.lineage(joint)
         between = []
         if (bone in TRUNK or (bone, above) == ("head", "neck")) and humanoid[above] in line:
-            between = line[line.index(humanoid[above]) + 1 : -1]
+            between = skeleton.path(humanoid[above], joint)[1:-1]
         added = [(f"{above}+{n}", each) for n, each in enumerate(between, start=1)]
         for name, each in [*added, (bone, joint)]:
             bones.append(name)

@@ -39,7 +39,7 @@ def finger_chains(
     The thumb is nearest to the wrist, and the others follow in order from it.
     """
     ends = [joint for joint in skeleton.subtree(wrist)[1:] if not skeleton.children[joint]]
-    lines = [line[line.index(wrist) + 1 :] for line in map(skeleton.lineage, ends)]
+    lines = [skeleton.path(wrist, end)[1:] for end in ends]
     shared = {joint for line in lines for joint in line if sum(joint in each for each in lines) > 1}
     own = [[joint for joint in line if joint not in shared.union(palms)] for line in lines]
     chains = sorted(own, key=len, reverse=True)[: len(FINGERS)]
@@ -62,6 +62,5 @@ def whole_leg(skeleton: Skeleton, places: np.ndarray, leg: Leg) -> tuple[int, in
         step = unit(places[joint] - places[ankle])
         if skeleton.parents[joint] == ankle and step @ shin > _IN_LINE:
             ankle = joint
-    line, middle = skeleton.lineage(ankle), (places[hip] + places[ankle]) / 2
-    between = line[line.index(hip) + 1 : -1]
+    between, middle = skeleton.path(hip, ankle)[1:-1], (places[hip] + places[ankle]) / 2
     return hip, min(between, key=lambda joint: np.linalg.norm(places[joint] - middle)), ankle

@@ -50,14 +50,14 @@ def find_anatomy(
     skeleton: Skeleton, positions: np.ndarray, wrists: Sequence[str] | None = None
 ) -> Anatomy:
     """The landmarks of `skeleton` in an upright pose with joints at `positions` (joints, 3)."""
-    tree = _Tree(skeleton, positions)
+    tree = _MeasuredTree(skeleton, positions)
     limbs = tree.mirrored_limbs()
     named = _named_wrists(skeleton, wrists)
     if not (named or limbs):
         raise _ask_for_wrists("this skeleton has no plain pair of arms")
     ends = named or [chain[-1] for chain in tree.arms_among(limbs)]
     chest = skeleton.fork(ends)
-    arms = [line[line.index(chest) + 1 :] for line in map(skeleton.lineage, ends)]
+    arms = [skeleton.path(chest, end)[1:] for end in ends]
     hinges = [tree.without_twists(arm) for arm in arms]
     shoulders, elbows, hands = _arm_joints(hinges, positions, end_at_wrist=bool(named))
     if not named:
@@ -82,7 +82,7 @@ def body_axes(anatomy: Anatomy, positions: np.ndarray) -> np.ndarray:
     return np.stack([np.cross(up, forward), up, forward])
 
 
-class _Tree:
+class _MeasuredTree:
     """A skeleton with the lengths of its bones."""
 
     def __init__(self, skeleton: Skeleton, positions: np.ndarray) -> None:

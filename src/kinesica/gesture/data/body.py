@@ -149,8 +149,8 @@ def find_body(
 
 def _spanned(skeleton: Skeleton, anatomy: Anatomy, others: Sequence[int]) -> list[int]:
     """The joints on the way from the pelvis to the head, the wrists and `others`."""
-    lines = map(skeleton.lineage, [anatomy.head, *anatomy.wrists, *others])
-    return sorted({joint for line in lines for joint in line[line.index(anatomy.pelvis) :]})
+    ends = [anatomy.head, *anatomy.wrists, *others]
+    return sorted({joint for end in ends for joint in skeleton.path(anatomy.pelvis, end)})
 
 
 def _chosen(skeleton: Skeleton, anatomy: Anatomy, patterns: Sequence[str]) -> list[int]:

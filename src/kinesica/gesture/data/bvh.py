@@ -1,6 +1,5 @@
 """Biovision Hierarchy files. A position channel replaces that part of its joint's offset."""
 
-import json
 import logging
 from collections import defaultdict
 from collections.abc import Iterator
@@ -18,7 +17,7 @@ from kinesica.base.file_kinds import file_kind
 from kinesica.gesture.data.bvh_header import MAX_LINE, Header, format_header, read_header
 from kinesica.gesture.data.motion_data import MotionData, check_size
 from kinesica.gesture.data.rotations import euler_curves, from_euler
-from kinesica.gesture.data.skeleton import Vector, forward_kinematics
+from kinesica.gesture.data.skeleton import ENCODING, Vector, forward_kinematics
 
 _BLOCK = 1 << 20  # characters converted at a time, few enough to stay in the processor's cache
 _ROTATIONS = 1 << 13  # converted to angles at a time, for the same reason
@@ -33,11 +32,13 @@ log = logging.getLogger(__name__)
 
 def read_bvh(path: Path) -> MotionData:
     """The motion in a BVH file, with as many frames as it really holds."""
+    from kinesica.base.text import encoding_of  # which those who only write need not import
+
     if (kind := file_kind(path)) not in (None, "a BVH file"):
         raise InputError(f"it is {kind}, not a BVH file.")
     with path.open("rb") as start:
-        encoding = json.detect_encoding(start.read(4))  # UTF-8, 16 or 32, with or without a mark
-    # Bytes of any other encoding can only be in names, and are written back as they came.
+        encoding = encoding_of(start.read(_BLOCK)) or "utf_8"
+    # Bytes that fit no encoding can only be in names, and are written back as they came.
     with path.open(encoding=encoding, errors="surrogateescape") as file:
         header = read_header(file)
         check_size(0, len(header.skeleton), header.fps)
@@ -48,7 +49,8 @@ def read_bvh(path: Path) -> MotionData:
     rotations, translations = (torch.cat(parts) for parts in zip(*blocks, strict=True))
     if len(rotations) != header.frames:
         log.warning("%s declares %d frames and holds %d.", path, header.frames, len(rotations))
-    motion = MotionData(header.skeleton, rotations, translations, header.fps)
+    skeleton = replace(header.skeleton, notes={} if "utf" in encoding else {ENCODING: encoding})
+    motion = MotionData(skeleton, rotations, translations, header.fps)
     for joint, axes in layout.sliding_axes.items():
         _make_local(motion, joint, axes)
     return motion
@@ -78,7 +80,8 @@ def write_bvh(motion: MotionData, path: Path, root_offset: Vector = _ZERO) -> No
     cells = (_TRIPLE % tuple(curve[0]) if len(curve) == 1 else _TRIPLE for curve in curves)
     template = " ".join(cells) + "\n"
     rows = np.hstack([np.empty((len(motion), 0)), *(curve for curve in curves if len(curve) > 1)])
-    with path.open("w", encoding="utf-8", errors="surrogateescape", newline="\n") as file:
+    encoding = skeleton.notes.get(ENCODING, "utf_8")
+    with path.open("w", encoding=encoding, errors="surrogateescape", newline="\n") as file:
         file.write(format_header(skeleton, len(motion), motion.fps))
         file.writelines(template % tuple(row.tolist()) for row in rows)
 

@@ -17,50 +17,34 @@ from kinesica.base.errors import InputError
 from kinesica.gesture.data.gltf import Gltf, Json
 from kinesica.gesture.data.rotations import mapped, sandwich, swing
 from kinesica.gesture.data.skeleton import HUMANOID, Skeleton, SkeletonJoint, forward_kinematics
+from kinesica.gesture.data.tree import Tree
 
 _APART = 0.25  # of a figure's size: a skeleton that stands further away is another's
 _EVEN = 1.01  # the most by which the axes of an even scale differ
 _VRM0_THUMB = {"ThumbProximal": "ThumbMetacarpal", "ThumbIntermediate": "ThumbProximal"}
 
 
-class Nodes:
+class Nodes(Tree):
     """Every node of `gltf`, at rest. Arrays have a last row for the scene, which is parent -1."""
 
     def __init__(self, gltf: Gltf) -> None:
         nodes = gltf.all("nodes")
         self.names = _unique_names(nodes)
         self.children = [node.get("children", []) for node in nodes]
-        self.parents = np.full(len(nodes), -1)
+        parents = np.full(len(nodes), -1)
         for index, children in enumerate(self.children):
-            self.parents[children] = index
+            parents[children] = index
+        self.parents: list[int] = parents.tolist()
         below = [child for children in self.children for child in children]
         if len(set(below)) < len(below) or min(below, default=0) < 0:
             raise ValueError("a node has two parents")
-        self.order = self.subtrees(np.flatnonzero(self.parents < 0).tolist())
+        self.order = [
+            n for root in np.flatnonzero(parents < 0).tolist() for n in self.subtree(root)
+        ]
         if len(self.order) < len(nodes):
             raise ValueError("a node is its own ancestor")
         parts = zip(*map(_transform, [*nodes, {}]), strict=True)
         self.translations, self.rotations, self.scales = map(np.array, parts)
-
-    def subtrees(self, tops: list[int]) -> list[int]:
-        """`tops` and all below them, depth first."""
-        order, waiting = [], tops[::-1]
-        while waiting:
-            order.append(waiting.pop())
-            waiting += self.children[order[-1]][::-1]
-        return order
-
-    def lineage(self, node: int) -> list[int]:
-        """The nodes from the scene down to `node`."""
-        line = [node]
-        while self.parents[line[-1]] >= 0:
-            line.append(int(self.parents[line[-1]]))
-        return line[::-1]
-
-    def fork(self, nodes: Collection[int]) -> int:
-        """The last node that all of `nodes` are or descend from, which may be the scene."""
-        levels = zip(*map(self.lineage, nodes), strict=False)
-        return [-1, *(level[0] for level in levels if len(set(level)) == 1)][-1]
 
     def world(self) -> np.ndarray:
         """The matrices (nodes + 1, 4, 4) from each node's space to the scene's."""
@@ -100,7 +84,7 @@ class Armature:
         row = {node: joint for joint, node in enumerate(self.bones)}
         joints: list[SkeletonJoint] = []
         for node in self.bones:
-            parent = int(nodes.parents[node]) if joints else -1
+            parent = nodes.parents[node] if joints else -1
             offset = tuple((places[node] - places[parent]).tolist())
             name = nodes.names[node]
             joints.append(SkeletonJoint(name, row.get(parent, -1), offset, slides=not joints))
@@ -208,13 +192,13 @@ def _find_bones(gltf: Gltf, nodes: Nodes, bones: set[int]) -> list[int]:
         raise InputError("it holds no skeleton: export it with its armature.")
     lines = [nodes.lineage(bone) for bone in sorted(bones)]
     top = Counter(line[0] for line in lines).most_common(1)[0][0]
-    lines = [line for line in lines if line[0] == top]
-    fork = nodes.fork([line[-1] for line in lines])
-    linked = {node for line in lines for node in line[line.index(fork) :]}
-    for node in nodes.subtrees([top]):
+    ends = [line[-1] for line in lines if line[0] == top]
+    fork = nodes.fork(ends)
+    linked = {node for end in ends for node in nodes.path(fork, end)}
+    for node in nodes.subtree(top):
         if nodes.parents[node] in bones and not items[node].keys() & {"mesh", "camera"}:
             bones.add(node)
-    return [node for node in nodes.subtrees([top]) if node in linked or node in bones]
+    return [node for node in nodes.subtree(top) if node in linked or node in bones]
 
 
 def _unique_names(nodes: list[Json]) -> list[str]:

@@ -28,8 +28,7 @@ def find_legs(body: Body) -> list[Leg]:
     places, orientations = (values[0] for values in body.mean_pose.pose())
     for first in body.anatomy.legs:
         end = max(skeleton.subtree(first), key=lambda j: float((places[j] - places[first]).norm()))
-        line = skeleton.lineage(end)
-        line = [j for j in line[line.index(first) :] if not TWIST.search(skeleton.names[j])]
+        line = [j for j in skeleton.path(first, end) if not TWIST.search(skeleton.names[j])]
         bones = sorted(
             pairwise(line), key=lambda ends: float(places[list(ends)].diff(dim=0).norm())
         )

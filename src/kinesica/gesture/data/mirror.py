@@ -47,8 +47,7 @@ def mirrored(motion: Motion, body: Body) -> Motion | None:
 def _partners(body: Body) -> list[int] | None:
     """Each joint's counterpart on the other side. One outside the limbs is its own."""
     skeleton, anatomy = body.skeleton, body.anatomy
-    lines = map(skeleton.lineage, anatomy.wrists)
-    arms = [line[line.index(anatomy.chest) + 1] for line in lines]
+    arms = [skeleton.path(anatomy.chest, wrist)[1] for wrist in anatomy.wrists]
     partners = list(range(len(skeleton)))
     pairs = [tuple(limbs) for limbs in (arms, anatomy.legs) if limbs]
     while pairs:

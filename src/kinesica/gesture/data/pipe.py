@@ -1,4 +1,7 @@
-"""Sound from a pipe, as soon as it arrives: raw samples, or WAV files one after another."""
+"""Sound from a pipe, as soon as it arrives: raw samples, or WAV files one after another.
+
+PyAV decodes the samples. The headers are read here, because FFmpeg takes a pipe for one file.
+"""
 
 import re
 import struct

@@ -1,6 +1,6 @@
 """A tree of joints, and where its joints are for given rotations."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
 from functools import cached_property
 from typing import Any, Self
@@ -9,11 +9,13 @@ import torch
 from torch import Tensor
 
 from kinesica.base.errors import InputError, unknown
+from kinesica.gesture.data.tree import Tree
 
 MAX_JOINTS = 2000
 MAX_DEPTH = 200
 ORDERS = ("XYZ", "XZY", "YXZ", "YZX", "ZXY", "ZYX")
 HUMANOID = "humanoid"  # the note, if any, that pairs VRM's bone names with the joints' names
+ENCODING = "encoding"  # the note, if any, that says how a BVH file spelt the names
 
 Vector = tuple[float, ...]
 
@@ -31,7 +33,7 @@ class SkeletonJoint:
 
 
 @dataclass(frozen=True)
-class Skeleton:
+class Skeleton(Tree):
     """Joints, each after its parent. `notes` is what a format needs back, such as a body shape."""
 
     joints: tuple[SkeletonJoint, ...]
@@ -76,21 +78,6 @@ class Skeleton:
         if name not in self.names:
             raise unknown("joint", name, self.names)
         return self.names.index(name)
-
-    def lineage(self, joint: int) -> list[int]:
-        """The joints from the root down to `joint`."""
-        line = [joint]
-        while line[-1] > 0:
-            line.append(self.parents[line[-1]])
-        return line[::-1]
-
-    def fork(self, joints: Iterable[int]) -> int:
-        """The last joint that all of `joints` are or descend from."""
-        return max(set.intersection(*(set(self.lineage(joint)) for joint in joints)))
-
-    def subtree(self, joint: int) -> list[int]:
-        """`joint` and all below it, depth first."""
-        return [joint, *(below for child in self.children[joint] for below in self.subtree(child))]
 
     def to_dict(self) -> dict[str, Any]:
         """The skeleton in JSON's types."""

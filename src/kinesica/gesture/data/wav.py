@@ -2,6 +2,8 @@
 
 A program that streams a WAV writes the header before it knows the length. It states none, the
 largest possible, or that of the first piece; or it sends each piece as a WAV of its own.
+FFmpeg either stops at the stated length or, told to ignore it, plays headers and tags as sound. It
+also reads big-endian WAVs wrongly. So it is given the sound alone, under a plain header.
 """
 
 import logging

@@ -77,7 +77,8 @@ class Figure:
         path = middle + strayed - _ROAMING * np.tanh(strayed / _ROAMING)
 
         sample = mannequin.follow(motion[:: 1 + len(motion) // _FLOOR_FRAMES])
-        lowest = [mannequin.mesh.skin(each)[0][:, 1].min() for each in mannequin.matrices(sample)]
+        heights = mannequin.matrices(sample)[:, :, 1:2]  # the rows that give y
+        lowest = [mannequin.mesh.skin(each)[0].min() for each in heights]
         path[:, 1] = np.quantile(lowest, 0.25)
         return path
 

@@ -68,8 +68,7 @@ class Mannequin:
 
     def _knots(self, first: int, last: int, start: np.ndarray, end: np.ndarray) -> list[Knot]:
         """The joints from `first` to before `last`, each at the middle of its bone."""
-        line = self.body.skeleton.lineage(last)
-        line = line[line.index(first) :]
+        line = self.body.skeleton.path(first, last)
         middles = (self.places[line[:-1]] + self.places[line[1:]]) / 2
         ways = (middles - start) @ (end - start) / np.square(end - start).sum()
         return list(zip(np.maximum.accumulate(ways), line, strict=False)) or [(0, first)]
@@ -95,8 +94,7 @@ class Mannequin:
         reach = np.clip(np.linalg.norm(rise), 0.2, 0.22)
         centre = collar + reach * unit(rise) + 0.012 * FORWARD
         nape = centre - 0.05 * UP - 0.018 * FORWARD
-        line = self.body.skeleton.lineage(head)
-        line = line[line.index(chest) :]
+        line = self.body.skeleton.path(chest, head)
         knots = list(zip(np.linspace(0, 1, len(line)), line, strict=True))
         yield tube(shapes.NECK, collar, nape, LEFT, knots)
         for shape, start, end in shapes.HEAD:
@@ -147,8 +145,7 @@ class Mannequin:
         """The skeleton's fingers, thumb first, without the joints inside the palm; or none."""
         skeleton, fingers = self.body.skeleton, []
         for end in (joint for joint in skeleton.subtree(wrist) if not skeleton.children[joint]):
-            line = skeleton.lineage(end)
-            line = line[line.index(wrist) :]
+            line = skeleton.path(wrist, end)
             places = self.places[line]
             bones = np.linalg.norm(np.diff(places, axis=0), axis=1)
             if len(line) < 3 or bones.max() > _LONGEST_PHALANX:

@@ -33,7 +33,7 @@ class Mesh:
         return unit(np.stack(sums, axis=1))
 
     def skin(self, matrices: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The places and normals, once each joint has moved by its `matrices` (joints, 3, 4)."""
+        """Places and normals (vertices, n), with the joints moved by `matrices` (joints, n, 4)."""
         first, second = (matrices.T.take(joints, axis=2) for joints in self.joints.T)
         x, y, z, shift = first + self.shares.astype(matrices.dtype) * (second - first)
         places, normals = (x * a + y * b + z * c for a, b, c in self._columns)

@@ -68,7 +68,7 @@ def _add_pictures(
     video = container.add_stream(
         "libx264", rate, {"preset": "veryfast"}, width=size, height=size, pix_fmt="yuv420p"
     )
-    video.thread_type = "FRAME"  # the encoder then works while the next picture is painted
+    video.codec_context.thread_type = "FRAME"  # it then works while the next picture is painted
     video.codec_context.colorspace = _BT601  # or players would guess another for a large video
 
     def packets() -> Iterator[av.Packet]:
