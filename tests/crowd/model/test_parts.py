@@ -83,6 +83,25 @@ def test_changing_a_model_changes_its_next_forecast_and_no_earlier_one(crowd, mo
     assert torch.equal(first.sample(2, seed=0), before)
 
 
+def test_a_kernels_plain_tensor_may_be_changed_in_place(crowd):
+    class Stretched(MaternKernel):
+        def forward(self, x1, x2, **options):
+            return super().forward(x1 / self.stretch, x2 / self.stretch, **options)
+
+    model = PedestrianGP(Stretched())
+    model.covar_module.stretch = torch.tensor(1.0)
+    first = model.forecast(crowd).path
+    model.covar_module.stretch += 5
+    assert not torch.allclose(model.forecast(crowd).path, first)
+
+
+@pytest.mark.parametrize("labels", [[10**18, 10**18 + 1], ["east", "west"]])
+def test_groups_are_told_apart_by_any_labels(shipped, crowd, labels):
+    apart = torch.cat([shipped.forecast(half).path for half in (crowd[:3], crowd[3:])])
+    found = shipped.forecast(crowd, groups=np.repeat(labels, 3)).path
+    np.testing.assert_allclose(found, apart, atol=1e-5)
+
+
 def test_what_no_machine_could_hold_is_refused(shipped, crowd):
     forecast = shipped.forecast(crowd)
     for read in (forecast.sample, forecast.representatives):

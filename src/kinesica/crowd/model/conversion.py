@@ -34,12 +34,20 @@ def as_ndarray(values: ArrayLike, name: str, *shapes: tuple[int | str, ...]) -> 
             array = np.asarray(np.ma.filled(array, np.nan))
     except (TypeError, ValueError) as error:
         raise InputError(f"{name} must be an array of numbers, with NaN for gaps.") from error
-    if not any(_fits(array.shape, shape) for shape in shapes):
-        wanted = " or ".join(str(shape).replace("'", "") for shape in shapes)
-        raise InputError(f"{name} must have the shape {wanted}, not {array.shape}.")
+    _require_shape(array, name, *shapes)
     if np.count_nonzero(np.isinf(array)):
         raise InputError(f"{name} holds an infinite value: use NaN for what is unknown.")
     return array
+
+
+def as_labels(values: ArrayLike, name: str, count: int) -> np.ndarray:
+    """`count` numbers, names or dates as whole numbers from 0, which are equal where those are."""
+    try:
+        labels = np.unique_inverse(_numpy(values)).inverse_indices
+    except (TypeError, ValueError) as error:
+        raise InputError(f"{name} must be an array of numbers or of names, not mixed.") from error
+    _require_shape(labels, name, (count,))
+    return labels
 
 
 def as_covariances(noise: Tensor, deviations: bool) -> Tensor:
@@ -94,6 +102,12 @@ def duration(value: Any, name: str, most: float = np.inf) -> float:
 
 def _numpy(values: Any) -> np.ndarray:
     return np.asanyarray(values.detach().cpu() if isinstance(values, Tensor) else values)
+
+
+def _require_shape(array: np.ndarray, name: str, *shapes: tuple[int | str, ...]) -> None:
+    if not any(_fits(array.shape, shape) for shape in shapes):
+        wanted = " or ".join(str(tuple(shape)).replace("'", "") for shape in shapes)
+        raise InputError(f"{name} must have the shape {wanted}, not {array.shape}.")
 
 
 def _fits(actual: tuple[int, ...], wanted: tuple[int | str, ...]) -> bool:

@@ -11,10 +11,7 @@ from kinesica.crowd.data.jumps import speed_limit, speeds
 _LEAP, _SWERVE = 0.5, 2.5  # a step may be off by the first, and by the second for each tick
 _SIGMAS = 6.0  # or by this many times as much as is usual in its track
 _PRIOR = 3.0, 0.25  # the smoother's standard deviations of velocity and of acceleration
-_LEAST_NOISE, _MOST_NOISE = (
-    0.01,
-    1000.0,
-)  # beyond which the smoother's equations are ill-conditioned
+_LEAST_NOISE, _MOST_NOISE = 0.01, 1000.0  # beyond these, the smoother is ill-conditioned
 _BRISK = 0.9  # the quantile of a recording's speeds
 _DENSE = 1.5  # detections a tick, from which their scatter measures the noise
 _LEAST_DETECTIONS = 5  # from which it is measured

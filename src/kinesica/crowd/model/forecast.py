@@ -126,7 +126,7 @@ class Forecast:
         return (self._ranked(*_k_means(samples, k), frame) for samples, frame in drawn)
 
     def log_density(self, points: ArrayLike) -> Tensor:
-        """The log density (..., agents, horizon) of each of `points` (..., agents, horizon, 2)."""
+        """The log density at each of `points`: (agents, horizon, 2), or n such sets of them."""
         points = as_array(points, "points", self.path.shape, ("n", *self.path.shape))
 
         def density(own: Tensor, mixture: GaussianMixture) -> Tensor:

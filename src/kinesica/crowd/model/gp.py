@@ -197,8 +197,8 @@ class PedestrianGP(gpytorch.models.ExactGP, TrainableForecaster):
             return [torch.addmm(offset, seen, gain), *spread]
         means = past.new_empty(len(past), self._components * 2 * (grids.shape[1] - steps))
 
-        def condition(some: Tensor) -> tuple[Tensor, ...]:
-            conditional = self._conditional(grids[some], steps, columns)
+        def condition(times: Tensor, some: Tensor) -> tuple[Tensor, ...]:
+            conditional = self._conditional(times, steps, columns)
             offset, gain, *spread = (part.to(past) for part in conditional)
             members = torch.isin(grid, some).nonzero()[:, 0]
             for (rows,) in divided(math.prod(gain.shape[1:]), members):
@@ -207,7 +207,7 @@ class PedestrianGP(gpytorch.models.ExactGP, TrainableForecaster):
             return tuple(spread)
 
         every = torch.arange(len(grids), device=grid.device)
-        return [means, *in_parts(condition, self._size(grids, columns), every)]
+        return [means, *in_parts(condition, self._size(grids, columns), grids, every)]
 
     def _size(self, grids: Tensor, columns: int) -> int:
         """The values that `_conditional` holds at once for each grid, its kernel's aside."""
@@ -313,7 +313,10 @@ def _equal_components(shape: tuple, dtype: torch.dtype, device: torch.device) ->
 
 
 def _distinct_rows(*columns: Tensor) -> tuple[Tensor, Tensor]:
-    """The distinct rows of `columns` side by side, with NaN equal to NaN, and each row's index."""
+    """The distinct rows of `columns` side by side, with NaN equal to NaN, and each row's index.
+
+    The rows are on the CPU, and the index is on the device of `columns`.
+    """
     rows = np.concatenate([part.numpy(force=True) for part in columns], -1)
     keys = np.fmin(rows, np.inf)
     distinct, index = rows[:1], np.zeros(len(rows), int)

@@ -16,6 +16,7 @@ from kinesica.crowd.model.conversion import (
     Duration,
     as_array,
     as_covariances,
+    as_labels,
     as_ndarray,
     as_seconds,
     duration,
@@ -60,9 +61,8 @@ class Query:
             raise ArgumentError("dt", f"is in seconds, and {horizon} × {dt:g} is over {longest}.")
         positions = _positions(history)
         agents, steps, _ = positions.shape
-        ticks, labels = _times(times, dt, agents, steps) / step, np.zeros(agents, int)
-        if groups is not None:
-            labels = np.unique_inverse(as_ndarray(groups, "groups", (agents,))).inverse_indices
+        ticks = _times(times, dt, agents, steps) / step
+        labels = np.zeros(agents, int) if groups is None else as_labels(groups, "groups", agents)
         aims = None
         if goals is not None:
             aims = np.c_[as_ndarray(goals, "goals", (agents, 2)), np.full(agents, np.nan)]

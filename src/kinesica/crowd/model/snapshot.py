@@ -3,27 +3,29 @@
 from itertools import chain
 from operator import is_
 
+from numpy import ndarray
 from torch import Tensor, nn
 
 
 class Snapshot:
-    """The tensors of a small `module`, its parts, and every attribute of those parts."""
+    """The parts of a small `module`, their attributes, and the values of all their arrays."""
 
     def __init__(self, module: nn.Module) -> None:
-        _, *self._parts = parts = list(module.modules())
+        parts = list(module.modules())
+        self._parts = parts[1:]  # the module's own attributes may hold this snapshot
         self._tables: list[dict] = [
             table for part in parts for table in (part._modules, part._parameters, part._buffers)
         ]
-        self._tensors = [*module.parameters(), *module.buffers()]
-        self._objects, self._values = self._read()
+        self._objects = self._read()
+        self._arrays = [each for each in self._objects if isinstance(each, Tensor | ndarray)]
+        self._values = [array.tolist() for array in self._arrays]
 
     def is_current(self) -> bool:
         """Whether none of them has been replaced or written to."""
-        objects, values = self._read()
+        objects = self._read()
         same = len(objects) == len(self._objects) and all(map(is_, objects, self._objects))
-        return same and values == self._values
+        return same and self._values == [array.tolist() for array in self._arrays]
 
-    def _read(self) -> tuple[list, list]:
+    def _read(self) -> list:
         tables = chain(self._tables, map(vars, self._parts))
-        objects = list(chain.from_iterable(map(dict.values, tables)))
-        return objects, list(map(Tensor.tolist, self._tensors))
+        return list(chain.from_iterable(map(dict.values, tables)))
