@@ -7,9 +7,12 @@ The evidence is counted in people, since one person's many cases tell little mor
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
+import numpy as np
 import torch
+from numpy import ndarray
 from torch import Tensor
 
+from kinesica.crowd.data.plane import as_complex
 from kinesica.crowd.model.inputs import ModelInputs
 from kinesica.crowd.model.knots import interpolation
 from kinesica.crowd.model.mixture import GaussianMixture, Prediction
@@ -39,29 +42,35 @@ class Cues(NamedTuple):
 
     @classmethod
     def of(cls, inputs: ModelInputs, prediction: Prediction, ticks: Tensor) -> "Cues":
-        """For a `prediction` at `ticks` (agents, horizon) from `inputs` that have precedents."""
+        """For a `prediction` at `ticks` (agents or 1, horizon) from `inputs` with precedents.
+
+        As with the network's features, small arrays are quickest in NumPy and complex numbers.
+        """
         assert inputs.precedents is not None
         assert prediction.state is not None
         assert inputs.features is not None
-        past, ticks = inputs.past, ticks.nan_to_num()[:, None]
-        pace = inputs.features.pace.to(past)[:, None, None]
-        best, horizon = prediction.paths[:, 0], ticks.shape[-1]
-        own = torch.stack([best, prediction.mixture.mean - best], -1)
-        own = own / ticks.clamp_min(1e-6)[..., None]
-        usual = inputs.precedents.usual_change(ticks[:, 0])[..., None]
-        steady = torch.cat([past.diff(), _flow(inputs, pace)], -1)
-        steady = steady[:, :, None].expand(-1, -1, horizon, -1)
-        velocities = torch.cat([own, usual, steady], -1) / pace[..., None]
+        past, pace = _points(inputs.past), inputs.features.pace.double().numpy()[:, None]
+        best, ticks = _points(prediction.paths[:, 0]), ticks.nan_to_num()
+        elapsed = np.maximum(ticks.numpy(), 1e-6)
+        changing = [
+            best / elapsed,
+            (_points(prediction.mixture.mean) - best) / elapsed,
+            inputs.precedents.usual_change(ticks),
+        ]
+        steady = np.hstack([past[:, 1:] - past[:, :-1], _flow(inputs, past, pace)])
+        guesses = np.dstack([*changing, steady[:, None].repeat(best.shape[1], 1)])
+        guesses *= 1 / pace[..., None]
         # A second copy, with the sign turned across the heading, lets the two axes differ a little.
-        signs = past.new_tensor([_AXES_APART, -_AXES_APART])[:, None, None]
-        velocities = torch.cat([velocities, signs * velocities], -1)
+        guesses = np.dstack([guesses, _AXES_APART * guesses.conj()])
+        velocities = np.stack([guesses.real, guesses.imag], 1)
 
-        age = past.shape[-1] - 1 - inputs.observed.int().argmax(-1)
-        walking = past[..., 0].norm(dim=-1) > _WALKING * (past.shape[-1] - 1)
-        ages = torch.tensor(_AGES).clamp_max(past.shape[-1] - 1)
-        kind = 2 * torch.bucketize(age, ages, right=True) + walking
-        kind = kind.masked_fill(~inputs.precedents.found, -1)
-        return cls(velocities, prediction.state.to(past), pace * ticks, kind)
+        span = past.shape[1] - 1
+        age, walking = span - inputs.observed.numpy().argmax(1), abs(past[:, 0]) > _WALKING * span
+        kind = 2 * np.minimum(_AGES, span).searchsorted(age, "right") + walking
+        kind = np.where(inputs.precedents.found.numpy(), kind, -1)
+        travel, tensor = (pace * ticks.numpy())[:, None], torch.from_numpy
+        state = prediction.state.to(inputs.past)
+        return cls(tensor(velocities), state, tensor(travel), tensor(kind))
 
     @property
     def old(self) -> Tensor:
@@ -123,27 +132,31 @@ class Calibration:
         change += (cues.state @ self.readout.flatten(1)).unflatten(1, (2, -1)) @ basis
         shift = (change * cues.travel * cues.old[:, None, None])[:, None]
         log_factors = self.log_factors[cues.kind] * (cues.kind >= 0)[:, None]
-        mixture = prediction.mixture
-        scales = mixture.scales * (log_factors[:, None] @ basis).exp()[:, None]
-        mixture = replace(mixture, means=mixture.means + shift, scales=scales)
+        mixture = prediction.mixture.scaled((log_factors[:, None] @ basis).exp()[:, None])
+        mixture = replace(mixture, means=mixture.means + shift)
         return replace(prediction, mixture=mixture, paths=prediction.paths + shift)
 
 
-def _flow(inputs: ModelInputs, pace: Tensor) -> Tensor:
-    """Four means (agents, 2, 4) over the neighbours who walk each agent's way, relative to it.
+def _points(paths: Tensor) -> ndarray:
+    """`paths` (..., 2, steps) as complex numbers (..., steps)."""
+    return as_complex(paths.numpy().mT)
+
+
+def _flow(inputs: ModelInputs, past: ndarray, pace: ndarray) -> ndarray:
+    """Four means (agents, 4) over the neighbours who walk each agent's way, relative to it.
 
     They are the latest and the overall velocity of those nearby, and the latest velocity and the
     place of those ahead.
     """
-    others, span = inputs.others, inputs.past.shape[-1] - 1
-    own, place = inputs.past[:, None, :, 0] / -span, others[..., -1]
+    others, span = _points(inputs.others), past.shape[1] - 1
+    own, place = past[:, :1] / -span, others[..., -1]
     lately, overall = (place - others[..., -3]) / 2 - own, (place - others[..., 0]) / span - own
-    unlike = (overall.norm(dim=-1) / (_ALIKE * pace[:, 0])).square()
-    beside = (-unlike - place.norm(dim=-1) / _NEARBY).exp() * inputs.present
-    ahead = beside * place[..., 0].sigmoid()
-    weights = torch.stack([beside, beside, ahead, ahead], -1)[:, :, None]
-    values = torch.stack([lately, overall, lately, place / (2 * _NEARBY)], -1)
-    return (weights * values).sum(1) / (weights.sum(1) + _NOBODY)
+    unlike = (abs(overall) / (_ALIKE * pace)) ** 2
+    beside = np.exp(-unlike - abs(place) / _NEARBY) * inputs.present.numpy()
+    ahead = beside * (1 + np.tanh(place.real / 2)) / 2  # a sigmoid that cannot overflow
+    weights = np.array([beside, beside, ahead, ahead])
+    values = np.array([lately, overall, lately, place / (2 * _NEARBY)])
+    return ((weights * values).sum(-1) / (weights.sum(-1) + _NOBODY)).T
 
 
 def _regress(
@@ -171,9 +184,12 @@ def _headcount(counted: Tensor, people: Tensor) -> Tensor:
 
 def _held(mixture: GaussianMixture, truth: Tensor) -> Tensor:
     """Whether (factors, cases, knots) the region holds the truth, under each of `_FACTORS`."""
-    generator = torch.Generator()
-    widened = (replace(mixture, scales=factor * mixture.scales) for factor in _FACTORS)
-    levels = [each.levels(truth, _SAMPLES, generator.manual_seed(0))[0] for each in widened]
+    mixture, generator = mixture.for_drawing(), torch.Generator()
+    # One seed picks the same components, so the draws at any factor lie on a line through these.
+    centres, draws = (
+        mixture.scaled(factor).sample(_SAMPLES, generator.manual_seed(0)) for factor in (0, 1)
+    )
+    levels = [mixture.scaled(f).ranks(truth, centres.lerp(draws, f))[0] for f in _FACTORS]
     return torch.stack(levels) <= COVERAGE
 
 

@@ -48,10 +48,14 @@ class GaussianMixture:
         log_weights, means, scales, grid = (part[agents] for part in parts)
         return GaussianMixture(log_weights, means, scales, self.cholesky, grid, self.later)
 
+    def scaled(self, factor: Tensor | float) -> "GaussianMixture":
+        """The same with its spread multiplied by `factor`, which broadcasts with the means."""
+        return replace(self, scales=self.scales * factor)
+
     def widened(self, deviation: Tensor) -> "GaussianMixture":
         """The same with each agent's `deviation` (agents,) added in quadrature at every step."""
         added = deviation[:, None, None, None] / self.deviations
-        return replace(self, scales=self.scales * (1 + added.square()).sqrt())
+        return self.scaled((1 + added.square()).sqrt())
 
     @cached_property
     def mean(self) -> Tensor:
@@ -86,13 +90,17 @@ class GaussianMixture:
         Each is ranked among `n` samples: step by step (agents, horizon), and as a whole (agents,).
         A whole path ranks by the step at which its density falls furthest below the usual one.
         """
-        size = self.size_of_draws(n)
-        return in_parts(lambda part, own: part._levels(own, n, generator), size, self, paths)
 
-    def _levels(self, paths: Tensor, n: int, generator: torch.Generator) -> tuple[Tensor, Tensor]:
-        mixture = self._for_drawing()
-        every = torch.cat([paths.float()[None], mixture._draw(n, generator).transpose(0, 1)])
-        densities = in_parts(mixture.log_density, 8 * self.means.numel(), every)
+        def rank(part: GaussianMixture, own: Tensor) -> tuple[Tensor, Tensor]:
+            part = part.for_drawing()
+            return part.ranks(own, part._draw(n, generator))
+
+        return in_parts(rank, self.size_of_draws(n), self, paths)
+
+    def ranks(self, paths: Tensor, draws: Tensor) -> tuple[Tensor, Tensor]:
+        """The `levels` of `paths`, given `draws` (agents, n, 2, horizon) from this mixture."""
+        every, n = torch.cat([paths.to(draws)[None], draws.transpose(0, 1)]), draws.shape[1]
+        densities = in_parts(self.log_density, 8 * self.means.numel(), every)
         unknown = densities[0].isnan()
         lowest = (densities - densities.median(0).values).masked_fill(unknown, torch.inf).amin(-1)
         steps, whole = (
@@ -107,7 +115,7 @@ class GaussianMixture:
         give the same paths as the whole.
         """
         return in_parts(
-            lambda part: part._for_drawing()._draw(n, generator), self.size_of_draws(n), self
+            lambda part: part.for_drawing()._draw(n, generator), self.size_of_draws(n), self
         )
 
     def size_of_draws(self, n: int) -> int:
@@ -122,7 +130,7 @@ class GaussianMixture:
         _, components, _, horizon = self.means.shape
         return min(math.isqrt(2 * n * horizon) // components + 1, n)
 
-    def _for_drawing(self) -> "GaussianMixture":
+    def for_drawing(self) -> "GaussianMixture":
         """The same with just its own factors, whole, and in float32, which is much quicker."""
         used, grid = self.grid.unique(return_inverse=True)
         cholesky = self.cholesky[used].float()

@@ -184,8 +184,7 @@ class MixtureForecaster(TrainableForecaster):
     def _adjusted(
         self, posterior: GaussianMixture, inputs: ModelInputs, ticks: Tensor
     ) -> Prediction:
-        same_times = posterior.cholesky.shape[0] == 1
-        output, like = self.network(inputs, ticks[:1] if same_times else ticks), posterior.means
+        output, like = self.network(inputs, _shared(ticks, posterior)), posterior.means
         means = output.offsets.to(like) + like
         if output.pulls is not None:
             means = means.addcmul(output.pulls.to(like), like, value=-1)
@@ -224,7 +223,7 @@ class MixtureForecaster(TrainableForecaster):
     def _corrected(self, prediction: Prediction, inputs: ModelInputs, ticks: Tensor) -> Prediction:
         """`prediction` with allowance for the site, for great noise, and for having no heading."""
         if self.site is not None:
-            prediction = self.site.correct(prediction, inputs, ticks)
+            prediction = self.site.correct(prediction, inputs, _shared(ticks, prediction.mixture))
         if np.count_nonzero(inputs.noise.numpy() > _KNOWN_NOISE):
             excess = (inputs.noise - _KNOWN_NOISE).nan_to_num().clamp_min(0)
             prediction = replace(prediction, mixture=prediction.mixture.widened(excess))
@@ -244,3 +243,8 @@ class MixtureForecaster(TrainableForecaster):
     def settings(self) -> dict[str, Any]:
         prior = self.prior.settings()["prior"]
         return super().settings() | {"prior": prior, "network": self.network.settings}
+
+
+def _shared(ticks: Tensor, mixture: GaussianMixture) -> Tensor:
+    """`ticks` (agents, horizon), or only their first row if all of `mixture` has one time grid."""
+    return ticks[:1] if mixture.cholesky.shape[0] == 1 else ticks

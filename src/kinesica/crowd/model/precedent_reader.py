@@ -48,31 +48,33 @@ class PrecedentReader(nn.Module):
         """Read `found`, which holds at least one precedent for each agent, in the agent's frame."""
         parts = found.ticks, found.points, found.age, found.left
         ticks, points, age, left = (part.to(past) for part in parts)
-        pace = pace[:, None, None, None]
-        earlier, knots, count = ticks[PAST], ticks[FUTURE], len(ticks[FUTURE])
-        # From here on the axes are (agents, 2, precedents, ...), and velocities are in paces.
-        points = points.permute(0, 3, 1, 2).contiguous()
-        place = points[..., PRESENT]
-        theirs = (points[..., PAST] - place) / (earlier * pace)
-        own = past[:, :, None, earlier.long() - 1] / (earlier * pace)
-        onward = (points[..., FUTURE] - place) / (knots * pace)
-        differences = torch.cat([own - theirs, place / pace], -1)
+        count, pace = len(ticks[FUTURE]), pace[:, None, None, None]
+        earlier, knots = ticks[PAST, None], ticks[FUTURE, None]
+        # The axes are now (agents, 2, ticks, precedents), as torch is quickest with a long last
+        # one. Velocities are in paces.
+        points = points.permute(0, 3, 2, 1).contiguous()
+        place = points[:, :, PRESENT]
+        theirs = (points[:, :, PAST] - place) / (earlier * pace)
+        own = past[:, :, earlier.long() - 1] / (earlier * pace)
+        onward = (points[:, :, FUTURE] - place) / (knots * pace)
+        lead = own - theirs
 
         query, context, shifts = self.context(hidden).split([_WIDTH, _WIDTH, 6 * count], -1)
-        features, nearness = _features(place, differences, onward - theirs[..., :1], age, left)
+        features, nearness = _features(place, lead, onward - theirs[:, :, :1], age, left)
         codes = self.encode(self.embed(features) + query[:, None])
-        scores = 3 * self.attend(codes).mT + nearness[:, None]
+        scores = nearness.add(self.attend(codes).mT, alpha=3)
         attention = scores.softmax(-1)
 
         # Each future is moved to suit the agent, who is elsewhere and walks otherwise.
-        units = torch.stack([torch.ones_like(knots), torch.ones_like(knots), 1 / knots])
-        shifts = (0.3 * shifts.unflatten(-1, (2, 3, count)) + 0.3) * units
-        change = onward + differences @ shifts - own[..., :1]
-        seen = (left[..., None] >= knots) + _UNSEEN
+        shifts = 0.3 * shifts.view(-1, 2, 3, count, 1) + 0.3
+        change, differences = onward - own[:, :, :1], [*lead.split(1, 2), place / (knots * pace)]
+        for shift, difference in zip(shifts.unbind(2), differences, strict=True):
+            change = change.addcmul(shift, difference)
+        seen = (left[:, None] >= knots) + _UNSEEN
         weighted = change * seen[:, None]
-        moments = torch.cat([*weighted.unbind(1), (weighted * change).sum(1), seen, codes], -1)
-        pooled = attention @ moments
-        first, second, support, codes = pooled.split([2 * count, count, count, _WIDTH], -1)
+        moments = torch.cat([weighted.flatten(1, 2), (weighted * change).sum(1), seen], 1)
+        first, second, support = attention.bmm(moments.mT).split([2 * count, count, count], -1)
+        codes = attention.bmm(codes)
         mean = first.unflatten(-1, (2, count)) / support[:, :, None]
         spread = (second / support - mean.square().sum(-2)).clamp_min(0)
 
@@ -87,34 +89,35 @@ class PrecedentReader(nn.Module):
             self.merge(state.flatten(1)),
             log_weights[..., 0],
             log_scales.unflatten(-1, (2, count)),
-            (mean + own[:, None, :, 0, :1]) * pace,
+            (mean + own[:, None, :, 0]) * pace,
             (2 * pulls).sigmoid().unflatten(-1, (2, count)),
         )
 
 
 def _features(
-    place: Tensor, differences: Tensor, turns: Tensor, age: Tensor, left: Tensor
+    place: Tensor, lead: Tensor, turns: Tensor, age: Tensor, left: Tensor
 ) -> tuple[Tensor, Tensor]:
     """Each precedent's features (agents, precedents, n), and the score that attention starts from.
 
     They tell how like the agent it was, how its velocity then changed, and how unusual that is.
+    `lead` is by how much the agent's past velocities exceed the precedent's.
     """
-    distance = place.square().sum(1)[..., 0].sqrt()
-    unlike = (distance.square() + 50 * differences[..., PAST].square().sum((1, 3)) + 0.1).log()
+    squares = place.square().add(lead.square().sum(2, keepdim=True), alpha=50)
+    unlike, age, left = (squares.sum(1) + 0.1).log(), age[:, None], left[:, None]
     nearness = (-0.5 * unlike).masked_fill(left == 0, -torch.inf)
-    usual = nearness.softmax(-1)[:, None, None] @ turns
-    unusual = (turns - usual).square().sum(1)[..., : turns.shape[-1] // 2 + 1].mean(-1)
-    vectors = torch.cat([_squash(0.5 * place), _squash(4 * differences[..., PAST])], -1)
-    vectors = 2 * torch.cat([vectors, _squash(4 * turns)], -1)
+    early = turns[:, :, : turns.shape[2] // 2 + 1]
+    usual = (early * nearness.softmax(-1)[:, None]).sum(-1, keepdim=True)
+    unusual = (early - usual).square().sum(1).mean(1, keepdim=True)
+    vectors = 2 * _squash(4 * torch.cat([place / 8, lead, turns], 2))
     numbers = [
         0.5 * unlike - 1,
         0.5 * (unusual + 1e-4).log() + 2,
-        0.7 * nearness.logsumexp(-1, keepdim=True).expand_as(left) - 1,
+        (0.7 * nearness.logsumexp(-1, keepdim=True) - 1).expand_as(left),
         2 / (age + 1),
         (left / 12).tanh(),
         (left / 40).tanh(),
     ]
-    return torch.cat([*vectors.unbind(1), torch.stack(numbers, -1)], -1), nearness
+    return torch.cat([vectors.flatten(1, 2), *numbers], 1).mT.contiguous(), nearness
 
 
 def _squash(values: Tensor) -> Tensor:

@@ -3,14 +3,16 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 import torch
 from numpy import ndarray
 from torch import Tensor
 
+from kinesica.crowd.data.plane import as_complex
 from kinesica.crowd.model.knots import interpolation
+from kinesica.crowd.model.search import PointSearch, sort_in_space
 
 if TYPE_CHECKING:
     from kinesica.crowd.data.scene import Scene
@@ -47,13 +49,17 @@ class Precedents:
         """Who (agents,) has any."""
         return self.left[:, 0] > 0
 
-    def usual_change(self, ticks: Tensor) -> Tensor:
-        """The mean change (agents, 2, horizon) from their past velocity to that up to `ticks`."""
-        own = self.ticks.to(self.points)
-        velocities = (self.points - self.points[:, :, PRESENT]) / own[:, None]
-        weights = (self.left[..., None] >= own[FUTURE]).to(own)[..., None]
-        changes = (weights * (velocities[:, :, FUTURE] - velocities[:, :, :1])).sum(1)
-        return (changes / (weights.sum(1) + _DOUBT)).mT @ interpolation(own[FUTURE], ticks)
+    def usual_change(self, ticks: Tensor) -> ndarray:
+        """The mean change from their past velocity to that up to `ticks` (agents or 1, horizon).
+
+        It is (agents, horizon), in complex numbers.
+        """
+        own, points = self.ticks.numpy(), as_complex(self.points.numpy())
+        points -= points[..., PRESENT].copy()
+        changes = points[..., FUTURE] * (1 / own[FUTURE]) - points[..., :1] * (1 / own[0])
+        seen = self.left.numpy()[..., None] >= own[FUTURE]
+        mean = (changes * seen).sum(1) / (seen.sum(1) + _DOUBT)
+        return (mean[:, None] @ interpolation(self.ticks[FUTURE], ticks).numpy())[:, 0]
 
 
 @dataclass(frozen=True, eq=False)
@@ -103,49 +109,54 @@ class TrackIndex:
             until: (agents,) the tick after which nothing is known to each agent.
             groups: (agents,) the site that each is at.
         """
-        tree, rows, owners = self.search
-        velocity = (past[:, -1] - past[:, -1 - LOOKBACK]) / LOOKBACK
-        keys = _keys(past[:, -1], velocity, groups)
-        nearest = tree.query(keys, _CANDIDATES * count, distance_upper_bound=_RADIUS)[1]
-        row, track = rows[nearest], owners[nearest]
-        age = row - self._offsets[track]
-        known = np.floor(np.reshape(until, (-1, 1)) - self.starts[track] + 1e-6)
-        left = np.minimum(self.lengths[track] - 1, known) - age
-        usable = (nearest < tree.n) & (left >= _LEAST_FUTURE)
+        search, rows, owners = self.search
+        earlier, here = as_complex(past[:, [-1 - LOOKBACK, -1]]).T
+        keys = _keys(here, (here - earlier) / LOOKBACK, groups)
+        nearest = search.nearest(keys, _CANDIDATES * count, _RADIUS)
+        row, track = rows.take(nearest), owners.take(nearest)
+        age = row - self._offsets.take(track)
+        known = np.floor(np.reshape(until, (-1, 1)) - self.starts.take(track) + 1e-6)
+        left = np.minimum(self.lengths.take(track) - 1, known) - age
+        usable = (nearest < len(search)) & (left >= _LEAST_FUTURE)
         usable &= ~_repeats(np.where(usable, track, -1))
         chosen = np.arange(len(past))[:, None], np.argsort(~usable, stable=True)[:, :count]
-        row, age, left = row[chosen], age[chosen], np.where(usable, left, 0)[chosen].astype(int)
+        row, age, left = row[chosen], age[chosen], (left[chosen] * usable[chosen]).astype(int)
 
-        steps = ticks.clip(-age[..., None], left[..., None])
-        points = self.points.take(row[..., None] + steps, axis=0)
+        points = self._around(row, age, left, ticks)
+        agent, _ = missing = np.nonzero(left == 0)
+        points[missing], age[missing] = here[agent, None], 0
+        return Precedents(*map(torch.from_numpy, (ticks, points[..., None].view(float), age, left)))
+
+    def _around(self, row: ndarray, age: ndarray, left: ndarray, ticks: ndarray) -> ndarray:
+        """The points (..., ticks) around each `row`, which go straight on past `age` and `left`."""
+        steps = np.minimum(np.maximum(ticks, -age[..., None]), left[..., None])
         before = self._velocity(row, np.minimum(age, -ticks[0]))
         after = self._velocity(row + left, np.minimum(left, LOOKBACK))
-        velocity = np.stack([before, after], -2).take(ticks > 0, axis=-2)
-        points += (ticks - steps)[..., None] * velocity
-        points = np.where(left[..., None, None] > 0, points, past[:, None, -1:])
-        return Precedents(*map(torch.from_numpy, (ticks, points, age * (left > 0), left)))
+        points = np.where(ticks > 0, after[..., None], before[..., None])
+        points *= ticks - steps
+        points += self._places.take(row[..., None] + steps)
+        return points
 
     @cached_property
-    def search(self) -> tuple[Any, ndarray, ndarray]:
-        """A KD-tree of some of the points, with each one's row and track."""
-        from scipy.spatial import KDTree
-
+    def search(self) -> tuple[PointSearch, ndarray, ndarray]:
+        """The search among some of the points, with each one's row and track."""
         from kinesica.crowd.data.windows import blocks
 
         searched = np.zeros(len(self.points), bool)
         for part in blocks(len(self.points)):
             track, age, velocity = self._state(np.arange(part.start, part.stop))
             # Someone who stands would otherwise fill every search near them.
-            speed = np.hypot(*velocity.T).clip(_SPACING / _LONGEST_WAIT, _SPACING)
+            speed = abs(velocity).clip(_SPACING / _LONGEST_WAIT, _SPACING)
             spaced = age % np.rint(_SPACING / speed).astype(int) == 0
             searched[part] = spaced & (self.lengths[track] - age > _LEAST_FUTURE)
         rows = np.flatnonzero(searched)
-        keys, tracks = np.empty((len(rows), _KEY_SIZE)), np.zeros(len(rows) + 1, np.int32)
+        keys, tracks = np.empty((len(rows), _KEY_SIZE)), np.zeros(len(rows), np.int32)
         for part in blocks(len(rows)):
             tracks[part], _, velocity = self._state(rows[part])
-            keys[part] = _keys(self.points[rows[part]], velocity, self.groups[tracks[part]])
-        tree = KDTree(keys, leafsize=32, compact_nodes=False, balanced_tree=False)
-        return tree, np.append(rows, 0), tracks  # the last of each stands for "none"
+            keys[part] = _keys(self._places[rows[part]], velocity, self.groups[tracks[part]])
+        order = sort_in_space(keys)
+        # A last entry stands for "none".
+        return PointSearch(keys), np.r_[rows[order], 0], np.r_[tracks[order], 0]
 
     def _state(self, row: ndarray) -> tuple[ndarray, ndarray, ndarray]:
         """The track, the age and the velocity at each `row`."""
@@ -157,21 +168,27 @@ class TrackIndex:
     def _offsets(self) -> ndarray:
         return self.lengths.cumsum() - self.lengths
 
+    @cached_property
+    def _places(self) -> ndarray:
+        """The points as complex numbers, without a copy."""
+        return np.ascontiguousarray(self.points, float).view(complex)[:, 0]
+
     def _velocity(self, row: ndarray, span: ndarray) -> ndarray:
         """The mean velocity over the `span` ticks up to each `row`, or zero over none."""
-        change = self.points.take(row, axis=0) - self.points.take(row - span, axis=0)
-        return change / np.maximum(span, 1)[..., None]
+        return (self._places.take(row) - self._places.take(row - span)) * (1 / np.maximum(span, 1))
 
 
 def _keys(position: ndarray, velocity: ndarray, groups: ndarray | int) -> ndarray:
     # A fifth coordinate puts the groups out of each other's reach.
-    layers = np.broadcast_to(2 * _RADIUS * groups, len(position))
-    return np.column_stack([position, _LEAD * velocity, layers])
+    layers, lead = np.full(len(position), 2 * _RADIUS) * groups, _LEAD * velocity
+    return np.column_stack([position.real, position.imag, lead.real, lead.imag, layers])
 
 
 def _repeats(labels: ndarray) -> ndarray:
     """Which of `labels` (rows, n) have come before in their row."""
-    order = np.arange(len(labels))[:, None], np.argsort(labels, stable=True)
-    repeats = np.empty(labels.shape, bool)
-    repeats[order] = np.diff(labels[order], prepend=-1) == 0
+    rows, n = labels.shape
+    # Sorting numbers that hold both the label and the place is quicker than a stable argsort.
+    label, place = np.divmod(np.sort(labels * n + np.arange(n)), n)
+    repeats = np.zeros(labels.shape, bool)
+    repeats[np.arange(rows)[:, None], place[:, 1:]] = label[:, 1:] == label[:, :-1]
     return repeats

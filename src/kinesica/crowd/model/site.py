@@ -142,11 +142,11 @@ class Site:
             cues = Cues.of(inputs, prediction, ticks)
             calibration = Calibration.fit(knots, prediction, cues, truth, people, importance[rows])
         site = replace(self, calibration=calibration)
-        vars(site)["index"] = self.index  # so that its KD-tree is not built again
+        vars(site)["index"] = self.index  # so that its search is not built again
         return site
 
     def correct(self, prediction: Prediction, inputs: ModelInputs, ticks: Tensor) -> Prediction:
-        """`prediction` at `ticks` (agents, horizon) with the calibration applied."""
+        """`prediction` at `ticks` (agents or 1, horizon) with the calibration applied."""
         if self.calibration is None:
             return prediction
         return self.calibration.apply(prediction, Cues.of(inputs, prediction, ticks), ticks)
