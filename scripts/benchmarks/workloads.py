@@ -66,6 +66,22 @@ def speech_to_bvh(run, speech, output):
     return lambda: generator.animate(speech).save(output)
 
 
+def player(seconds, output):
+    from kinesica.gesture.data.synthetic import synthetic_take
+    from kinesica.gesture.render.page import write_page
+
+    audio, motion = synthetic_take(seconds, seed=0)
+    return partial(write_page, motion, audio, output)
+
+
+def video(seconds, output):
+    from kinesica.gesture.data.synthetic import synthetic_take
+    from kinesica.gesture.render.video import write_video
+
+    audio, motion = synthetic_take(seconds, seed=0)
+    return partial(write_video, motion, audio, output)
+
+
 def fitting(strategy, run, tracks):
     from kinesica.crowd.fitting import strategies
 
