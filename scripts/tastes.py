@@ -83,7 +83,7 @@ class Bench:
 
     def losses(self, judge: judges.Judge, duel: Duel) -> list[float]:
         sides = zip((duel.first, duel.second), duel.takes, strict=True)
-        return [float(judge(self.voting.perform(s[None], duel.trial, take))) for s, take in sides]
+        return [float(judge(self.voting.perform(s, duel.trial, take))) for s, take in sides]
 
     def taste(self, tuner: Tuner, judge: judges.Judge) -> Iterator[dict[str, float]]:
         """The share of unheard clips on which `judge` prefers the tuned model to another take."""
@@ -92,7 +92,7 @@ class Bench:
         for votes, duel in enumerate(self.duels(tuner), start=1):
             tuner.tell(duel, verdict(*self.losses(judge, duel), WRONG, rng))
             if votes in SCORED:
-                tuned = self.test.perform(tuner.best()[None])
+                tuned = self.test.perform(tuner.best())
                 won = float((judge(tuned) < rivals).float().mean())
                 yield {"votes": votes, "won": won, "drift": self.drift(tuned)}
 
@@ -103,7 +103,7 @@ class Bench:
             tuner.tell(duel, rng.choice(["first", "second"]), self.strays(rng) if run % 2 else [])
         best, controls = tuner.best(), len(self.generator.controls.values)
         avoided = (best[controls:] < -1).sum() / max(len(best) - controls, 1)
-        return {"drift": self.drift(self.test.perform(best[None])), "avoided": float(avoided)}
+        return {"drift": self.drift(self.test.perform(best)), "avoided": float(avoided)}
 
     def dislike(self, run: int, known_by: str, marking: bool, otherwise: str) -> dict[str, float]:
         """The share of the time that goes to a disliked gesture, before and after the votes.
@@ -144,9 +144,7 @@ class Bench:
         disliked = drawn[(normalize(usual) @ drawn.T > LIKENESS).sum(0).argmax()]
 
         def spot(rollouts: ClipRollouts, clip: int, take: int, candidate: Tensor | None) -> Tensor:
-            wrists = rollouts.perform(
-                None if candidate is None else candidate[None], clip, take
-            ).wrists
+            wrists = rollouts.perform(candidate, clip, take).wrists
             starts = (normalize(shapes(wrists)[0]) @ disliked > LIKENESS).float()
             return max_pool1d(pad(starts, (FPS - 1, FPS - 1))[None], FPS, 1)[0] > 0
 

@@ -1,5 +1,7 @@
 import random
+from itertools import product
 
+import numpy as np
 import pytest
 import torch
 
@@ -37,6 +39,31 @@ def test_without_answers_the_prior_is_spread_evenly():
     # A dislike has the chance 0.3, and holds 1, 2, 4 or 6 of the 20 items.
     expected = 0.3 * (0.08 * 1 + 0.52 * 2 + 0.25 * 4 + 0.15 * 6) / 20
     assert Aversion(Slides()).disliked().tolist() == pytest.approx([expected] * 20, abs=1e-6)
+
+
+def test_the_posterior_agrees_with_an_enumeration():
+    duels = [("first", [(1, 2.5)]), ("second", []), ("tie", [(0, 0.6), (1, 4.2)])] * 2
+    aversion, slides, times = Aversion(Slides()), Slides(), np.arange(60) / 10
+    for trial, (answer, marks) in enumerate(duels):
+        aversion.update(Duel(torch.zeros(1), torch.zeros(1), trial, (0, 1)), answer, COIN, marks)
+
+    shown = np.array([[slides.shown(trial, take) for take in (0, 1)] for trial in range(6)])
+    sizes, odds, total = {1: 0.08, 2: 0.52, 4: 0.25, 6: 0.15}, np.zeros(20), 1
+    for item, size, aimed in product(range(20), sizes, (0.25, 0.6, 0.85)):
+        disliked = slides.alike[item, :size].tolist()
+        seen, ratio = np.isin(shown, disliked), 0.3 / 0.7 * sizes[size] / 20 / 3
+        for sides, (answer, marks) in zip(seen, duels, strict=True):
+            if sides[0].sum() != sides[1].sum():
+                due = "first" if sides[0].sum() < sides[1].sum() else "second"
+                decided = 0.02 / 0.1 if answer == "tie" else (0.88 if answer == due else 0.1) / 0.45
+                ratio *= 0.1 + 0.9 * decided
+            for side, second in marks:
+                meant = np.exp(-0.5 * ((second - times - 0.35) / 0.3) ** 2)
+                blame = np.average(sides[side], weights=meant)
+                ratio *= 1 - aimed + aimed * blame / max(seen.mean(), 1e-9)
+        odds[disliked] += ratio
+        total += ratio
+    assert aversion.disliked().tolist() == pytest.approx(odds / total, abs=1e-5)
 
 
 def test_votes_alone_find_what_always_loses():

@@ -43,6 +43,21 @@ def test_a_marked_gesture_becomes_rare_in_the_saved_model(marked, speech):
     assert marked.best().controls.values.abs().max() < 0.3
 
 
+def test_takes_that_are_measured_together_have_their_own_qualities(marked):
+    describe, controls = marked.rollouts[0].describe, torch.linspace(-1, 1, 17)[None]
+    alone = torch.cat([describe(controls, 1, [take]) for take in (0, 5, 2)])
+    torch.testing.assert_close(describe(controls, 1, (0, 5, 2)), alone, atol=1e-4, rtol=0)
+
+
+def test_once_prepared_a_vote_and_the_next_duel_need_no_new_take(one_file, tmp_path, monkeypatch):
+    with kinesica.Study(kinesica.load("speaker"), one_file, tmp_path) as study:
+        duel = study.ask()
+        study.prepare()
+        monkeypatch.setattr(kinesica.Generator, "start", None)
+        study.tell(duel, "first")
+        assert study.ask().clip != duel.clip
+
+
 def test_a_resumed_study_has_the_same_weights_and_leaves_its_model_alone(marked, one_file):
     speaker = kinesica.load("speaker")
     with kinesica.Study(speaker, one_file, marked.folder) as resumed:

@@ -84,12 +84,12 @@ def test_without_a_decisive_vote_the_model_is_unchanged(open_study, generator, o
 
 
 @pytest.mark.parametrize("tuner", ["reward", "dbgd"])
-def test_a_resumed_study_and_an_undone_vote_leave_no_trace(
-    open_study, generator, tuner, monkeypatch
-):
+def test_resuming_undoing_and_preparing_leave_no_trace(open_study, generator, tuner, monkeypatch):
     monkeypatch.setattr("kinesica.rating.study.SNAPSHOT_EVERY", 2)
     unbroken, broken = open_study("a", tuner=tuner), open_study("b", tuner=tuner)
-    vote(unbroken, generator, 6)
+    for _ in range(6):
+        unbroken.prepare()
+        vote(unbroken, generator, 1)
     vote(broken, generator, 3)
     waiting = broken.ask()
     resumed = open_study("b", tuner=tuner)

@@ -22,6 +22,7 @@ from kinesica.preference.duel import ANSWERS, Answer
 PARTICLES = 4096
 SWEEPS = 8  # of Metropolis moves, after each resampling
 REDRAWN_TERMS, REDRAWN_PARTS = 0.4, 0.6  # a move redraws these shares of terms, and of their parts
+BLOCK = 1 << 16  # likelihoods of a particle and a vote that are computed at a time
 LAPSES = torch.tensor([0.08, 0.08, 0.02])  # the chance of each answer being given at random
 TERM_CHANCES = torch.tensor([1.0, 0.4, 0.2])  # that a taste has a first term, a second...
 OPEN_ENDED = 0.6  # the share of terms without an ideal in reach
@@ -40,9 +41,9 @@ class Tastes:
     quality: Tensor
     weight: Tensor
     ideal: Tensor
-    indifference: Tensor  # (tastes,)
-    blur: Tensor  # (tastes,)
-    luck: Tensor  # (tastes,)
+    indifference: Tensor  # θ, (tastes,)
+    blur: Tensor  # the noise for each unit of difference between the sides, (tastes,)
+    luck: Tensor  # the noise that different takes add, (tastes,)
 
     @classmethod
     def from_uniform(cls, draws: Tensor, qualities: int) -> "Tastes":
@@ -50,6 +51,7 @@ class Tastes:
         which, used, strength, level, tolerance = draws.clamp(1e-6, 1 - 1e-6).unbind(-1)
         weight = (used < TERM_CHANCES) * torch.exp(LOG_WEIGHT_STD * ndtri(strength))
         weight = weight / weight.norm(dim=1, keepdim=True)
+        # A level near 0 or 1 falls outside `inner`, where ndtri is infinite: less, or more.
         inner = (level - OPEN_ENDED / 2) / (1 - OPEN_ENDED)
         ideal = (IDEAL_STD * ndtri(inner.clamp(0, 1))).clamp(-OUT_OF_REACH, OUT_OF_REACH)
         # Half of all judges never call a tie on purpose.
@@ -125,8 +127,8 @@ class Posterior:
         return self._tastes(self._draws[self._resample(count)])
 
     def _resample(self, count: int) -> Tensor:
-        marks = (torch.arange(count) + 0.5) / count
-        return torch.searchsorted(self._weights.cumsum(0), marks).clamp(max=PARTICLES - 1)
+        quantiles = (torch.arange(count) + 0.5) / count
+        return torch.searchsorted(self._weights.cumsum(0), quantiles).clamp(max=PARTICLES - 1)
 
     def _rejuvenate(self) -> None:
         """Resample, then Metropolis sweeps that redraw parts of each taste from the prior."""
@@ -144,8 +146,11 @@ class Posterior:
         self._weights = torch.full_like(fit, 1 / PARTICLES)
 
     def _log_likelihood(self, draws: Tensor) -> Tensor:
-        chances = self._tastes(draws).chances(self._duels, self._retaken)
-        return chances.gather(0, self._answers.expand(1, len(draws), -1))[0].log().sum(1)
+        sums = []
+        for block in draws.split(BLOCK // len(self._answers) + 1):
+            chances = self._tastes(block).chances(self._duels, self._retaken)
+            sums.append(chances.gather(0, self._answers.expand(1, len(block), -1))[0].log().sum(1))
+        return torch.cat(sums)
 
     def _tastes(self, draws: Tensor) -> Tastes:
         return Tastes.from_uniform(draws, self.qualities)

@@ -1,12 +1,15 @@
-"""How the qualities of an output answer to its controls, measured once to plan with."""
+"""How the qualities of an output change with its controls, measured once to plan duels with."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import torch
 from torch import Tensor
 
-Describe = Callable[[Tensor, int, int], Tensor]
-"""The qualities (n, qualities) that candidates (n, parameters) show in one take of a trial."""
+Describe = Callable[[Tensor, int, Sequence[int]], Tensor]
+"""The qualities (n, qualities) of a trial, under n settings (n, controls) or in n takes.
+
+A single setting, or a single take, stands for all n.
+"""
 
 MOST_TRIALS, PROBED_TRIALS = 32, 8  # on which the usual levels, and the controls, are measured
 STEP = 0.7  # by which each control is moved either way
@@ -21,59 +24,57 @@ class Response:
 
     Args:
         describe: Measures the qualities.
-        start: The untuned candidate, which begins with the controls.
-        controls: How many those are.
+        start: The untuned controls.
         trials: How many there are.
 
     Attributes:
         levels: The untuned qualities of some trials, (trials, qualities).
     """
 
-    def __init__(self, describe: Describe, start: Tensor, controls: int, trials: int) -> None:
-        self._describe, self._start = describe, start
-        self._untuned: dict[tuple[int, int], Tensor] = {}
-        steps = STEP * torch.eye(controls, len(start))
+    def __init__(self, describe: Describe, start: Tensor, trials: int) -> None:
+        self._describe = describe
+        self._measured: dict[tuple, Tensor] = {}
+        steps = STEP * torch.eye(len(start))
         tried = start + torch.cat([steps, -steps])
         probed = _some(trials, PROBED_TRIALS)
-        slopes = torch.stack([describe(tried, t, 0) - self._raw(t, 0) for t in probed]) / STEP
-        levels = torch.stack([self._raw(trial, 0) for trial in _some(trials, MOST_TRIALS)])
+        changes = [describe(tried, trial, [0]) - self._raw(start, trial, [0]) for trial in probed]
+        slopes = torch.stack(changes) / STEP
+        levels = torch.cat([self._raw(start, trial, [0]) for trial in _some(trials, MOST_TRIALS)])
         scale = (slopes.mean(0).square().sum(0) / 2 + levels.var(0, correction=0)).sqrt()
         self._varies = scale > 1e-4
         self._centre, self._scale = levels.mean(0), scale
         self._slopes = self.in_units(slopes)
-        self._probed = torch.stack([self.untuned(trial, 0) for trial in probed])
+        self._probed = torch.cat([self.measure(start, trial, [0]) for trial in probed])
         self.levels = self.in_units(levels - self._centre)
 
     def __deepcopy__(self, memo: object) -> "Response":
-        """Nothing in it changes, so copies of a tuner share it."""
+        """No answer changes it, so copies of a tuner share it and its measurements."""
         return self
 
     def in_units(self, changes: Tensor) -> Tensor:
         """Differences between measured qualities (..., qualities), in standard units."""
         return (changes / self._scale)[..., self._varies]
 
-    def untuned(self, trial: int, take: int) -> Tensor:
-        """The qualities that a take shows as it is."""
-        return self.in_units(self._raw(trial, take) - self._centre)
-
-    def measure(self, candidate: Tensor, trial: int, take: int) -> Tensor:
-        """The qualities that it really shows under `candidate`."""
-        return self.in_units(self._describe(candidate[None], trial, take)[0] - self._centre)
+    def measure(self, controls: Tensor, trial: int, takes: Sequence[int]) -> Tensor:
+        """The qualities (takes, qualities) that `takes` really show under `controls`."""
+        return self.in_units(self._raw(controls, trial, takes) - self._centre)
 
     def slopes(self, levels: Tensor) -> Tensor:
         """For takes at `levels` (n, qualities): the effect of each control, up and then down.
 
-        Each quality answers as it did in the probed trials with the nearest level of it. A gain,
-        for one, lowers hands that are high and raises those that are low.
+        The result is (n, 2 * controls, qualities). Each quality changes as it did in the probed
+        trials that had the nearest level of it, because an effect can depend on the level: smaller
+        gestures lower the hands if they are high, and raise them if they are low.
         """
         gaps = (levels[:, None] - self._probed).abs()
         nearest = gaps.argsort(dim=1, stable=True).argsort(dim=1) < ALIKE
         return torch.einsum("npq,pcq->ncq", nearest / nearest.sum(1, keepdim=True), self._slopes)
 
-    def _raw(self, trial: int, take: int) -> Tensor:
-        if (trial, take) not in self._untuned:
-            self._untuned[trial, take] = self._describe(self._start[None], trial, take)[0]
-        return self._untuned[trial, take]
+    def _raw(self, controls: Tensor, trial: int, takes: Sequence[int]) -> Tensor:
+        """Measurements are kept, since an undo or an excluded rater replays many answers."""
+        if (key := (tuple(controls.tolist()), trial, tuple(takes))) not in self._measured:
+            self._measured[key] = self._describe(controls[None], trial, takes)
+        return self._measured[key]
 
 
 def effect(moves: Tensor, slopes: Tensor) -> Tensor:

@@ -20,25 +20,29 @@ MOST_CONTROLS = 256
 TASTES = 256  # drawn from the posterior for each decision
 NO_STAKES = Stakes(torch.zeros(1, 1), torch.zeros(1, 1), torch.zeros(1))
 
-# What a duel is worth, in nats of information.
+# Choosing a duel. Its worth is the information in its answer, in nats, with these adjustments.
 MOVE_PENALTY = 0.002  # for each unit of control that it moves
 KNOWN_PENALTY = 0.1  # for showing a known dislike, which would decide it and teach nothing
 MARK_WORTH = 0.5  # the share of the doubt about a dislike on screen that a mark would remove
-# Duels allow that the judge may have no taste, and so gather evidence, until there is about this
-# much. Only then do they turn to fine points, whose answers are as hard to foresee as coin flips.
+# Until the log evidence for a taste nears TRUSTED_EVIDENCE, duels are planned as if the judge
+# probably had none. That favours clear contrasts, which tell a taste from coin flips, over close
+# calls, which refine a taste but add no evidence that there is one.
 LEAST_TRUST, TRUSTED_EVIDENCE = 0.2, 5.5
-FINE_EVERY = 3  # one duel in so many turns to them as soon as the tuner acts on the evidence
+FINE_EVERY = 3  # one duel in so many may be a close call as soon as the evidence is above 0
 
+# Choosing the best candidate.
 SCEPTICISM = 1.0  # the prior log odds that the answers are coin flips
 # Controls compound, so together they may move a quality only as far as the strongest can alone, or
-# by the least reach. A timid share of that is allowed at first, and all of it once the log evidence
-# for a taste is strong. Coin flips drive the evidence below 0.
+# by LEAST_REACH if that is more. The share TIMIDITY of this is allowed at first, and all of it once
+# the log evidence for a taste reaches STRONG_EVIDENCE. Coin flips drive the evidence below 0.
 LEAST_REACH, TIMIDITY, STRONG_EVIDENCE = 0.8, 0.04, 2.0
-SHARPNESS = 1.2  # the log odds of a win, for each spread of utility that is gained
-L1_PENALTY, L2_PENALTY = 0.01, 0.15  # on the move to the best candidate
-LEAST_SPREAD = 0.15  # added to that of the takes' utilities, so that a gain is one that shows
-FAVOUR, MOST_FAVOUR = 1.2, 2.0  # an item's weight for each such spread of utility, and its limit
-AVOIDANCE, SUSPICION = 10.0, 0.15  # the weight lost to a dislike, for its chance above this one
+# Utility is counted in spreads: its standard deviation over the untuned trials, plus LEAST_SPREAD
+# so that a gain is large enough to see.
+LEAST_SPREAD = 0.15
+SHARPNESS = 1.2  # the log odds of a win, for each spread that is gained
+L1_PENALTY, L2_PENALTY = 0.01, 0.15  # on the move of the controls
+FAVOUR, MOST_FAVOUR = 1.2, 2.0  # an item's weight for each spread, and the limit of that weight
+AVOIDANCE, SUSPICION = 10.0, 0.15  # an item loses AVOIDANCE * (P(disliked) - SUSPICION) of weight
 
 
 class RewardTuner:
@@ -72,7 +76,7 @@ class RewardTuner:
                 f"The reward tuner moves at most {MOST_CONTROLS} controls, and this module has "
                 f"{self._controls} parameters: use DBGD."
             )
-        self._response = Response(describe, self._start, self._controls, trials)
+        self._response = Response(describe, self._start[: self._controls], trials)
         self._posterior = Posterior(self._response.levels.shape[1], seed)
         self._aversion = Aversion(items) if items else None
         self._takes = items.takes if items else 1
@@ -90,10 +94,13 @@ class RewardTuner:
         """Whether some item is more likely disliked than not."""
         return self._aversion is not None and bool(self._aversion.disliked().max() > 0.5)
 
+    def prepare(self, trial: int) -> None:
+        """Do the part of `ask(trial)` that no answer changes, which is most of its time."""
+        self._untuned_levels(trial)
+
     def ask(self, trial: int = 0) -> Duel:
         """The pair whose answer would say most."""
-        tastes = self._posterior.sample(TASTES)
-        levels = torch.stack([self._response.untuned(trial, take) for take in range(self._takes)])
+        tastes, levels = self._posterior.sample(TASTES), self._untuned_levels(trial)
         slopes = self._response.slopes(levels)
         stakes = self._aversion.stakes(trial) if self._aversion else NO_STAKES
         marking = self._aversion is not None and self._aversion.marks > 0
@@ -117,17 +124,15 @@ class RewardTuner:
         rng = seeded_rng(self._seed, len(self._answers), trial)
         moves, takes = evolve(worth, self._controls, self._takes, rng)
         first, second = self._moved(moves)
-        return Duel(first, second, trial, tuple(takes.tolist()))
+        duel = Duel(first, second, trial, tuple(takes.tolist()))
+        self._shown(duel)  # is cheapest now, while the output is at hand, and is kept for `tell`
+        return duel
 
     def tell(self, duel: Duel, answer: Answer, marks: Sequence[Mark] = ()) -> None:
         """Learn from the `answer` to `duel`, and the `marks` on moments that the judge disliked."""
         one_of(answer, "answer", ANSWERS)
-        sides = zip((duel.first, duel.second), duel.takes, strict=True)
-        shown = torch.stack(
-            [self._response.measure(side, duel.trial, take) for side, take in sides]
-        )
         coin, trust = self._coin, self._trust
-        foreseen = self._posterior.update(shown, answer, duel.takes[0] != duel.takes[1])
+        foreseen = self._posterior.update(self._shown(duel), answer, duel.takes[0] != duel.takes[1])
         if self._aversion:
             self._aversion.update(duel, answer, coin.lerp(foreseen, trust), marks)
         self._answers.append(answer)
@@ -138,6 +143,15 @@ class RewardTuner:
         if self._best is None:
             self._best = self._decide()
         return self._best
+
+    def _untuned_levels(self, trial: int) -> Tensor:
+        return self._response.measure(self._start[: self._controls], trial, range(self._takes))
+
+    def _shown(self, duel: Duel) -> Tensor:
+        """The qualities (2, qualities) of the duel's sides."""
+        controls = duel.first[: self._controls], duel.second[: self._controls]
+        sides = zip(controls, duel.takes, strict=True)
+        return torch.cat([self._response.measure(side, duel.trial, [take]) for side, take in sides])
 
     def _decide(self) -> Tensor:
         tastes = self._posterior.sample(2 * TASTES)

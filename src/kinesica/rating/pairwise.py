@@ -32,6 +32,7 @@ from kinesica.rating.table import VoteTable
 
 DEFAULT_RATER = "you"
 SHARED_EVERY = 5  # one duel in so many is one that another rater has answered, to measure agreement
+CHECK_LAG = 3  # a check reuses the clip of so many duels ago, whose takes are still in memory
 
 log = logging.getLogger(__name__)
 
@@ -105,12 +106,18 @@ class PairwiseStudy(ABC):
         """The rater's next duel, which stays the same until it is answered."""
         return self._pending(rater, "vote") or self._add_question(rater, self._next_question(rater))
 
+    def prepare(self) -> None:
+        """Do the work for the next duel that does not depend on any answer still to come.
+
+        It is optional, and changes no duel. Called while a rater watches, it shortens their wait.
+        """
+        self._prepare(self._next_number())
+
     def ask_check(self, rater: str = DEFAULT_RATER) -> MotionPair:
         """An attention check: the rater must be told to give the answer `expected`."""
         if pending := self._pending(rater, "check"):
             return pending
-        # Votes are numbered from 0 up, so a negative number gives the check a duel of its own.
-        clip, candidates = self._propose(-len(self.store.entries()))
+        clip, candidates = self._propose(self._next_number() - CHECK_LAG)
         expected: Answer = self._rng("check").choice(["first", "second"])
         return self._add_question(rater, Question("check", clip, candidates, expected=expected))
 
@@ -239,6 +246,9 @@ class PairwiseStudy(ABC):
     def _recognises(self, output: Path) -> bool:
         """Whether the contents of an `OUTPUT` file show that this study wrote it."""
 
+    def _prepare(self, number: int) -> None:  # noqa: B027 (a study may have nothing to prepare)
+        """Get ready for `_propose(number)`."""
+
     def _write_tables(self) -> None:
         self._files.write_table(VOTES_FILE, self.votes())
 
@@ -249,8 +259,10 @@ class PairwiseStudy(ABC):
             for entry in self.counted():
                 if entry.question.duel_key not in seen:
                     return entry.question
-        asked = sum(e.question.kind == "vote" and not e.withdrawn for e in self.store.entries())
-        return Question("vote", *self._propose(asked))
+        return Question("vote", *self._propose(self._next_number()))
+
+    def _next_number(self) -> int:
+        return sum(e.question.kind == "vote" and not e.withdrawn for e in self.store.entries())
 
     def _clip(self, number: int, clips: int) -> int:
         """Every one of the first `clips` comes once, in a random order, before any comes again."""

@@ -16,6 +16,7 @@ from kinesica.base.errors import InputError
 from kinesica.base.files import PathLike
 from kinesica.base.model_file import read_model
 from kinesica.base.outputs import require_own, write_output
+from kinesica.base.progress import track
 from kinesica.gesture.data.body import Body
 from kinesica.gesture.data.motion import Motion
 from kinesica.gesture.metrics.qualities import in_words
@@ -195,7 +196,8 @@ class Study(PairwiseStudy):
             kept = (len(self._applied) - 1) // SNAPSHOT_EVERY
             del self._snapshots[kept + 1 :], self._applied[kept * SNAPSHOT_EVERY :]
             self._tuner = copy.deepcopy(self._snapshots[kept])
-        for vote in votes[len(self._applied) :]:
+        new = votes[len(self._applied) :]
+        for vote in track(new, "Learning from the votes") if len(new) > SNAPSHOT_EVERY else new:
             (first, second), takes = zip(*map(_read, vote.question.contenders), strict=True)
             duel = Duel(first, second, vote.question.clip, takes)
             self._tuner.tell(duel, vote.verdict, vote.disliked)
@@ -203,6 +205,10 @@ class Study(PairwiseStudy):
             if len(self._applied) % SNAPSHOT_EVERY == 0:
                 self._snapshots.append(copy.deepcopy(self._tuner))
         return self._tuner
+
+    def _prepare(self, number: int) -> None:
+        if isinstance(tuner := self._updated_tuner(), RewardTuner):
+            tuner.prepare(self._clip(number, self.speech.voting))
 
     def _propose(self, number: int) -> tuple[int, list[Any]]:
         duel = self._updated_tuner().ask(self._clip(number, self.speech.voting))

@@ -83,6 +83,14 @@ def test_after_a_restart_with_fewer_votes_undo_loses_none(study):
     assert len(study.votes()) == 2
 
 
+def test_the_next_duel_is_prepared_only_while_nobody_waits(study):
+    client = client_of(study)
+    with study.lock:
+        assert not post(client, "prepare")["prepared"]
+    assert post(client, "prepare")["prepared"]
+    assert not study.store.entries()
+
+
 def test_no_rater_takes_the_name_that_another_began_with(study):
     study.rename("ana", "Anna")
     with pytest.raises(InputError, match="Another rater"):

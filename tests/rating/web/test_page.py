@@ -216,7 +216,8 @@ def test_a_double_press_acts_once_and_a_stale_tab_says_so(study, host, visit):
 def test_moved_speech_plays_on_and_a_clip_that_will_not_play_takes_no_vote(study, host, visit):
     tab = visit(host(study, 9), "ana")
     shutil.rmtree(study.speech.files[0].parent)
-    tab.answer()
+    with tab.page.expect_request("**/api/prepare"):
+        tab.answer()
     tab.page.route("**/clips/*", lambda route: route.abort())
     tab.answer()
     tab.sees("#silent", "voting waits")

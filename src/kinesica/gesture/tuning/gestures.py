@@ -1,5 +1,7 @@
 """A generator's gestures as the reward tuner sees them: their qualities, and which look alike."""
 
+from functools import cache
+
 import torch
 from torch import Tensor
 
@@ -29,10 +31,10 @@ class Gestures:
             wrists.append(examples.wrists)
         self.qualities, self.alike = torch.cat(qualities), _most_alike(torch.cat(wrists), families)
         self.family = int(families.unique(return_counts=True)[1].median())
-        self.shown = rollouts.gestures
+        self.shown = cache(rollouts.gestures)  # small, so it can outlast the takes themselves
 
     def __deepcopy__(self, memo: object) -> "Gestures":
-        """Nothing in it changes, so copies of a tuner share it."""
+        """No answer changes it, so copies of a tuner share it."""
         return self
 
 

@@ -30,7 +30,7 @@ class ControlObjective:
 
     def loss(self, candidate: Tensor, trial: int, take: int) -> float:
         """The judge's loss on one clip."""
-        return float(self.judge(self.rollouts.perform(candidate[None], trial, take)))
+        return float(self.judge(self.rollouts.perform(candidate, trial, take)))
 
 
 class WeightObjective:

@@ -1,8 +1,10 @@
 """A generator performing fixed clips. The model runs once, and any controls are tried on top."""
 
 import random
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
+from dataclasses import replace
+from typing import Any, TypeVar
 
 import torch
 from torch import Tensor, nn
@@ -16,6 +18,8 @@ from kinesica.gesture.model.generator import Generator
 from kinesica.gesture.model.kinds import Chooser, Seed, WholeBody
 from kinesica.gesture.tuning.clips import Clips
 
+Value = TypeVar("Value")
+
 
 def taste_of(generator: Generator) -> nn.Module:
     """What votes change, sharing its memory: the controls, then any weights of gestures."""
@@ -27,68 +31,78 @@ def taste_of(generator: Generator) -> nn.Module:
 class ClipRollouts:
     """What `generator` does on each of `clips` under `seed`, with the lead-in cut off.
 
-    That is take 0. A clip's other takes have seeds of their own, and are performed when needed.
-    The last `kept` of them stay in memory. A candidate holds the parameters of `taste_of`, or
-    only the controls.
+    A take is one of the generator's random performances of a clip. Take 0 of every clip is made at
+    once. The others are made when they are needed, and the last `kept` of them stay in memory.
+    A candidate holds the parameters of `taste_of`, or only the controls.
     """
 
     def __init__(self, generator: Generator, clips: Clips, seed: int = 0, kept: int = 64) -> None:
         self.generator, self.clips, self.seed, self._kept = generator, clips, seed, kept
         self._first = self._roll_out(range(len(clips)), 0)
-        self._retakes: dict[tuple, WholeBody] = {}
+        self._retakes: dict[Any, WholeBody] = {}
+        self._sides: dict[Any, Performance] = {}
 
     def perform(
-        self, candidates: Tensor | None = None, clip: int | None = None, take: int = 0
+        self, candidate: Tensor | None = None, clip: int | None = None, take: int = 0
     ) -> Performance:
-        """All clips under one row of `candidates` (rows, parameters), or one `clip` under many.
-
-        Without `candidates`, the generator's own taste applies. The rows share the first one's
-        weights of gestures.
-        """
-        generator, chosen = (
-            self.generator,
-            self.clips if clip is None else self.clips[clip : clip + 1],
-        )
-        (rotvecs, others, _), context = self._made(candidates, clip, take), windows(chosen.prosody)
-        if candidates is None:
-            rotvecs, _ = generator.controls(rotvecs, context)
-        else:
-            rotvecs, _ = generator.controls.steer(candidates[:, : len(NAMES)], rotvecs, context)
-        seen = slice(chosen.lead_in, None)
-        rotations = generator.pose(rotvecs, others)[:, seen]
-        return Performance(generator.body, rotations, chosen.prosody[:, seen], chosen.human)
+        """All clips or one `clip`, under `candidate` or else the generator's own taste."""
+        made = self._take(candidate, clip, take)
+        if candidate is None:
+            return self._steer(made, None, clip)
+        # Each side of a duel is both measured and shown, so the last two are kept.
+        key = tuple(candidate[: len(NAMES)].tolist()), self._weights(candidate), clip, take
+        return _recent(self._sides, 2, key, lambda: self._steer(made, candidate[None], clip))
 
     def motion(self, clip: int, candidate: Tensor | None = None, take: int = 0) -> Motion:
-        """One `clip` on the whole skeleton, under the `candidate` (parameters,) if any."""
-        candidates = None if candidate is None else candidate[None]
-        rotations = self.perform(candidates, clip, take).rotations[0]
-        others = self._made(candidates, clip, take).others
+        """One `clip` on the whole skeleton, under the `candidate` if any."""
+        rotations = self.perform(candidate, clip, take).rotations[0]
+        others = self._take(candidate, clip, take).others
         return self.generator.body.motion(rotations, others and others[self.clips.lead_in :])
 
-    def describe(self, candidates: Tensor, clip: int, take: int = 0) -> Tensor:
-        """The qualities (rows, qualities) of one clip under each row of `candidates`."""
-        return measure_qualities(self.perform(candidates, clip, take))
+    def describe(self, candidates: Tensor, clip: int, takes: Sequence[int] = (0,)) -> Tensor:
+        """The qualities (n, qualities) of one clip, under n `candidates` or in n `takes`.
+
+        The candidates share the first one's weights of gestures.
+        """
+        if len(candidates) == len(takes) == 1:
+            return measure_qualities(self.perform(candidates[0], clip, takes[0]))
+        made = _joined([self._take(candidates[0], clip, take) for take in takes])
+        return measure_qualities(self._steer(made, candidates, clip))
 
     def gestures(self, clip: int, take: int = 0, candidate: Tensor | None = None) -> Tensor:
         """The gesture that a `Chooser` shows in each frame of a clip, or -1."""
-        shown = self._made(None if candidate is None else candidate[None], clip, take).gestures
+        shown = self._take(candidate, clip, take).gestures
         assert shown is not None
         return shown[0, self.clips.lead_in :]
 
-    def _made(self, candidates: Tensor | None, clip: int | None, take: int) -> WholeBody:
-        model, rows = self.generator.model, range(len(self.clips))
-        weights = () if candidates is None else tuple(candidates[0, len(NAMES) :].tolist())
-        if weights and weights == tuple(model.weights.flatten().tolist()):
-            weights = ()
+    def _steer(self, made: WholeBody, candidates: Tensor | None, clip: int | None) -> Performance:
+        generator, controls = self.generator, self.generator.controls
+        clips = self.clips if clip is None else self.clips[clip : clip + 1]
+        context, seen = windows(clips.prosody), slice(clips.lead_in, None)
+        if candidates is None:
+            rotvecs, _ = controls(made.rotvecs, context)
+        else:
+            rotvecs, _ = controls.steer(candidates[:, : len(NAMES)], made.rotvecs, context)
+        rotations = generator.pose(rotvecs, made.others)[:, seen]
+        return Performance(generator.body, rotations, clips.prosody[:, seen], clips.human)
+
+    def _weights(self, candidate: Tensor | None) -> tuple[float, ...]:
+        """The candidate's weights of gestures, unless they are the generator's own."""
+        weights = [] if candidate is None else candidate[len(NAMES) :].tolist()
+        is_own = weights and weights == self.generator.model.weights.flatten().tolist()
+        return () if is_own else tuple(weights)
+
+    def _take(self, candidate: Tensor | None, clip: int | None, take: int) -> WholeBody:
+        """The model's own output, before the controls."""
+        weights = self._weights(candidate)
+
+        def retake() -> WholeBody:
+            rows = range(len(self.clips)) if clip is None else range(clip, clip + 1)
+            with _weighted(self.generator.model, weights) if weights else nullcontext():
+                return self._roll_out(rows, take)
+
         if take or weights:
-            if (key := (clip, take, weights)) not in self._retakes:
-                if len(self._retakes) >= self._kept:
-                    del self._retakes[next(iter(self._retakes))]
-                with _weighted(model, weights) if weights else nullcontext():
-                    self._retakes[key] = self._roll_out(
-                        rows if clip is None else rows[clip:][:1], take
-                    )
-            return self._retakes[key]
+            return _recent(self._retakes, self._kept, (clip, take, weights), retake)
         if clip is None:
             return self._first
         (rotvecs, others, gestures), row = self._first, slice(clip, clip + 1)
@@ -103,6 +117,25 @@ class ClipRollouts:
             seed = [random.Random(f"{seed} {row} {take}").getrandbits(32) for row in rows]
         context = windows(self.clips[rows.start : rows.stop].prosody)
         return self.generator.start(seed, len(rows))(context)
+
+
+def _recent(kept: dict[Any, Value], most: int, key: Any, make: Callable[[], Value]) -> Value:
+    """The value for `key` from `kept`, which holds the `most` that were used last."""
+    kept[key] = kept.pop(key) if key in kept else make()
+    if len(kept) > most:
+        del kept[next(iter(kept))]
+    return kept[key]
+
+
+def _joined(takes: Sequence[WholeBody]) -> WholeBody:
+    """The `takes` as the rows of one batch."""
+    motions = [take.others for take in takes if take.others]
+    others = takes[0].others and replace(
+        motions[0],
+        rotations=torch.cat([motion.rotations for motion in motions]),
+        translations=torch.cat([motion.translations for motion in motions]),
+    )
+    return WholeBody(torch.cat([take.rotvecs for take in takes]), others)
 
 
 @contextmanager

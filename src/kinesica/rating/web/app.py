@@ -28,6 +28,7 @@ log = logging.getLogger(__name__)
 def create_app(study: PairwiseStudy, schedule: Schedule, access: Access) -> Flask:
     """The WSGI application that runs `study`."""
     study.refresh()  # a kill may have come between an answer and its row
+    study.prepare()  # a resumed study learns from its votes again now, and not while a rater waits
     app = Flask(__name__, static_folder=None)
     app.config["MAX_CONTENT_LENGTH"] = 1 << 14  # bytes: a vote needs 150, and a mark 20 more
     app.register_blueprint(_files(study, schedule), url_prefix=access.prefix)
@@ -118,6 +119,16 @@ def _api(study: PairwiseStudy, schedule: Schedule) -> Blueprint:
             if view.finished and (counted or repeated):
                 _save_or_warn(study)
             return {"counted": counted, "repeated": repeated, **view.state()}
+
+    @routes.post("/prepare")
+    def prepare() -> Json:
+        """The page calls this while its rater watches a duel. A busy server has no time for it."""
+        if idle := study.lock.acquire(blocking=False):
+            try:
+                study.prepare()
+            finally:
+                study.lock.release()
+        return {"prepared": idle}
 
     @routes.post("/undo")
     def undo() -> Json:

@@ -3,7 +3,7 @@ import { Marks } from "./marks.js";
 import { Player } from "./player.js";
 import { arrive, rater, rename, switchTo } from "./rater.js";
 import { showResults, showSaved, standing } from "./results.js";
-import { call, warn } from "./server.js";
+import { call, prepareNext, warn } from "./server.js";
 
 const UNDO_PAUSE = 600; // milliseconds within which another press is taken for part of the first
 const TIPS = ["Press Dislike at a gesture that bothers you.", "Drag to turn the figures."];
@@ -11,6 +11,9 @@ const $ = (id) => document.getElementById(id);
 const answers = [...$("answers").children], dislikes = [...document.querySelectorAll(".dislike")];
 const player = new Player($("duel"), enable), marks = new Marks($("duel"), enable);
 let state = null, reviewing = false, example = 0, busy = false, undoneAt = -Infinity;
+
+// Only once the clip plays, so that the server sends its sound first.
+player.audio.addEventListener("playing", () => state.duel && state.duel.kind !== "blind" && prepareNext());
 
 const ask = (route, body) => call(route, { rater: rater.id, ...body });
 

@@ -5,17 +5,23 @@ export function warn(message) {
   banner.hidden = !message;
 }
 
+function post(route, body) {
+  const headers = { "Content-Type": "application/json" };
+  return fetch(`api/${route}`, { method: "POST", headers, body: JSON.stringify(body) });
+}
+
+// Let the server work on the next duel while the rater watches this one. Nothing depends on it.
+export function prepareNext() {
+  post("prepare", {}).catch(() => {});
+}
+
 // Every call is safe to repeat, so it is repeated until the server is back. The reply says if it
 // was `retried`: the server may then have acted on the first try.
 export async function call(route, body) {
   for (let retried = false; ; retried = true) {
     let response, reply;
     try {
-      response = await fetch(`api/${route}`, {
-        method: "POST",
-        headers: { "Content-Type": "application/json" },
-        body: JSON.stringify(body),
-      });
+      response = await post(route, body);
       reply = await response.text();
     } catch {
       warn("The server is not answering. Earlier votes are safe, and this page keeps trying.");
