@@ -1,5 +1,7 @@
 """Reading and cutting tracks."""
 
+from functools import partial
+
 import numpy as np
 import pandas as pd
 
@@ -20,10 +22,16 @@ def walks(people, steps):
     return table.sort_values("time", kind="stable").round(3)
 
 
+def parsed(path, **parsing):
+    """pandas alone. Given a path and not an open file, it would use several threads."""
+    with path.open("rb") as file:
+        return pd.read_csv(file, **parsing)
+
+
 @case("Reading a million track rows, CSV")
 def csv(data, scratch):
     walks(10_000, 100).to_csv(path := scratch / "tracks.csv", index=False)
-    return Race(lambda: read_scene(path), lambda: pd.read_csv(path), "pandas.read_csv")
+    return Race(lambda: read_scene(path), lambda: parsed(path), "pandas.read_csv")
 
 
 @case("Reading a million track rows, ETH/UCY text")
@@ -31,7 +39,7 @@ def text(data, scratch):
     table = walks(10_000, 100)
     table["time"] = (table["time"] * 25).round()
     table.to_csv(path := scratch / "tracks.txt", sep="\t", index=False, header=False)
-    bare = lambda: pd.read_csv(path, sep=r"\s+", header=None)  # noqa: E731
+    bare = partial(parsed, path, sep=r"\s+", header=None)
     return Race(lambda: read_scene(path), bare, "pandas.read_csv")
 
 

@@ -77,6 +77,7 @@ SAME = {
     "totals": CLEAN + f"Total,{FRAME.time.sum()},{FRAME.x.sum()},{FRAME.y.sum()}\n",
     "trailing separators": CLEAN.replace("\n", ",\n"),
     "trailing separators below the header": HEADER + "\n" + BODY.replace("\n", ",\n"),
+    "ids that were floats": saved(id=[7.0, 7.0, 7.0, 8.0, 8.0]).replace("7.0", "7", 1),
     "index column": FRAME.to_csv(),
     "other columns": saved(z=1.8, x_min=0, note="walks, slowly", frame=range(5)),
     "unsorted": "\n".join([HEADER, *LINES[::-1]]),
@@ -187,9 +188,19 @@ def test_degrees_become_local_metres(read):
     np.testing.assert_allclose(steps, [[0, 1.11412], [1.116, 0]], atol=1e-4)
 
 
-def test_ids_stay_text(read):
-    ids = ["007", "7", "NA", "1e3", "=1+1", "Zoë, the elder", "7.0"]
-    text = pd.DataFrame({"id": ids, "time": range(7), "x": 0, "y": 0}).to_csv(index=False)
+@pytest.mark.parametrize(
+    "ids",
+    [
+        ["007", "7", "NA", "1e3", "=1+1", "Zoë, the elder", "7.0"],
+        ["007", "7", "1e3", "1000"],
+        ["1.0", "1.1", "1.10"],
+        ["9007199254740992", "9007199254740993", "1.0"],
+        ["true", "TRUE", "false"],
+    ],
+    ids=["mixed", "whole", "decimal", "long", "boolean"],
+)
+def test_ids_stay_text(read, ids):
+    text = pd.DataFrame({"id": ids, "time": range(len(ids)), "x": 0, "y": 0}).to_csv(index=False)
     assert read(text).ids.tolist() == ids
 
 

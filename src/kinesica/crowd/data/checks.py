@@ -52,8 +52,9 @@ def sightings(name: str, person: ndarray, time: ndarray, position: ndarray) -> n
 def repeated_rows(
     name: str, ids: ndarray, person: ndarray, time: ndarray, position: ndarray
 ) -> tuple[ndarray, ndarray]:
-    """Which sorted rows (rows,) repeat the one before, and the positions with their mean in each
-    one's first. Two places at once are refused.
+    """Which sorted rows (rows,) repeat the person and time before, and the merged positions.
+
+    The first row of each such group gets the group's mean. Two places at once are refused.
     """
     repeated = np.r_[False, (person[1:] == person[:-1]) & (time[1:] == time[:-1])]
     if not repeated.any():
@@ -86,7 +87,7 @@ def check_pace(name: str, time: ndarray, position: ndarray, offsets: ndarray, dt
     start = sample_rows(len(time))
     person = np.searchsorted(offsets, start, side="right") - 1
     stop = np.minimum(start + math.ceil(_SPEED_SPAN / max(dt, 1e-6)), offsets[person + 1] - 1)
-    distance = np.hypot(*(position[stop] - position[start]).T)
+    distance = _distances(position, start, stop)
     moved = distance > 1e-9
     if not moved.any():
         return
@@ -98,7 +99,7 @@ def check_pace(name: str, time: ndarray, position: ndarray, offsets: ndarray, dt
             "metres per unit (0.01 for centimetres), homography= for pixels, or the right fps=, "
             "or give vehicles a class"
         )
-    trips = np.hypot(*(position[offsets[1:] - 1] - position[offsets[:-1]]).T)
+    trips = _distances(position, offsets[:-1], offsets[1:] - 1)
     travelling = speed[trips[person[moved]] > _TRIP]
     if len(travelling) and (pace := np.quantile(travelling, 0.99)) < _SLOWEST:
         raise InputError(
@@ -110,7 +111,7 @@ def check_pace(name: str, time: ndarray, position: ndarray, offsets: ndarray, dt
             f"{name}: people move at {brisk:.2g} m/s; if x and y are longitude and "
             "latitude, set degrees=True, or else set scale= to metres per unit"
         )
-    if len(trips) >= _CROWD and np.ptp(position[start], axis=0).max() <= 1:
+    if len(trips) >= _CROWD and all(np.ptp(axis[start]) <= 1 for axis in position.T):
         raise InputError(
             f"{name}: all {len(trips)} people stay within one square metre; set scale= "
             "to metres per unit, or homography= for shares of an image"
@@ -122,3 +123,7 @@ def sample_rows(count: int) -> ndarray:
     if count <= _SAMPLE:
         return np.arange(count)
     return np.sort(np.random.default_rng(0).integers(count, size=_SAMPLE))
+
+
+def _distances(position: ndarray, start: ndarray, stop: ndarray) -> ndarray:
+    return np.hypot(*(position.take(stop, axis=0) - position.take(start, axis=0)).T)

@@ -8,6 +8,7 @@ import pandas as pd
 
 from kinesica.crowd.data.options import folded
 
+_CLASS_COLUMN = "[ck]lass|label|type|categ|kind|name|mode|obj|user"
 _PERSON = r"\b(ped|pedestrian|person|people|human)s?\d*\b"
 _ON_FOOT = (
     r"\b(adult|child|children|elderly|man|woman|group|staff|worker|visitor|customer|passenger"
@@ -24,14 +25,12 @@ log = logging.getLogger(__name__)
 
 def class_columns(frame: pd.DataFrame) -> Iterator[pd.Series]:
     """The columns that mostly say "person", or that name both people and vehicles."""
-    likely = frame.filter(regex="(?i)[ck]lass|label|type|categ|kind|name|mode|obj|user")
-    for _, cells in likely.select_dtypes(exclude="number").items():
-        kinds = (
-            cells.iloc[:: len(cells) // 10_000 + 1]
-            .astype(str)
-            .value_counts(dropna=False)
-            .index[:50]
-        )
+    for place, name in enumerate(frame.columns):
+        if not re.search(_CLASS_COLUMN, str(name), re.I):
+            continue
+        cells = frame.iloc[:, place]
+        sample = cells.iloc[:: len(cells) // 10_000 + 1].astype(str)
+        kinds = sample.value_counts(dropna=False).index[:50]
         people = _named(f"^{_PERSON}$", kinds)
         if people and (kinds[0] in people or _named(_WHEELED, kinds)):
             yield cells

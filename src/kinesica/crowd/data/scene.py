@@ -79,7 +79,7 @@ class Scene:
             surroundings: any of `homography`, `image`, `destinations` and `geographic`.
         """
         try:
-            codes, labels = _numbered(pd.Series(ids, copy=False))
+            codes, labels = numbered(pd.Series(ids, copy=False))
             time, position = np.asarray(time, dtype=float), np.asarray(position, dtype=float)
         except (TypeError, ValueError) as error:
             raise InputError(
@@ -205,11 +205,16 @@ def id_text(label: object) -> str:
     return unicodedata.normalize("NFC", str(label).strip())
 
 
-def _numbered(ids: pd.Series) -> tuple[np.ndarray, pd.Index]:
-    """Each row's place (rows,) among the distinct ids, or -1 for none; and those ids."""
+def numbered(ids: Any) -> tuple[np.ndarray, np.ndarray]:
+    """Each row's place (rows,) among the distinct `ids`, or -1 for none; and those, as objects.
+
+    Of a categorical column these are all its categories, even those that no row has.
+    """
     if isinstance(ids.dtype, pd.CategoricalDtype):
-        return ids.array.codes, ids.cat.categories
-    return pd.factorize(ids)
+        codes, distinct = ids.array.codes, ids.cat.categories
+    else:
+        codes, distinct = pd.factorize(ids, size_hint=2**16)  # else it makes room for every row
+    return codes, np.asarray(distinct, object)
 
 
 def _in_order_of_arrival(

@@ -12,7 +12,7 @@ from kinesica.crowd.data.formats.numerals import MISSING
 from kinesica.crowd.data.formats.rows import Rows
 from kinesica.crowd.data.jumps import FASTEST, STRIDE
 from kinesica.crowd.data.options import ReadOptions, folded
-from kinesica.crowd.data.scene import id_text
+from kinesica.crowd.data.scene import id_text, numbered
 
 _UNTRACKED = {*MISSING, "-1", "-1.0", "-1.00", "−1", "none", "<NA>"} - {"NA"}  # NA may be initials
 
@@ -25,17 +25,24 @@ def only_walkers(rows: Rows, options: ReadOptions, name: str) -> Rows:
         rows = _select(rows, _wanted(rows, options, name))
     if rows.ids is None or _counts_rows(rows):
         return replace(rows, ids=None)
-    unnumbered = (id_ for id_ in rows.ids.unique().tolist() if not str(id_).isdigit())
-    texts = {id_: "" if pd.isna(id_) else id_text(id_) for id_ in unnumbered}
-    names = {text for text in texts.values() if not text.isdigit()} - _UNTRACKED
+    return _only_tracked(rows, name)
+
+
+def _only_tracked(rows: Rows, name: str) -> Rows:
+    codes, ids = numbered(rows.ids)
+    texts = {code: id_text(id_) for code, id_ in enumerate(ids) if not str(id_).isdigit()}
+    if not texts and codes.min(initial=0) >= 0:
+        return rows
+    occurs = np.bincount(codes[codes >= 0], minlength=len(ids))
+    names = {text for code, text in texts.items() if occurs[code] and not text.isdigit()}
+    names -= _UNTRACKED
     spellings = {folded(id_): id_ for id_ in sorted(names)}
     if alike := min(names - set(spellings.values()), default=None):
         log.warning("%s: the ids %r and %r count as two.", name, alike, spellings[folded(alike)])
     marks = _UNTRACKED | names if names == {"NA"} else _UNTRACKED  # R's gap, among numbers
-    untracked = [id_ for id_, text in texts.items() if text in marks]
-    if not untracked:
+    tracked = ~np.isin(codes, [-1, *(code for code, text in texts.items() if text in marks)])
+    if tracked.all():
         return rows
-    tracked = ~rows.ids.isin(untracked).to_numpy()
     if tracked.mean() < 0.5 and rows.ids[tracked].is_unique:
         raise InputError(f"{name}: the ids are -1 or missing; fill them in with a tracker")
     log.warning("%s: left out %d untracked detections, with no id or -1.", name, (~tracked).sum())
@@ -61,7 +68,7 @@ def _wanted(rows: Rows, options: ReadOptions, name: str) -> np.ndarray:
     """(rows,) Whose class `options` name, or else who may be on foot."""
     labels = rows.labels
     if rows.ids is not None and labels.hasnans:  # a track's class may be given only once
-        labels = labels.groupby(pd.factorize(rows.ids)[0]).ffill()
+        labels = labels.groupby(numbered(rows.ids)[0]).ffill()
     codes, found = pd.factorize(labels)
     kinds = [id_text(kind) for kind in found]
     options.classes.update(kinds)

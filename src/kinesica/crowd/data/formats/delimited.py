@@ -3,6 +3,7 @@
 import csv
 import re
 from collections.abc import Mapping
+from functools import lru_cache
 
 from kinesica.base.errors import InputError
 from kinesica.base.file_kinds import file_kind
@@ -15,6 +16,9 @@ from kinesica.crowd.data.options import ReadOptions
 
 _HEADER_WITHIN = 100  # lines
 _NEEDED = "id", "time frame", "x cx left", "y cy top bottom"
+_TEXT_TYPES = {"id": object, "label": "category"}  # as a category, pandas 3.1 would read 007 as 7
+_LETTER = re.compile(r"[^\W\deE]")  # other than an exponent's
+_PHRASE = re.compile(r"[^\W\d]{2}.* [^\W\d]{2}")
 
 
 def recognises(file: TrackFile) -> bool:
@@ -50,26 +54,32 @@ def read(file: TrackFile, options: ReadOptions) -> Rows:
     usual = "," if numerals and all("," in numeral for numeral in numerals) else "."
     clock = columns.get("time") or columns["frame"]
     decimal = decimal_mark(numerals + [row[clock.place] for row in rows], usual)
-    texts = {columns[role].place: "category" for role in ("id", "label") if role in columns}
+    texts = {columns[role].place: dtype for role, dtype in _TEXT_TYPES.items() if role in columns}
     padded = any(f"{sep} " in line for line in body)
     width = len(names) + any(row[len(names) :] == [""] for row in rows[:1])  # a last separator
     frame = file.cells(width, skip, sep, decimal=decimal, dtype=texts, skipinitialspace=padded)
-    frame = frame.rename(columns=dict(enumerate(listed or names)))
+    frame.columns = [*(listed or names), "", ""][:width]
     table = TrackTable(frame, columns, str(file.path), options, "line", decimal)
     return table.rows(declared_fps("\n".join(file.head[:skip])) or file.sequence_fps())
 
 
 def find_header(file: TrackFile, chosen: Mapping[str, str]) -> tuple[int, int]:
-    """How many of id, clock, x and y the header names, and its line; 0 if there is none."""
+    """How many of id, clock, x and y the header names, and its line; 0 if there is none.
+
+    It is the last of the lines that name the most. Below a row of data, it must name three.
+    """
     best, begun = (0, 0), False
-    for number, line in enumerate(file.head[:_HEADER_WITHIN], start=1):
+    lines = file.head[:_HEADER_WITHIN]
+    if not _LETTER.search("".join(lines)) and is_data(lines[0]):
+        return best
+    for number, line in enumerate(lines, start=1):
         named, data = 0, is_data(line)
-        if re.search(r"[^\W\deE]", line):
+        if _LETTER.search(line):
             row = next(filter(is_data, file.head[number:]), line)
             names = split(line, sep := separator(line, row))
             roles = candidates(names, chosen).keys()
             named = sum(not roles.isdisjoint(needed.split()) for needed in _NEEDED)
-            if re.search(r"[^\W\d]{2}.* [^\W\d]{2}", line) and len(split(row, sep)) != len(names):
+            if _PHRASE.search(line) and len(split(row, sep)) != len(names):
                 data = False  # a title may have numbers too
         if named < 3 and data:
             if best[0] >= 3:
@@ -80,6 +90,7 @@ def find_header(file: TrackFile, chosen: Mapping[str, str]) -> tuple[int, int]:
     return best
 
 
+@lru_cache(maxsize=16)  # each format's test asks again
 def separator(line: str, row: str) -> str:
     """What parts the cells of `line`, among the marks that a `row` of data has too."""
     row = row.replace(",\t", ",")

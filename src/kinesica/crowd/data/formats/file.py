@@ -21,11 +21,13 @@ from kinesica.base.files import PathLike, require_file
 from kinesica.base.text import encoding_of
 from kinesica.crowd.data.checks import MAX_ROWS
 from kinesica.crowd.data.formats.numerals import MINUS, MISSING
+from kinesica.crowd.data.scene import numbered
 
 MAX_BYTES = 4 * 2**30
 MAX_CELLS = 10 * MAX_ROWS
 WHITESPACE = r"\s+"
 HEAD = 2**16  # characters in which a format and its header must show
+_NUMBER = re.compile(r'(?:^|[\s,;|"])[-+.]*\d')  # its start, at the start of a cell
 
 log = logging.getLogger(__name__)
 
@@ -62,7 +64,8 @@ class TrackFile:
 
     @cached_property
     def _encoding(self) -> str:
-        encoding = encoding_of(self.data)
+        # Where all is ASCII the start tells as much as the whole, which would be decoded in full.
+        encoding = encoding_of(self.data[:HEAD] if self.data.isascii() else self.data)
         if encoding is None or "\0" in self.data[:HEAD].decode(encoding, "ignore"):
             raise self.refusal("not text in UTF-8 or Windows-1252; unpack it, or save it as UTF-8")
         return encoding
@@ -75,9 +78,9 @@ class TrackFile:
         """The first lines."""
         self._limit_lines(MAX_ROWS, f"{MAX_ROWS:,} rows; split the recording")
         head = self.text().read(HEAD)
-        lines = re.sub(rf"{MINUS}(?=\d)", "-", head).split("\n")[
-            : -1 if len(head) == HEAD else None
-        ]
+        lines = (head if head.isascii() else re.sub(rf"{MINUS}(?=\d)", "-", head)).split("\n")
+        if len(head) == HEAD:
+            lines.pop()  # it may go on
         if not "".join(lines).strip():
             raise self.refusal("the file is empty, or its first line is far too long")
         return lines
@@ -100,10 +103,14 @@ class TrackFile:
         return len(self.sample[0]) if numbers else 0
 
     def cells(self, width: int, skip: int, sep: str, **parsing: Any) -> pd.DataFrame:
-        """The lines after the first `skip`, indexed by their numbers. `parsing` is for pandas."""
+        """The lines after the first `skip`, indexed by their numbers. `parsing` is for pandas.
+
+        A column whose `dtype` is object comes as categories of the texts that are written in it.
+        """
         self._limit_lines(MAX_CELLS // width, f"{MAX_CELLS:,} cells; drop columns")
-        # Only a short line leaves the last column empty, and an id such as NA is no gap.
-        texts = [width - 1] * (sep == WHITESPACE) + list(parsing.get("dtype", ()))
+        # An id such as NA is no gap. Between spaces, only a short line leaves the last cell empty.
+        types = parsing.get("dtype", {})
+        texts = [*types, width - 1] if sep == WHITESPACE else types
         gaps = dict.fromkeys(range(width), MISSING) | dict.fromkeys(texts, ("",))
         parsing |= {"na_values": gaps, "keep_default_na": False, "skip_blank_lines": False}
         text = self.text()
@@ -118,12 +125,23 @@ class TrackFile:
             fault = f"line {int(line[1] or 1) + skip} {surplus}" if line else str(error).strip()
             raise InputError(f"{self.path}: {fault}") from None
         frame.index += skip + 1
-        short = frame[frame[width - 1 if sep == WHITESPACE else 1].isna() & frame[0].notna()]
-        # Between spaces an empty cell leaves no trace, and the cells after it slide left.
-        for number, *row in short.itertuples():
-            words = [str(cell) for cell in row if not pd.isna(cell)]
-            if (sep == WHITESPACE or len(words) == 1) and is_data(" ".join(words)):
-                if number == frame.index[-1] and sep == WHITESPACE:
+        for place in (place for place in types if types[place] is object):
+            frame[place] = _as_categories(frame[place].to_numpy())
+        return self._without_short_lines(frame, sep == WHITESPACE)
+
+    def _without_short_lines(self, frame: pd.DataFrame, spaced: bool) -> pd.DataFrame:
+        """Refuse lines that lack cells, but for a last one that was cut off, which is left out.
+
+        Between spaces an empty cell leaves no trace, and the cells after it slide left. Between
+        other separators, a line that is all one cell must have had another separator.
+        """
+        if not (short := frame[frame.shape[1] - 1 if spaced else 1].isna()).any():
+            return frame
+        filled = frame[short].notna()
+        short = filled[0] & (spaced | (filled.sum(axis=1) == 1))
+        for number, *row in frame.loc[short.index[short]].itertuples():
+            if is_data(" ".join(str(cell) for cell in row if not pd.isna(cell))):
+                if spaced and number == frame.index[-1]:
                     log.warning("%s: left out line %d, which is cut short.", self.path, number)
                     return frame.iloc[:-1]
                 fault = "lacks a cell or has another separator; write NaN for a gap"
@@ -148,9 +166,19 @@ class TrackFile:
             raise InputError(f"{self.path}: over the limit of {limit}")
 
 
+def _as_categories(cells: np.ndarray) -> pd.Categorical:
+    """The `cells` as they are written, unless all are whole numbers and some have a point: 7.0."""
+    codes, texts = numbered(cells)
+    if "." in "".join(texts):
+        numbers = pd.to_numeric(texts, errors="coerce").astype(float)
+        if ((numbers % 1 == 0) & (abs(numbers) < 2**53)).all():
+            return pd.Categorical(np.append(numbers, np.nan)[codes])
+    return pd.Categorical.from_codes(codes, pd.Index(texts, dtype=object), validate=False)
+
+
 def is_data(line: str) -> bool:
     """Whether `line` has three numbers, as a sighting does, and is no comment."""
-    return not line.startswith("#") and len(re.findall(r'(?:^|[\s,;|"])[-+.]*\d', line)) >= 3
+    return not line.startswith("#") and len(_NUMBER.findall(line)) >= 3
 
 
 def read_matrix(path: PathLike, columns: int) -> np.ndarray:

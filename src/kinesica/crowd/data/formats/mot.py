@@ -2,8 +2,9 @@
 
 import logging
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from itertools import chain
 
 import pandas as pd
 
@@ -29,13 +30,14 @@ log = logging.getLogger(__name__)
 
 
 def recognises(file: TrackFile) -> bool:
-    _, sep, (above, *rows) = _first_rows(file)
-    width = len(rows[0]) if rows else 0
+    _, sep, rows = _first_rows(file)
+    above, first = next(rows), next(rows, [])
+    width = len(first)
     if sep == WHITESPACE and (width < 9 or file.comments.strip() or is_stanford_drone(file)):
         return False  # obsmat and Jülich are narrower, or have comments
     if not 6 <= width <= 12 or (sum(map(bool, above)) > 3 and not are_its_names(above)):
         return False
-    table = pd.DataFrame([row[:6] for row in rows if len(row) == width], columns=_BOX)
+    table = pd.DataFrame([row[:6] for row in (first, *rows) if len(row) == width], columns=_BOX)
     box = table.replace(",", ".", regex=True).apply(pd.to_numeric, errors="coerce").dropna()
     counted = (box["frame"] % 1 + box["id"] % 1 == 0) & (box["frame"] < 1e8)  # no epoch times
     corners = ((box["width"] > box["left"]) & (box["height"] > box["top"])).all()
@@ -72,10 +74,10 @@ def read(file: TrackFile, options: ReadOptions) -> Rows:
     return replace(read_named(table, options, file.path), fps=file.sequence_fps())
 
 
-def _first_rows(file: TrackFile) -> tuple[int, str, list[list[str]]]:
+def _first_rows(file: TrackFile) -> tuple[int, str, Iterator[list[str]]]:
     """How many lines precede the rows, the separator, and the cells from the line above them on."""
     skip = find_header(file, {})[1]
     first = next(filter(is_data, file.head[skip:]), "")
-    lines = ["", *file.head][skip], *filter(is_data, file.head[skip : skip + 200])
+    lines = chain([["", *file.head][skip]], filter(is_data, file.head[skip : skip + 200]))
     sep = separator(first, first)
-    return skip, sep, [split(line.rstrip(",; "), sep) for line in lines]
+    return skip, sep, (split(line.rstrip(",; "), sep) for line in lines)

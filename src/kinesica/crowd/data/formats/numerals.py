@@ -12,6 +12,8 @@ _NUMERAL = {mark: re.compile(_GROUPED % (other, mark)) for mark, other in _OTHER
 
 def decimal_mark(numerals: Sequence[str], usual: str) -> str:
     """The mark that more of `numerals` can be read with, or else the `usual` one."""
+    if all(map(_NUMERAL[usual].fullmatch, numerals)):
+        return usual
     fits = {mark: sum(bool(_NUMERAL[mark].fullmatch(n)) for n in numerals) for mark in _OTHER}
     return max(usual, _OTHER[usual], key=fits.__getitem__)
 

@@ -77,8 +77,8 @@ def read_stanford_drone(file: TrackFile, options: ReadOptions) -> Rows:
 
 def _in_order(file: TrackFile, id_column: int, frame_column: int) -> bool:
     """Whether the first rows make tracks at least as well as they do with id and frame swapped."""
-    sample = pd.DataFrame([row[:4] for row in file.sample if len(row) == file.width])
-    table = sample.apply(pd.to_numeric, errors="coerce").to_numpy(dtype=float)
+    words = [word for row in file.sample if len(row) == file.width for word in row[:4]]
+    table = pd.to_numeric(words, errors="coerce").astype(float).reshape(-1, 4)
     table = table[np.isfinite(table).all(axis=1)]
     ids, frames = table[:, id_column], table[:, frame_column]
     steps = track_steps(ids, frames, table[:, 2:]), track_steps(frames, ids, table[:, 2:])

@@ -4,6 +4,7 @@ import logging
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -152,7 +153,7 @@ class TrackTable:
         # pandas parses a long file in chunks, so some of the cells may be numbers already.
         texts = [cell.strip() if isinstance(cell, str) else cell for cell in cells.tolist()]
         mark = decimal_mark([t for t in texts if isinstance(t, str)][:1000], self.decimal)
-        plain = [with_decimal_point(t, mark) if isinstance(t, str) else str(t) for t in texts]
+        plain = [_parsable(text, mark) for text in texts]
         numbers = pd.to_numeric(np.array(plain, dtype=object), errors="coerce").astype(float)
         remark = self.frame.iloc[:, 1:].isna().all(axis=1)
         bad = np.isnan(numbers) & cells.notna() & ~pd.Index(texts).isin(MISSING) & ~remark
@@ -163,7 +164,11 @@ class TrackTable:
         return isinstance(self.options.columns, Mapping) and role in self.options.columns
 
     def _cells(self, role: str) -> pd.Series:
-        return self.frame.iloc[:, self.columns[role].place]
+        return self._by_place[self.columns[role].place]
+
+    @cached_property
+    def _by_place(self) -> list[pd.Series]:
+        return [cells for _, cells in self.frame.items()]  # names may repeat
 
     def _refuse(self, bad: np.ndarray | pd.Series, role: str, fault: str) -> None:
         if bad.any():
@@ -171,3 +176,9 @@ class TrackTable:
             value = "" if pd.isna(cell) else f" {str(cell)[:40]!r}"
             place = f"{self.source}: {self.counts} {self.frame.index[row]}"
             raise InputError(f"{place}: the {role}{value} {fault}")
+
+
+def _parsable(cell: object, mark: str) -> str | float:
+    if isinstance(cell, str):
+        return with_decimal_point(cell, mark)
+    return cell if isinstance(cell, float) else str(cell)

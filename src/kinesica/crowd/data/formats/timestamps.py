@@ -1,5 +1,6 @@
 """Dates and times of day, as seconds."""
 
+import re
 import warnings
 from collections.abc import Callable
 
@@ -30,7 +31,7 @@ def to_seconds(cells: pd.Series, refuse: Callable[[np.ndarray, str], None]) -> n
         zoned = text.str.contains(r":\d\d[.\d]* ?(?:Z|UTC|[+-][\d:]+)$").to_numpy(dtype=bool)[codes]
         refuse(zoned != zoned[0], "differs from the first: give a time zone in all rows or in none")
         # With dots the day comes first everywhere; with slashes the dates themselves must tell.
-        orders = {bool(text.str.match(rf"\d\d?{mark}").iloc[0]) for mark in (r"\.", r"\D")}
+        orders = {bool(re.match(rf"\d\d?{mark}", text[0])) for mark in (r"\.", r"\D")}
         readings = [_seconds(_dates(text, day_first))[codes] for day_first in orders]
         seconds = min(readings, key=lambda found: np.isnan(found).sum())
         differ = abs(readings[0] - readings[-1])

@@ -3,6 +3,7 @@
 import json
 import math
 import re
+from array import array
 
 import numpy as np
 import pandas as pd
@@ -23,7 +24,7 @@ def read_file(file: TrackFile) -> tuple[Rows, list[dict], float | None]:
 
     A scene has an id, a primary person p, the frames s to e, and fps in steps a second.
     """
-    ids, numbers, scenes = [], [], []
+    ids, numbers, scenes = [], array("d"), []
     with file.text() as lines:
         for index, line in enumerate(lines, start=1):
             try:
@@ -32,14 +33,14 @@ def read_file(file: TrackFile) -> tuple[Rows, list[dict], float | None]:
                     scenes.append(_scene(record["scene"]))
                 elif record is not None and record["track"].get("prediction_number") is None:
                     track = record["track"]
-                    numbers.append((float(track["f"]), float(track["x"]), float(track["y"])))
+                    numbers.extend((float(track["f"]), float(track["x"]), float(track["y"])))
                     ids.append(_person(track["p"]))
             except _MALFORMED:
                 raise InputError(
                     f"{file.path}: line {index} is neither a TrajNet++ track (f, p, x, y) "
                     "nor a scene (id, p, s, e)"
                 ) from None
-    table, people = np.reshape(numbers, (-1, 3)), pd.Series(ids, dtype=object)
+    table, people = np.frombuffer(numbers).reshape(-1, 3), pd.Series(ids, dtype=object)
     step = frames_per_step(people, table[:, 0])
     rates = {scene.get("fps") for scene in scenes}
     rate = rates.pop() if len(rates) == 1 else None
