@@ -155,7 +155,9 @@ class Gltf(pygltflib.GLTF2):
         return json.dumps(self.tree, separators=separators, indent=indent)
 
     def buffers_to_binary_blob(self) -> bytearray:
-        return self.binary_blob() + bytes(-len(self.binary_blob()) % 4)
+        blob = self.binary_blob()
+        blob += bytes(-len(blob) % 4)  # in place, since it may be large
+        return blob
 
     def _rows(self, source: Json, dtype: np.dtype, shape: tuple[int, int]) -> np.ndarray:
         view = self.tree["bufferViews"][source["bufferView"]]

@@ -1,6 +1,7 @@
 """glTF animations: sampling one as a motion, and adding a motion as one."""
 
 import logging
+from collections.abc import Iterator
 from dataclasses import replace
 from itertools import count
 from pathlib import Path
@@ -21,6 +22,7 @@ from kinesica.gesture.data.skeleton import Skeleton
 
 KEY_RATES, DEFAULT_RATE = (10, 500), 30  # evenly spaced keys within these are taken for frames
 _WIDTHS = {"translation": 3, "rotation": 4, "scale": 3}
+_BLOCK = 2048  # frames converted at a time
 _ROUNDING = 1e-4  # radians, or the share of the longest bone, by which a still joint may move
 
 log = logging.getLogger(__name__)
@@ -102,33 +104,53 @@ def add_animation(
         motion: The poses.
         keyed: The armature's joints whose rotation is keyed even if it never leaves the rest pose.
     """
-    skeleton = armature.skeleton
-    order = [_joint_of(armature, joint, motion.skeleton) for joint in range(len(skeleton))]
-    poses = motion.rotations[:, order].float(), motion.translations[:, order].float()
-    turning = (poses[0][..., :3].abs().amax((0, 2)) > _ROUNDING / 2).tolist()
-    sliding = _sliding(skeleton, poses[1])
-    rotations, translations = armature.to_nodes(*poses)
-    rotations = _continuous(normalize(rotations, dim=-1))
     times = (np.arange(len(motion)) / motion.fps).astype(np.float32)
     clock = gltf.add_values(times[:, None], bounds=True)
     samplers: list[Json] = []
     channels = []
-    for joint, node in enumerate(armature.bones):
-        tracks = {}
-        if turning[joint] or joint in (keyed or (0,)):
-            tracks["rotation"] = rotations
-        if sliding[joint] or joint in keyed[:1]:
-            tracks["translation"] = translations
-        for kind, values in tracks.items():
-            _unpack_matrix(gltf, armature.nodes, node)
-            channels.append({"sampler": len(samplers), "target": {"node": node, "path": kind}})
-            output = gltf.add_values(values[:, joint].numpy())
-            samplers.append({"input": clock, "output": output, "interpolation": "LINEAR"})
+    for node, kind, keys in _tracks(armature, motion, keyed):
+        _unpack_matrix(gltf, armature.nodes, node)
+        channels.append({"sampler": len(samplers), "target": {"node": node, "path": kind}})
+        output = gltf.add_values(keys)
+        samplers.append({"input": clock, "output": output, "interpolation": "LINEAR"})
     taken = {animation.get("name") for animation in gltf.all("animations")}
     names = (f"{name}_{number}" if number > 1 else name for number in count(1))
     free = next(option for option in names if option not in taken)
     gltf.add("animations", {"name": free, "samplers": samplers, "channels": channels})
     return free
+
+
+def _tracks(
+    armature: Armature, motion: MotionData, keyed: tuple[int, ...]
+) -> Iterator[tuple[int, str, np.ndarray]]:
+    """The node, the kind and the keys (frames, width) of each track that `motion` needs."""
+    skeleton = armature.skeleton
+    order = [_joint_of(armature, joint, motion.skeleton) for joint in range(len(skeleton))]
+    turning = (
+        _extremes(motion.rotations)[:, order, :3].abs().amax((0, 2)) > _ROUNDING / 2
+    ).tolist()
+    slides = _sliding(skeleton, _extremes(motion.translations)[:, order])
+    turned = [joint for joint, turns in enumerate(turning) if turns or joint in (keyed or (0,))]
+    moved = [joint for joint, does in enumerate(slides) if does or joint in keyed[:1]]
+    rotations = torch.empty(len(motion), len(turned), 4)
+    translations = torch.empty(len(motion), len(moved), 3)
+    for first in range(0, len(motion), _BLOCK):
+        frames = slice(first, first + _BLOCK)
+        poses = motion.rotations[frames, order].float(), motion.translations[frames, order].float()
+        turns, steps = armature.to_nodes(*poses, turning)
+        rotations[frames], translations[frames] = (
+            normalize(turns[:, turned], dim=-1),
+            steps[:, moved],
+        )
+    for joint, keys in zip(turned, rotations.unbind(1), strict=True):
+        yield armature.bones[joint], "rotation", _continuous(keys.numpy())
+    for joint, keys in zip(moved, translations.unbind(1), strict=True):
+        yield armature.bones[joint], "translation", keys.numpy()
+
+
+def _extremes(values: Tensor) -> Tensor:
+    """The least and the greatest (2, ...) of `values` (frames, ...)."""
+    return torch.stack([values.amin(dim=0), values.amax(dim=0)])
 
 
 def _joint_of(armature: Armature, joint: int, skeleton: Skeleton) -> int:
@@ -146,10 +168,10 @@ def _unpack_matrix(gltf: Gltf, nodes: Nodes, node: int) -> None:
         item["scale"] = nodes.scales[node].tolist()
 
 
-def _continuous(rotations: Tensor) -> Tensor:
-    """The same quaternions (frames, joints, 4), each with the sign nearer to the one before."""
-    flips = (rotations[1:] * rotations[:-1]).sum(-1, keepdim=True) < 0
-    return torch.cat([rotations[:1], rotations[1:] * (1 - 2 * (flips.cumsum(0) % 2))])
+def _continuous(rotations: np.ndarray) -> np.ndarray:
+    """The same quaternions (frames, 4), each with the sign nearer to the one before."""
+    flips = np.vecdot(rotations[1:], rotations[:-1]) < 0
+    return rotations * np.where(np.r_[0, flips.cumsum()] % 2, -1, 1).astype(np.float32)[:, None]
 
 
 def _sliding(skeleton: Skeleton, translations: Tensor) -> list[bool]:

@@ -121,28 +121,32 @@ class Armature:
         steps = ((places - places[:, parents])[..., None, :] @ turns[:, parents])[..., 0, :]
         return turned, torch.cat([places[:, :1], steps[:, 1:]], 1)
 
-    def to_nodes(self, rotations: Tensor, translations: Tensor) -> tuple[Tensor, Tensor]:
-        """The inverse of `from_nodes`, for a motion of the whole skeleton."""
+    def to_nodes(
+        self, rotations: Tensor, translations: Tensor, turning: list[bool]
+    ) -> tuple[Tensor, Tensor]:
+        """The inverse of `from_nodes`, for some frames of a motion of the whole skeleton.
+
+        `turning` says which joints leave the rest pose anywhere in that motion.
+        """
         axes, above = self._axes[self.bones], self.nodes.parents[self.bones[0]]
         after = roma.quat_product(axes, self._rests[self.bones])
         translations = translations.clone()
         translations[:, 0] -= translations.new_tensor(self.world[above, :3, 3])
         turned = mapped(sandwich(roma.quat_conjugation(axes), after), rotations)
         if self._is_stretched:
-            self._aim(turned, rotations)
+            self._aim(turned, rotations, turning)
         return turned, mapped(self._shrinks[self.bones], translations)
 
-    def _aim(self, turned: Tensor, rotations: Tensor) -> None:
+    def _aim(self, turned: Tensor, rotations: Tensor, turning: list[bool]) -> None:
         """Swing the nodes of `turned` to point as in `rotations`, despite an uneven scale."""
         skeleton, nodes = self.skeleton, self.nodes
         offsets, matrices = skeleton.offsets, roma.unitquat_to_rotmat(rotations)
         wanted = forward_kinematics(skeleton.parents, matrices, offsets)[1]
-        still = (rotations[..., :3].abs().amax((0, 2)) < 1e-4).tolist()
         spaces = {-1: self._stretches[self.bones[0]].to(turned)}
         for joint, node in enumerate(self.bones):
             above, scale = spaces[skeleton.parents[joint]], turned.new_tensor(nodes.scales[node])
             turn, children = roma.unitquat_to_rotmat(turned[:, joint]), skeleton.children[joint]
-            if children and not still[joint]:
+            if children and turning[joint]:
                 child = max(children, key=lambda c: (len(skeleton.subtree(c)), offsets[c].norm()))
                 now = turn @ (scale * turned.new_tensor(nodes.translations[self.bones[child]]))
                 goal = torch.linalg.pinv(above) @ wanted[:, joint] @ offsets[child]
