@@ -106,6 +106,7 @@ def test_players_and_videos_are_written(cli, files, tmp_path, output, mark):
         ({"idle": "true"}, "output=out format=bvh"),
         ({"format": "glb"}, "format= is for a folder"),
         ({"settle": "perhaps"}, "settle must be true or false"),
+        ({"input": ""}, "input= is empty"),
         ({"input": "absent.wav"}, "absent.wav: no such file"),
         ({"input": "out.bvh"}, "also an input"),
         ({"model": "absent"}, "No model at absent"),

@@ -246,3 +246,14 @@ def test_random_damage_is_read_or_refused(read, format):
             assert read(content.tobytes(), 0, 1).samples.dtype == np.float32
         except InputError as refusal:
             assert "\n" not in str(refusal)  # noqa: PT017
+
+
+def test_sound_in_memory_may_be_whole_numbers_or_a_list_at_a_rate_of_any_type():
+    for samples, rate in (
+        (WHOLE.astype(np.int16), float(RATE)),
+        (list(SWEEP.samples), np.int64(RATE)),
+    ):
+        assert Audio(samples, rate).encode() == SWEEP.encode()
+    assert SWEEP.clip(-1, 0.5).duration == 0.5
+    with pytest.raises(InputError, match="one channel"):
+        Audio(np.zeros((10, 2)), RATE)

@@ -67,3 +67,20 @@ def test_a_failed_save_leaves_the_old_file(tmp_path):
     with pytest.raises(InputError, match=r"\.bvh, \.npz"):
         motion.save(tmp_path / "take.fbx")
     assert len(read_motion(tmp_path / "take.bvh")) == 3
+
+
+def test_a_long_motion_is_converted_and_saved_across_its_blocks(tmp_path):
+    motion = turning(Rotation.from_rotvec(np.outer(np.arange(4500) / 100, [0, 0, 1])), 30)
+    copy = motion.converted(SKELETON, lambda block: (block.rotations, block.translations))
+    assert copy.rotations.equal(motion.rotations)
+    motion.save(tmp_path / "long.glb")
+    again = read_motion(tmp_path / "long.glb")
+    assert torch.allclose(again.positions(), motion.positions(), atol=1e-3)
+    assert (again.rotations[1:] * again.rotations[:-1]).sum(-1).min() > 0.99
+
+
+def test_frames_are_picked_by_slices_which_may_be_empty():
+    motion = turning(Rotation.identity(3), 30)
+    assert (len(motion[:0].resample(50)), motion[:0].resample(50).fps) == (0, 50)
+    with pytest.raises(InputError, match="slice"):
+        motion[1]

@@ -6,7 +6,7 @@ import torch
 from PIL import ImageColor
 from scipy.spatial import cKDTree
 
-from kinesica import read_motion
+from kinesica import InputError, read_motion
 from kinesica.gesture.data.body import find_body
 from kinesica.gesture.data.limbs import hand_directions
 from kinesica.gesture.data.motion import Motion
@@ -109,3 +109,22 @@ def test_real_skeletons_stand_on_the_floor_with_their_own_fingers(data):
         names = figure.motion.skeleton.names
         fingers = [j for j, name in enumerate(names) if "index" in name.lower()]
         assert (cKDTree(places).query(joints[fingers])[0] < 0.015).all()
+
+
+def test_a_picture_does_not_depend_on_those_before_it():
+    steps = MOTION.translations[:5].clone()
+    steps[1, 0, 0] += 1 / BODY.scale
+    steps[3, 0, 1] += 50 / BODY.scale  # out of sight
+    pictures = draw_frames(
+        Motion(MOTION.skeleton, MOTION.rotations[[0] * 5], steps, 30), None, 64, BODY
+    )
+    assert pictures[0] == pictures[2] == pictures[4] != pictures[1]
+    assert np.array(pictures[3]).min() > 190
+
+
+def test_what_cannot_be_drawn_is_refused():
+    with pytest.raises(InputError, match="not finite"):
+        Figure(replace(MOTION, translations=MOTION.translations / 0), BODY)
+    renamed = tuple(replace(joint, name=f"{joint.name}2") for joint in MOTION.skeleton.joints)
+    with pytest.raises(InputError, match="another skeleton"):
+        Figure(replace(MOTION, skeleton=replace(MOTION.skeleton, joints=renamed)), BODY)

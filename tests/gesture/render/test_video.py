@@ -11,7 +11,8 @@ from kinesica.gesture.render.video import write_video
 def test_a_video_has_every_frame_and_the_speech_in_time(tmp_path):
     audio, motion = synthetic_take(2, seed=0)
     body, path = find_body([motion]), tmp_path / "take: 1%d.mp4"
-    write_video(motion, audio, path, body, size=96)
+    audio.save(tmp_path / "speech.wav")
+    write_video(motion, tmp_path / "speech.wav", path, body, size=96)
     with av.open(path) as container:
         frames = list(container.decode(video=0))
     np.testing.assert_allclose([frame.time for frame in frames], np.arange(60) / 30, atol=1e-6)

@@ -42,7 +42,7 @@ class Backlog:
             return
         if audio.rate != self._rate:
             self._resampler, self._rate = av.AudioResampler("flt", rate=RATE), audio.rate
-        samples = np.ascontiguousarray(audio.samples[None], np.float32)
+        samples = np.ascontiguousarray(audio.samples[None])
         frame = av.AudioFrame.from_ndarray(samples, "flt", "mono")
         frame.sample_rate = audio.rate
         for piece in self._resampler.resample(frame):

@@ -91,8 +91,8 @@ class Live:
                 for block in blocks:
                     self.say(Audio(block, rate))
             return
-        if not isinstance(speech, Audio) or np.ndim(speech.samples) != 1:
-            raise InputError("Speech is a file's path, or an Audio(samples, rate) of one channel.")
+        if not isinstance(speech, Audio):
+            raise InputError("Speech is a file's path, or an Audio(samples, rate).")
         if not np.isfinite(speech.samples).all():
             raise InputError("The speech has a sample that is not a finite number.")
         check_rate(speech.rate)

@@ -19,7 +19,7 @@ from kinesica.gesture.character.joints import Joints, twists
 from kinesica.gesture.character.planting import Planting
 from kinesica.gesture.character.rig import Rig, X, Z
 from kinesica.gesture.character.source import Source, zero_pose
-from kinesica.gesture.data.body import Body
+from kinesica.gesture.data.body import Body, check_body
 from kinesica.gesture.data.motion import Motion
 from kinesica.gesture.data.motion_data import check_size
 from kinesica.gesture.data.rotations import swing
@@ -41,8 +41,7 @@ class Retargeter:
 
     def __init__(self, joints: Joints, hands: Hands, skeleton: Skeleton, body: Body | None) -> None:
         self.joints, self.hands, self.skeleton = joints, hands, skeleton
-        if body and body.skeleton.names != skeleton.names:
-            raise InputError("The body has another skeleton than the motion.")
+        check_body(body, skeleton)
         self._transfer = _Transfer(Source(body.mean_pose, body), joints, hands) if body else None
 
     def __call__(self, motion: Motion) -> Motion:

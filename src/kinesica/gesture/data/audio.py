@@ -13,7 +13,7 @@ import numpy as np
 from av.container import OutputContainer
 
 from kinesica.base.arguments import real_number
-from kinesica.base.errors import unknown
+from kinesica.base.errors import ArgumentError, unknown
 from kinesica.base.files import PathLike, atomic_write
 from kinesica.gesture.data.decoding import SoundStream, open_audio
 
@@ -24,6 +24,7 @@ VIDEO_SUFFIXES = (".mp4", ".mov", ".m4v", ".mkv", ".avi", ".3gp")
 
 _LEAST_MP3_RATE = 32_000  # below it, FFmpeg states too little of its encoder's delay
 _MP3_OPTIONS = {"compression_level": "7"}  # LAME's quick setting, at a third of the time
+_FULL_SCALE = 1 << 15  # of 16-bit samples
 _BLOCK = 1 << 16  # samples encoded at a time
 
 
@@ -49,12 +50,23 @@ class Audio:
     """Sound in memory.
 
     Args:
-        samples: One channel (samples,) of float32, with full scale at ±1.
+        samples: One channel (samples,), with full scale at ±1. They are kept as float32. Samples
+            of int16, as a microphone or SciPy gives them, are brought to that scale.
         rate: Samples a second.
     """
 
     samples: np.ndarray
     rate: int
+
+    def __post_init__(self) -> None:
+        samples = np.asarray(self.samples)
+        if samples.ndim != 1 or samples.dtype.kind not in "fiu":
+            given = f"{samples.dtype} {samples.shape}"
+            raise ArgumentError("samples", f"must be one channel of numbers, not {given}.")
+        if samples.dtype == np.int16:
+            samples = samples / np.float32(_FULL_SCALE)
+        object.__setattr__(self, "samples", samples.astype(np.float32, copy=False))
+        object.__setattr__(self, "rate", round(real_number(self.rate, "rate", least=1)))
 
     @property
     def duration(self) -> float:
@@ -63,7 +75,7 @@ class Audio:
 
     def clip(self, start: float, stop: float) -> Self:
         """The sound between two times, in seconds."""
-        first, last = round(start * self.rate), round(stop * self.rate)
+        first, last = (max(round(time * self.rate), 0) for time in (start, stop))
         return replace(self, samples=self.samples[first:last])
 
     def encode(self, format: str = "WAV") -> bytes:
@@ -140,8 +152,8 @@ def _frames(rate: int, blocks: Iterable[np.ndarray]) -> Iterator[av.AudioFrame]:
     written = 0
     for block in blocks:
         for first in range(0, len(block), _BLOCK):
-            scaled = np.nan_to_num(block[None, first : first + _BLOCK]).clip(-1, 1) * 32768
-            whole = np.rint(scaled).clip(max=32767).astype(np.int16)
+            scaled = np.nan_to_num(block[None, first : first + _BLOCK]).clip(-1, 1) * _FULL_SCALE
+            whole = np.rint(scaled).clip(max=_FULL_SCALE - 1).astype(np.int16)
             frame = av.AudioFrame.from_ndarray(whole, "s16", "mono")
             frame.sample_rate, frame.time_base, frame.pts = rate, Fraction(1, rate), written
             written += frame.samples

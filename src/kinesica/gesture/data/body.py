@@ -147,6 +147,14 @@ def find_body(
     return Body(mean_pose, anatomy, _chosen(skeleton, anatomy, joints))
 
 
+def check_body(body: Body | None, skeleton: Skeleton) -> None:
+    """Refuse a `body`, if one is given, that is not on `skeleton`."""
+    if not isinstance(body, Body | None):
+        raise ArgumentError("body", f"must be a generator's `body`, not a {type(body).__name__}.")
+    if body and body.skeleton.names != skeleton.names:
+        raise ArgumentError("body", "has another skeleton than the motion.")
+
+
 def _spanned(skeleton: Skeleton, anatomy: Anatomy, others: Sequence[int]) -> list[int]:
     """The joints on the way from the pelvis to the head, the wrists and `others`."""
     ends = [anatomy.head, *anatomy.wrists, *others]

@@ -1,5 +1,6 @@
 """The record that every motion file becomes, and that every generator returns."""
 
+import math
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from pathlib import Path
@@ -32,6 +33,8 @@ class Motion(MotionData):
     """
 
     def __getitem__(self, frames: slice) -> Self:
+        if not isinstance(frames, slice) or (frames.step or 1) < 0:
+            raise InputError(f"Pick frames by a forward slice, such as [3:4], not by {frames!r}.")
         return replace(
             self,
             rotations=self.rotations[frames],
@@ -79,8 +82,8 @@ class Motion(MotionData):
         real_number(fps, "fps", above=0)
         check_size(round(self.duration * fps), len(self.skeleton), fps)
         step = self.fps / fps
-        if step.is_integer():
-            return replace(self[:: int(step)], fps=fps)
+        if step.is_integer() or not len(self):
+            return replace(self[:: math.ceil(step)], fps=fps)
         frames = max(1, round(self.duration * fps))
         places = (torch.arange(frames, dtype=torch.float64) * step).clamp(max=len(self) - 1)
         rotations, translations = zip(*map(self._between, places.split(_BLOCK)), strict=True)

@@ -11,7 +11,7 @@ import torch
 from PIL import ImageColor
 
 from kinesica.base.errors import InputError
-from kinesica.gesture.data.body import Body, find_body
+from kinesica.gesture.data.body import Body, check_body, find_body
 from kinesica.gesture.data.motion import Motion
 from kinesica.gesture.render.mannequin import Mannequin
 from kinesica.gesture.render.shapes import MATERIALS
@@ -49,6 +49,7 @@ class Figure:
     def __init__(self, motion: Motion, body: Body | None = None) -> None:
         if not (len(motion) and motion.is_finite):
             raise InputError("A motion that is empty or not finite cannot be drawn.")
+        check_body(body, motion.skeleton)
         self.motion, self.mannequin = motion, _mannequin(body or find_body([motion]))
         stature = float(np.ptp(self.mannequin.mesh.places[:, 1]))
         self.views = {

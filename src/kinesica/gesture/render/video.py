@@ -3,16 +3,17 @@
 import heapq
 from collections.abc import Iterable, Iterator
 from fractions import Fraction
+from pathlib import Path
 
 import av
 from av.container import OutputContainer
 from PIL import Image
 
 from kinesica.base.arguments import whole_number
-from kinesica.base.errors import ArgumentError
+from kinesica.base.errors import ArgumentError, InputError
 from kinesica.base.files import PathLike, atomic_write
 from kinesica.base.progress import track
-from kinesica.gesture.data.audio import Audio, add_track, open_sound
+from kinesica.gesture.data.audio import VIDEO_SUFFIXES, Audio, add_track, open_sound
 from kinesica.gesture.data.body import Body
 from kinesica.gesture.data.motion import Motion
 from kinesica.gesture.render.frames import each_frame
@@ -39,6 +40,8 @@ def write_video(
         size: The width in pixels.
     """
     check_video_size(size)
+    if Path(path).suffix.lower() not in VIDEO_SUFFIXES:
+        raise InputError(f"{path}: a video's name ends in one of {', '.join(VIDEO_SUFFIXES)}.")
     pictures = track(each_frame(motion, size, body), "Rendering", len(motion))
     with (
         atomic_write(path) as temporary,
