@@ -1,4 +1,4 @@
-"""Reading, scoring and drawing motion, and the `animate` command."""
+"""Reading motion and speech, and the `animate` command."""
 
 from pathlib import Path
 
@@ -9,8 +9,6 @@ from benchmarks.speaker import TAKE, untrained
 from kinesica.gesture.data.motion import read_motion
 from kinesica.gesture.data.prosody import read_prosody
 from kinesica.gesture.data.synthetic import synthetic_take
-from kinesica.gesture.render.page import write_page
-from kinesica.gesture.render.video import write_video
 
 
 @case("Read a 100 MB BVH")
@@ -46,15 +44,3 @@ def animate(data: Path, scratch: Path) -> Race:
     synthetic_take(10, seed=0)[0].save(speech)
     ours = command("animate", f"model={model}", f"input={speech}", f"output={scratch / 'out.bvh'}")
     return Race(ours, import_torch, against="importing torch", must=1 / 1.5)
-
-
-@case("Write a player for 60 s of gestures")
-def player(data: Path, scratch: Path) -> Race:
-    audio, motion = synthetic_take(60, seed=0)
-    return Race(lambda: write_page(motion, audio, scratch / "out.html"), 60.0, against="real time")
-
-
-@case("Write an MP4 of 5 s of gestures")
-def video(data: Path, scratch: Path) -> Race:
-    audio, motion = synthetic_take(5, seed=0)
-    return Race(lambda: write_video(motion, audio, scratch / "out.mp4"), 5.0, against="real time")

@@ -112,6 +112,24 @@ def lively(data, scratch):
     return beside_release(scratch, workloads.speech_to_bvh, *files)
 
 
+@case("Writing a player for 60 s of gestures, beside 0.1.0")
+def player(data, scratch):
+    return beside_release(scratch, workloads.player, 60, scratch / "out.html")
+
+
+@case("`kinesica animate` to a player, 69 s with that model, beside 0.1.0")
+def player_command(data, scratch):
+    files = f"input={data / TAKE}.wav", f"output={scratch / 'out.html'}"
+    return beside_release(
+        scratch, workloads.whole_process, "animate", f"model={RUNS}/lively", *files
+    )
+
+
+@case("Writing an MP4 of 5 s of gestures, beside 0.1.0")
+def video(data, scratch):
+    return beside_release(scratch, workloads.video, 5, scratch / "out.mp4")
+
+
 @case("`kinesica compare` on 200 runs, beside 0.1.0")
 def compare(data, scratch):
     for number in range(200):
