@@ -5,8 +5,9 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
+from kinesica.gesture.data.stretches import MOST_FRAMES
 from kinesica.gesture.data.synthetic import synthetic_dataset
-from kinesica.gesture.training.crops import POOL_FRAMES, Crops, Pool, vary_voice
+from kinesica.gesture.training.crops import Crops, Pool, vary_voice
 
 
 def numbered(lengths):
@@ -38,4 +39,4 @@ def test_another_voice_changes_the_speech_and_keeps_the_silence():
 def test_a_pool_of_hours_stays_small():
     dataset = synthetic_dataset(takes=3, seconds=20, seed=0)
     pool = Pool.draw(dataset.train * 1000, dataset.body, np.random.default_rng(0))
-    assert len(pool.rotations) == len(pool.context) == sum(pool.lengths) == POOL_FRAMES
+    assert len(pool.rotations) == len(pool.context) == sum(pool.lengths) == MOST_FRAMES

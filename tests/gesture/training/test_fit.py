@@ -152,7 +152,16 @@ def test_divergence_is_named(dataset):
         trained(dataset, rate=1e30)
 
 
-@pytest.mark.parametrize("change", [{"top_epochs": 0}, {"rollout_frames": 5}, {"frames": "all"}])
+def test_a_past_may_be_longer_than_a_rollout(dataset):
+    generator = train_generator(
+        dataset, replace(SMALL, order=30), recipe=replace(BRIEF, rollout_epochs=1)
+    )
+    assert len(generator.animate(torch.zeros(5, 2))) == 5
+
+
+@pytest.mark.parametrize(
+    "change", [{"top_epochs": 0}, {"rollout_frames": 5}, {"rollouts": 9000}, {"frames": "all"}]
+)
 def test_a_bad_recipe_is_refused(change):
     with pytest.raises(InputError, match=next(iter(change))):
         replace(BRIEF, **change)

@@ -14,6 +14,7 @@ from kinesica.gesture.metrics.statistics import correlation, rate
 
 CLIP, STRIDE = 2 * FPS, FPS // 5  # frames in a clip, and from one clip to the next
 FOLDS, TREES = 5, 40
+TREE_CLIPS = 1000  # the most that a tree is grown on. Neighbouring clips add little but time
 LEAST_CLIPS = 40  # ten seconds: with fewer, a fold would have next to nothing to learn from
 CUTOFF = 5  # Hz: above it lies the capture's noise, which a classifier hears and nobody sees
 
@@ -43,7 +44,10 @@ def classifier_auc(generated: Sequence[Tensor], real: Sequence[Tensor]) -> float
         first, last = counts * fold // FOLDS, counts * (fold + 1) // FOLDS
         tested = (first <= places) & (places < last)
         apart = (places < first - overlap) | (places >= last + overlap)
-        forest = RandomForestClassifier(TREES, class_weight="balanced", random_state=fold)
+        drawn = TREE_CLIPS if apart.sum() > TREE_CLIPS else None
+        forest = RandomForestClassifier(
+            TREES, class_weight="balanced", max_samples=drawn, random_state=fold
+        )
         forest.fit(features[apart], labels[apart])
         chances[tested] = forest.predict_proba(features[tested])[:, 1]
     return float(roc_auc_score(labels, chances))

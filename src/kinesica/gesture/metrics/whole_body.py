@@ -2,19 +2,22 @@
 
 from collections.abc import Sequence
 
+import numpy as np
 import torch
 from torch import Tensor
 
 from kinesica.gesture.data.body import Body
+from kinesica.gesture.data.branches import Branches
 from kinesica.gesture.data.limbs import find_fingers, find_legs, hand_directions
 from kinesica.gesture.data.motion import Motion
 from kinesica.gesture.data.prosody import FPS
 from kinesica.gesture.data.rotations import rotvecs_between
+from kinesica.gesture.data.stretches import sample_stretches
 from kinesica.gesture.data.take import Take
 from kinesica.gesture.metrics import realism
 from kinesica.gesture.metrics.statistics import rate, trunk_depth
 
-MOST_FRAMES = 600 * FPS  # of each source that are scored
+EXCERPT = 60 * FPS  # frames of the stretches in which long motion is sampled
 SOON = 30 * FPS  # frames within which a repeat is looked for
 FLOOR_SHARE, CONTACT = 0.1, 0.02  # a foot is down within so many metres of that quantile's height
 PALM = 0.09  # metres from the wrist to the knuckles
@@ -83,10 +86,12 @@ class WholeBodyMetrics:
 
     def _movement(self, motions: Sequence[Motion]) -> dict[str, float]:
         """The mean angular speed of the fingers and of the legs, and the pelvis's mean speed."""
-        pelvis = self.body.anatomy.pelvis
         turns = torch.cat([rotvecs_between(m.rotations[:-1], m.rotations[1:]) for m in motions])
         speeds = FPS * turns.norm(dim=-1).mean(0)
-        paths = (self.body.scale * motion.positions()[None, :, [pelvis]] for motion in motions)
+        pelvis = Branches(self.body.skeleton, [self.body.anatomy.pelvis])
+        paths = (
+            self.body.scale * pelvis.pose(m.rotations, m.translations)[0][None] for m in motions
+        )
         joints = {"fingers": self.fingers, "legs": [j for leg in self.legs for j in leg[:3]]}
         amounts = {part: float(speeds[rows].mean()) for part, rows in joints.items() if rows}
         return amounts | {"pelvis": float(torch.cat(list(map(rate, paths)), 1).mean())}
@@ -108,10 +113,9 @@ class WholeBodyMetrics:
         return inside.any(1), torch.cat(slides)
 
 
-def _excerpts(motions: Sequence[Motion]) -> list[Motion]:
-    """The same share of each motion, from its start, with about `MOST_FRAMES` in all."""
-    share = min(MOST_FRAMES / sum(map(len, motions)), 1)
-    return [motion[: max(round(share * len(motion)), realism.CLIP)] for motion in motions]
+def _excerpts(motions: Sequence[Motion]) -> Sequence[Motion]:
+    """What is scored of `motions`. Motions of the same lengths give the same stretches."""
+    return sample_stretches(motions, EXCERPT, np.random.default_rng(0))
 
 
 def _stretch(takes: Sequence[Tensor], start: int, frames: int) -> list[Tensor]:

@@ -7,11 +7,13 @@ import torch
 from torch import Tensor, nn
 
 from kinesica.base.arguments import flag, whole_number
+from kinesica.base.errors import ArgumentError
 from kinesica.gesture.data.prosody import FEATURES, TYPICAL
 from kinesica.gesture.model.context import WIDTH
 from kinesica.gesture.model.rbm import FactoredCRBM, ReducedCRBM
 
-MOST_UNITS = 10_000  # beyond any useful size; a slip of the keyboard must not exhaust the memory
+# These are beyond any useful size. A slip of the keyboard must not exhaust the memory.
+MOST_UNITS, MOST_ORDER, MOST_WEIGHTS = 10_000, 100, 100_000_000
 NOISE_GAIN = 4.0  # the noise's weights start from nothing, so they must learn faster than the rest
 SWAY = 0.15  # the most that a resting joint strays, in standard deviations
 
@@ -26,7 +28,7 @@ class Architecture:
         features: What the context is reduced to before it gates the factors.
         order: Past frames that each layer sees.
         feedback: Whether the top layer's code is its own past, rather than the re-encoded pose.
-        noise: Channels of slow noise. With 0, every seed gives the same motion.
+        noise: Channels of slow noise. With 0, the network does the same under every seed.
         paced: Whether the code follows each new value like a damped spring, at the speech's pace.
         rests: Whether the body starts in a resting pose, and returns to it in silence.
     """
@@ -44,11 +46,18 @@ class Architecture:
     rests: bool = True
 
     def __post_init__(self) -> None:
-        for name in ("hidden", "factors", "features", "order"):
+        for name in ("hidden", "factors", "features"):
             whole_number(getattr(self, name), name, most=MOST_UNITS)
+        whole_number(self.order, "order", most=MOST_ORDER)
         whole_number(self.noise, "noise", least=0, most=MOST_UNITS)
         for name in ("feedback", "paced", "rests"):
             flag(getattr(self, name), name)
+        if (weights := self.hidden * self.factors * (2 * self.order + 4)) > MOST_WEIGHTS:
+            raise ArgumentError(
+                "hidden",
+                f"must be smaller, or else factors or order: the top layer would have {weights:,} "
+                f"weights, and the limit is {MOST_WEIGHTS:,}.",
+            )
 
 
 class Past(NamedTuple):

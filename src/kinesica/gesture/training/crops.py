@@ -13,7 +13,8 @@ from kinesica.base.errors import InputError
 from kinesica.base.files import checksum
 from kinesica.gesture.data.body import Body
 from kinesica.gesture.data.dataset import Dataset
-from kinesica.gesture.data.prosody import LOUDNESS, PITCH
+from kinesica.gesture.data.prosody import FPS, LOUDNESS, PITCH
+from kinesica.gesture.data.stretches import sample_stretches
 from kinesica.gesture.data.take import Take
 from kinesica.gesture.model.context import REACH, windows
 from kinesica.gesture.model.hfcrbm import Architecture
@@ -22,8 +23,7 @@ from kinesica.gesture.model.resting import calm_frame, resting_pose
 from kinesica.gesture.training.recipe import MIN_ROLLOUT_FRAMES, Recipe
 from kinesica.training.batches import RandomBatches
 
-POOL_FRAMES = 18_000  # ten minutes: the most that is ever in memory
-STRETCH_FRAMES = 300  # more data than that is sampled in stretches of ten seconds
+STRETCH = 10 * FPS  # frames of the pieces in which long takes are sampled
 FIXED_CROPS = 64  # in the validation batch, and in the sample that centres the top layer
 VOICE_GAINS = (0.25, 0.1)  # standard deviations of the log gain on pitch and on loudness
 VOICE_SHIFT = 0.15  # and of the shift in pitch, in octaves
@@ -46,8 +46,8 @@ class Pool:
 
     @classmethod
     def draw(cls, takes: Sequence[Take], body: Body, rng: np.random.Generator) -> Self:
-        """The pool of what `sample_takes` picks."""
-        takes = sample_takes(takes, rng)
+        """The pool of `takes`, or of random stretches of them if they are long."""
+        takes = sample_stretches(takes, STRETCH, rng)
         return cls(
             torch.cat([body.rotations(take.motion) for take in takes]),
             torch.cat([windows(take.prosody) for take in takes]),
@@ -76,19 +76,6 @@ class Pool:
             return body.from_rotvecs(rotvecs)
         wrists = body.positions(self.rotations)[:, list(body.wrists)]
         return self.rotations[calm_frame(wrists, loudness)]
-
-
-def sample_takes(takes: Sequence[Take], rng: np.random.Generator) -> Sequence[Take]:
-    """All of `takes` if they fit in `POOL_FRAMES`, and otherwise random stretches of them."""
-    if sum(map(len, takes)) <= POOL_FRAMES:
-        return takes
-    stretches = [
-        (take, start)
-        for take in takes
-        for start in range(0, max(len(take) - STRETCH_FRAMES, 0) + 1, STRETCH_FRAMES)
-    ]
-    picks = sorted(rng.permutation(len(stretches))[: POOL_FRAMES // STRETCH_FRAMES])
-    return [take[at : at + STRETCH_FRAMES] for take, at in (stretches[pick] for pick in picks)]
 
 
 def vary_voice(crops: Crops, rng: np.random.Generator) -> Crops:
@@ -121,10 +108,10 @@ class CropData(RandomBatches[Crops]):
             if max(map(len, takes), default=0) < needed:
                 raise InputError(f"No {part} take has {needed} frames: record more.")
         rng = np.random.default_rng(seed)
-        self.kept, self.whole_body = sample_takes(self.takes, rng), dataset.whole_body
+        self.kept, self.whole_body = sample_stretches(self.takes, STRETCH, rng), dataset.whole_body
         self.pool = Pool.draw(self.kept, self.body, rng)
         self.sample, self.validation = (
-            next(pool.batches(FIXED_CROPS, recipe.rollout_frames, rng))
+            next(pool.batches(FIXED_CROPS, max(recipe.rollout_frames, needed), rng))
             for pool in (self.pool, Pool.draw(dataset.validation, self.body, rng))
         )
         tensors = self.pool.rotations, self.pool.context, *self.validation

@@ -10,6 +10,8 @@ from kinesica.gesture.model.network import Architecture
 Phase = Literal["bottom", "top", "rollout"]
 PHASES: tuple[Phase, ...] = ("bottom", "top", "rollout")
 MIN_ROLLOUT_FRAMES = 30  # one second, which is long enough to hold a gesture
+# The loss compares every pair of strokes in a batch, so its memory grows as the square of these.
+MAX_ROLLOUT_FRAMES, MAX_BATCH_FRAMES = 900, 60_000
 
 
 @dataclass(frozen=True)
@@ -17,16 +19,16 @@ class Recipe:
     """The length of each phase of training, and the size of its batches.
 
     Args:
-        bottom_epochs: of contrastive divergence on the poses.
-        top_epochs: of contrastive divergence on their codes, given the speech.
-        rollout_epochs: of matching generated motion to the speaker's; 0 is the paper's training.
-            By default it is the architecture's: 12, or 6 for an HFCRBM that only proposes.
-        batches: in an epoch, so that training takes as long on hours of data as on minutes.
-        batch_frames: in a batch of contrastive divergence.
-        sweeps: the k of CD-k.
-        rollouts: in a batch of rollouts.
-        rollout_frames: that the gradient flows back through.
-        frames: train on only the first so many frames.
+        bottom_epochs: The epochs of contrastive divergence on the poses.
+        top_epochs: Those of contrastive divergence on their codes, given the speech.
+        rollout_epochs: Those in which generated motion is matched to the speaker's. The paper has
+            none. By default they are the architecture's `rollout_epochs`.
+        batches: The batches in an epoch, however much data there is.
+        batch_frames: The frames in a batch of contrastive divergence.
+        sweeps: The k of CD-k.
+        rollouts: The rollouts in a batch.
+        rollout_frames: The frames of a rollout that the gradient flows back through.
+        frames: If given, only the first so many frames of the takes are trained on.
     """
 
     bottom_epochs: int = 8
@@ -40,12 +42,13 @@ class Recipe:
     frames: int | None = None
 
     def __post_init__(self) -> None:
-        for name in ("bottom_epochs", "top_epochs", "batches", "batch_frames", "sweeps"):
+        for name in ("bottom_epochs", "top_epochs", "batches", "sweeps"):
             whole_number(getattr(self, name), name)
         if self.rollout_epochs is not None:
             whole_number(self.rollout_epochs, "rollout_epochs", least=0)
-        whole_number(self.rollouts, "rollouts", least=2)
-        whole_number(self.rollout_frames, "rollout_frames", least=MIN_ROLLOUT_FRAMES)
+        whole_number(self.rollout_frames, "rollout_frames", MIN_ROLLOUT_FRAMES, MAX_ROLLOUT_FRAMES)
+        whole_number(self.rollouts, "rollouts", 2, MAX_BATCH_FRAMES // self.rollout_frames)
+        whole_number(self.batch_frames, "batch_frames", most=MAX_BATCH_FRAMES)
         if self.frames is not None:
             whole_number(self.frames, "frames", least=MIN_ROLLOUT_FRAMES)
 
