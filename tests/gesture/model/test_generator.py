@@ -127,7 +127,7 @@ def test_a_body_that_rests_keeps_its_resting_pose(lively):
 def test_wild_weights_stay_inside_the_joint_ranges(generator, take):
     wild = copy.deepcopy(generator)
     wild.model.network.bottom.weights.data *= 30
-    rotvecs = wild.perform(take.prosody[None])[0]
+    rotvecs = wild.body.to_rotvecs(wild(take.prosody[None])[0])
     human = wild.body.to_rotvecs(wild.body.rotations(take.motion))
     assert (rotvecs <= human.amax(0) + 1e-4).all()
     assert (rotvecs >= human.amin(0) - 1e-4).all()
@@ -171,7 +171,36 @@ def test_bad_speech_is_refused(lively, speech):
         lively.animate(speech)
 
 
-@pytest.mark.parametrize("change", [{"hidden": 0}, {"order": 1.5}, {"noise": -1}, {"rests": "no"}])
+@pytest.mark.parametrize(
+    "batch",
+    [torch.zeros(9, 2), torch.zeros(0, 9, 2), torch.zeros(1, 0, 2), np.zeros((1, 9, 2))],
+)
+def test_a_bad_batch_is_refused(lively, batch):
+    with pytest.raises(InputError, match="rosody"):
+        lively(batch)
+
+
+def test_a_batch_may_be_in_double_precision(lively, take):
+    assert torch.equal(lively(take.prosody[None, :9].double()), lively(take.prosody[None, :9]))
+
+
+def test_only_an_idle_pose_of_its_own_skeleton_can_settle_a_clip(lively, take, speaker):
+    for other in (take.motion, speaker.idle_pose()):
+        with pytest.raises(InputError, match=r"^settle must"):
+            lively.animate(take.prosody, settle=other)
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        {"hidden": 0},
+        {"hidden": 9000, "factors": 9000},
+        {"order": 1.5},
+        {"order": 500},
+        {"noise": -1},
+        {"rests": "no"},
+    ],
+)
 def test_a_bad_architecture_is_refused(change):
     with pytest.raises(InputError, match=f"^{next(iter(change))} must"):
         replace(LIVELY, **change)

@@ -117,10 +117,7 @@ class Clearance:
         A point asks for Δ = depth W g / (g'W g + λ²), with g the gradient of its way out and W the
         joints' weights. The points of one arm are averaged, the deepest counting most.
         """
-        body = self.body
-        shoulders, elbows, wrists = (
-            positions[:, list(pair), None] for pair in (body.shoulders, body.elbows, body.wrists)
-        )
+        shoulders, elbows, wrists = _arms(self.body, positions)
         hinges = normalize(torch.linalg.cross(elbows - shoulders, wrists - elbows), dim=-1)
         swings = torch.linalg.cross(points - shoulders, outward)
         bends = hinges * (hinges * torch.linalg.cross(points - elbows, outward)).sum(-1, True)
@@ -140,14 +137,19 @@ def _palms(body: Body, build: Build) -> Tensor:
     return hand_directions(body)[:, None] * torch.tensor(build.hand)[:, None]
 
 
+def _arms(body: Body, positions: Tensor) -> tuple[Tensor, ...]:
+    """The places (frames, 2, 1, 3) of the shoulders, of the elbows and of the wrists."""
+    return positions[:, [*body.shoulders, *body.elbows, *body.wrists], None].chunk(3, 1)
+
+
 def _contacts(
     body: Body, build: Build, positions: Tensor, turns: Tensor, hands: Tensor
 ) -> tuple[Tensor, Tensor, Tensor]:
     """Points (frames, 2, points, 3) of each forearm and of `hands`, their depths and ways out."""
-    elbows, wrists = (positions[:, list(pair), None] for pair in (body.elbows, body.wrists))
+    shoulders, elbows, wrists = _arms(body, positions)
     points = torch.cat([(elbows + wrists) / 2, wrists + hands @ turns[:, list(body.wrists)].mT], 2)
 
-    shoulders = positions[:, list(body.shoulders)]
+    shoulders = shoulders[:, :, 0]
     axes, length = trunk_axes(shoulders)[:, None], shoulders.mean(1).norm(dim=-1)[:, None, None]
     local = points @ axes
     height = local[..., 2]
@@ -157,10 +159,9 @@ def _contacts(
     radii = torch.stack([width, front.where(ahead > 0, back), torch.full_like(width, ROUNDING)], -1)
     scaled = torch.stack([local[..., 0], ahead, beyond], -1) / radii
     slope = normalize(scaled, dim=-1) / radii
-    depth = (1 - scaled.norm(dim=-1)) / slope.norm(dim=-1).clamp(min=1)
-    depth = depth + _room(build, depth)
-    deep = (1 - scaled.norm(dim=-1, keepdim=True)).relu()
-    way = normalize(slope, dim=-1) + deep * local.new_tensor(EXITS)[:, None]
+    inward = 1 - scaled.norm(dim=-1)
+    depth = inward / slope.norm(dim=-1).clamp(min=1) + _room(build, inward)
+    way = normalize(slope, dim=-1) + inward.relu()[..., None] * local.new_tensor(EXITS)[:, None]
     outward = normalize(way, dim=-1) @ axes.mT
     if body.head != body.chest:
         centre = positions[:, body.head] + turns[:, body.head] @ turns.new_tensor(build.head_centre)
@@ -183,6 +184,7 @@ def _ball_contacts(balls: Tensor, points: Tensor, build: Build) -> tuple[Tensor,
 
 
 def _room(build: Build, depth: Tensor) -> Tensor:
+    """`build.room` for each point of `depth`. Its last value is for all the fingertips."""
     room = depth.new_tensor(build.room)
     return pad(room, (0, depth.shape[-1] - len(room)), value=build.room[-1])
 

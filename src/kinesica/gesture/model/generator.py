@@ -12,7 +12,7 @@ from torch import Tensor, nn
 from torch.nn.functional import pad
 
 from kinesica.base.arguments import flag, real_number
-from kinesica.base.errors import InputError
+from kinesica.base.errors import ArgumentError, InputError
 from kinesica.base.files import PathLike
 from kinesica.base.model_file import StoredModel, write_model
 from kinesica.gesture.data.audio import Audio
@@ -95,16 +95,15 @@ class Generator(nn.Module):
                 "Speech is a file's path, an Audio(samples, rate) or a tensor of prosody, "
                 f"not {type(speech).__name__}."
             )
-        require_prosody(speech)
+        require_prosody(speech, "frames")
         player = self._player(seed_of(speech) if seed is None else seed, controls)
-        if not isinstance(settle, Motion) and flag(settle, "settle"):
-            settle = self.idle_pose()
-        overlay = Overlay(self._clearance, anchored=bool(settle))
+        idle = self._settling_pose(settle)
+        overlay = Overlay(self._clearance, anchored=idle is not None)
         overlay.add_all(cues, len(speech) / FPS)
-        if not (isinstance(settle, Motion) and len(speech)):
+        if idle is None or not len(speech):
             return overlay(player.push(speech, last=True))
         speech = pad(speech, (0, 0, 0, max(overlay.end + 1 - len(speech), 0)))
-        return overlay(settled(player.push(speech, last=True), settle, self._clearance))
+        return overlay(settled(player.push(speech, last=True), idle, self._clearance))
 
     def idle_pose(self) -> Motion:
         """The one frame in which every settled clip starts and ends."""
@@ -142,13 +141,14 @@ class Generator(nn.Module):
             prosody: The speech, (clips, frames, FEATURES).
             seed: One for the batch, or one for each clip. By default each comes from its clip.
         """
-        rotvecs, others, _ = self._perform(prosody, seed)
-        rotvecs, _ = self.controls(rotvecs, windows(prosody))
+        require_prosody(prosody, "clips", "frames")
+        if not prosody.numel():
+            raise InputError("A batch of prosody needs a clip of at least one frame.")
+        seed = list(map(seed_of, prosody)) if seed is None else seed
+        context = windows(prosody.to(self.controls.values))
+        rotvecs, others, _ = self.start(seed, len(prosody))(context)
+        rotvecs, _ = self.controls(rotvecs, context)
         return self.pose(rotvecs, others)
-
-    def perform(self, prosody: Tensor, seed: Seed | None = None) -> Tensor:
-        """Like `forward`, but the rotation vectors (clips, frames, joints, 3) before any taste."""
-        return self._perform(prosody, seed).rotvecs
 
     def pose(self, rotvecs: Tensor, others: Motion | None = None) -> Tensor:
         """The rotations (rows, frames, joints, 4) that are shown, once a taste is applied.
@@ -202,9 +202,12 @@ class Generator(nn.Module):
     def _clearance(self) -> Clearance:
         return Clearance(self.body)
 
-    def _perform(self, prosody: Tensor, seed: Seed | None) -> WholeBody:
-        seed = list(map(seed_of, prosody)) if seed is None else seed
-        return self.start(seed, len(prosody))(windows(prosody))
+    def _settling_pose(self, settle: bool | Motion) -> Motion | None:
+        if not isinstance(settle, Motion):
+            return self.idle_pose() if flag(settle, "settle") else None
+        if len(settle) != 1 or settle.skeleton.names != self.body.skeleton.names:
+            raise ArgumentError("settle", f"must be this generator's idle_pose(), not {settle}.")
+        return settle
 
     @torch.no_grad()
     def _player(self, seed: int, controls: Mapping[str, float] | None = None) -> ProsodyPlayer:

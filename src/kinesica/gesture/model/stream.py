@@ -18,12 +18,13 @@ from kinesica.gesture.model.overlay import Cued, Overlay
 BLOCK = 1024  # frames rolled out at once, which bounds the memory that long speech takes
 
 
-def require_prosody(prosody: Tensor) -> None:
-    """Refuse a tensor that is not prosody."""
-    if prosody.shape[1:] != (FEATURES,) or not prosody.isfinite().all():
-        raise InputError(
-            f"Prosody is (frames, {FEATURES}) finite numbers, not {tuple(prosody.shape)}."
-        )
+def require_prosody(prosody: Tensor, *axes: str) -> None:
+    """Refuse whatever is not a tensor of prosody with the leading `axes`."""
+    wanted = f"Prosody is a tensor of ({', '.join(axes)}, {FEATURES}) finite numbers"
+    if not isinstance(prosody, Tensor):
+        raise InputError(f"{wanted}, not {type(prosody).__name__}.")
+    if prosody.shape[len(axes) :] != (FEATURES,) or not prosody.isfinite().all():
+        raise InputError(f"{wanted}, not {tuple(prosody.shape)}.")
 
 
 class ProsodyPlayer:
@@ -46,7 +47,6 @@ class ProsodyPlayer:
         """The frames that `prosody` (frames, FEATURES) completes; all the rest, if it is `last`."""
         if self._finished:
             raise InputError("This stream has finished: start another with `generator.stream`.")
-        require_prosody(prosody)
         self._finished = last
         heard = torch.cat([self._heard, prosody.to(self._heard), self._silence[: REACH * last]])
         self._heard = heard[1 - WIDTH :]

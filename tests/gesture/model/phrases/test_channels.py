@@ -55,11 +55,11 @@ def test_legs_reach_feet_that_stand_wider_than_recorded(whole_dataset):
 
 
 def test_only_a_stepping_foot_moves_and_it_mends_the_stance():
-    footing = Footing(np.array([[0.3, 0, 0], [-0.1, 0, 0]]))
+    footing = Footing(np.array([[[0.3, 0, 0], [-0.1, 0, 0]]]))
     recorded, steps = np.zeros((2, 35, 2, 3))
     steps[10:, 0, 1] = 0.04
     recorded[..., 0], recorded[..., 1] = [0.1, -0.1], steps[..., 1].cumsum(0)
-    places = footing(recorded, steps, 1.0 * (steps[..., 1] > 0))
+    (places,) = footing(recorded[None], steps[None], 1.0 * (steps[None, ..., 1] > 0))
     assert (places[:10] == places[0]).all()
     assert (places[:, 1] == [-0.1, 0, 0]).all()
     assert places[-1, 0] == pytest.approx([0.1, 1.0, 0], abs=0.02)

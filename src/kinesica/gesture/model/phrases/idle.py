@@ -50,12 +50,15 @@ def idle_loop(channels: Channels, frames: Tensor, prosody: Tensor) -> Tensor:
     return loop
 
 
-def at_ease(channels: Channels, frames: Tensor, prosody: Tensor, idle: Tensor) -> Tensor:
-    """Whether the speaker is silent and still in each of `frames`, much as in the frame `idle`."""
-    body = channels.body
-    rotvecs = channels.rotvecs(torch.cat([frames, idle[None]]))[:, body.joints]
-    positions, turns = body.pose(body.from_rotvecs(rotvecs))
-    wrists, gaze = positions[:, list(body.wrists)], turns[:, body.head, :, 2]
+def at_ease(
+    channels: Channels, frames: Tensor, prosody: Tensor, positions: Tensor, turns: Tensor
+) -> Tensor:
+    """Whether the speaker is silent and still in each of `frames`, much as in the idle pose.
+
+    `positions` and `turns` are the upper body's `pose` in `frames`, and then in the idle loop.
+    """
+    body, rows = channels.body, slice(len(frames) + 1)
+    wrists, gaze = positions[rows, list(body.wrists)], turns[rows, body.head, :, 2]
     return (
         (prosody[:, LOUDNESS] < SPEAKING)
         & ((wrists[:-1] - wrists[-1]).norm(dim=-1) < NEAR).all(1)

@@ -28,14 +28,19 @@ class Index:
         coming: The phrases (5, frames) of some moments that a jump to each frame commits to.
         arms: The places of the wrists and the elbows in each row, (rows, 12).
         dead_ends: The frames that are too near an end of their stretch to jump to.
-        at_ease: Whether the speaker is resting in each frame, and `rests`: those that they stay so.
+        at_ease: Whether the speaker is resting in each frame.
+        rests: The frames from which they stay so for `SHORTEST_REST`.
     """
 
     def __init__(self, library: Library) -> None:
-        self.keys = keys = Keys(library)
         recorded, loop, prosody = library.frames.cpu(), library.idle.cpu(), library.prosody.cpu()
         self.idle, self.frames = len(recorded), torch.cat([recorded, loop, loop[:MARGIN]]).numpy()
         self.recorded = int(library.recorded)
+        body = library.channels.body
+        upper = library.channels.rotvecs(torch.from_numpy(self.frames))[:, body.joints]
+        positions, turns = body.pose(body.from_rotvecs(upper))
+        self.arms = positions[:, [*body.wrists, *body.elbows]].flatten(1).numpy()
+        self.keys = keys = Keys(library, positions[: self.idle], turns[: self.idle])
         self.remaining = remaining = library.remaining.cpu().numpy()
         idling = np.full(len(self.frames) - self.idle, -1)
         self.phrase = np.append(library.phrase.cpu().numpy(), idling)
@@ -46,18 +51,14 @@ class Index:
         self.dead_ends = np.flatnonzero(
             firsts | (remaining < min(2 * SHORTEST_RUN, remaining.max() // 2))
         )
-        self.at_ease = at_ease(library.channels, recorded, prosody, loop[0]).numpy()
+        self.at_ease = at_ease(library.channels, recorded, prosody, positions, turns).numpy()
         self.at_ease &= ~firsts & (remaining > MARGIN)
         stays = sliding_window_view(np.pad(self.at_ease, (0, SHORTEST_REST - 1)), SHORTEST_REST)
         self.rests = np.flatnonzero(stays.all(1))
         self._table = np.hstack([keys.join, keys.wanted])
         self._norms = np.square(self._table).sum(1)
         self._opening_norms = np.square(self._table[:, keys.openers]).sum(1)
-        body = library.channels.body
-        upper = library.channels.rotvecs(torch.from_numpy(self.frames))[:, body.joints]
         self._calmest = int((upper[: self.idle] - upper[self.idle]).square().sum((1, 2)).argmin())
-        places = body.positions(body.from_rotvecs(upper))
-        self.arms = places[:, [*body.wrists, *body.elbows]].flatten(1).numpy()
 
     def nearest(self, place: float) -> int:
         """The recorded frame that is most like `place`."""

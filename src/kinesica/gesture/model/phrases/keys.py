@@ -25,22 +25,24 @@ SPEED_WEIGHT = 0.5  # beside the places of the wrists, in following the proposal
 class Keys:
     """The keys of every frame in `library`, and of the speech and the proposal to match with them.
 
+    `positions` and `turns` are the upper body's `pose` in those frames.
+
     Attributes:
-        join: Of the pose and its velocity.
-        wanted: Of the speech, and of where the wrists are about to be and how fast.
-        speed: The hands', over their mean of `usual_speed` metres a frame.
-        stroke, vigour: The root of its mean over the next `AHEAD` frames, and the next second.
-        snap: Likewise for their acceleration, over the next `SNAP` frames.
-        effort: The share of the mean speed that the speech alone would lead one to expect.
-        spoken_effort: Its mean wherever there is a voice.
+        join: The keys of the pose and its velocity.
+        wanted: The keys of the speech, and of where the wrists are about to be and how fast.
+        usual_speed: The hands' mean speed, in metres a frame.
+        speed: Their speed in each frame, as a share of that.
+        stroke, vigour: The root of its mean over the next `AHEAD` frames, and over the next second.
+        snap: The same for their acceleration, over the next `SNAP` frames.
+        effort: The `speed` that the speech alone would lead one to expect.
+        spoken_effort: The mean effort wherever there is a voice.
         openers: Which columns of `join`, then of `wanted`, are the stance and the coming speech.
     """
 
-    def __init__(self, library: Library) -> None:
+    def __init__(self, library: Library, positions: Tensor, turns: Tensor) -> None:
         channels, frames = library.channels, library.frames.cpu()
         body = channels.body
         rotvecs = channels.rotvecs(frames)
-        positions, turns = body.pose(body.from_rotvecs(rotvecs[:, body.joints]))
         remaining = library.remaining.cpu()
 
         def later(series: Tensor, by: int) -> Tensor:

@@ -19,6 +19,9 @@ STEP, STRIDE = 2, 5  # frames from one remembered passage to the next, and betwe
 NOTICED = 0.6  # passages that differ by more than this share of their movement are not alike
 STILL = 0.02  # metres: a passage that moves less is a rest, which may well recur
 
+_SAMPLES, _POINTS = PASSAGE // STRIDE, 4  # in a passage: moments, and the wrists and elbows
+_CENTRING = (np.eye(_SAMPLES, dtype=np.float32) - 1 / _SAMPLES) / (_SAMPLES * _POINTS) ** 0.5
+
 
 class Memory:
     """The passages that one performance has played from `index`, with its joins."""
@@ -29,13 +32,13 @@ class Memory:
         self.trail = np.tile(index.arms[index.idle], (PASSAGE + AHEADS[-1], 1))
         self.gap, self.since = np.zeros_like(self.trail[0]), 0  # of the last join
         self.fading = fade(np.arange(ARMS + AHEADS[-1] + 1, dtype=np.float32) / ARMS)[:, None]
-        self.samples = np.array(AHEADS)[:, None] + np.arange(-PASSAGE, 0, STRIDE)
+        self.samples = len(self.trail) + np.add.outer(AHEADS, np.arange(-PASSAGE, 0, STRIDE))
         self.passages = np.zeros((REMEMBERED // STEP, self.trail[:PASSAGE:STRIDE].size), np.float32)
         self.sizes = np.zeros(len(self.passages), np.float32)
 
     @property
     def speed(self) -> float:
-        """The wrists' mean in the last frame, in metres, with what a join added to it."""
+        """The mean distance that the wrists went in the last frame, with what a join added."""
         step = (self.trail[-1] - self.trail[-2]).tolist()
         return (math.hypot(*step[:3]) + math.hypot(*step[3:6])) / 2
 
@@ -61,17 +64,16 @@ class Memory:
         if frame is not None:
             place, gap, since = frame, self.trail[-1] - arms[frame], 0
         last = int(place) + self.index.remaining[self.index.nearest(place)]
-        times = np.arange(AHEADS[-1])
-        coming = arms[(place + pace * times).astype(int).clip(max=last)]
-        coming += self.fading[since + times] * gap
-        passages = _shapes(np.concatenate([self.trail, coming])[len(self.trail) + self.samples])
+        coming = arms[np.minimum(place + pace * np.arange(AHEADS[-1]), last).astype(int)]
+        coming += self.fading[since : since + AHEADS[-1]] * gap
+        passages = _shapes(np.concatenate([self.trail, coming])[self.samples])
         sizes, known = np.square(passages).sum(1), slice(self.time // STEP + 1)
         distances = sizes + (self.sizes[known] - 2 * passages @ self.passages[known].T).min(1)
-        unlikeness = np.sqrt(distances.clip(min=0) / sizes.clip(min=STILL**2))
-        return float(np.where(sizes > STILL**2, 1 - unlikeness / NOTICED, 0).max(initial=0))
+        moving = sizes > STILL**2
+        nearest = math.sqrt(max((distances[moving] / sizes[moving]).min(initial=1), 0))
+        return max(1 - nearest / NOTICED, 0)
 
 
 def _shapes(passages: np.ndarray) -> np.ndarray:
     """Passages (..., samples, 12) about their means, flat, with norms that are RMS distances."""
-    flat = (passages - passages.mean(-2, keepdims=True)).reshape(*passages.shape[:-2], -1)
-    return flat / (flat.shape[-1] / 3) ** 0.5
+    return (_CENTRING @ passages).reshape(*passages.shape[:-2], -1)

@@ -146,7 +146,7 @@ class PhraseRollout:
         costs = -library.weights.cpu().numpy()
         # The searches draw at other times than the HFCRBM, so they need sources of their own.
         self.searches = [Search(model.index, costs, retiming, rng.spawn(1)[0]) for rng in rngs]
-        self.playbacks = [Playback(model.index, library.channels) for _ in rngs]
+        self.playback = Playback(model.index, library.channels, rows)
         self.tuned = HFCRBMRollout(model, copy.deepcopy(rngs)) if model.tuned else None
         self.proposals = HFCRBMRollout(model, rngs, model.chooser if model.tuned else None)
         self.adjustment = Adjustment(rows, len(model.body.joints), model.space.resting)
@@ -157,7 +157,7 @@ class PhraseRollout:
         """The next frames, for their `context` (rows, frames, WIDTH, FEATURES)."""
         channels, (proposal, heard) = self.model.library.channels, self.hear(context)
         paths = [search(row) for search, row in zip(self.searches, heard, strict=True)]
-        frames = torch.stack([play(path) for play, path in zip(self.playbacks, paths, strict=True)])
+        frames = self.playback(paths)
         phrases = self.model.index.phrase[np.stack([path.places for path in paths]).astype(int)]
         rotvecs = channels.rotvecs(frames)[:, :, self.model.body.joints].to(proposal)
         upper = rotvecs + self.model.library.beats(context)

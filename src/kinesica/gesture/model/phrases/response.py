@@ -19,6 +19,9 @@ SIGNALS, COSINES = 4, 4  # of the voice, and of the window: beats have nothing q
 BEAT = 15  # frames: a beat is what is left of a pose once two means over so many are taken off
 FOLDS = 4
 
+_PHASES = torch.outer(torch.arange(WIDTH) + 0.5, torch.arange(COSINES)) * torch.pi / WIDTH
+_BASIS = _PHASES.cos() * _PHASES[:, 1:2].sin() / WIDTH**0.5  # which fades at the window's ends
+
 
 class Response(nn.Module):
     """How hard the hands work with the voice, and how `channels` of the pose beat with it."""
@@ -56,10 +59,8 @@ class Response(nn.Module):
             copies: How many times the takes come round, as when their mirror images follow.
         """
         accents, beats = _accents(context), torch.cat([each - _slow(each) for each in poses])
-        folds, foreseen = (
-            torch.arange(len(beats)) * copies * FOLDS // len(beats) % FOLDS,
-            torch.empty_like(beats),
-        )
+        folds = torch.arange(len(beats)) * copies * FOLDS // len(beats) % FOLDS
+        foreseen = torch.empty_like(beats)
         for left_out in folds == torch.arange(FOLDS)[:, None]:
             weights = _ridge(accents[~left_out], beats[~left_out], BEAT_PENALTY)
             foreseen[left_out] = accents[left_out] @ weights
@@ -71,9 +72,7 @@ def _accents(context: Tensor) -> Tensor:
     """Smooth summaries (..., SIGNALS × COSINES) of the voice. Stress is loud and high at once."""
     loudness, pitch = context[..., LOUDNESS], context[..., PITCH]
     signals = torch.stack([loudness, loudness**2, pitch, loudness * pitch.relu()], -2)
-    phases = torch.outer(torch.arange(WIDTH) + 0.5, torch.arange(COSINES)) * torch.pi / WIDTH
-    basis = phases.cos() * phases[:, 1:2].sin() / WIDTH**0.5  # which fades at the window's ends
-    return (signals @ basis.to(context)).flatten(-2)
+    return (signals @ _BASIS.to(context)).flatten(-2)
 
 
 def _slow(poses: Tensor) -> Tensor:

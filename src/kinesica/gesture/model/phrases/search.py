@@ -162,7 +162,7 @@ class Search:
         return best
 
     def _rest(self) -> int | None:
-        """The same in a long silence: one of the speaker's own rests, or else the idle loop."""
+        """The frame to jump to in a long silence, if any: a rest of the speaker's, or the idle."""
         index, here = self.index, self.index.nearest(self.place)
         if not len(index.rests):
             return None if self._idling else index.idle
@@ -173,8 +173,8 @@ class Search:
         return int(index.rests[costs.argmin()])
 
     def _wear(self, ages: np.ndarray) -> np.ndarray:
-        return WEAR * (1 - ages / self.index.idle).clip(min=0)
+        return np.maximum(WEAR - WEAR / self.index.idle * ages, 0)
 
     def _draw_luck(self) -> None:
-        """It lasts until the next join. Drawn at every decision, it would force one."""
+        """Give each phrase its luck until the next join. Fresh luck would always find a jump."""
         self.luck = CHANCE * self.rng.gumbel(size=self.phrases).astype(np.float32)[self.index.ahead]

@@ -8,16 +8,14 @@ from kinesica.gesture.data.prosody import LOUDNESS, PITCH
 from kinesica.gesture.model.context import REACH
 from kinesica.gesture.model.signals import SPEAKING
 
-NOTICE = (
-    7  # frames by which a syllable is foreseen. The rest of the context shows that it is a peak
-)
+NOTICE = 7  # frames by which a syllable is foreseen. The rest of the context shows that it peaks
 PITCH_WEIGHT = 0.8  # beside loudness, for each octave
 QUIETEST = 0.55  # the loudness below which no syllable counts
 SMOOTHING = (0.25, 0.5, 0.25)
 
 
 class Voice(NamedTuple):
-    """For each of some frames."""
+    """What is heard at each of some frames."""
 
     syllable: np.ndarray  # how prominent the one that peaks in `NOTICE` frames is; 0 if none does
     coming: np.ndarray  # whether there is a voice in the frames ahead

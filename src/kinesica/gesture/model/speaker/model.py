@@ -40,6 +40,7 @@ class Speaker(nn.Module):
     def __init__(self, body: Body, repertoire: dict[str, Any] | None = None) -> None:
         super().__init__()
         self.body, self.repertoire, self.standing = body, Repertoire(repertoire), Standing(body)
+        self.arms = regions(body)[:2]
         self.settings = {"repertoire": self.repertoire.tables}
         self.register_buffer("weights", torch.zeros(len(self.repertoire.gestures), 2, 2))
 
@@ -64,7 +65,7 @@ class Speaker(nn.Module):
         """
         body = self.body
         own = body.to_rotvecs(body.rotations(others)).unflatten(0, (-1, rotvecs.shape[1]))
-        own, arms = own.to(rotvecs), regions(body)[:2].to(rotvecs)
+        own, arms = own.to(rotvecs), self.arms.to(rotvecs)
         hanging = own[:, :, list(body.elbows)].norm(dim=-1).sub(HANGING).div(EASING).sigmoid()
         change = (1 - hanging @ arms)[..., None] * (rotvecs - own)
         return own + MOST_CHANGE * (change / MOST_CHANGE).tanh()

@@ -70,7 +70,7 @@ class Performer:
         self.shown: list[int] = []  # that index for each frame of the last call, or -1 at rest
         self.timeline = Timeline(repertoire.both_arms(repertoire.rests["side"]))
         self.hands = dict.fromkeys(SIDES, "side")  # each is at a rest, or in a "gesture"
-        self.lead = self._any_hand()
+        self.lead = "Right" if rng.random() < RIGHT_HANDED else "Left"
         self.recent: deque[int] = deque(maxlen=4)  # gestures
         self.stroke: np.ndarray | None = None  # the change that a prepared gesture will make
         self.beats = 0  # that the gesture has left
@@ -261,9 +261,6 @@ class Performer:
 
     def _ease(self, part: np.ndarray, angles: dict[str, float], frames: float) -> None:
         self.timeline.move((posture(angles) - self.timeline.goal) * part, frames)
-
-    def _any_hand(self) -> str:
-        return "Right" if self.rng.random() < RIGHT_HANDED else "Left"
 
 
 def _duration(change: np.ndarray) -> float:
