@@ -117,10 +117,13 @@ def write_trajnet_forecasts(source: PathLike, output: PathLike, predict: Predict
     if not (fps and step):
         raise InputError(f"{file.path}: it lists no TrajNet++ scenes with one frame rate")
     tracks = Scene.from_rows(rows.ids, rows.clock / fps, rows.position, str(file.path))
+    order = tracks.time.argsort()
+    times = tracks.time[order]
 
     def forecasts(record: dict) -> pd.DataFrame:
         now, primary = record["s"] + (OBSERVED - 1) * step, id_text(record["p"])
-        observed = tracks.select((record["s"] / fps <= tracks.time) & (tracks.time <= now / fps))
+        span = slice(times.searchsorted(record["s"] / fps), times.searchsorted(now / fps, "right"))
+        observed = tracks.select(np.sort(order[span]))
         if primary not in observed.ids[observed.person[observed.time == now / fps]]:
             raise InputError(
                 f"{file.path}: scene {record['id']}'s person is absent at frame {now:.0f}"
