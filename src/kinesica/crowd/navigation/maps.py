@@ -103,32 +103,42 @@ def read_map(path: PathLike, allow_unknown: bool = False) -> OccupancyMap:
 
 
 def _pixels(file: Path) -> ndarray:
-    """Red, green, blue and any opacity (rows, columns, 3 or 4), each from 0 to 1."""
+    """Red, green, blue and any opacity (rows, columns, 3 or 4), as integers of 8 or 16 bits."""
     try:
         with Image.open(file) as image:
             if image.mode.startswith("I"):  # 16 bits of grey
-                return np.asarray(image)[..., None].repeat(3, axis=2) / 65535
-            return np.asarray(image.convert("RGBA" if image.has_transparency_data else "RGB")) / 255
+                return np.asarray(image, np.uint16)[..., None].repeat(3, axis=2)
+            return np.asarray(image.convert("RGBA" if image.has_transparency_data else "RGB"))
     except (OSError, ValueError, Image.DecompressionBombError):
         raise InputError(f"{file.name} cannot be read as an image.") from None
 
 
 def _occupancy(pixels: ndarray, settings: dict[str, Any]) -> ndarray:
     mode = one_of(str(settings.get("mode", "trinary")).lower(), "mode", ("trinary", "scale", "raw"))
+    channels, full = pixels if mode == "trinary" else pixels[..., :3], np.iinfo(pixels.dtype).max
+    # A table of the possible shades, since a large map in floats would take gigabytes.
+    white = full * channels.shape[2]
+    table = _cell_values(np.arange(white + 1) / white, mode, settings).astype(np.int8)
+    cells = table[channels.sum(axis=2, dtype=np.uint32)]
+    if mode == "scale":
+        cells[(pixels[..., 3:] < full).any(axis=2)] = UNKNOWN
+    return cells
+
+
+def _cell_values(shades: ndarray, mode: str, settings: dict[str, Any]) -> ndarray:
+    """What a cell holds for each of `shades`, from 0 for black to 1 for white."""
     low, high = (
         real_number(_number(settings, key), key, least=0, most=1)
         for key in ("free_thresh", "occupied_thresh")
     )
-    shade = (pixels if mode == "trinary" else pixels[..., :3]).mean(axis=2)
     if mode == "raw":
-        percent = np.rint(255 * shade).astype(int)
+        percent = np.rint(255 * shades)
         return np.where(percent <= OCCUPIED, percent, UNKNOWN)
-    chance = shade if flag(settings["negate"], "negate") else 1 - shade
+    chance = shades if flag(settings["negate"], "negate") else 1 - shades
     between = UNKNOWN
     if mode == "scale" and high > low:
-        between = np.rint(OCCUPIED * (chance - low) / (high - low)).astype(int)
-    cells = np.select([chance > high, chance < low], [OCCUPIED, FREE], between)
-    return np.where((pixels[..., 3:] < 1).any(axis=2) & (mode == "scale"), UNKNOWN, cells)
+        between = np.rint(OCCUPIED * (chance - low) / (high - low))
+    return np.select([chance > high, chance < low], [OCCUPIED, FREE], between)
 
 
 def _number(settings: dict[str, Any], key: str) -> Any:
