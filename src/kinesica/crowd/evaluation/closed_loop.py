@@ -46,6 +46,7 @@ class ClosedLoop(Evaluation):
     planner: Temperament = field(default_factory=Temperament)
     drivers: Mapping[str, DriverFactory] | None = None
     needs_metres = True
+    scores_recordings = False
     prefix: ClassVar[str]  # of its metrics
     baselines: ClassVar[dict[str, DriverFactory]]
 
