@@ -71,6 +71,32 @@ def test_late_detections_count_from_when_they_were_made():
     assert (plan.status, plan.command.tolist()) == ("lost", [0, 0])
 
 
+def test_a_frame_that_is_given_at_several_steps_counts_once():
+    planner = Planner(ConstantVelocity(), (9, 0))
+    planner.observe(0.7, (0, 0), {})  # a start from which the later times round unevenly
+    for seen in 1 + 0.3 * np.arange(10):
+        for age in 0.05, 0.15, 0.25:
+            planner.observe(seen + age, (0, 0), {"ann": (seen, 2)}, seen=seen)
+    np.testing.assert_allclose(np.diff(planner._lookout.live.tracks["ann"], axis=0)[:, 0], 0.3)
+
+
+def test_one_persons_impossible_noise_does_not_spoil_the_others(model):
+    planner, noise = Planner(model, (9, 0)), {0: 0.1, 1: -1, 2: [[4e-2, 0], [0, 9e-2]], 3: 50}
+    planner.observe(0, (0, 0), {n: (n, 2) for n in range(5)}, noise=noise)
+    variances = [rows[0][-1] for rows in planner._lookout.live.tracks.values()]
+    np.testing.assert_allclose(variances, [0.01, NAN, 0.09, NAN, NAN])
+
+
+def test_a_whole_crowd_keeps_its_tracks_when_every_id_changes():
+    planner, places = Planner(ConstantVelocity(), (9, 0)), np.indices((30, 30)).reshape(2, -1).T / 4
+    for frame in range(2):
+        people = {(frame, n): place + 0.05 * frame for n, place in enumerate(places)}
+        planner.observe(frame / 10, (0, 0), people)
+    tracks = planner._lookout.live.tracks
+    assert len(tracks) == len(places)
+    np.testing.assert_allclose([tracks[1, n][0][1:3] for n in range(len(places))], places)
+
+
 @pytest.mark.parametrize("set_back", [2, 1000])
 def test_it_sees_again_soon_after_the_clock_is_set_back(set_back):
     planner = Planner(ConstantVelocity(), (9, 0))

@@ -63,10 +63,36 @@ def test_it_finds_the_way_out_of_a_dead_end_and_through_a_door(model):
     assert length(path) < 13.5  # a point robot needs 10.6 m
 
 
-def test_a_walled_off_goal_is_refused(model):
-    planner = Planner(model, (5, 0), obstacles=[[(4, -1), (6, -1), (6, 1), (4, 1), (4, -1)]])
+def test_a_walled_off_goal_is_refused_from_a_known_start_and_otherwise_stops_the_robot(model):
+    pen = [[(4, -1), (6, -1), (6, 1), (4, 1), (4, -1)]]
     with pytest.raises(InputError, match="no way to the goal"):
-        planner.step(0, (0, 0), {})
+        Planner(model, (5, 0), obstacles=pen, start=(0, 0))
+    plan = Planner(model, (5, 0), obstacles=pen).step(0, (0, 0), {})
+    assert (plan.status, plan.command.tolist()) == ("blocked", [0, 0])
+    assert "no way to the goal" in plan.reason
+
+
+def test_it_takes_a_goal_that_is_free_now_although_people_are_about_to_cross_it():
+    def queue(time):
+        return {n: (2, time - 2.6 - 0.9 * n) for n in range(8)}
+
+    planner, place, arrivals = Planner(ConstantVelocity(), (2, 0)), np.zeros(2), []
+    planner.observe(-0.2, place, queue(-0.2))
+    for time in np.arange(0, 5, 0.2):
+        assert cdist([place], [*queue(time).values()]).min() > 0.5  # once there, it steps aside
+        plan = planner.step(time, place, queue(time))
+        place = place + 0.2 * plan.velocity
+        arrivals += [time] * plan.arrived
+    assert min(arrivals, default=np.inf) < 1.7
+
+
+def test_frames_between_the_steps_do_not_slow_the_motors():
+    planner = Planner(ConstantVelocity(), (9, 0), drive=kinesica.DifferentialDrive(0.8))
+    for time in np.arange(5) / 10:
+        planner.observe(time - 0.01, (0, 0), {})
+        forward, _ = planner.step(time, (0, 0), {}, heading=0).command
+    assert forward == pytest.approx(0.8 * 0.5)
+    assert planner.step(60, (0, 0), {}, heading=0).command[0] == pytest.approx(0.8 * 0.6)
 
 
 def test_the_plan_is_seeded_and_shifts_with_the_scene(model):
@@ -152,6 +178,7 @@ def test_risk_is_near_the_share_of_sampled_people_who_are_touched(model):
         {"goal": (np.nan, 0)},
         {"radius": 0},
         {"radius": 1e9},
+        {"radius": 0.01, "obstacles": [(0, 0)]},
         {"seed": None},
         {"temperament": {"caution": 1}},
         {"obstacles": None},

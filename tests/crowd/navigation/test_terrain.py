@@ -129,6 +129,19 @@ def test_it_backs_out_of_a_doorway_for_someone_who_wants_to_come_through(travel)
     assert plans[50].status == "waiting"
 
 
+def test_it_takes_another_door_when_someone_stays_in_the_first():
+    walls = [[(0, 0.5), (0, 3), (4, 3), (4, 0.5)], [(0, -0.5), (0, -3), (4, -3), (4, -0.5)]]
+    planner, place = Planner(ConstantVelocity(), (2, 0), obstacles=walls), np.array([-2.0, 0])
+    for time in np.arange(0, 50, 0.4):
+        plan = planner.step(time, place, {"ann": (0, 0)})
+        place = place + 0.4 * plan.velocity
+        assert np.linalg.norm(place) > 0.5
+        assert time > 10 or abs(place[1]) < 2
+        if plan.arrived:
+            break
+    assert plan.arrived
+
+
 def test_a_first_pose_off_the_floor_stops_the_robot_without_raising():
     planner = Planner(ConstantVelocity(), (4, 2), obstacles=two_rooms())
     assert planner.step(0, (-3, -3), {}).status == "blocked"

@@ -59,10 +59,10 @@ class Company:
         near = apart < np.where(self._standing, _TALKING, _ABREAST)
         self._together = np.triu(near & (apart <= np.maximum(usual, usual[:, None])), 1)
 
-    def nearest_standing(self, place: complex) -> float:
-        """The metres from `place` to the edge of the nearest person who is not walking."""
-        gaps = abs(self._paths[:, 0] - place) - self._radii
-        return gaps[self._standing].min(initial=np.inf)
+    @property
+    def standing(self) -> tuple[ndarray, ndarray]:
+        """The places and radii of those who are not walking."""
+        return self._paths[self._standing, 0], self._radii[self._standing]
 
     def bonds(self, goal: complex) -> tuple[ndarray, ndarray]:
         """The discs between companions: their centres (pairs, steps) and radii (pairs,).

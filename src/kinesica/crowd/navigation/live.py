@@ -3,12 +3,13 @@
 import bisect
 import copy
 import math
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Collection, Hashable, Mapping
 from dataclasses import dataclass, field, replace
 from operator import itemgetter
 from typing import Any
 
 import numpy as np
+import torch
 from numpy import ndarray
 
 from kinesica.base.arguments import flag, one_of, real_number, whole_number
@@ -16,7 +17,13 @@ from kinesica.base.errors import ArgumentError
 from kinesica.crowd.data.present import PATIENCE, Present, in_view
 from kinesica.crowd.data.scene import STANDARD_STEP
 from kinesica.crowd.data.windows import FRESH
-from kinesica.crowd.model.conversion import Duration, Moment, as_array, as_covariances, as_seconds
+from kinesica.crowd.model.conversion import (
+    Duration,
+    Moment,
+    as_covariances,
+    as_ndarray,
+    as_seconds,
+)
 from kinesica.crowd.model.forecast import Forecast
 from kinesica.crowd.model.mixture_forecaster import MixtureForecaster
 from kinesica.crowd.model.protocol import CheckedForecaster, Forecaster, Samples, time_step
@@ -224,14 +231,20 @@ def _positions(by_id: Detections, name: str) -> ndarray:
     if not isinstance(by_id, Mapping):
         raise ArgumentError(name, "must map each id to a position, as in {'ann': (1.0, 2.5)}.")
     points: Any = list(by_id.values()) or np.zeros((0, 2))
-    return as_array(points, f"The positions in {name}", ("people", 2)).numpy()
+    return as_ndarray(points, f"The positions in {name}", ("people", 2))
 
 
-def covariance_rows(noise: Any, ids: Iterable[Hashable]) -> ndarray:
-    """Each id's flattened covariance (people, 4), or NaN."""
-    if isinstance(noise, Mapping):
-        return np.reshape([covariance_rows(noise.get(id_), [id_]) for id_ in ids], (-1, 4))
-    if noise is None:
-        return np.full((len(list(ids)), 4), np.nan)
-    given = as_array(noise, "noise", (), (2, 2))
-    return np.tile(as_covariances(given, given.ndim == 0).flatten(), (len(list(ids)), 1))
+def covariance_rows(noise: Any, ids: Collection[Hashable]) -> ndarray:
+    """Each id's flattened covariance (people, 4) from a `noise` as `observe` takes it, or NaN."""
+    stated = [noise.get(id_) for id_ in ids] if isinstance(noise, Mapping) else [noise]
+    arrays = {
+        row: as_ndarray(each, "noise", (), (2, 2))
+        for row, each in enumerate(stated)
+        if each is not None
+    }
+    rows = np.full((len(stated), 4), np.nan)
+    for ndim in {array.ndim for array in arrays.values()}:
+        alike = [row for row, array in arrays.items() if array.ndim == ndim]
+        given = torch.from_numpy(np.array([arrays[row] for row in alike]))
+        rows[alike] = as_covariances(given, deviations=ndim == 0).flatten(1).numpy()
+    return np.broadcast_to(rows, (len(ids), 4))

@@ -2,11 +2,12 @@
 
 import copy
 import math
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Collection, Hashable, Iterable, Mapping
 from typing import Any
 
 import numpy as np
 from numpy import ndarray
+from scipy.spatial import KDTree
 
 from kinesica.base.errors import ArgumentError, InputError
 from kinesica.crowd.data.plane import as_complex, as_pairs
@@ -22,6 +23,7 @@ _FARTHEST = 1000.0  # metres from the robot; a detection beyond that is a fault
 _LARGEST_RADIUS = 2.0  # metres, of a person and of a tracker's noise
 _MEMORY_GAIN = 4.0  # seconds for which someone is remembered, for each that they were watched
 _GATE, _GATE_GROWTH, _WIDEST_GATE = 0.4, 0.5, 1.0  # m, m/s and m: how far off a changed id may be
+_CANDIDATES = 8  # of the nearest unseen people, whose track a new id may take over
 _RECENT = 0.8  # seconds over which a rough velocity is measured
 _STRAYING = 0.8  # m/s by which someone may depart from that velocity
 _MOST_PEOPLE = 24  # who are forecast: those who are set to come nearest
@@ -67,11 +69,8 @@ class Lookout:
         places = {id_: _place(point) for id_, point in (people or {}).items()}
         places = {id_: at for id_, at in places.items() if _near(at, robot)}
         self._rejoin(time, places)
-        if isinstance(noise, Mapping):
-            noise = {id_: _usable(noise.get(id_)) for id_ in places}
-        else:
-            noise = _usable(noise)
-        self.live.observe(time, {id_: (at.real, at.imag) for id_, at in places.items()}, noise)
+        points = {id_: (at.real, at.imag) for id_, at in places.items()}
+        self.live.observe(time, points, _usable(noise, places))
         given = {id_: _number(radius) for id_, radius in (radii or {}).items()}
         known = self._radii | {id_: min(r, _LARGEST_RADIUS) for id_, r in given.items() if r > 0}
         self._radii = {id_: known[id_] for id_ in self.live.ids if id_ in known}
@@ -134,13 +133,16 @@ class Lookout:
         last, seen, velocities, _ = _motions([tracks[id_] for id_ in lost])
         gates = np.minimum(_GATE + _GATE_GROWTH * (time - last), _WIDEST_GATE)
         expected = seen + (time - last) * velocities
-        misses = abs(np.array([places[id_] for id_ in new])[:, None] - expected) / gates
-        for row in np.argsort(misses.min(axis=1), stable=True):
-            if misses[row, column := misses[row].argmin()] < 1:
-                self.live.rename(lost[column], new[row])
-                if lost[column] in self._radii:
-                    self._radii[new[row]] = self._radii[lost[column]]
-                misses[:, column] = np.inf
+        points, count = np.array([places[id_] for id_ in new]), min(len(lost), _CANDIDATES)
+        apart, nearest = KDTree(as_pairs(expected)).query(as_pairs(points), range(1, count + 1))
+        misses = apart / gates[nearest]
+        for pair in np.argsort(misses, axis=None, stable=True)[: (misses < 1).sum()]:
+            old, id_ = lost[nearest.flat[pair]], new[pair // count]
+            if old in tracks and id_ not in tracks:
+                self.live.rename(old, id_)
+                tracks[id_] = tracks.pop(old)
+                if old in self._radii:
+                    self._radii[id_] = self._radii[old]
 
 
 def _motions(tracks: list[list[list[float]]]) -> tuple[ndarray, ndarray, ndarray, ndarray]:
@@ -179,11 +181,17 @@ def _near(place: complex, robot: complex) -> bool:
     return abs(offset.real) < _FARTHEST and abs(offset.imag) < _FARTHEST
 
 
-def _usable(noise: Any) -> Any:
-    """One stated `noise`, or None if no tracker could have it."""
-    if noise is None:
-        return None
+def _usable(noise: Any, ids: Collection[Hashable]) -> Any:
+    """The stated `noise` of `ids`, without the values that no tracker could have."""
+    if _plausible(noise, ids):
+        return noise
+    if isinstance(noise, Mapping):
+        return {id_: noise.get(id_) for id_ in ids if _plausible(noise, [id_])}
+    return None
+
+
+def _plausible(noise: Any, ids: Collection[Hashable]) -> bool:
     try:
-        return noise if (abs(covariance_rows(noise, [0])) <= _LARGEST_RADIUS**2).all() else None
+        return not (abs(covariance_rows(noise, ids)) > _LARGEST_RADIUS**2).any()
     except InputError:
-        return None
+        return False

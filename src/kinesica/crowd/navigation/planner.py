@@ -16,22 +16,20 @@ from kinesica.base.errors import ArgumentError
 from kinesica.crowd.data.plane import as_pairs
 from kinesica.crowd.model.conversion import Duration, Moment, as_array
 from kinesica.crowd.model.protocol import Forecaster
-from kinesica.crowd.navigation.barriers import Barriers
 from kinesica.crowd.navigation.clock import LATEST, Clock
 from kinesica.crowd.navigation.company import Company
 from kinesica.crowd.navigation.drives import LEG, Drive, State, require_base
+from kinesica.crowd.navigation.floor import Floor
+from kinesica.crowd.navigation.inference import Choice, likeliest
 from kinesica.crowd.navigation.live import Detections
 from kinesica.crowd.navigation.lookout import Lookout
-from kinesica.crowd.navigation.maps import OccupancyMap
 from kinesica.crowd.navigation.pilot import Pilot, heading_of, measurement
 from kinesica.crowd.navigation.risk import Risk
-from kinesica.crowd.navigation.roadmap import Roadmap
-from kinesica.crowd.navigation.rollout import Costs, Rollout, roll_out, wall_margin
-from kinesica.crowd.navigation.sampler import Manoeuvres, Search
+from kinesica.crowd.navigation.rollout import Costs, roll_out, wall_margin
+from kinesica.crowd.navigation.sampler import Manoeuvres
 from kinesica.crowd.navigation.standoff import Standoff
 from kinesica.crowd.navigation.temperament import Temperament
-from kinesica.crowd.navigation.terrain import OpenGround, WalledGround, ground_for
-from kinesica.crowd.navigation.walls import Obstacles, Walls
+from kinesica.crowd.navigation.walls import Obstacles
 
 LARGEST = 100.0  # metres or m/s; a larger robot, person or speed was meant in another unit
 _FARTHEST = 1e8  # metres from the origin; a position beyond that is a fault
@@ -39,9 +37,6 @@ _NOWHERE = math.nan, math.nan
 _WALKING = 1.0  # m/s
 _MOST_CHECKS = 8  # points of a leg at which contact is looked for
 _SHORTEST_PERIOD = 0.05  # seconds; plans made closer together are charged for jolts as these are
-_HARMLESS = 0.1  # nats; if the plain way risks less, there is nothing to search for
-_CORNERED = 1.0  # seconds of expected contact on the cleanest path, from which no path is clean
-_POCKET = 0.05  # of a map's floor; a goal that is sealed into less is taken to be out of reach
 _STALLED = 0.2  # of the plain way's speed
 _HEMMED_IN = 0.6  # metres to a wall and to someone standing, within which it gives way
 
@@ -142,9 +137,8 @@ class Planner:
         self._times = self.drive.delay + LEG / self._checks * steps
         self._last = Manoeuvres.plain(self.temperament.legs)
         self._wish: complex | None = None
-        self._planned_at, self._nearest = -math.inf, math.inf
         self._position = None if start is None else _point(start, "start")
-        self._read(obstacles)
+        self._floor = Floor(obstacles, self.radius, self.tolerance)
         self.head_for(goal)
 
     def __copy__(self) -> "Planner":
@@ -158,21 +152,20 @@ class Planner:
     def head_for(self, goal: ArrayLike) -> None:
         """Change the `goal` (x, y). One that is out of reach is refused, and the old one stays."""
         point = _point(goal, "goal")
-        ground = ground_for(point, self._roadmap, self.tolerance)
-        self._refuse_unreachable(ground, point)
-        self._pilot.head_for(point, ground)
-        self._standoff, self._unchecked = Standoff(), self._position is None
+        ways = self._floor.ways_to(point)
+        self._floor.refuse_unreachable(point, ways, self._position)
+        self._pilot.head_for(point, ways)
+        self._direct, self._standoff = ways, Standoff()
 
     def set_obstacles(self, obstacles: Obstacles) -> None:
         """Replace the `obstacles`. If they close the way, the robot stops and its plans say so."""
-        self._read(obstacles)
-        goal, self._unchecked = self._pilot.goal, False
-        self._pilot.ground = ground_for(goal, self._roadmap, self.tolerance)
+        self._floor = Floor(obstacles, self.radius, self.tolerance)
+        self._direct = self._pilot.ground = self._floor.ways_to(self._pilot.goal)
 
     def observe(
         self, time: Moment, position: ArrayLike, people: Detections, **details: Any
     ) -> None:
-        """Take in a frame without planning. Of `step`'s `details`, it takes those about people."""
+        """Take in a frame without planning. `details` are `step`'s `radii`, `noise` and `seen`."""
         self._observe(time, position, people, **details)
 
     def step(
@@ -202,52 +195,21 @@ class Planner:
         angle = heading_of(heading, self.drive)
         trouble = self._observe(time, position, people, radii, noise, seen)
         trouble = _NO_POSE if math.isnan(angle) else trouble
-        place, pilot, now = self._position or 0j, self._pilot, self._clock.now
-        if self._unchecked and not trouble:
-            self._refuse_unreachable(pilot.ground, pilot.goal)
-            self._unchecked = False
-        elapsed, self._planned_at = now - self._planned_at, now
+        place, pilot, elapsed = self._position or 0j, self._pilot, self._clock.lap()
         state = pilot.locate(place, 0.0 if math.isnan(angle) else angle, velocity)
-        risk = self._look(place)
+        risk, company = self._look(place)
         if trouble:
             return self._stop(state, risk, "lost", trouble)
         if not pilot.ground.reaches(place):
-            reason = _OFF_THE_FLOOR if self._off_the_floor(place) else _NO_WAY
-            return self._stop(state, risk, "blocked", reason)
+            pilot.ground = self._direct  # the ways round standing people may not lead from here
+            if not pilot.ground.reaches(place):
+                reason = _OFF_THE_FLOOR if self._floor.covers(place) else _NO_WAY
+                return self._stop(state, risk, "blocked", reason)
 
-        plan = self._carry_out(state, risk, *self._choose(state, risk, elapsed))
-        if self._stalls(plan, place, elapsed):
+        plan = self._carry_out(state, risk, self._choose(state, risk, elapsed))
+        if self._waits(plan, place, company, elapsed):
             return replace(plan, status="waiting", reason=_TIGHT if risk is None else _PEOPLE)
         return replace(plan, arrived=True, status="arrived") if pilot.arrived else plan
-
-    def _read(self, obstacles: Obstacles) -> None:
-        if hasattr(obstacles, "__next__"):  # it is read twice
-            obstacles = list(obstacles)  # type: ignore[arg-type]
-        walls = Walls(obstacles)
-        self._roadmap = Roadmap(walls, self.radius) if walls else None
-        self._barriers, self._mapped = Barriers(obstacles), isinstance(obstacles, OccupancyMap)
-
-    def _refuse_unreachable(self, ground: OpenGround, goal: complex) -> None:
-        if not isinstance(ground, WalledGround):
-            return
-        where = f"({goal.real:g}, {goal.imag:g})"
-        if not ground.share:
-            raise ArgumentError(
-                "goal", f"{where} is in or too near an obstacle or unknown space: move it."
-            )
-        # A robot that seems to be off the floor is badly localised, which is no fault of the goal.
-        place = self._position
-        if place is not None and not (ground.reaches(place) or self._off_the_floor(place)):
-            raise ArgumentError(
-                "goal", f"{where} is out of reach: there is no way to the goal that the robot fits."
-            )
-        if place is None and self._mapped and ground.share < _POCKET:
-            raise ArgumentError(
-                "goal", f"{where} is walled off: move it, or give a start on the same side."
-            )
-
-    def _off_the_floor(self, place: complex) -> bool:
-        return self._roadmap is not None and self._roadmap.walls.cover(np.array([place]))[0]
 
     def _observe(
         self,
@@ -261,105 +223,90 @@ class Planner:
         """Take in a frame, and say what keeps the robot from planning, if anything does."""
         place = complex(*measurement(_NOWHERE if position is None else position, "position", 2))
         known = cmath.isfinite(place) and max(abs(place.real), abs(place.imag)) < _FARTHEST
-        clock = self._clock
-        moment = clock.read(time)
-        age = 0.0 if seen is None else clock.seconds(time, "time") - clock.seconds(seen, "seen")
+        moment = self._clock.read(time)
+        detected = math.nan if seen is None else self._clock.time_of(seen, "seen")
         self._position = place if known else self._position
-        if age > LATEST:
+        if moment - detected > LATEST:
             return _STALE
         if self._position is not None:
-            moment -= age if age > 0 else 0
+            moment = detected if detected < moment else moment
             self._lookout.observe(moment, self._position, people, radii, noise)
         return "" if known else _NO_POSE
 
-    def _look(self, place: complex) -> Risk | None:
+    def _look(self, place: complex) -> tuple[Risk | None, Company | None]:
         """Forecast the people near `place`, and lead the plain way round a standing group."""
         times, temperament = self._times, self.temperament
         people = self._lookout.forecast(
-            self._clock.now, place, self.radius, self.max_speed, times, self._barriers
+            self._clock.now, place, self.radius, self.max_speed, times, self._floor.barriers
         )
-        self._pilot.detour, self._nearest = self._standoff.retreat, math.inf
+        self._pilot.detour = self._standoff.retreat
         if people is None:
-            return None
+            return None, None
         company = Company(people.paths, times, people.radii, people.watched)
-        self._nearest = company.nearest_standing(place) - self.radius
         courtesy = 0 if self._standoff.fed_up else temperament.courtesy / temperament.caution
         if courtesy and self._pilot.detour is None:
             self._pilot.detour = company.detour(place, self.radius, self._pilot.ground)
         blur = np.hypot(temperament.blur, temperament.drift * times)
         blur *= temperament.wariness if self.drive.inertial else 1
         bonds = company.bonds(self._pilot.goal)
-        return Risk(people, times, place, self.radius, self.max_speed, blur, bonds, courtesy)
+        risk = Risk(people, times, place, self.radius, self.max_speed, blur, bonds, courtesy)
+        return risk, company
 
-    def _choose(
-        self, state: State, risk: Risk | None, elapsed: float
-    ) -> tuple[Manoeuvres, Rollout, float]:
-        """The likeliest manoeuvre, where it leads, and the fewest effective particles."""
-        temperament, pilot = self.temperament, self._pilot
+    def _choose(self, state: State, risk: Risk | None, elapsed: float) -> Choice:
         costs = Costs(
-            temperament,
-            pilot,
+            self.temperament,
+            self._pilot,
             risk,
             self._times,
-            wall_margin(temperament, pilot, state.position),
+            wall_margin(self.temperament, self._pilot, state.position),
             self._wish,
             LEG if self.drive.inertial else max(elapsed, _SHORTEST_PERIOD),
             self._standoff.urgency,
             gentle=self.drive.inertial,
         )
-        search = Search(temperament.particles, temperament.colouring, self._rng)
-        population = search.first(self._last.later(min(elapsed / LEG, temperament.legs)))
-        least = float(temperament.particles)
-        for stage in range(temperament.stages + 1):
-            rollout = roll_out(pilot, state, population, self._checks)
-            hazards = costs.hazard(rollout)
-            if stage == 0 and hazards[0] < _HARMLESS:
-                return population.take([0]), rollout.take(0), least
-            if stage == 0 and not costs.gentle and hazards.min() > _CORNERED * temperament.caution:
-                costs = replace(costs, gentle=True)
-                hazards = costs.hazard(rollout)
-            totals = hazards + costs.effort(rollout)
-            if stage < temperament.stages:
-                population, size = search.following(population, totals)
-                least = min(least, size)
-        # The best one, and not a mean: between passing left and passing right lies the collision.
-        best = int(totals.argmin())
-        return population.take([best]), rollout.take(best), least
+        last = self._last.later(min(elapsed / LEG, self.temperament.legs))
+        return likeliest(costs, state, last, self._rng)
 
     def _stop(self, state: State, risk: Risk | None, status: str, reason: str) -> Plan:
         stop = Manoeuvres.stop(self.temperament.legs)
         rollout = roll_out(self._pilot, state, stop, self._checks)
-        plan = self._carry_out(state, risk, stop, rollout, self.temperament.particles)
+        plan = self._carry_out(state, risk, Choice(stop, rollout, self.temperament.particles))
         return replace(plan, status=status, reason=reason)
 
-    def _carry_out(
-        self, state: State, risk: Risk | None, choice: Manoeuvres, rollout: Rollout, size: float
-    ) -> Plan:
-        """Commit to the `choice`, which leads to `rollout`."""
-        self._last, self._wish, path = choice, rollout.wishes[0, 0], rollout.paths[1:]
-        aim = self.drive.steer(state, self._wish)
-        command = self._pilot.command(state, aim, self._clock.period)
+    def _carry_out(self, state: State, risk: Risk | None, choice: Choice) -> Plan:
+        self._last, self._wish = choice.manoeuvre, choice.rollout.wishes[0, 0]
+        aim, path = self.drive.steer(state, self._wish), choice.rollout.paths[1:]
+        command = self._pilot.command(state, aim, self._clock.control_period)
         return Plan(
             velocity=as_pairs(self.drive.twist(command).linear * state.facing),
             path=as_pairs(path[:, 0]),
             times=self._times.copy(),
             risk=0 * self._times if risk is None else risk.chances(path)[:, 0],
             arrived=False,
-            effective_size=float(size),
+            effective_size=float(choice.effective_size),
             command=command,
             status="driving",
             reason="",
         )
 
-    def _stalls(self, plan: Plan, place: complex, elapsed: float) -> bool:
-        """Whether the robot is giving way, or has long made no headway and `plan` makes none."""
-        middle, plain = len(plan.times) // 2, abs(self._pilot.way(np.array([place]))[0][0])
+    def _waits(self, plan: Plan, place: complex, company: Company | None, elapsed: float) -> bool:
+        """Count a `plan` that makes no headway, and try another way if that has gone on for long.
+
+        Returns:
+            Whether the robot is giving way, or is still stalled after a second.
+        """
+        pilot, standoff = self._pilot, self._standoff
+        middle, plain = len(plan.times) // 2, abs(pilot.way(np.array([place]))[0][0])
         headway = abs(complex(*plan.path[middle]) - place)
-        stalled = headway < _STALLED * plain * plan.times[middle]
-        wall = self._pilot.ground.gaps(np.full((2, 1), place)).item()
-        hemmed_in = max(wall, self._nearest) < _HEMMED_IN
-        self._standoff.update(min(elapsed, LEG), place, stalled, hemmed_in)
-        return bool(stalled and self._standoff.waiting) or self._standoff.retreat is not None
+        stalled = bool(headway < _STALLED * plain * plan.times[middle])
+        places, radii = np.zeros((2, 0)) if company is None else company.standing
+        person = (abs(places - place) - radii).min(initial=np.inf) - self.radius
+        hemmed_in = max(pilot.ground.gap(place), person) < _HEMMED_IN
+        standoff.update(min(elapsed, LEG), place, stalled, hemmed_in)
+        if stalled and standoff.gives_up():
+            ways = self._floor.ways_round(places, radii, pilot.goal)
+            pilot.ground = ways if ways.reaches(place) else self._direct
+        return (stalled and standoff.waiting) or standoff.retreat is not None
 
 
 def _point(value: ArrayLike, name: str) -> complex:

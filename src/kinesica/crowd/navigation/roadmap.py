@@ -1,5 +1,7 @@
 """A graph of the places where a robot fits: sparse in the open, and dense where it is narrow."""
 
+import copy
+
 import numpy as np
 from numpy import ndarray
 from scipy import sparse
@@ -37,11 +39,13 @@ class Roadmap:
     def __init__(self, walls: Walls, radius: float) -> None:
         self.walls, self.radius = walls, radius
         self._connect(*_quadtree(walls, radius))
-        if len(self.nodes):
-            parts = connected_components(self.edges, directed=False)[1]
-            kept = np.bincount(parts)[parts] >= _FEWEST
-            self.nodes, self.room, self.areas = self.nodes[kept], self.room[kept], self.areas[kept]
-            self.edges, self._tree = self.edges[kept][:, kept], KDTree(as_pairs(self.nodes))
+
+    def without(self, centres: ndarray, radii: ndarray) -> "Roadmap":
+        """The part of this roadmap that keeps clear of the discs with these complex `centres`."""
+        apart = (abs(self.nodes[:, None] - centres) - radii).min(axis=1, initial=np.inf)
+        room, free, part = np.minimum(self.room, apart), apart > self.radius, copy.copy(self)
+        part._connect(self.nodes[free], room[free], self.areas[free])
+        return part
 
     def links(self, points: ndarray, room: ndarray, count: int) -> tuple[ndarray, ndarray]:
         """The `count` nearest nodes (n, count) to `points` (n,) that have `room`, and their costs.
@@ -57,13 +61,19 @@ class Roadmap:
         return near, np.where(passable, lengths * self._weight((here + there) / 2), np.inf)
 
     def _connect(self, nodes: ndarray, room: ndarray, areas: ndarray) -> None:
+        """Link the `nodes` to their neighbours, and drop the specks that this leaves."""
         self.nodes, self.room, self.areas = nodes, room, areas
-        if len(nodes):
-            self._tree = KDTree(as_pairs(nodes))
-            near, costs = self.links(nodes, room, _NEIGHBOURS + 1)
-            rows, columns = (np.isfinite(costs) & (costs > 0)).nonzero()
-            moves = costs[rows, columns], (rows, near[rows, columns])
-            self.edges = sparse.csr_array(moves, shape=(len(nodes), len(nodes)))
+        if not len(nodes):
+            return
+        self._tree = KDTree(as_pairs(nodes))
+        near, costs = self.links(nodes, room, _NEIGHBOURS + 1)
+        rows, columns = (np.isfinite(costs) & (costs > 0)).nonzero()
+        moves = costs[rows, columns], (rows, near[rows, columns])
+        edges = sparse.csr_array(moves, shape=(len(nodes), len(nodes)))
+        parts = connected_components(edges, directed=False)[1]
+        kept = np.bincount(parts)[parts] >= _FEWEST
+        self.nodes, self.room, self.areas = nodes[kept], room[kept], areas[kept]
+        self.edges, self._tree = edges[kept][:, kept], KDTree(as_pairs(self.nodes))
 
     def _weight(self, room: ndarray) -> ndarray:
         """What a metre counts as with this much `room`, which draws a way to the middle."""

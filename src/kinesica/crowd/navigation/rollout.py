@@ -19,6 +19,7 @@ _SPEEDING = 30.0  # nats for a second at 1 m/s over the safe speed beside a wall
 _MOMENTUM = 5.0  # the factor on the impact of a robot that cannot stop at once, or is cornered
 _LEAST_MARGIN = 0.4  # of the margin, which holds even where the robot already is
 _MARGIN_SHARE = 0.6  # of the gap in a narrow place, that is kept as the margin there
+_STEPPING_ASIDE = 0.9  # seconds in which a robot without inertia can leave its goal to a passer-by
 
 
 class Rollout(NamedTuple):
@@ -94,7 +95,7 @@ class Costs:
                 passive = self.temperament.passive
                 impact *= _MOMENTUM / passive
             harm = self.risk.harm(rollout.paths[1:], rollout.velocities, impact)
-            rates += passive * self.temperament.caution * harm
+            rates += passive * self.temperament.caution * harm * self._on_the_way(rollout)
         if type(self.pilot.ground) is not OpenGround:
             gaps = self.pilot.ground.gaps(rollout.paths)
             rates += _SCRAPE * (-gaps).clip(min=0) + _CROWDING * (self.margin - gaps).clip(min=0)
@@ -114,11 +115,21 @@ class Costs:
             costs += temperament.steadiness / self.period * jolt**2
         return costs
 
+    def _on_the_way(self, rollout: Rollout) -> ndarray | bool:
+        """(steps, n) Whether each point comes before the robot has arrived and could step aside.
+
+        If later passers-by counted, it would circle a goal in a busy spot instead of taking it.
+        """
+        pilot, times = self.pilot, self.times[:, None]
+        if pilot.drive.inertial or pilot.arrived:
+            return True
+        there = abs(rollout.paths[1:] - pilot.goal) <= pilot.tolerance
+        return times <= np.where(there, times, np.inf).min(axis=0) + _STEPPING_ASIDE
+
 
 def wall_margin(temperament: Temperament, pilot: Pilot, position: complex) -> float:
     """The metres to keep from walls: less than the temperament's if the way ahead is narrow."""
     narrowest = np.min(pilot.ground.way(np.array([position])).narrowest)
     margin = min(temperament.margin, _MARGIN_SHARE * float(narrowest))
     # Otherwise the margin would push a robot out of a doorway, into whoever is there.
-    gap = pilot.ground.gaps(np.full((2, 1), position)).item()
-    return min(margin, max(gap, _LEAST_MARGIN * margin))
+    return min(margin, max(pilot.ground.gap(position), _LEAST_MARGIN * margin))

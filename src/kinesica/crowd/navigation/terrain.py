@@ -54,6 +54,10 @@ class OpenGround:
         """The least space to a wall (steps, n) during each stride of `paths` (1 + steps, n)."""
         return np.full(paths[1:].shape, np.inf)
 
+    def gap(self, place: complex) -> float:
+        """The space to a wall of a robot that stands at `place`."""
+        return self.gaps(np.full((2, 1), place)).item()
+
     def reaches(self, start: complex) -> bool:
         """Whether there is a way from `start`."""
         return True
@@ -92,11 +96,6 @@ class WalledGround(OpenGround):
     def reaches(self, start: complex) -> bool:
         point = np.array([start])
         return not self._walls.cover(point)[0] and self.way(point).left[0] < CUT_OFF / 2
-
-
-def ground_for(goal: complex, roadmap: Roadmap | None, tolerance: float) -> OpenGround:
-    """The ways to `goal`, on a `roadmap` if there are walls."""
-    return OpenGround(goal) if roadmap is None else WalledGround(goal, roadmap, tolerance)
 
 
 def _room(walls: Walls, point: complex) -> ndarray:

@@ -10,14 +10,12 @@ from numpy import ndarray
 from kinesica.base.arguments import real_number
 from kinesica.crowd.data.plane import as_complex
 from kinesica.crowd.navigation.drives import DifferentialDrive, Drive, State, Twist
+from kinesica.crowd.navigation.floor import Floor
 from kinesica.crowd.navigation.live import Detections
 from kinesica.crowd.navigation.pilot import Pilot
-from kinesica.crowd.navigation.roadmap import Roadmap
-from kinesica.crowd.navigation.terrain import ground_for
 from kinesica.crowd.navigation.trials.crowdnav import ORCA_HORIZON, ORCA_PADDING
 from kinesica.crowd.navigation.trials.orca import Orca
 from kinesica.crowd.navigation.trials.world import Trip
-from kinesica.crowd.navigation.walls import Walls
 
 _INTERVAL = 0.2  # seconds between the points at which a candidate is checked
 _FIRST_SPEED = 1.0  # m/s, the standard deviation of a new track's velocity
@@ -121,9 +119,8 @@ class Rival(ABC):
     def __init__(self, trip: Trip, settings: RivalSettings | None = None) -> None:
         self.trip, self.settings = trip, settings or RivalSettings()
         self.pilot = Pilot(trip.drive or Drive(), trip.max_speed, trip.tolerance)
-        goal, walls = complex(*trip.goal), Walls(trip.obstacles)
-        roadmap = Roadmap(walls, trip.radius) if walls else None
-        self.pilot.head_for(goal, ground_for(goal, roadmap, trip.tolerance))
+        goal, floor = complex(*trip.goal), Floor(trip.obstacles, trip.radius, trip.tolerance)
+        self.pilot.head_for(goal, floor.ways_to(goal))
         self._tracks, self._time = KalmanTracks(self.settings), -0.1
         self._times = _INTERVAL * np.arange(1, round(self.settings.horizon / _INTERVAL) + 1)
 
