@@ -120,3 +120,15 @@ def test_a_model_of_another_skeleton_is_not_scored(dataset):
     rotations = torch.tensor([0.0, 0, 0, 1]).expand(frames, len(skeleton), 4)
     with pytest.raises(InputError, match="other joints"):
         scores_of(Motion(skeleton, rotations, skeleton.offsets.expand(frames, -1, -1), 30), dataset)
+
+
+def test_only_a_motion_at_the_speechs_frame_rate_is_scored(dataset):
+    human = dataset.test[0].motion
+    for given in (human.rotations, replace(human, fps=60)):
+        with pytest.raises(InputError, match="must return a Motion at 30 fps"):
+            scores_of(given, dataset)
+
+
+def test_a_data_set_without_test_takes_is_refused(dataset):
+    with pytest.raises(InputError, match="no test takes"):
+        scores_of(dataset.test[0].motion, replace(dataset, test=[]))

@@ -139,6 +139,11 @@ def test_a_generator_for_other_joints_is_refused(dataset):
         fit(Generator(dataset.body, SMALL), replace(dataset, body=other))
 
 
+def test_a_folder_is_not_taken_for_a_data_set():
+    with pytest.raises(InputError, match="read_dataset"):
+        train_generator("takes")
+
+
 def test_an_hfcrbm_that_only_proposes_needs_half_the_rollouts():
     kinds = Architecture(), PhraseArchitecture()
     assert [Recipe().completed(kind).epochs for kind in kinds] == [24, 18]

@@ -11,6 +11,7 @@ from kinesica.base.errors import InputError
 from kinesica.base.progress import track
 from kinesica.gesture.data.dataset import Dataset
 from kinesica.gesture.data.motion import Motion
+from kinesica.gesture.data.prosody import FPS
 from kinesica.gesture.data.take import Take
 from kinesica.gesture.evaluation.baselines import BASELINES
 from kinesica.gesture.metrics.motion import MotionMetrics, coupling, mean_scores
@@ -41,6 +42,11 @@ class GestureEvaluation:
         whole_number(self.seeds, "seeds")
         flag(self.baselines, "baselines")
 
+    def _takes(self, dataset: Dataset) -> list[Take]:
+        if not (takes := getattr(dataset, self.split)):
+            raise InputError(f"The data set has no {self.split} takes to score.")
+        return takes
+
     def _generators(self, animate: Animate, dataset: Dataset) -> Iterator[tuple[str, Animate]]:
         baselines = {name: fit(dataset) for name, fit in BASELINES.items() if self.baselines}
         yield from track({"gesture": animate, **baselines}.items(), "Evaluating")
@@ -51,7 +57,7 @@ class MotionEvaluation(GestureEvaluation):
 
     @torch.no_grad()
     def __call__(self, animate: Animate, dataset: Dataset) -> dict[str, float]:
-        takes = getattr(dataset, self.split)
+        takes = self._takes(dataset)
         metrics = MotionMetrics(dataset.body, dataset.train, takes)
         whole = WholeBodyMetrics(dataset.body, dataset.train, takes)
         scores = {}
@@ -64,7 +70,7 @@ class MotionEvaluation(GestureEvaluation):
             scores[name] = metrics.score(tracks, takes) | mean_scores(whole_scores)
         scores["mocap"] = metrics.score([metrics.mocap], dataset.train)
         scores["mocap"] |= whole.score_training(self.seeds)
-        if all(take.speech for take in takes):  # or there is no voice that the speaker followed
+        if all(take.speech for take in takes):  # a synthetic voice is not what the speaker followed
             scores["human"] = coupling(metrics.human, takes)
         return {f"{who}/{key}": value for who, row in scores.items() for key, value in row.items()}
 
@@ -74,7 +80,7 @@ class PaperEvaluation(GestureEvaluation):
 
     @torch.no_grad()
     def __call__(self, animate: Animate, dataset: Dataset) -> dict[str, float]:
-        takes, body = getattr(dataset, self.split), dataset.body
+        takes, body = self._takes(dataset), dataset.body
 
         def losses(motion: Motion, take: Take) -> Tensor:
             length = min(PAPER_CLIP, len(take))
@@ -114,6 +120,9 @@ def _perform(animate: Animate, takes: list[Take], seed: int) -> Iterator[Motion]
     for index, take in enumerate(takes):
         # Each take has a seed of its own, or all would share one stream of noise.
         motion = animate(take.prosody, seed * len(takes) + index)
+        if not (isinstance(motion, Motion) and motion.fps == FPS):
+            given = motion if isinstance(motion, Motion) else f"a {type(motion).__name__}"
+            raise InputError(f"animate must return a Motion at {FPS} fps, not {given}.")
         if len(motion) != len(take) or not motion.rotations.isfinite().all():
             raise InputError(f"The motion for {take} must be {len(take)} frames of finite numbers.")
         if motion.skeleton.names != take.motion.skeleton.names:

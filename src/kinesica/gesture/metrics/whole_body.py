@@ -19,7 +19,8 @@ from kinesica.gesture.metrics.statistics import rate, trunk_depth
 
 EXCERPT = 60 * FPS  # frames of the stretches in which long motion is sampled
 SOON = 30 * FPS  # frames within which a repeat is looked for
-FLOOR_SHARE, CONTACT = 0.1, 0.02  # a foot is down within so many metres of that quantile's height
+FLOOR_SHARE = 0.1  # the quantile of a foot's height that is taken as the floor
+CONTACT = 0.02  # metres above the floor within which a foot is down
 PALM = 0.09  # metres from the wrist to the knuckles
 _STILL = 1e-4  # metres or radians a second: a part that is slower was not captured
 
@@ -47,7 +48,7 @@ class WholeBodyMetrics:
         return self._unpaired(motions, arms) | self._auc([arms])
 
     def score_training(self, samples: int) -> dict[str, float]:
-        """`score` of the training motion, of which the classifier sees some even `samples`.
+        """`score` of the training motion. The classifier sees `samples` stretches, evenly spread.
 
         Each is as long as the held-out motion, since a classifier does better with more clips.
         """

@@ -20,13 +20,14 @@ DAMPING = 0.15  # metres per radian: an arm is not swung far for a point that it
 # By the nearest way alone, an arm would leap as it passed the middle of the trunk.
 EXITS = ((2.0, 3.0, 0.0), (-2.0, 3.0, 0.0))
 BALL_EXITS = ((3.0, 0.0, 1.0), (-3.0, 0.0, 1.0))  # left, up and forward: a thigh is near the side
-ROUNDS, TOLERANCE = 20, 0.002  # of pushes at most, and the depth that may be left
+ROUNDS = 20  # the most pushes that a frame gets
+TOLERANCE = 0.002  # the depth that may be left
 
 
 class Section(NamedTuple):
     """A cut through the trunk: two half ellipses, about a `centre` in front of the spine."""
 
-    width: float  # half of it
+    width: float  # from the middle to one side
     front: float
     back: float
     centre: float = 0
@@ -40,8 +41,8 @@ class Build:
     head: float = 0.11  # the radius of a ball
     head_centre: tuple[float, ...] = (0, 0.06, 0)  # from the joint: left, up and forward
     hand: tuple[float, ...] = (0, 0.08, 0.16)  # from the wrist, the points that are kept out
-    # More room for the middle of the forearm, which may press into the side, for each of those
-    # points, since the knuckles spread about them, and for the fingertips.
+    # The room to add: for the middle of the forearm, which may press into the side; for each
+    # point of `hand`, about which the knuckles spread; and for the fingertips.
     room: tuple[float, ...] = (-0.03, 0.005, 0.045, 0.025, 0)
 
 

@@ -30,7 +30,7 @@ GAINS = {
 }
 DYNAMICS = ("energy", "smoothness", "stillness", "emphasis", "anticipation")
 NAMES = (*GAINS, *DYNAMICS, *STANCES)
-STRONGEST = 2  # value that may be asked for by name: beyond it, joints leave a human's range
+STRONGEST = 2  # the largest value that may be asked for: beyond it, joints leave a human's range
 GLIDE = FPS  # frames that a stream takes to reach new values
 
 # The share of the way to their input that the filters go in one frame.

@@ -35,7 +35,7 @@ from kinesica.gesture.model.kinds import (
 from kinesica.gesture.model.overlay import Cued, Overlay
 from kinesica.gesture.model.phrases import model as _phrases  # noqa: F401 (it registers its kind)
 from kinesica.gesture.model.settling import settled
-from kinesica.gesture.model.speaker import model as _speaker  # noqa: F401 (so does this)
+from kinesica.gesture.model.speaker import model as _speaker  # noqa: F401 (it registers its kind)
 from kinesica.gesture.model.stream import ProsodyPlayer, Stream, require_prosody
 
 LONGEST_IDLE = 600  # seconds
@@ -57,7 +57,7 @@ class Generator(nn.Module):
         if not (isinstance(model, nn.Module) and isinstance(model, MotionModel)):
             raise InputError("A motion model is a torch module with `settings` and `start`.")
         self.body = body
-        self.model: Any = model  # a `MotionModel` and a module, which no one type can say
+        self.model: Any = model  # both a `MotionModel` and a module, which no annotation says
         self.controls = Controls(body)
 
     @property

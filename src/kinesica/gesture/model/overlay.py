@@ -27,7 +27,7 @@ class CueClip(NamedTuple):
 
     rotations: Tensor  # (frames, joints, 4)
     stroke: int  # the frame at which it is fullest
-    parts: list[str]  # of `body_parts`, which it takes over
+    parts: list[str]  # the names of the `body_parts` that it takes over
 
 
 @runtime_checkable

@@ -91,10 +91,10 @@ class CropData(RandomBatches[Crops]):
     """The batches that each phase of `recipe` needs, and one fixed batch for validation.
 
     Args:
-        dataset: the takes. Its test takes are never read.
-        architecture: of the model, whose order sets the length of a crop.
-        recipe: the sizes of the batches.
-        seed: with the epoch and the process, it fixes every batch.
+        dataset: The takes. Its test takes are never read.
+        architecture: The model's, whose order sets the length of a crop.
+        recipe: The sizes of the batches.
+        seed: With the epoch and the process, it fixes every batch.
     """
 
     def __init__(

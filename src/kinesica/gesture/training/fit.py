@@ -30,12 +30,14 @@ def train_generator(
     """A new generator, trained as `kinesica gesture` trains it.
 
     Args:
-        dataset: the takes to train and validate on.
-        architecture: the model; by default `PhraseArchitecture()`. An `Architecture` gives an
+        dataset: The takes to train and validate on.
+        architecture: The model's, by default `PhraseArchitecture()`. An `Architecture` gives an
             HFCRBM that performs alone.
-        seed: fixes the first weights, and the batches.
-        **options: the other arguments of `fit`.
+        seed: Fixes the first weights, and the batches.
+        **options: The other arguments of `fit`.
     """
+    if not isinstance(dataset, Dataset):
+        raise ArgumentError("dataset", f"must be what read_dataset returns, not {dataset!r}.")
     with torch.random.fork_rng(devices=[]):
         torch.manual_seed(random_seed(seed))
         generator = Generator(dataset.body, architecture or PhraseArchitecture())
@@ -58,13 +60,13 @@ def fit(
     Validation chooses among the second half of the rollout epochs, when the learning rate is low.
 
     Args:
-        generator: the model, whose present weights are the start.
-        dataset: the takes to train and validate on.
-        recipe: how long each phase is; by default `Recipe()`.
-        optimizer: makes each phase's optimizer.
-        seed: fixes the batches.
+        generator: The model, whose present weights are the start.
+        dataset: The takes to train and validate on.
+        recipe: How long each phase is, by default `Recipe()`.
+        optimizer: Makes each phase's optimizer.
+        seed: Fixes the batches.
         callbacks: Lightning callbacks.
-        **trainer: arguments of `kinesica.training.trainer.Trainer`, such as `checkpoint`.
+        **trainer: Arguments of `kinesica.training.trainer.Trainer`, such as `checkpoint`.
     """
     model, recipe = generator.model, recipe or Recipe()
     if not isinstance(model, HFCRBM):

@@ -30,10 +30,10 @@ class GestureModule(pl.LightningModule):
     Each phase has an optimizer of its own, whose learning rate falls to zero along a cosine.
 
     Args:
-        generator: one that holds an HFCRBM, whose pose space, and any phrases, are taken from
-            `data` at once.
-        data: the crops, to be handed to the trainer too.
-        optimizer: makes each phase's optimizer.
+        generator: One that holds an HFCRBM. It takes its pose space and any phrases from `data`
+            at once.
+        data: The crops, which the trainer must be given too.
+        optimizer: Makes each phase's optimizer.
     """
 
     def __init__(

@@ -182,6 +182,15 @@ def test_a_phrases_weight_changes_how_often_it_is_played(generator, speech):
     assert counts(disliking)[before.argmax()] < before.max() / 3
 
 
+def test_a_model_whose_every_phrase_is_banned_still_performs(generator, speech):
+    banned = copy.deepcopy(generator)
+    banned.model.weights[:] = -torch.inf
+    assert banned.animate(speech[:200]).rotations.std(0).max() > 0.05
+    banned.model.weights[0] = torch.nan
+    with pytest.raises(InputError, match="not a number"):
+        banned.animate(speech[:200])
+
+
 def test_without_mirroring_or_retiming_the_takes_are_played_as_recorded(whole_dataset, speech):
     plain = train(whole_dataset, architecture=replace(SMALL, mirror=False, retiming=0))
     assert plain.model.settings["frames"] == sum(map(len, whole_dataset.train))

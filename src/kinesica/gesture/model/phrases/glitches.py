@@ -11,7 +11,7 @@ from kinesica.gesture.data.motion import Motion
 from kinesica.gesture.data.rotations import rotvecs_between, turned
 
 FLIP = math.radians(45)  # in one frame: faster than a speaker turns any joint
-STEEPEST = FLIP / 3  # that a bridge turns in one frame
+STEEPEST = FLIP / 3  # the most that a bridge turns in one frame
 MARGIN = 2  # frames on either side of a flip, in which the solver is already astray
 RELAPSE = 10  # frames: flips that are no further apart get one bridge
 

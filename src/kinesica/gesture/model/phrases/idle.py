@@ -10,10 +10,10 @@ from kinesica.gesture.model.resting import resting_pose
 from kinesica.gesture.model.signals import SPEAKING
 
 IDLE_FRAMES = 12 * FPS
-HARMONICS = 12  # of the loop, which leaves no sway quicker than once a second
-MOST_TURN, MOST_SHIFT = 0.02, 0.015  # of a joint in radians, and of the pelvis in metres
-# At ease, the wrists are within so many metres of the idle pose's, and slower than so many a
-# second, and the head is within so many radians.
+HARMONICS = 12  # that the loop keeps, which leaves no sway quicker than once a second
+MOST_TURN, MOST_SHIFT = 0.02, 0.015  # the sway of a joint in radians, and of the pelvis in metres
+# At ease, the wrists are within NEAR metres of the idle pose's and slower than SLOW m/s, and the
+# head is within FACING radians of it.
 NEAR, SLOW, FACING = 0.12, 0.15, 0.2
 
 

@@ -25,7 +25,7 @@ class Index:
         recorded: The first row of the mirror images.
         phrase: For each row, its phrase, or -1 in the idle loop.
         ahead: For each frame, the phrase that it leads into.
-        coming: The phrases (5, frames) of some moments that a jump to each frame commits to.
+        coming: The phrases (5, frames) at five moments of what a jump to each frame must play.
         arms: The places of the wrists and the elbows in each row, (rows, 12).
         dead_ends: The frames that are too near an end of their stretch to jump to.
         at_ease: Whether the speaker is resting in each frame.

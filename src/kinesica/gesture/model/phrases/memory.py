@@ -14,7 +14,7 @@ from kinesica.gesture.model.phrases.index import ARMS, Index
 
 REMEMBERED = 125 * FPS  # frames
 PASSAGE = 3 * FPS  # frames that are compared at once
-AHEADS = (FPS // 2, FPS, 3 * FPS // 2)  # how much of a passage may be yet to come
+AHEADS = (FPS // 2, FPS, 3 * FPS // 2)  # frames from now at which the compared passages end
 STEP, STRIDE = 2, 5  # frames from one remembered passage to the next, and between its samples
 NOTICED = 0.6  # passages that differ by more than this share of their movement are not alike
 STILL = 0.02  # metres: a passage that moves less is a rest, which may well recur
@@ -30,7 +30,7 @@ class Memory:
         self.index, self.time, self.place = index, 0, float(index.idle)
         # The last passage is kept back for a while, or it would be an echo of itself.
         self.trail = np.tile(index.arms[index.idle], (PASSAGE + AHEADS[-1], 1))
-        self.gap, self.since = np.zeros_like(self.trail[0]), 0  # of the last join
+        self.gap, self.since = np.zeros_like(self.trail[0]), 0  # the last join's gap, and its age
         self.fading = fade(np.arange(ARMS + AHEADS[-1] + 1, dtype=np.float32) / ARMS)[:, None]
         self.samples = len(self.trail) + np.add.outer(AHEADS, np.arange(-PASSAGE, 0, STRIDE))
         self.passages = np.zeros((REMEMBERED // STEP, self.trail[:PASSAGE:STRIDE].size), np.float32)

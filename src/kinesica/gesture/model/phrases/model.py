@@ -29,6 +29,7 @@ from kinesica.gesture.model.signals import SPEAKING, Filter
 
 RECENT = 6  # frames over which the proposal's speed is averaged
 URGE = 0.15  # the power with which the pace follows the proposal's speed
+MOST_WEIGHT = 1e4  # that a phrase counts with, so that some phrase can always be played
 
 
 @dataclass(frozen=True)
@@ -79,7 +80,7 @@ class PhraseModel(HFCRBM):
         design = PhraseArchitecture(**architecture)
         super().__init__(body, **{f.name: getattr(design, f.name) for f in fields(Architecture)})
         self.architecture: PhraseArchitecture = design
-        # It is there from the start, so that a model's tensors are the same before and after duels.
+        # The copy exists from the start, so that duels do not change which tensors a model has.
         self.chooser = copy.deepcopy(self.network).requires_grad_(False)
         self.register_buffer("tuned", torch.tensor(False))
         self._hold(Library(Channels(body, whole_body), frames, phrases), whole_body)
@@ -110,6 +111,8 @@ class PhraseModel(HFCRBM):
         """Begin one performance from the idle pose for each of `rngs`."""
         if not len(self.library.frames):
             raise InputError("This model has no phrases to perform yet: train it first.")
+        if self.weights.isnan().any():
+            raise InputError("The weight of a phrase is not a number: set it to 0.")
         return PhraseRollout(self, rngs)
 
     @property
@@ -143,7 +146,7 @@ class PhraseRollout:
     def __init__(self, model: PhraseModel, rngs: Sequence[np.random.Generator]) -> None:
         self.model, library, rows = model, model.library, len(rngs)
         retiming = model.architecture.retiming
-        costs = -library.weights.cpu().numpy()
+        costs = -library.weights.clamp(-MOST_WEIGHT, MOST_WEIGHT).cpu().numpy()
         # The searches draw at other times than the HFCRBM, so they need sources of their own.
         self.searches = [Search(model.index, costs, retiming, rng.spawn(1)[0]) for rng in rngs]
         self.playback = Playback(model.index, library.channels, rows)

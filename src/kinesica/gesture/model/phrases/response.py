@@ -13,9 +13,9 @@ from torch.nn.functional import avg_pool1d
 from kinesica.gesture.data.prosody import FEATURES, LOUDNESS, PITCH
 from kinesica.gesture.model.context import WIDTH
 
-PENALTY = 0.1  # in predicting the effort
-BEAT_PENALTY = 1e-3
-SIGNALS, COSINES = 4, 4  # of the voice, and of the window: beats have nothing quicker than 3 Hz
+PENALTY, BEAT_PENALTY = 0.1, 1e-3  # the ridge penalties for the effort and for the beats
+SIGNALS = 4  # that `_accents` makes of the voice
+COSINES = 4  # that sum up a signal's window, so that beats have nothing quicker than 3 Hz
 BEAT = 15  # frames: a beat is what is left of a pose once two means over so many are taken off
 FOLDS = 4
 
@@ -49,12 +49,12 @@ class Response(nn.Module):
         self.effort_weights = torch.cat([weights, 1 - heard.mean(0, keepdim=True) @ weights])
 
     def fit_beats(self, context: Tensor, poses: Sequence[Tensor], copies: int) -> None:
-        """Learn the beats, as far as they can be foreseen in blocks of time that are left out.
+        """Learn the beats, scaled by how well they predict blocks of time that are left out.
 
-        So a speaker who does not beat with the voice is given none.
+        A speaker who does not beat with the voice therefore gets none.
 
         Args:
-            context: Of every frame.
+            context: The speech of every frame.
             poses: Each take's, (frames, channels).
             copies: How many times the takes come round, as when their mirror images follow.
         """

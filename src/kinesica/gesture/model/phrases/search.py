@@ -13,28 +13,31 @@ HOP = 4  # frames from one decision to the next
 SILENCE = 2 * FPS  # frames without a voice in the context, after which the body comes to rest
 LOOK_AHEAD = FPS  # frames of a candidate whose wear counts against it
 
-# Costs, on the scale of the keys'.
-CHANCE = 0.3  # the size of each phrase's luck
-OPENING = 4  # times as much after a rest, or every line would open alike
-CUT, CUT_STROKE, CUT_PAUSE = 1.4, 0.2, 0.5  # of any join, and more in a stroke or in a pause
-MIRRORED = 1.0  # of a mirror image, since no speaker's two sides move quite alike
-WEAR = 1.5  # of a frame just played. It fades over as long as the whole library lasts
-BARRED = 100.0  # of what must be avoided for as long as anything else is left
+# What each of these costs, in the units of a squared distance between keys.
+CUT, CUT_STROKE, CUT_PAUSE = 1.4, 0.2, 0.5  # any join, and its extra in a stroke and in a pause
+MIRRORED = 1.0  # a mirror image, since no speaker's two sides move quite alike
+WEAR = 1.5  # a frame that was just played. This fades over the length of the library
+BARRED = 100.0  # a frame that must be avoided for as long as any other is left
+ECHO = 40.0  # moving the arms exactly as they moved earlier
+
+CHANCE = 0.3  # the scale of each phrase's luck, a random amount that is taken off its cost
+OPENING = 4  # the factor on luck after a rest, without which every line would open alike
 RECENT = 32 * FPS  # frames for which what was played is barred
-BARRED_SHARE = 0.4  # or in a small library, this share of its length
-ECHO = 40.0  # of moving the arms exactly as they moved earlier
-TRIES, NEIGHBOURS = 8, 12  # jumps that are checked for that, and frames either way that share it
+BARRED_SHARE = 0.4  # the most that this may be, as a share of the library's length
+TRIES = 8  # jumps that are checked for echoes at one decision
+NEIGHBOURS = 12  # frames either side of a checked jump, which would echo as it does
 
 # Calm phrases are the easiest to reach, and a performance of them alone is tame. So the search
-# keeps account of the effort that it owes, over some frames, and favours vigour in proportion.
-ARREARS, REPAYMENT = 4 * FPS, 8.0
+# tracks how far the hands' speed has fallen behind the effort, and favours vigour to make it up.
+ARREARS = 4 * FPS  # frames over which that debt is averaged
+REPAYMENT = 8.0  # how strongly it favours vigour
 EVENNESS = 0.5  # the share of a lasting rise or fall in the effort that is not owed
-EAGERNESS = 3.0  # it also favours a stroke as far as the effort is above its recent mean
+EAGERNESS = 3.0  # how strongly a stroke is favoured while the effort is above its recent mean
 
 LEAST_EFFORT = 0.1  # so that the ratio of two efforts is finite
-# Hurrying shows more than lingering, so a phrase may be slowed by this many factors of the
-# retiming, and by so many more in a pause, which holds the pose. A sharp stroke is slowed less,
-# since in slow motion it would lose its snap.
+# Hurrying shows more than lingering, so the slowest pace is the fastest to the power of -SLOW. In
+# a pause, which holds the pose, the power is -(SLOW + HOLD). A sharp stroke is slowed less, since
+# in slow motion it would lose its snap.
 SLOW, HOLD = 2, 5
 AGILITY = 0.3  # the share of the way to the wanted pace that is gone in a frame
 
@@ -147,7 +150,7 @@ class Search:
         return self._cheapest(costs, fits[here] + ECHO * self.memory.echo(self.pace) - cut)
 
     def _cheapest(self, costs: np.ndarray, limit: float) -> int | None:
-        """The frame with the least of `costs` and of echo, unless that is over `limit`.
+        """The frame for which `costs` plus the echo is least, unless that is over `limit`.
 
         Echoes are slow to work out, so the frames are tried from the cheapest on.
         """

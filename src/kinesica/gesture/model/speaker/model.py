@@ -18,9 +18,8 @@ from kinesica.gesture.model.speaker.repertoire import Repertoire
 from kinesica.gesture.model.speaker.skeleton import speaker_skeleton
 from kinesica.gesture.model.stances import regions
 
-# In radians: how far from its mean an elbow is when its arm counts as hanging, give or take; and
-# the most that the controls may turn a joint.
-HANGING, EASING, MOST_CHANGE = 1.1, 0.17, 0.7
+HANGING, EASING = 1.1, 0.17  # an arm hangs when its elbow is this far from its mean: 1.1 ± 0.17 rad
+MOST_CHANGE = 0.7  # radians by which the controls may turn a joint
 
 
 @register_kind("speaker")
@@ -35,7 +34,7 @@ class Speaker(nn.Module):
 
     keeps_hands_clear = True
     weights: Tensor
-    """How much each is favoured, in log odds: (gestures, the hand that leads, one hand or both)."""
+    """The log odds added to each gesture, as (gestures, the hand that leads, one hand or both)."""
 
     def __init__(self, body: Body, repertoire: dict[str, Any] | None = None) -> None:
         super().__init__()

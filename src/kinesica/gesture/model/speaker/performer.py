@@ -18,9 +18,9 @@ from kinesica.gesture.model.speaker.repertoire import Repertoire
 from kinesica.gesture.model.speaker.skeleton import SIDES
 from kinesica.gesture.model.speaker.timeline import Timeline
 
-PAUSE, SILENCE = 18, 45  # without a voice, after which the hands sink to the waist, and drop
-# A syllable is stressed if it is so much more prominent than the last few. A hand that is ready
-# asks for less the longer it waits, and for nothing after so many frames.
+PAUSE, SILENCE = 18, 45  # frames without a voice until the hands sink to the waist, and drop
+# A syllable is stressed if its prominence exceeds that of the last few by STRESSED. For a hand that
+# is ready, this margin falls to nothing over PATIENCE frames.
 STRESSED, PATIENCE = 0.07, 10
 ADAPTATION = 0.3  # the share that each syllable has in "the last few"
 LONGEST_HOLD = 28  # after a stroke, in which a gesture waits for its next beat
