@@ -19,7 +19,7 @@ from omegaconf.errors import OmegaConfBaseException
 from kinesica.base.errors import InputError, unknown
 from kinesica.commands.conf import config_folders
 from kinesica.commands.config_source import CompletedConfigs, Folders
-from kinesica.commands.overrides import as_override
+from kinesica.commands.overrides import as_override, with_cues_joined
 
 
 class Composer:
@@ -39,10 +39,13 @@ class Composer:
         hydra: Any = GlobalHydra.instance().hydra
         self.hydra = hydra
         self.loader = GlobalHydra.instance().config_loader()
-        self.groups = [name for name in hydra.list_all_config_groups() if "hydra" not in name]
+        # Hydra's own listing also walks its packaged groups, which takes a tenth of a second.
+        groups = {g.relative_to(top).as_posix() for top in Folders.paths for g in top.rglob("*/")}
+        self.groups = sorted(name for name in groups if "hydra" not in name)
         self.name: str = options.config_name
         sweeping = getattr(options, "multirun", False) or "hydra.mode=MULTIRUN" in options.overrides
-        self.overrides = [as_override(typed, self.groups, sweeping) for typed in options.overrides]
+        overrides = with_cues_joined(options.overrides)
+        self.overrides = [as_override(typed, self.groups, sweeping) for typed in overrides]
 
     def first_choices(self) -> list[str]:
         """The overrides that pick a group's option, with each sweep cut to its first."""

@@ -44,6 +44,15 @@ def as_override(typed: str, groups: Collection[str], sweeping: bool) -> str:
     return f"{key}={_literal(value)}"
 
 
+def with_cues_joined(typed: list[str]) -> list[str]:
+    """`typed`, with all its `cues=` as one. Hydra would keep only the last."""
+    cues = [each for each in typed if each.startswith("cues=")]
+    if len(cues) < 2:
+        return typed
+    joined = ",".join(each.removeprefix("cues=").strip("[]'\"") for each in cues)
+    return [*(each for each in typed if each not in cues), f"cues={joined}"]
+
+
 def expand_home(path: str) -> str:
     return os.path.expanduser(path)  # noqa: PTH111 (Path would also drop a leading ./)
 
