@@ -85,7 +85,10 @@ class Barriers:
         return torch.from_numpy(as_pairs(confined)).transpose(0, 1)
 
     def _first_hit(self, lines: ndarray) -> tuple[ndarray, ndarray]:
-        """The stride of `lines` (n, 1 + steps) that meets a wall, or steps; and the place."""
+        """The first stride of each of `lines` (n, 1 + steps) that meets a wall, and where.
+
+        A line that meets none gives `steps` and its own end.
+        """
         strides = np.diff(lines)
         checks = np.ceil(abs(strides) / _CELL).astype(int).clip(1, _MOST_CHECKS).ravel()
         stride = np.repeat(np.arange(strides.size), checks)

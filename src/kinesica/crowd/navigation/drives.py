@@ -15,7 +15,7 @@ LEG = 0.4  # seconds for which a plan holds each wished velocity
 _QUICKEST_TURN = 2.5  # rad/s for each radian off course; more would weave at the slowest control
 _PURPOSEFUL = 0.25  # m/s; a slower wish is turned toward only in proportion
 _GENTLE = 0.6  # of the greatest acceleration, with which a robot brakes for its goal
-_SETTLING = 0.6  # seconds that it takes for the last of the way
+_SETTLING = 0.6  # seconds: the time constant of the final approach to the goal
 _TRUSTED = 0.3  # seconds beyond the delay by which the motors may lag their commands
 
 
@@ -59,7 +59,7 @@ class Drive:
         return Twist(wish, 0.0)
 
     def move(self, state: State, aim: Twist, seconds: float) -> State:
-        """Where the limits let `seconds` of making for `aim` lead."""
+        """The state after `seconds` of changing the motion toward `aim`, within the limits."""
         return State(state.position + seconds * aim.linear, aim.linear, state.facing, 0.0)
 
     def approach(self, left: ndarray) -> ndarray:
@@ -67,7 +67,7 @@ class Drive:
         return left / LEG
 
     def state(self, position: complex, heading: float, measured: Twist, sent: Twist) -> State:
-        """The state in which the next command finds a robot that was last `sent` that motion."""
+        """The state when the next command takes effect, from the `measured` and `sent` motions."""
         return State(position, sent.linear, 1 + 0j, 0.0)
 
 
@@ -94,8 +94,8 @@ class Base(Drive):
         return np.sqrt((braking * lag) ** 2 + 2 * braking * left) - braking * lag
 
     def state(self, position: complex, heading: float, measured: Twist, sent: Twist) -> State:
-        # Measured motion lags the commands, so ramps that began from it would be too shallow. They
-        # go on from the last command, unless the motors have plainly not followed that.
+        # Measured motion lags the commands, so accelerating from it would be too slow. Start from
+        # the last command instead, unless the motors have plainly not followed that.
         lag = self.delay + _TRUSTED
         most, most_turn = lag * self.max_acceleration, lag * self.max_turn_acceleration
         linear = measured.linear + limited(sent.linear - measured.linear, most)

@@ -26,7 +26,7 @@ _GATE, _GATE_GROWTH, _WIDEST_GATE = 0.4, 0.5, 1.0  # m, m/s and m: how far off a
 _CANDIDATES = 8  # of the nearest unseen people, whose track a new id may take over
 _RECENT = 0.8  # seconds over which a rough velocity is measured
 _STRAYING = 0.8  # m/s by which someone may depart from that velocity
-_MOST_PEOPLE = 24  # who are forecast: those who are set to come nearest
+_MOST_PEOPLE = 24  # are forecast, namely those who are set to come nearest
 _OUT_OF_TOUCH = 0.5  # seconds unseen, after which someone is forecast apart from the others
 
 
@@ -110,7 +110,7 @@ class Lookout:
     def _from_last_sightings(
         self, tracks: list, hidden: ndarray, seconds: float
     ) -> Forecast | Samples:
-        """Forecasts that all count from each one's last sighting, and so share their GP algebra."""
+        """Forecast each track from its own last sighting, which lets them share a factorisation."""
         forecaster, arrays = self.live.forecaster, [np.array(rows) for rows in tracks]
         for rows in arrays:
             rows[:, 0] -= rows[-1, 0]

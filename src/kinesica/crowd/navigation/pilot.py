@@ -58,11 +58,11 @@ class Pilot:
         return self.drive.state(position, heading, self._measured, sent)
 
     def way(self, points: ndarray) -> tuple[ndarray, Way]:
-        """The plain way's velocity at `points`, and that way, with nothing left once there."""
+        """The plain way's velocity at `points`, and the `Way` from them."""
         way = self.ground.way(points)
         way = way if self.detour is None else self.detour.bend(points, way)
         speed = np.minimum(np.minimum(self.drive.approach(way.left), way.pace), self.max_speed)
-        if self.drive.inertial:  # which could only circle a point, so it stops when near enough
+        if self.drive.inertial:  # it would circle an exact point, so it stops when near enough
             spare = self.tolerance - abs(self.ground.goal - self.goal)
             left = np.maximum(way.left - (spare if self.arrived else spare / 2), 0)
             speed, way = speed * (left > 0), way._replace(left=left)

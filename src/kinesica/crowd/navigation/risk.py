@@ -42,9 +42,10 @@ class Marginals(NamedTuple):
         return cls(weights, means, covariances.numpy())
 
     def at(self, times: ndarray, step: float) -> "Marginals":
-        """From steps `step` seconds apart to each person's own `times` (people, n), even beyond.
+        """Interpolate steps that are `step` seconds apart at each person's `times` (people, n).
 
-        Means run straight between steps, and standard deviations in proportion to the time.
+        Means run straight between steps and beyond the last, and standard deviations grow in
+        proportion to the time.
         """
         ticks, count = times / step, self.means.shape[-1]
         before = np.floor(ticks).clip(1, count - 1)[..., None]

@@ -17,7 +17,7 @@ from kinesica.crowd.navigation.terrain import OpenGround, safe_speed
 _SCRAPE, _CROWDING = 1e6, 3e3  # nats for a second at a metre into a wall, and into the margin
 _SPEEDING = 30.0  # nats for a second at 1 m/s over the safe speed beside a wall
 _MOMENTUM = 5.0  # the factor on the impact of a robot that cannot stop at once, or is cornered
-_LEAST_MARGIN = 0.4  # of the margin, which holds even where the robot already is
+_LEAST_MARGIN = 0.4  # the share of the margin that holds even if the robot is already nearer
 _MARGIN_SHARE = 0.6  # of the gap in a narrow place, that is kept as the margin there
 _STEPPING_ASIDE = 0.9  # seconds in which a robot without inertia can leave its goal to a passer-by
 

@@ -68,7 +68,7 @@ class Search:
         return Manoeuvres.join(best, self._changed(population.take(survivors))), size
 
     def _dodges(self, n: int) -> Manoeuvres:
-        """Hold one velocity for a while, perhaps another, and then take the plain way."""
+        """`n` manoeuvres that hold one velocity, perhaps another, and then take the plain way."""
         legs, rng = np.arange(len(self.colouring))[:, None], self.rng
         speeds = rng.uniform(-0.2, 1.6, (2, n)).clip(0, 1)  # so that many stand, and many rush
         one, other = speeds * np.exp(2j * np.pi * rng.random((2, n)))

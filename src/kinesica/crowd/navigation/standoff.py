@@ -11,7 +11,7 @@ _WAITING, _FED_UP = 1.0, 6.0  # seconds of stalling: until it says so, and until
 _GIVING_UP = 10.0  # seconds of stalling and giving way, until it looks for another way
 _RECOVERY = 0.5  # seconds of stalling that a second of headway makes up for
 _URGENCY = 2.0  # by which haste has grown when it is fed up
-_BEFORE_YIELDING, _YIELDING = 2.0, 6.0  # seconds; the first doubles each time on one trip
+_BEFORE_YIELDING, _YIELDING = 2.0, 6.0  # seconds before giving way, doubled each time, and of it
 _CRUMB, _CRUMBS = 0.5, 4  # metres between the remembered points of its trail, and how many
 
 
@@ -31,7 +31,7 @@ class Standoff:
 
     stalled: float = 0.0
     _trail: tuple[complex, ...] = ()
-    _yielding: float = 0.0  # the seconds that are left of it
+    _yielding: float = 0.0  # the seconds of giving way that are left
     _yields: int = 0
     _hemmed: float = 0.0  # the seconds for which it has stalled while hemmed in
     _held_up: float = 0.0  # those for which it has stalled or given way
@@ -75,7 +75,7 @@ class Standoff:
             self.stalled = self._hemmed = 0.0
             self._yielding, self._yields = _YIELDING, self._yields + 1
         elif stalls and self.fed_up:
-            self.stalled = 1.5 * _FED_UP  # so that it stays so for long enough to get by
+            self.stalled = 1.5 * _FED_UP  # so that it stays fed up for long enough to get by
 
 
 def _counted(total: float, seconds: float, stuck: bool) -> float:

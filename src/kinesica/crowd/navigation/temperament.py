@@ -17,9 +17,9 @@ class Temperament:
 
     Args:
         caution: The cost, in nats, of a second of expected contact, at its lightest.
-        haste: That of a second of delay.
-        steadiness: That of changing velocity by the top speed within a second.
-        foresight: Seconds. A contact this far off counts 1/e, as plans can change until then.
+        haste: The cost of a second of delay.
+        steadiness: The cost of changing velocity by the top speed within a second.
+        foresight: The seconds ahead at which a contact counts 1/e, since plans can still change.
         blur: Metres of doubt about every position, on top of the forecast's.
         agility: The prior's standard deviation of velocity, as a share of the top speed.
         persistence: The seconds for which a swerve tends to last.
@@ -30,9 +30,9 @@ class Temperament:
         courtesy: Scales the cost of going between people who stand or walk together, as `caution`
             does that of touching them. At 0 the planner takes no notice of groups.
         margin: The metres to keep from walls, where there is room for that.
-        impact: How many contacts more one counts as for each m/s of the robot toward the person.
-        passive: What a contact counts as if the robot is not moving toward the person, and is
-            cornered or has a drive. It cannot flee, and is easier to walk round if it does not try.
+        impact: The share that a contact's cost grows by for each m/s toward the person.
+        passive: The factor on the cost of being walked into, for a robot that is cornered or has
+            a drive. Such a robot cannot flee, and is easier to walk round if it does not try.
         wariness: The factor on `blur` and `drift` for a robot with a drive, which reacts late.
         poise: The cost of a radian of turning, for a robot with a drive.
     """

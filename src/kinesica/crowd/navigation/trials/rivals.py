@@ -200,9 +200,8 @@ class DynamicWindowRival(Rival):
             moved = drive.move(moved, Twist(*map(np.append, grid, last)), _INTERVAL)
             paths.append(moved.position)
         left = self.pilot.way(np.array(paths[1:]))[1].left
-        costs = (left.mean(axis=0) + left[-1]) / 2 + self._hazard(
-            np.array(paths), places, velocities
-        )
+        hazards = self._hazard(np.array(paths), places, velocities)
+        costs = (left.mean(axis=0) + left[-1]) / 2 + hazards
         costs[-1] -= _PLAIN_BONUS
         best = costs.argmin()
         if best == len(grid.turn):

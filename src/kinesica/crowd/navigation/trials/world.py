@@ -63,7 +63,7 @@ class World(ABC):
 
     @abstractmethod
     def sense(self, time: float) -> dict[str, Any]:
-        """The arguments of a driver's `step` at `time`, but for that time."""
+        """The arguments of a driver's `step` at `time`, other than the time itself."""
 
     @abstractmethod
     def advance(self, time: float, command: ndarray) -> None:
