@@ -168,6 +168,14 @@ def test_clocks(read, text, start):
     assert_clean(read(text), start)
 
 
+def test_the_whole_file_tells_whether_the_day_or_the_month_is_first(read, monkeypatch):
+    monkeypatch.setattr("kinesica.crowd.data.formats.timestamps._BLOCK", 1)
+    for layout in "%d/%m/%Y %X", "%m/%d/%Y %X":
+        days = pd.date_range("2024-05-11 09:00", periods=3)
+        text = pd.DataFrame({"id": list("abc"), "t": days.strftime(layout), "x": 0, "y": 0})
+        assert read(text.to_csv()).time.tolist() == [day.timestamp() for day in days]
+
+
 @pytest.mark.parametrize("marks", [",.", ".,", " ,"])
 def test_map_coordinates_keep_their_millimetres(read, marks):
     far = POINTS + np.array([463_210.001, 5_247_000.002])
@@ -231,6 +239,7 @@ REFUSED = {
     "mixed zones": (saved(time=[f"{s}{z}" for s, z in zip(STAMPS, "Z Z Z", strict=True)]), "zone"),
     "midnight": ("id,time,x,y\n1,23:59:59.8,0,0\n1,00:00:00.2,0.5,0\n", "line 3.*date column"),
     "midnight, AM": ("id,t,x,y\n1,11:59:59 PM,0,0\n1,12:00:00 AM,1,0\n", "line 3.*date column"),
+    "PM in some rows": ("id,t,x,y\n1,11:59:59,0,0\n1,01:00:00 PM,1,0\n", "line 3.*cannot be read"),
     "two separators": (CLEAN + "8;1.2;-3;0\n", "line 7.*another separator"),
     "y is up": (saved(y=1.7, z=FRAME.x), "y to 'z' or 'y' in columns="),
     "shares of an image": (
