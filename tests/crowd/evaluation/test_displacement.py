@@ -206,3 +206,20 @@ def test_many_cases_are_sampled_evenly_or_else_scored_in_parts(monkeypatch, capl
     every = kinesica.evaluate(models, scenes).loc["plain"]
     assert "Scoring 200 cases may take long" in caplog.text
     assert (every["cases"], every["fde"]) == pytest.approx((200, 12 * speeds.mean()))
+
+
+def test_many_short_recordings_keep_their_weight_in_a_sample():
+    step = np.arange(20)
+    stop, stride = np.outer(step.clip(max=7), [0.5, 0]), np.outer(np.arange(919), [0.5, 0])
+    scenes = [*dataset_of(stride[None]).test, *dataset_of(stop[None]).test * 100]
+    some = kinesica.evaluate({"plain": kinesica.ConstantVelocity()}, scenes, most_cases=20)
+    assert some.loc["plain", "cases"] == 20
+    assert some.loc["plain", "fde"] == pytest.approx(6 * 100 / 1000)  # a tenth end 6 m off
+
+
+def test_a_sample_is_taken_where_the_cases_are():
+    crowd = dataset_of(np.outer(np.arange(20), [0.5, 0]) + np.arange(30)[:, None, None]).test[0]
+    ids, times = np.r_[crowd.person, 30 + np.arange(500)], np.r_[crowd.time, 9 + np.arange(500)]
+    scene = Scene.from_rows(ids, times, np.r_[crowd.position, np.zeros((500, 2))])
+    some = kinesica.evaluate({"plain": kinesica.ConstantVelocity()}, scene, most_cases=10)
+    assert some.loc["plain", "cases"] == 30  # who all share one moment

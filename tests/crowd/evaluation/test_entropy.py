@@ -7,6 +7,7 @@ from scipy.stats import multivariate_normal
 from sklearn.gaussian_process import GaussianProcessRegressor
 from sklearn.gaussian_process.kernels import DotProduct, Matern, WhiteKernel
 
+from kinesica.base.errors import InputError
 from kinesica.crowd.data.datasets import Dataset
 from kinesica.crowd.data.scene import Scene
 from kinesica.crowd.data.windows import cut_windows
@@ -93,3 +94,23 @@ def test_a_long_recording_is_sampled(straight, caplog):
     found = Entropy(most_cases=2000)(straight, dataset).metrics["entropy"]
     assert found == pytest.approx(np.log(2 * np.pi * np.e * 0.01**2), abs=0.1)
     assert "about 2,000 of the 20,000 cases" in caplog.text
+
+
+def test_many_short_recordings_keep_their_weight_in_a_sample(straight):
+    step = np.arange(2000)
+    long = Scene.from_rows(0 * step, 0.4 * step, np.outer(step, [0.5, 0]))
+    scenes = [long, *[crossing([range(5)])] * 100]
+    errors = one_step_errors(ModelSimulator(straight), scenes, share=0.02).values[0]
+    assert (errors.norm(dim=1) > 1e-9).sum() <= 11  # a fiftieth of their 500 moments
+    assert len(errors) >= 40
+
+
+def test_what_cannot_give_a_sound_entropy_is_refused(straight, model, monkeypatch):
+    step = np.arange(2000)
+    scene = Scene.from_rows(step // 100, 0.4 * step, np.outer(step % 100, [0.5, 0]))
+    dataset = Dataset([], [], [scene], sequences=[(0, 2), (2, 800)])
+    with pytest.raises(InputError, match="most_cases leaves too few"):
+        Entropy(most_cases=100)(straight, dataset)
+    monkeypatch.setattr("kinesica.crowd.metrics.prefixes._MOST_PAIRS", 100_000)
+    with pytest.raises(InputError, match="absolute_clock holds every track whole"):
+        Entropy(absolute_clock=True).check(model, dataset)

@@ -1,3 +1,5 @@
+import tracemalloc
+
 import numpy as np
 import pytest
 import torch
@@ -39,3 +41,15 @@ def test_people_who_pass_through_each_other_between_steps_collide():
         [[[0, 0], [1, 0]], [[1, 0.1], [0, 0.1]], [[1, 0.4], [0, 0.4]], [[0, 0], [1, 0]]]
     )
     assert collisions(paths, np.array([0, 0, 0, 1]), 0.2).tolist() == [True, True, False, False]
+
+
+def test_one_wild_step_hits_those_in_its_way_and_costs_no_more_memory():
+    paths = np.zeros((40, 100, 12, 2))
+    paths[..., 0] = np.arange(100)[:, None]  # rows of people who stand a metre apart
+    paths[0, 0, -1, 0] = 50
+    tracemalloc.start()
+    hits = collisions(paths.reshape(-1, 12, 2), np.arange(40).repeat(100), 0.2)
+    used = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert np.flatnonzero(hits).tolist() == list(range(51))
+    assert used < 10 * paths.nbytes

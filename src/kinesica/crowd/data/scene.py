@@ -128,7 +128,7 @@ class Scene:
             yield self.time[start:stop], self.position[start:stop]
 
     def select(self, rows: np.ndarray) -> Scene:
-        """The scene with only the rows that the mask (rows,) keeps."""
+        """The scene with only some `rows`, given as a mask or as rising indices."""
         kept = np.zeros(len(self.ids), bool)
         kept[self.person[rows]] = True
         person = (kept.cumsum() - 1)[self.person[rows]]

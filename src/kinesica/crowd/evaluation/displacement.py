@@ -16,8 +16,8 @@ from kinesica.base.errors import ArgumentError, InputError, unknown
 from kinesica.base.metrics import finite
 from kinesica.base.progress import track
 from kinesica.crowd.data.datasets import Dataset
-from kinesica.crowd.data.sampling import even_sample
 from kinesica.crowd.data.scene import STANDARD_STEP, Scene, as_scenes
+from kinesica.crowd.data.spans import pooled_sample
 from kinesica.crowd.data.windows import (
     Windows,
     moments_of,
@@ -53,6 +53,7 @@ GOALS = {"unknown": (), "known": ("goals", "goal_times"), "destinations": ("dest
 _PATH_METRICS = ("ade", "fde", "collision_rate")
 _MANY_CASES = 100_000  # which take a minute or two
 _PART_POINTS = 10_000_000  # in the windows that are held at a time
+_SLACK = 0.01  # of a step, for the rounding of times
 
 Scores = dict[str, ndarray]  # for each metric, a value for each case that it applies to
 
@@ -116,9 +117,8 @@ class Displacement(Evaluation):
 
     def parts(self, dataset: Dataset) -> Iterator[Part]:
         """The windows that hold a scored case, with everyone who is present in them."""
-        share = (self.most_cases or np.inf) / max(self._count_cases(dataset), 1)
-        for scene in self.scenes(dataset):
-            pieces = self._moments(scene, dataset.dt, share)
+        for scene, scored in zip(self.scenes(dataset), self._moments(dataset)[0], strict=True):
+            pieces = self._pieces(scene, scored) if len(scored) else []
             for number, moments in enumerate(pieces, start=1):
                 windows = windows_at(scene, moments, dataset.dt, self.observed, self.horizon)
                 if windows.complete.any():
@@ -131,25 +131,34 @@ class Displacement(Evaluation):
 
     def announce(self, dataset: Dataset) -> None:
         """Say so if only a sample of the cases is scored, or if scoring all will take long."""
-        cases = self._count_cases(dataset)
+        cases = self._moments(dataset)[1]
         if self.most_cases is not None and cases > self.most_cases:
             announce_sample("Displacement is", self.most_cases, cases)
         elif cases > _MANY_CASES:
             log.warning("Scoring %s cases may take long: most_cases takes a sample.", f"{cases:,}")
 
-    def _count_cases(self, dataset: Dataset) -> int:
-        """About how many there are, from the lengths of the tracks alone."""
-        count = 0
+    def _moments(self, dataset: Dataset) -> tuple[list[ndarray], int]:
+        """Each scene's moments to score, and about how many cases there are before any sampling."""
+        moments, with_cases, cases = [], [], 0
         for scene in self.scenes(dataset):
-            first, last = unbroken_rows(scene)
-            steps = np.rint((scene.time[last] - scene.time[first]) / dataset.dt) + 1
-            count += int((steps + 1 - self.observed - self.horizon).clip(min=0).sum())
-        return count
+            moments.append(own := moments_of(scene, dataset.dt))
+            counts = self._count_cases(scene, own, dataset.dt)
+            with_cases.append(own[counts > 0])
+            cases += int(counts.sum())
+        if self.most_cases is not None and cases > self.most_cases:
+            return pooled_sample(with_cases, self.most_cases / cases), cases
+        return moments, cases
 
-    def _moments(self, scene: Scene, dt: float, share: float) -> list[ndarray]:
-        """A `share` of the scene's moments, in parts whose windows fit in memory."""
-        moments = moments_of(scene, dt)
-        moments = moments[even_sample(len(moments), share)]
+    def _count_cases(self, scene: Scene, moments: ndarray, dt: float) -> ndarray:
+        """(moments,) How many unbroken tracks reach over the window at each of `moments`."""
+        first, last = unbroken_rows(scene)
+        begin = scene.time[first] + (self.observed - 1 - _SLACK) * dt
+        end = scene.time[last] - (self.horizon - _SLACK) * dt
+        begin, end = np.sort(begin[begin < end]), np.sort(end[begin < end])
+        return np.searchsorted(begin, moments) - np.searchsorted(end, moments)
+
+    def _pieces(self, scene: Scene, moments: ndarray) -> list[ndarray]:
+        """The `moments`, in pieces whose windows fit in memory."""
         rows = np.bincount(present_at(scene, moments)[0], minlength=len(moments)).cumsum()
         part = rows * (self.observed + self.horizon) // _PART_POINTS
         return np.split(moments, np.flatnonzero(np.diff(part)) + 1)

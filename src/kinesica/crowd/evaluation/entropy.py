@@ -5,14 +5,15 @@ from dataclasses import dataclass
 import numpy as np
 
 from kinesica.base.arguments import flag, whole_number
+from kinesica.base.errors import ArgumentError
 from kinesica.crowd.data.datasets import Dataset
+from kinesica.crowd.data.spans import ALWAYS, FEWEST_MOVES, require_moves, sequences_of, within
 from kinesica.crowd.evaluation.report import Evaluation, Report, announce_sample
 from kinesica.crowd.metrics.entropy import entropy, one_step_errors, reads_whole_tracks
 from kinesica.crowd.metrics.prefixes import track_lengths
 from kinesica.crowd.model.igp import Readout
 from kinesica.crowd.model.protocol import Forecaster
 from kinesica.crowd.simulation.simulators import ModelSimulator
-from kinesica.crowd.simulation.timeline import ALWAYS, require_moves, sequences_of, within
 
 
 @dataclass(frozen=True)
@@ -39,7 +40,7 @@ class Entropy(Evaluation):
         flag(self.goals, "goals")
         flag(self.absolute_clock, "absolute_clock")
         whole_number(self.repeats, "repeats")
-        whole_number(self.most_cases, "most_cases")
+        whole_number(self.most_cases, "most_cases", least=100)
 
     def simulator(self, model: Forecaster, readout: Readout | None, seed: int) -> ModelSimulator:
         """`model`, told what this evaluation reveals."""
@@ -61,11 +62,14 @@ class Entropy(Evaluation):
         simulator, spans = self.simulator(model, readout, seed), sequences or ALWAYS
         scenes = self.scenes(dataset)
         rows = sum(within(scene.time, spans).any(axis=0).sum() for scene in scenes)
-        if rows > self.most_cases and not reads_whole_tracks(simulator):
+        if sampled := rows > self.most_cases and not reads_whole_tracks(simulator):
             announce_sample("The entropy is", self.most_cases, rows)
         errors, now = one_step_errors(
             simulator, scenes, spans, self.repeats, self.most_cases / rows
         )
-        each = [entropy(errors[:, rows].flatten(0, 1)).item() for rows in within(now, spans)]
+        inside = within(now, spans)
+        if sampled and inside.sum(axis=1).min() < FEWEST_MOVES:
+            raise ArgumentError("most_cases", "leaves too few steps for an entropy: raise it.")
+        each = [entropy(errors[:, own].flatten(0, 1)).item() for own in inside]
         named = {f"entropy/sequence_{index + 1}": each[index] for index in range(len(sequences))}
         return Report({"entropy": float(np.mean(each))} | named)

@@ -11,14 +11,15 @@ from matplotlib.figure import Figure
 from kinesica.base.arguments import real_number, whole_number
 from kinesica.base.errors import ArgumentError
 from kinesica.crowd.data.datasets import Dataset
+from kinesica.crowd.data.spans import require_moves
 from kinesica.crowd.data.windows import cut_windows
 from kinesica.crowd.evaluation.report import Evaluation, Report, refuse_readout
 from kinesica.crowd.metrics.entropy import entropy
 from kinesica.crowd.model.igp import Readout
 from kinesica.crowd.model.protocol import Forecaster
-from kinesica.crowd.simulation.timeline import require_moves
 
 _MOST_ROWS = 200_000  # of a scene; the result depends only on their number
+_MOST_DRAWS = 2_000_000  # which leave the entropy a standard error under 0.001
 
 
 @dataclass(frozen=True)
@@ -27,7 +28,7 @@ class NoisyTruth(Evaluation):
 
     Args:
         variances: Each σ² to try, in the data's unit squared.
-        repeats: How many times noise is drawn for each step.
+        repeats: How many times noise is drawn for each step, up to two million draws in all.
     """
 
     variances: Sequence[float] = (0.1, 0.3, 1, 3, 10, 30, 100)
@@ -49,7 +50,8 @@ class NoisyTruth(Evaluation):
         self, model: Forecaster, dataset: Dataset, readout: Readout | None, seed: int
     ) -> Report:
         cases = cut_windows(dataset.test, dataset.dt, observed=1, horizon=1, most=_MOST_ROWS)
-        truth = torch.from_numpy(cases.future[cases.complete, 0]).repeat(self.repeats, 1)
+        truth = torch.from_numpy(cases.future[cases.complete, 0])
+        truth = truth.repeat(min(self.repeats, _MOST_DRAWS // len(truth) + 1), 1)
         generator = torch.Generator().manual_seed(seed)
         scores = {}
         for variance in self.variances:

@@ -84,8 +84,11 @@ def collisions(paths: ndarray, groups: ndarray, distance: float) -> ndarray:
     steps = paths.shape[1]
     moments = (groups[:, None] * steps + np.arange(steps)).ravel()
     start, end = start.reshape(-1, 2), end.reshape(-1, 2)
-    reach = distance + np.linalg.norm(end - start, axis=-1).max()
-    one, other = pairs = close_pairs((start + end) / 2, reach, moments)
+    # Each moment has its own reach, or one wild step would bring up every pair at every moment.
+    longest = np.zeros(moments.max() + 1)
+    np.maximum.at(longest, moments, np.linalg.norm(end - start, axis=-1))
+    reach = distance + longest[moments, None]
+    one, other = pairs = close_pairs((start + end) / 2 / reach, 1.0, moments)
     hit = closest_approach(start[one] - start[other], end[one] - end[other]) < distance
     return np.isin(np.arange(len(paths)), pairs[:, hit] // steps)
 

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Sequence
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -10,13 +9,12 @@ import torch
 from numpy import ndarray
 from torch import Tensor
 
-from kinesica.crowd.data.sampling import even_sample
 from kinesica.crowd.data.scene import Scene
+from kinesica.crowd.data.spans import ALWAYS, Spans, pooled_sample, within
 from kinesica.crowd.data.windows import UNBROKEN, moments_of, windows_at
 from kinesica.crowd.metrics.prefixes import Prefixes
 from kinesica.crowd.model.gp import PedestrianGP
 from kinesica.crowd.simulation.simulators import OBSERVED, ModelSimulator
-from kinesica.crowd.simulation.timeline import ALWAYS, Spans, within
 
 
 def entropy(errors: Tensor) -> Tensor:
@@ -52,12 +50,18 @@ def one_step_errors(
         scenes: The recordings.
         spans: The [start, stop) seconds within which predictions are made.
         repeats: How many read-outs to make of each, if the simulator has a read-out.
-        share: Of the moments at which windows are shown, the share to take, evenly spread.
+        share: The share of the moments to take, evenly spread. Whole tracks are never sampled.
     """
-    from_windows = partial(_from_windows, share=share)
-    measure = _from_whole_tracks if reads_whole_tracks(simulator) else from_windows
     generator = torch.Generator().manual_seed(simulator.seed)
-    parts = [measure(simulator, scene, spans, repeats, generator) for scene in scenes]
+    if reads_whole_tracks(simulator):
+        parts = [_from_whole_tracks(simulator, s, spans, repeats, generator) for s in scenes]
+    else:
+        moments = [moments_of(scene, scene.dt) for scene in scenes]
+        moments = pooled_sample([own[within(own, spans).any(axis=0)] for own in moments], share)
+        parts = [
+            _from_windows(simulator, scene, own, repeats, generator)
+            for scene, own in zip(scenes, moments, strict=True)
+        ]
     values, now = zip(*parts, strict=True)
     return Errors(torch.cat(values, 1), np.concatenate(now))
 
@@ -70,14 +74,11 @@ def reads_whole_tracks(simulator: ModelSimulator) -> bool:
 def _from_windows(
     simulator: ModelSimulator,
     scene: Scene,
-    spans: Spans,
+    moments: ndarray,
     repeats: int,
     generator: torch.Generator,
-    share: float,
 ) -> Errors:
-    moments = moments_of(scene, scene.dt)
-    moments = moments[within(moments, spans).any(axis=0)]
-    crowd = windows_at(scene, moments[even_sample(len(moments), share)], scene.dt, OBSERVED, 1)
+    crowd = windows_at(scene, moments, scene.dt, OBSERVED, 1)
     errors = torch.from_numpy(crowd.future[:, 0]) - simulator.predict(crowd, repeats, generator)
     seen = ~np.isnan(crowd.future[:, 0, 0])
     return Errors(errors[:, seen], crowd.now[seen])

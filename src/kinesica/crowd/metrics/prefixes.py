@@ -19,13 +19,17 @@ from kinesica.crowd.model.gp import PedestrianGP
 from kinesica.crowd.model.igp import Readout
 
 _ROWS = 250  # sampled at a time
+_MOST_PAIRS = 100_000_000  # of points on one track, summed over a scene; each takes 24 bytes
 
 
 def track_lengths(scene: Scene) -> list[int]:
-    """The number of points in each track, if all are short enough to factorise whole."""
+    """The number of points in each track, if they are short and few enough to factorise whole."""
     lengths = np.diff(scene.offsets).tolist()
     if max(lengths) > LONGEST:
         complaint = f"needs tracks of up to {LONGEST} points, and {scene.name} has longer."
+        raise ArgumentError("absolute_clock", complaint)
+    if sum(length**2 for length in lengths) > _MOST_PAIRS:
+        complaint = f"holds every track whole, and {scene.name} has too many: score a part of it."
         raise ArgumentError("absolute_clock", complaint)
     return lengths
 

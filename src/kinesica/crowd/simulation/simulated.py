@@ -21,6 +21,7 @@ COHESION = 1.0  # per second: how quickly companions regain their places
 WANDER = 0.15  # m/s by which a party's desired velocity drifts
 WANDER_TIME = 3.0  # seconds over which that drift is forgotten
 ANNOTATION_NOISE = 0.01  # metres
+_ROOM, _MOST_ARRIVALS = 2000, 100.0  # people that the square holds; arrivals a second that fill it
 
 
 @dataclass(frozen=True)
@@ -28,7 +29,7 @@ class _Walkers:
     """What each person sets out to do."""
 
     party: ndarray  # (people,)
-    entry: ndarray  # (people,) frame
+    entry: ndarray  # (people,) frame, in rising order
     start: ndarray  # (people, 2)
     goal: ndarray  # (people, 2)
     place: ndarray  # (people, 2) offset from the party's centre
@@ -44,28 +45,30 @@ def simulate_crowd(people: int = 200, arrivals: float = 1.0, seed: int = 0) -> S
     """Simulate a crowd by the social force model.
 
     Args:
-        people: How many cross the square in all.
-        arrivals: How many enter a second, on average.
+        people: How many cross the square in all, up to 100,000.
+        arrivals: How many enter a second, on average. For over 2,000 people it is at most 100.
         seed: Fixes the crowd.
     """
-    whole_number(people, "people", most=1_000_000)
-    real_number(arrivals, "arrivals", least=0.01)
+    whole_number(people, "people", most=100_000)
+    real_number(arrivals, "arrivals", least=0.01, most=_MOST_ARRIVALS if people > _ROOM else np.inf)
     rng, dt, forces = np.random.default_rng(random_seed(seed)), STANDARD_STEP, SocialForce()
     walkers = _draw_walkers(people, arrivals, rng)
     position = walkers.start.copy()
     velocity = towards(walkers.goal, position, walkers.speed, dt)
     drift, memory = np.zeros((people, 2)), np.exp(-dt / WANDER_TIME)
-    left, frame, rows = np.zeros(people, dtype=bool), 0, []
-    while not left.all():
-        here = np.flatnonzero((walkers.entry <= frame) & ~left)
+    here, entered, frame, rows = np.arange(0), 0, 0, []
+    while len(here) or entered < people:
+        frame = frame if len(here) else walkers.entry[entered]
+        before, entered = entered, int(np.searchsorted(walkers.entry, frame, side="right"))
+        here = np.append(here, np.arange(before, entered))
         rows.append(np.column_stack([here, np.full(len(here), frame * dt), position[here]]))
-        left[here] = np.linalg.norm(walkers.goal[here] - position[here], axis=1) < DOOR_REACH
+        staying = np.linalg.norm(walkers.goal[here] - position[here], axis=1) >= DOOR_REACH
         parties = np.unique(walkers.party[here])
         kicks = rng.normal(0, WANDER * np.sqrt(1 - memory**2), (len(parties), 2))
         drift[parties] = memory * drift[parties] + kicks
         desired = _desired(walkers, here, position[here]) + drift[walkers.party[here]]
         position[here], velocity[here] = forces.step(position[here], velocity[here], desired, dt)
-        frame += 1
+        here, frame = here[staying], frame + 1
     table = np.concatenate(rows)
     seen = rng.normal(table[:, 2:], ANNOTATION_NOISE)
     return Scene.from_rows(table[:, 0], table[:, 1], seen, "simulated", destinations=DOORS)

@@ -75,15 +75,15 @@ def simulate_sites(sites: int = 1, people: int | None = None, seed: int = 0) -> 
 
     Args:
         sites: How many there are.
-        people: How many visit each. By default that differs from site to site, from 30 to 1,500.
+        people: How many visit each, up to 1,500. By default that differs from site to site.
         seed: Fixes the sites and their crowds.
     """
     whole_number(sites, "sites", most=1000)
     rng, dt = np.random.default_rng(random_seed(seed)), STANDARD_STEP
     counts = _draw(rng, PEOPLE, sites).astype(int)
     if people is not None:
-        counts[:] = whole_number(people, "people", most=100_000)
-    open_for = _draw(rng, OPEN_FOR, sites) * np.maximum(counts / PEOPLE[1], 1)
+        counts[:] = whole_number(people, "people", most=PEOPLE[1])
+    open_for = _draw(rng, OPEN_FOR, sites)
     present = counts * LONGEST_STAY / open_for
     size = np.maximum(_draw(rng, SIZE, sites), np.sqrt(present * _draw(rng, AREA_EACH, sites)))
     site = np.repeat(np.arange(sites), counts)

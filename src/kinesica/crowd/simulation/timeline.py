@@ -10,14 +10,12 @@ from numpy import ndarray
 from kinesica.base.errors import InputError
 from kinesica.crowd.data.datasets import Dataset
 from kinesica.crowd.data.scene import STANDARD_STEP, Scene
-from kinesica.crowd.data.windows import UNBROKEN, Windows, cut_windows, thin
+from kinesica.crowd.data.spans import FEWEST_MOVES, sequences_of, within
+from kinesica.crowd.data.windows import Windows, cut_windows, thin
 from kinesica.crowd.model.conversion import as_array
 from kinesica.crowd.simulation.simulators import OBSERVED, ModelSimulator, Simulator
 
-Spans = Sequence[tuple[float, float]]  # each [start, stop) in seconds
-ALWAYS = ((-np.inf, np.inf),)
 _MOST_ROWS = 500_000  # a timeline holds every one with its past, and cannot be sampled
-_FEWEST_MOVES = 3  # for the errors' covariance in two dimensions
 
 
 class Timeline:
@@ -35,12 +33,12 @@ class Timeline:
             before the person's first row or last gap.
     """
 
-    def __init__(self, cases: Windows) -> None:
+    def __init__(self, cases: Windows, name: str) -> None:
         self.cases, rows = cases, len(cases)
         self.recorded = np.concatenate([cases.future[:, 0], cases.history[:, -1]])
         self.moving = np.isfinite(self.recorded).reshape(2, rows, 2).all(axis=(0, 2))
-        if self.moving.sum() < _FEWEST_MOVES:
-            raise InputError("The tracks are too short to judge a simulator on.")
+        if self.moving.sum() < FEWEST_MOVES:
+            raise InputError(f"{name}: the tracks are too short to judge a simulator on.")
         order = np.lexsort((cases.now, cases.person))
         linked = (np.diff(cases.person[order]) == 0) & self.moving[order[:-1]]
         linked &= np.diff(cases.now[order]) < 1.5 * cases.dt
@@ -63,7 +61,7 @@ class Timeline:
             simulator.forecaster.warn_if_trained_on([scene])
         scene = thin(scene, STANDARD_STEP)
         _require_short([scene])
-        return cls(cut_windows([scene], scene.dt, OBSERVED, horizon=1))
+        return cls(cut_windows([scene], scene.dt, OBSERVED, horizon=1), scene.name)
 
     @property
     def stride(self) -> float:
@@ -128,12 +126,12 @@ class Timeline:
 
 def timelines(dataset: Dataset, split: str) -> list[Timeline]:
     """One for each of the sequences in a `split` of `dataset`, or else for each of its scenes."""
-    _require_short(dataset.scenes(split))
-    parts = [cut_windows([scene], dataset.dt, OBSERVED, 1) for scene in dataset.scenes(split)]
+    _require_short(scenes := dataset.scenes(split))
+    parts = [(cut_windows([scene], dataset.dt, OBSERVED, 1), scene.name) for scene in scenes]
     if sequences := sequences_of(dataset, split):
-        (cases,) = parts
-        parts = [cases.select(rows) for rows in within(cases.now, sequences)]
-    return [Timeline(cases) for cases in parts]
+        ((cases, name),) = parts
+        parts = [(cases.select(rows), name) for rows in within(cases.now, sequences)]
+    return [Timeline(cases, name) for cases, name in parts]
 
 
 def _require_short(scenes: Sequence[Scene]) -> None:
@@ -142,24 +140,3 @@ def _require_short(scenes: Sequence[Scene]) -> None:
             f"{scenes[0].name}: a simulator is judged on up to {_MOST_ROWS:,} positions, and these "
             f"are {rows:,}: hold out a smaller share, or take a part of the recording."
         )
-
-
-def sequences_of(dataset: Dataset, split: str) -> Spans:
-    """The spans of time that are scored apart. Only the test data has any."""
-    return dataset.sequences if split == "test" else ()
-
-
-def within(times: ndarray, spans: Spans) -> ndarray:
-    """(spans, times) Whether each time is in each span."""
-    start, stop = np.transpose(spans)[..., None]
-    return (start <= times) & (times < stop)
-
-
-def require_moves(scenes: Sequence[Scene], spans: Spans = ALWAYS) -> None:
-    """Refuse `scenes` if one of `spans` holds too few steps for their errors to have an entropy."""
-    starts = [
-        scene.time[:-1][(np.diff(scene.person) == 0) & (np.diff(scene.time) < UNBROKEN * scene.dt)]
-        for scene in scenes
-    ]
-    if within(np.concatenate(starts), spans).sum(axis=1).min() < _FEWEST_MOVES:
-        raise InputError(f"{scenes[0].name}: the tracks are too short to have an entropy.")
