@@ -24,9 +24,8 @@ def with_noise(scene, deviation):
     return replace(scene, position=np.random.default_rng(0).normal(scene.position, deviation))
 
 
-def newcomers(model, scene, ahead, split):
+def newcomers(model, scene, shape, split):
     """The share in the adapted model's 90% region, when only the last two steps are seen."""
-    shape = WindowShape.for_scene(scene, ahead=ahead)
     parts = kinesica.split_by_time(scene, shape, split)
     nows = parts.tested[0][1]
     windows = shape.cut(scene, sample_moments(nows, 5000 / len(nows)))
@@ -36,9 +35,14 @@ def newcomers(model, scene, ahead, split):
     return (forecast[cases].level(windows.future[cases]) <= 0.9).double().mean()
 
 
+def print_row(*cells):
+    print("|", " | ".join(map(str, cells)), "|", flush=True)
+
+
 def main(split="test", source="pedestrians"):
     model, station = kinesica.load(source), read("grand_central", "tracks.csv")
     counterflow = read("juelich", "counterflow/bot-360-120-120.txt", **COUNTERFLOW)
+    coverage = {}
     for name, scene, ahead in [
         ("Grand Central", station, 4.8),
         ("Grand Central", station, 12),
@@ -50,14 +54,21 @@ def main(split="test", source="pedestrians"):
         ("THÖR, experiment 3", read("thor", "exp-3-run-2.csv", **THOR), 4.8),
     ]:
         found = kinesica.evaluate_site({"ours": model}, scene, ahead=ahead, split=split)
-        table, adapted = found.table, found.table.loc["ours (adapted)"]
-        gains = found.table.gain.dropna(), found.intervals.gain.dropna()
-        shares = [adapted.get(f"coverage/90{of}") for of in ("", "/walking", "/standing", "/path")]
-        shares += [newcomers(model, scene, ahead, split), table["coverage/90"]["ours"]]
-        cells = [name, f"{ahead:g} s", found.people.ade["ours"], f"{table.ade.iloc[-1]:.3f}"]
-        cells += [f"{gain:.1%} ± {100 * error:.1f}" for gain, error in zip(*gains, strict=True)]
-        cells += ["" if share is None else f"{share:.0%}" for share in shares]
-        print("|", " | ".join(map(str, cells)), "|", flush=True)
+        table, shape = found.table, WindowShape.for_scene(scene, ahead=ahead)
+        gains = zip(table.gain.dropna(), found.intervals.gain.dropna(), strict=True)
+        cells = [f"{gain:.1%} ± {100 * error:.1f}" for gain, error in gains]
+        span, baseline = f"{shape.ahead:.1f} s", f"{table.ade.iloc[-1]:.3f} m"
+        print_row(name, span, f"{found.people.ade['ours']:,}", baseline, *cells)
+        adapted = table.loc["ours (adapted)"]
+        coverage[f"{name}, {span}"] = [
+            table["coverage/90"]["ours"],
+            *(adapted.get(f"coverage/90{of}") for of in ("", "/walking", "/standing")),
+            newcomers(model, scene, shape, split),
+            adapted["coverage/90/path"],
+        ]
+    print()
+    for name, shares in coverage.items():
+        print_row(name, *("" if share is None else f"{share:.0%}" for share in shares))
 
 
 if __name__ == "__main__":

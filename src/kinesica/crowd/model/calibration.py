@@ -18,7 +18,7 @@ from kinesica.crowd.model.knots import interpolation
 from kinesica.crowd.model.mixture import GaussianMixture, Prediction
 
 COVERAGE = 0.9
-_BLEND_RIDGE, _STATE_RIDGE, _SPREAD_RIDGE = 15.0, 1000.0, 8.0  # people who favour no correction
+_BLEND_RIDGE, _STATE_RIDGE, _SPREAD_RIDGE = 15.0, 1000.0, 8.0  # counted in people
 _AXES_APART = 0.5  # the scale of a difference between the axes, beside what they share
 _ALIKE = 0.4  # paces by which the velocities of people who walk the same way differ
 _NEARBY = 5.0  # strides over which a neighbour's weight in the flow falls by a factor of e
@@ -27,7 +27,7 @@ _SOFTENING = 0.3  # of the median error: smaller errors count by their squares, 
 _FACTORS = (0.3, 0.5, 0.7, 1.0, 1.4, 2.2)  # on the spread; the right one is interpolated
 _SAMPLES = 19  # with the truth, each rank is worth 5%
 _MOST_RANKED = 3000  # cases
-_AGES = (1, 5)  # ticks in view that part those seen once, new tracks and old ones
+_AGES = (1, 5)  # ticks in view, which separate those seen once, new tracks and old ones
 _WALKING = 0.35  # strides a tick
 _KINDS = 2 * (len(_AGES) + 1)
 
@@ -74,7 +74,7 @@ class Cues(NamedTuple):
 
     @property
     def old(self) -> Tensor:
-        """Whose past (agents,) is long enough to be blended."""
+        """Whether each agent (agents,) has been seen for long enough to have its path moved."""
         return self.kind >= _KINDS - 2
 
 
@@ -183,7 +183,7 @@ def _headcount(counted: Tensor, people: Tensor) -> Tensor:
 
 
 def _held(mixture: GaussianMixture, truth: Tensor) -> Tensor:
-    """Whether (factors, cases, knots) the region holds the truth, under each of `_FACTORS`."""
+    """Whether the region holds the truth (factors, cases, knots), under each of `_FACTORS`."""
     mixture, generator = mixture.for_drawing(), torch.Generator()
     # One seed picks the same components, so the draws at any factor lie on a line through these.
     centres, draws = (

@@ -32,7 +32,7 @@ from kinesica.crowd.model.trainable import TrainableForecaster
 _FARTHEST = 1e5  # metres or pixels from the origin; no site or image is this large
 _JITTER = 1e-14  # of the variance: where a time repeats, rounding can make a matrix indefinite
 _MOST_KEPT = 2**24  # entries of Cholesky factors; more are made again when paths are drawn
-_FIRST_COLUMNS = 2  # that are kept even then, to condition on a goal and on a destination
+_FIRST_COLUMNS = 2  # of a factor are always kept, to condition on a goal and on a destination
 _COPIES = 8  # of its matrix that a kernel holds at once
 _SETTINGS = threading.Lock()  # GPyTorch's are global, and a live stream adapts in a thread
 

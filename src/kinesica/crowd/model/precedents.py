@@ -24,7 +24,7 @@ _RADIUS = 20.0  # in position and velocity together; a track that is further off
 _BRIDGED = 4  # a longer gap cuts a track in two
 _LEAST_FUTURE = 3  # that must follow a point for it to be a precedent
 _SPACING, _LONGEST_WAIT = 2.0, 12  # between the points of a track that are searched
-_DOUBT = 2  # precedents that are imagined to have gone straight on
+_DOUBT = 2  # imagined precedents that went straight on, which shrink a mean over few
 _CANDIDATES = 4  # points that are fetched for each track that is wanted
 _KEY_SIZE = 5  # a position, a velocity and a group
 
@@ -46,7 +46,7 @@ class Precedents:
 
     @property
     def found(self) -> Tensor:
-        """Who (agents,) has any."""
+        """Whether each agent (agents,) has a precedent."""
         return self.left[:, 0] > 0
 
     def usual_change(self, ticks: Tensor) -> ndarray:

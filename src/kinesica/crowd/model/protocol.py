@@ -34,10 +34,10 @@ _LONGEST_STEP = 3600.0  # seconds; a longer one was meant in another unit
 class Forecaster(Protocol):
     """Anything with this one method can be scored, run live and drive the planner.
 
-    It gets more by naming further arguments, each with a default. `times` brings the sightings as
-    they were made, with NaN for gaps, and is None if they are `dt` apart. `groups` brings many
-    crowds in one call. `goals` with `goal_times`, `destinations` and `seed` bring those.
-    `MixtureForecaster.forecast` defines each.
+    Its method may have further arguments, each with a default. With `times` it gets the sightings
+    as they were made, with NaN for gaps; `times` is None if they are `dt` apart. With `groups` it
+    gets many crowds in one call. It may also take `goals` with `goal_times`, `destinations`,
+    `noise` and `seed`. `MixtureForecaster.forecast` defines each.
 
     It may also state its `unit` of length, which is then enforced, and that it reads `memory`
     steps of the past, `step` seconds apart (by default 8 of 0.4 s).

@@ -52,7 +52,7 @@ class Site:
     calibration: Calibration | None = None
 
     def __deepcopy__(self, memo: dict) -> "Site":
-        return self  # which never changes
+        return self  # a site never changes, so copies of a model share it
 
     def __repr__(self) -> str:
         (left, bottom), (right, top) = self.bounds
@@ -78,7 +78,7 @@ class Site:
 
     @cached_property
     def fingerprints(self) -> dict[str, float]:
-        """Those by which its tracks are recognised."""
+        """The fingerprints by which its tracks are recognised."""
         return fingerprints_of(self.recordings)
 
     @classmethod
