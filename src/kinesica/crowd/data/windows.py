@@ -90,7 +90,9 @@ def cut_windows(
     for index, scene in enumerate(scenes):
         moments = moments_of(scene, dt)
         if most is not None:
-            moments = moments[:: max(math.ceil(rows_at(scene, dt) / most), 1)]
+            every = max(math.ceil(rows_at(scene, dt) / most), 1)
+            # The middle of each stretch, since at the very first moment nobody has a past.
+            moments = moments[min(every, len(moments)) // 2 :: every]
         part = windows_at(scene, moments, dt, observed, horizon)
         parts.append(replace(part, window=part.window + count, scene=part.scene + index))
         count += len(moments)
