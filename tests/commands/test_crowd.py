@@ -7,6 +7,8 @@ import numpy as np
 import pytest
 
 import kinesica
+from kinesica.crowd.evaluation.closed_loop import CrowdNavBenchmark
+from kinesica.crowd.evaluation.report import Report
 from kinesica.crowd.simulation.simulated import simulate_crowd
 
 # Table 2 of Traft's paper as printed, and the number of errors in each sequence.
@@ -236,6 +238,23 @@ def test_the_fine_tuning_experiment_trains_without_further_settings(crowd):
     )
     data = "-cd", "conf", "experiment=finetune", "dataset.path=site.csv", "evaluation=entropy"
     assert crowd(*data, "optimizer.lr=3e-4")["entropy"] != crowd(*data, "finetune=false")["entropy"]
+
+
+def test_a_users_forecaster_is_built_once(crowd):
+    Path("counted.py").write_text(
+        "import kinesica\nbuilt = []\n"
+        "def make():\n    built.append(1)\n    return kinesica.ConstantVelocity()"
+    )
+    crowd(*SMALL, "model._target_=counted.make")
+    assert sys.modules.pop("counted").built == [1]
+
+
+def test_a_simulated_trial_scores_no_recordings(cli, crowd, monkeypatch):
+    monkeypatch.setattr(CrowdNavBenchmark, "_score", lambda *_: Report({"success": 1.0}))
+    trial = "dataset.people=30", "model=constant_velocity", "evaluation=crowdnav"
+    assert "one_step.repeats would be ignored" in cli("crowd", *trial, "one_step.repeats=2").err
+    assert crowd(*trial) == {"success": 1.0}
+    assert not list(Path().glob("run*/figures/forecast*"))
 
 
 def test_a_run_in_degrees_meets_a_saved_site_on_its_own_map(crowd):

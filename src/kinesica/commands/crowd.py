@@ -9,7 +9,7 @@ from omegaconf import DictConfig
 from kinesica.base.files import checksum
 from kinesica.base.metrics import finite
 from kinesica.commands.composition import build, flatten, resolved
-from kinesica.commands.crowd_settings import build_model, settle
+from kinesica.commands.crowd_settings import scores_recordings, settle
 from kinesica.commands.training import refuse_trainer, trainer_arguments
 from kinesica.crowd.data.datasets import Dataset
 from kinesica.crowd.evaluation.displacement import Displacement
@@ -44,11 +44,11 @@ def read_data(config: DictConfig) -> tuple[Dataset, dict[str, str]]:
     return dataset, record
 
 
-def main(config: DictConfig, dataset: Dataset, run: Run) -> dict[str, float]:
-    """Fit the model if the config has a strategy, save it, and return its metrics."""
-    model, strategy = build_model(config), build(config.strategy)
-    evaluation, one_step = build(config.evaluation), build(config.one_step)
-    readout = build(config.interaction.readout)
+def main(config: DictConfig, dataset: Dataset, run: Run, model: Any) -> dict[str, float]:
+    """Fit `model` if the config has a strategy, save it, and return its metrics."""
+    strategy = build(config.strategy)
+    evaluation, readout = build(config.evaluation), build(config.interaction.readout)
+    one_step = build(config.one_step) if scores_recordings(config) else None
     dataset, ours = dataset.on_map(site_map(model)), isinstance(model, TrainableForecaster)
     if ours:
         model.to(config.device)
@@ -65,11 +65,12 @@ def main(config: DictConfig, dataset: Dataset, run: Run) -> dict[str, float]:
         run.save_model(model)
 
     report = evaluation(model, dataset, readout, config.seed)
-    metrics = report.metrics
-    if "entropy" not in metrics:  # which every run reports, beside pictures of forecasts
-        metrics = finite(one_step(model, dataset, readout, config.seed).metrics) | metrics
-    pictures = forecast_pictures(model, dataset, one_step, readout, config.seed)
-    for name, figure in (pictures | report.figures).items():
+    metrics, figures = report.metrics, report.figures
+    if one_step is not None:
+        if "entropy" not in metrics:
+            metrics = finite(one_step(model, dataset, readout, config.seed).metrics) | metrics
+        figures = forecast_pictures(model, dataset, one_step, readout, config.seed) | figures
+    for name, figure in figures.items():
         run.figure(name, figure)
     for name, (frames, fps) in report.animations.items():
         run.animation(name, frames, fps)

@@ -20,24 +20,21 @@ from kinesica.crowd.model.trainable import TrainableForecaster
 _INTERPOLATED = ("training_steps", "paper", "interaction.h", "model.prior.kernel")
 
 
-def settle(config: DictConfig, typed: Collection[str]) -> None:
+def settle(config: DictConfig, typed: Collection[str]) -> dict[str, Any]:
     """Make `config` say what will run, or refuse it. `typed` are the keys on the command line.
 
     A strategy brings its model along by Hydra's defaults, so a model cannot also bring its
-    strategy. Here a model with nothing to fit switches the strategy and the optimizer off.
+    strategy. Here a model with nothing to fit switches the strategy and the optimizer off. To
+    know that, the model is built, and it is returned under the name `model`.
     """
     one_of(config.unit, "unit", ("m", "px"))
     resolved(config)  # refuses a missing value before anything is built
     with open_dict(config):
         _settle_model(config, typed)
-        model = build_model(config)
+        model = _build_model(config)
         _settle_fitting(config, typed, model)
         _settle_interaction(config, typed, model)
-        if _is_a(config.evaluation, Entropy):
-            _refuse(typed, ["one_step"], "evaluation=entropy has these settings itself")
-            config.one_step = OmegaConf.to_container(config.evaluation)
-        elif "split" in config.evaluation and "one_step.split" not in typed:
-            config.one_step.split = "${evaluation.split}"  # so validation runs leave the test alone
+        _settle_one_step(config, typed)
     if isinstance(model, TrainableForecaster):
         model.settings()  # refuses a kernel that could not be saved after training
     elif config.device != "cpu":
@@ -46,9 +43,15 @@ def settle(config: DictConfig, typed: Collection[str]) -> None:
     for key in _among(typed, _INTERPOLATED):
         if not any(f"${{{key}{end}" in text for end in "}."):
             raise InputError(f"{key} would be ignored: no other setting of this run reads it.")
+    return {"model": model}
 
 
-def build_model(config: DictConfig) -> Any:
+def scores_recordings(config: DictConfig) -> bool:
+    """Whether the evaluation reads the data set, so that the run adds an entropy and pictures."""
+    return getattr(locate(config.evaluation._target_), "scores_recordings", True)
+
+
+def _build_model(config: DictConfig) -> Any:
     """The run's forecaster. A GP's `prior` is no argument, but a second place for its `kernel`."""
     node = config.model
     if _is_a(node, PedestrianGP):
@@ -120,6 +123,17 @@ def _settle_interaction(config: DictConfig, typed: Collection[str], model: Any) 
             else "interaction=learned needs model=mixture and strategy=mixture."
         )
     config.interaction.neighbours = reads
+
+
+def _settle_one_step(config: DictConfig, typed: Collection[str]) -> None:
+    """Make the entropy that a run reports on the side follow its evaluation."""
+    if _is_a(config.evaluation, Entropy):
+        _refuse(typed, ["one_step"], "evaluation=entropy has these settings itself")
+        config.one_step = OmegaConf.to_container(config.evaluation)
+    elif not scores_recordings(config):
+        _refuse(typed, ["one_step"], "this evaluation scores no recordings")
+    elif "split" in config.evaluation and "one_step.split" not in typed:
+        config.one_step.split = "${evaluation.split}"  # so validation runs leave the test alone
 
 
 def _is_a(node: DictConfig, base: type) -> bool:

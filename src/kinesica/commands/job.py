@@ -3,7 +3,8 @@
 A job's module has `read_data(config)`, which gives its data set and that data's record for
 `Result.data`, and `main(config, dataset, run)`, which gives its metrics. It may also have
 `OUTPUTS`, the names of the files that it writes besides the usual ones, and
-`settle(config, typed_keys)`, which resolves in place what Hydra cannot compose.
+`settle(config, typed_keys)`, which resolves in place what Hydra cannot compose, and returns what it
+had to build for that, as further arguments of `main` by name.
 """
 
 import inspect
@@ -79,12 +80,12 @@ class _Job:
         config, command = self.config, import_module(f"kinesica.commands.{self.result.job}")
         if "experiment" in self.choices and config.get("experiment"):
             raise InputError("The experiment would be ignored: begin it with # @package _global_")
-        if hasattr(command, "settle"):
-            command.settle(config, self.result.typed_keys)
+        _seed(random_seed(config.seed))
+        built = command.settle(config, self.result.typed_keys) if hasattr(command, "settle") else {}
         values = resolved(config)
         unused = [key for key, value in values.items() if value is None]
         choices = {group: name for group, name in self.choices.items() if group not in unused}
-        self._note(settings=flatten(values) | choices, seed=random_seed(config.seed))
+        self._note(settings=flatten(values) | choices, seed=config.seed)
         _prepare(config)
         with threadpool_limits(config.threads):
             dataset, data = command.read_data(config)
@@ -98,7 +99,7 @@ class _Job:
             with closing(Run(self.folder)) as run:
                 with run.output(CONFIG_FILE) as temporary:
                     OmegaConf.save(values, temporary)
-                metrics = _defined(command.main(config, dataset, run))
+                metrics = _defined(command.main(config, dataset, run, **built))
                 run.summarise(self._chosen_settings(), metrics, read_goals().leading(metrics))
         self._save(status="finished", metrics=metrics, files=run.files)
         (self.folder / CHECKPOINT_FILE).unlink(missing_ok=True)
@@ -158,15 +159,20 @@ class _Job:
 
 def _prepare(config: DictConfig) -> None:
     """Check and apply the settings that both jobs share."""
-    import numpy as np
     import torch
 
     gpus = [f"cuda:{index}" for index in range(torch.cuda.device_count())]
     one_of(config.device, "device", ["cpu", *(["cuda", *gpus] if gpus else [])])
     torch.set_num_threads(whole_number(config.threads, "threads"))
-    random.seed(config.seed)
-    np.random.seed(config.seed)  # noqa: NPY002
-    torch.manual_seed(config.seed)
+
+
+def _seed(seed: int) -> None:
+    import numpy as np
+    import torch
+
+    random.seed(seed)
+    np.random.seed(seed)  # noqa: NPY002
+    torch.manual_seed(seed)
 
 
 def _users_code(settings: dict[str, Any]) -> dict[str, str]:
