@@ -2,6 +2,7 @@
 
 import copy
 import random
+from collections.abc import Callable
 from pathlib import Path
 
 import torch
@@ -9,6 +10,7 @@ import torch
 from benchmarks.harness import Race, case
 from benchmarks.speaker import untrained
 from kinesica import Study
+from kinesica.gesture.data.audio import read_audio
 from kinesica.gesture.metrics.performance import Performance
 from kinesica.gesture.tuning import judges
 from kinesica.gesture.tuning.methods import WeightTuning
@@ -57,20 +59,33 @@ def default_duels(data: Path, scratch: Path) -> Race:
     return _duels(data, "phrases")
 
 
-@case("From a vote to the next duel, mean of 40")
-def wait_between_duels(data: Path, scratch: Path) -> Race:
-    study = Study(untrained(data, "phrases")[0], data / "speech", scratch / "study")
+def _rater(study: Study) -> Callable[[int], None]:
+    """A function that gives so many random votes through the server's routes."""
     client = create_app(study, Schedule(10_000, 0, 0), Access("localhost", "")).test_client()
-    coin = random.Random(0)
+    coin, duel = random.Random(0), client.post("/api/next", json={"rater": "ana"}).json["duel"]
 
-    def vote() -> None:
-        duel = client.post("/api/next", json={"rater": "ana"}).json["duel"]
-        for _ in range(40):
-            answer = {
-                "rater": "ana",
-                "duel": duel["id"],
-                "answer": coin.choice(["first", "second"]),
-            }
-            duel = client.post("/api/vote", json=answer).json["duel"]
+    def vote(count: int) -> None:
+        nonlocal duel
+        for _ in range(count):
+            answer = coin.choice(["first", "second"])
+            body = {"rater": "ana", "duel": duel["id"], "answer": answer}
+            duel = client.post("/api/vote", json=body).json["duel"]
 
-    return Race(vote, 1.0, "the longest wait allowed", must=1, ours_scale=1 / 40)
+    return vote
+
+
+@case("The wait from a vote to the next duel, mean of 40")
+def wait_between_duels(data: Path, scratch: Path) -> Race:
+    # The page has the next clip's takes made while the rater watches. So as not to time that, this
+    # study has so few clips that one round of votes leaves all their takes in memory.
+    read_audio(data / "speech" / "2_scott_0_4_4.wav", 0, 60).save(scratch / "minute.wav")
+    study = Study(untrained(data, "phrases")[0], scratch / "minute.wav", scratch / "study")
+    vote = _rater(study)
+    vote(study.speech.voting)
+    return Race(lambda: vote(40), 1.0, "the longest wait allowed", must=1, ours_scale=1 / 40)
+
+
+@case("All the work for a vote, with what is done while the rater watches, mean of 40")
+def work_for_a_vote(data: Path, scratch: Path) -> Race:
+    vote = _rater(Study(untrained(data, "phrases")[0], data / "speech", scratch / "study"))
+    return Race(lambda: vote(40), 5.0, "the clip's length", must=1, ours_scale=1 / 40)

@@ -70,7 +70,7 @@ def test_votes_teach_a_taste_that_carries_to_new_speech(generator, speech, tmp_p
     assert votes.kind.value_counts().to_dict() == {"vote": 24, "blind": 2}
     assert 6 <= (votes.answer == "first").sum() <= 20
     board = EventAccumulator(str(tmp_path / "tensorboard")).Reload()
-    assert board.Scalars("votes/count")[-1].value == 24
+    assert [point.value for point in board.Scalars("votes/count")] == [*range(1, 25), 24, 24]
     assert board.Scalars("votes/blind_win_rate")[-1].value == 1
 
 
@@ -179,6 +179,13 @@ def test_a_changed_table_stops_no_vote_and_is_left_alone(open_study, caplog):
     table.unlink()
     study.undo()
     assert list(pd.read_csv(table).answer) == ["first", "tie"]
+
+
+def test_curves_that_cannot_be_written_stop_no_vote(open_study, caplog):
+    study = open_study(tuner="dbgd")
+    (study.folder / "tensorboard").touch()
+    assert all(study.tell(study.ask(), "tie") for _ in range(2))
+    assert "curves are out of date" in caplog.text
 
 
 def test_a_study_resumes_without_a_recording_that_0_1_0_passed_over(open_study, one_file, tmp_path):

@@ -61,7 +61,7 @@ def _paths(value: object) -> list[str]:
 
 
 def _summary(study: PairwiseStudy, schedule: Schedule) -> list[str]:
-    """No more than the page shows to some rater, since the one at the terminal is often a rater."""
+    """What the terminal says at the end. Its reader is often a rater, so it follows their view."""
     lines = [f"{len(study.counted())} votes count."]
     for rater in study.raters():
         if not rater.attentive:

@@ -1,4 +1,4 @@
-"""Searching for the duel that is worth most, by a few rounds of evolution."""
+"""An evolutionary search for the duel, a pair of control settings and takes, that is worth most."""
 
 from collections.abc import Callable
 from typing import NamedTuple
@@ -9,8 +9,8 @@ from torch.nn.functional import normalize
 
 PAIRS, PARENTS, ROUNDS = 128, 8, 3  # in each round the best of the pairs have mutated children
 FIRST_MUTATION, LATER_MUTATION = 0.4, 0.15  # the share of the controls that are redrawn
-SLIDING = 0.3  # the share of the children that keep their parent's direction
-SHORTEST_SLIDE = 0.4  # their least difference in a control, so that a person can see it
+SLIDING = 0.3  # the share of the children that only slide along their parent's direction
+SHORTEST_SLIDE = 0.4  # the least gap between such a child's sides, so that a person can see it
 RADIUS = 1.5  # the furthest that a side may be from the untuned controls
 
 
@@ -53,7 +53,10 @@ def _mutate(pairs: Pairs, share: float, takes: int, rng: torch.Generator) -> Pai
 
 
 def _slid(moves: Tensor, rng: torch.Generator) -> Tensor:
-    """Other places on the line between each pair's sides, which is how an ideal level is found."""
+    """Random pairs on the line through zero along which each pair differs.
+
+    Comparing two places on one line is how an ideal level is found.
+    """
     line = normalize(moves.diff(dim=1), p=torch.inf, dim=2)
     length, place = torch.rand(2, len(moves), 1, 1, generator=rng)
     length = SHORTEST_SLIDE + (1 - SHORTEST_SLIDE) * length

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 
 from kinesica.rating.entries import Entry
 
-LEAST_FAILURES = 2  # of attention checks: anyone may slip once
+LEAST_FAILURES = 2  # failed attention checks that make a rater inattentive: anyone may slip once
 TOLERATED_SHARE = 0.25  # of a long study's checks. Blind clicking fails half
-ENOUGH_VOTES = 20  # for a study to stand on
+ENOUGH_VOTES = 20  # from attentive raters, for a study to do without the others
 
 
 def is_attentive(checks: int, failures: int) -> bool:

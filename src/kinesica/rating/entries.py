@@ -69,6 +69,12 @@ class Entry:
         return self.answer is not None and self.question.expected not in (None, self.answer)
 
     @property
+    def seconds(self) -> float:
+        """How long the answer took."""
+        assert self.answered is not None
+        return self.answered - self.asked
+
+    @property
     def verdict(self) -> Answer:
         """The answer about the contenders as proposed, whichever way they were shown."""
         assert self.answer is not None

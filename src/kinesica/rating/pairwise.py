@@ -4,7 +4,6 @@ import copy
 import logging
 import random
 import threading
-import time
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
@@ -96,6 +95,7 @@ class PairwiseStudy(ABC):
         self.lock = threading.Lock()
         self._table = VoteTable(self.store, self.speech, self._label)
         self._trouble = ""
+        self._unlogged = False  # whether TensorBoard has yet to be told of the last answer
         try:
             self._files.claim({self.OUTPUT: self._recognises, VOTES_FILE: self._table.is_in})
         except InputError:
@@ -111,6 +111,7 @@ class PairwiseStudy(ABC):
 
         It is optional, and changes no duel. Called while a rater watches, it shortens their wait.
         """
+        self._log()
         self._prepare(self._next_number())
 
     def ask_check(self, rater: str = DEFAULT_RATER) -> MotionPair:
@@ -138,6 +139,7 @@ class PairwiseStudy(ABC):
             raise InputError("That duel was undone, or is another study's: ask again.")
         excluded = left_out(self.store.answers())
         moments = checked_marks(marks, self.speech.seconds)
+        self._log()
         # A blind duel that was asked before this vote shows a model that is now out of date.
         # It is retracted before the vote is stored, so that a kill in between cannot leave it open.
         stale = self._open_entry(entry.rater, "blind")
@@ -149,13 +151,14 @@ class PairwiseStudy(ABC):
         for rater in sorted(left_out(self.store.answers()) - excluded):
             message = "%s failed too many attention checks: their votes are kept, but left out."
             log.warning(message, self.store.name(rater))
-        self._log(answer, seconds=time.time() - entry.asked)
+        self._unlogged = True
         return True
 
     def undo(self, rater: str = DEFAULT_RATER) -> MotionPair | None:
         """Take back the rater's last answer, if `undoable`, and return that duel to be answered."""
         if (last := self.undoable(rater)) is None:
             return None
+        self._log()
         key = self.store.withdraw(last)
         self.refresh()
         return self._show(key, last.question)
@@ -199,6 +202,7 @@ class PairwiseStudy(ABC):
         self._files.refuse_run()
         self._write_tables()
         self._write_output()
+        self._log()
         return self.folder / self.OUTPUT
 
     def refresh(self) -> None:
@@ -214,6 +218,7 @@ class PairwiseStudy(ABC):
 
     def close(self) -> None:
         """Close the folder's files. Every vote is safe even if this is never called."""
+        self._log()
         self.store.close()
         self._files.close()
 
@@ -291,13 +296,22 @@ class PairwiseStudy(ABC):
             key, first, second, question.clip, question.kind, question.expected, bodies, self.speech
         )
 
-    def _log(self, answer: Answer, seconds: float) -> None:
+    def _log(self) -> None:
+        """Show the last answer in TensorBoard. It is put off, so that no rater waits for it."""
+        unlogged, self._unlogged = self._unlogged, False
+        if not (unlogged and (answers := self.store.answers())):
+            return
+        last = answers[-1]
+        assert last.answer is not None
         curves = {
             "votes/count": len(self.counted()),
-            "votes/left_won": SCORES[answer],
-            "votes/seconds": seconds,
+            "votes/left_won": SCORES[last.answer],
+            "votes/seconds": last.seconds,
         }
-        self._files.log(curves | self._curves(), step=self.store.answers()[-1].sequence)
+        try:
+            self._files.log(curves | self._curves(), last.sequence)
+        except OSError as error:
+            log.warning("The votes are safe, but TensorBoard's curves are out of date. %s", error)
 
 
 def require_generators(generators: Iterable[object]) -> None:

@@ -39,9 +39,9 @@ from kinesica.runs.result import MODEL_FILE
 TUNERS = ("reward", "dbgd")
 DBGD_STEPS = 1.0, 0.25  # to explore and to exploit, in the controls' units
 DESCRIBED_CLIPS = 12  # over which the change is measured, to put it in words
-STANDARD_ERRORS = 3  # that it must exceed
+STANDARD_ERRORS = 3  # that a change must exceed to be mentioned
 AVOIDANCE = "Fewer of the gestures that were disliked"
-SNAPSHOT_EVERY = 10  # votes
+SNAPSHOT_EVERY = 10  # votes between the copies of the tuner from which an undo replays
 EARLIER_MODEL = "model-before-exclusion-{}.safetensors"
 
 log = logging.getLogger(__name__)
@@ -110,7 +110,8 @@ class Study(PairwiseStudy):
             torch.cat([self._rollouts.describe(candidate[None], clip) for clip in clips])
             for candidate in (self._untuned, self._best())
         )
-        # Other gestures differ in every way, so a change must stand out from that.
+        # Tuned weights bring other gestures, which differ in every quality by chance. Only a change
+        # that stands out from that is reported.
         deviation, change = torch.std_mean(after - before, 0, correction=0)
         change *= change.abs() > STANDARD_ERRORS * deviation / len(clips) ** 0.5
         avoids = isinstance(tuner, RewardTuner) and tuner.has_dislikes
@@ -171,7 +172,10 @@ class Study(PairwiseStudy):
         self.store.note("saved taste", {"votes": [v.id for v in votes], "values": taste.tolist()})
 
     def _note_earlier_taste(self) -> None:
-        """0.1.0 noted none. Its table, saved with its model, shows whether that is current."""
+        """Note the taste in a model that 0.1.0 saved, if it rests on the present votes.
+
+        That version wrote the table along with the model, so the table's length tells.
+        """
         model, table = self.folder / self.OUTPUT, self.folder / VOTES_FILE
         if self.store.recall("saved taste") or not (model.exists() and table.exists()):
             return

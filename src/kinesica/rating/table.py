@@ -81,7 +81,7 @@ class VoteTable:
             "answer": entry.answer,
             "expected": question.expected,
             "time": _timestamp(entry.answered),
-            "seconds": round(entry.answered - entry.asked, 1),
+            "seconds": round(entry.seconds, 1),
             "speech": file.name,
             "start": round(start, 3),
             "end": round(end, 3),

@@ -1,4 +1,4 @@
-"""What a rater may see of a study, and when. No route tells of a study but through here.
+"""What a rater may see of a study, and when. The routes get all their replies from here.
 
 Until they have finished, a rater learns nothing by which to tell the sides of a concealed duel
 apart: no score, no table of votes and, ahead of a blind test, not how the tuned model moves.
@@ -93,7 +93,7 @@ class RaterView:
         return csv_text(self.study.votes())
 
     def disclose(self) -> None:
-        """Make final the answers that the results, about to be shown, would tell of."""
+        """Make final the answers that the results reveal. Call it before showing them."""
         # Everyone's, since the results hold everyone's answers and one screen can have two readers.
         self._seal(self.study.store.answers())
 
@@ -106,7 +106,7 @@ class RaterView:
         return next(asdict(rater) for rater in self.study.raters() if rater.name == name)
 
     def _seal(self, answers: list[Entry]) -> None:
-        """Make final those of `answers` that the results would tell this rater about."""
+        """Make final those of `answers` whose outcome the results reveal to this rater."""
         self.study.store.seal(
             entry
             for entry in answers

@@ -13,7 +13,7 @@ const player = new Player($("duel"), enable), marks = new Marks($("duel"), enabl
 let state = null, reviewing = false, example = 0, busy = false, undoneAt = -Infinity;
 
 // Only once the clip plays, so that the server sends its sound first.
-player.audio.addEventListener("playing", () => state.duel && state.duel.kind !== "blind" && prepareNext());
+player.audio.addEventListener("playing", () => state.duel && prepareNext());
 
 const ask = (route, body) => call(route, { rater: rater.id, ...body });
 

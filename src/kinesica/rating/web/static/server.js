@@ -12,7 +12,7 @@ function post(route, body) {
 
 // Let the server work on the next duel while the rater watches this one. Nothing depends on it.
 export function prepareNext() {
-  post("prepare", {}).catch(() => {});
+  post("prepare", {}).then((response) => response.text()).catch(() => {});
 }
 
 // Every call is safe to repeat, so it is repeated until the server is back. The reply says if it
