@@ -23,9 +23,7 @@ from importlib import import_module
 from pathlib import Path
 
 os.environ["OMP_NUM_THREADS"] = os.environ["OPENBLAS_NUM_THREADS"] = "1"
-os.environ.pop(
-    "PYTHONDONTWRITEBYTECODE", None
-)  # an installed package is not compiled at each start
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # users' commands start from cached bytecode
 
 import benchmarks
 from benchmarks.harness import CASES
