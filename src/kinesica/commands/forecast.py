@@ -168,7 +168,9 @@ def _goals(by_id: object, people: Present) -> list | None:
     """A goal for each of `people`, with NaN for those that `by_id` leaves out."""
     if by_id is None:
         return None
-    if not isinstance(by_id, dict):
+    if not isinstance(by_id, dict) or not all(
+        isinstance(goal, list) and len(goal) == 2 for goal in by_id.values()
+    ):
         raise ArgumentError("goals", "must map ids to positions, as in {ann: [4.0, 9.5]}.")
     known = {id_text(id_): goal for id_, goal in by_id.items()}
     if absent := sorted(known.keys() - set(people.ids)):
