@@ -64,6 +64,11 @@ def test_the_original_is_unchanged_and_serves_where_nobody_has_walked(shipped, a
         assert ("far from the model's Site(120 people" in caplog.text) == warned
 
 
+def test_a_crowd_that_leaves_room_for_one_moment_is_still_calibrated(shipped, monkeypatch):
+    monkeypatch.setattr(site_module, "_MOST_CASES", 5)
+    assert shipped.adapt(corner(30)).site.calibration.log_factors.any()
+
+
 @pytest.mark.parametrize("wander", [0.005, 0.1])
 def test_regions_hold_nine_in_ten_for_new_tracks_and_old(shipped, wander):
     model = shipped.adapt(corner(200, wander=wander))
