@@ -98,9 +98,10 @@ class TrackFile:
 
     @cached_property
     def width(self) -> int:
-        """How many numbers the first row has; 0 if it has anything else."""
-        numbers = all(re.fullmatch(r"[-+.\deE?]+|nan", word, re.I) for word in self.sample[0])
-        return len(self.sample[0]) if numbers else 0
+        """How many numbers and gaps the first row has; 0 if it has anything else."""
+        words = self.sample[0]
+        numbers = (word in MISSING or re.fullmatch(r"[-+.\deE]+", word) for word in words)
+        return len(words) if any(words) and all(numbers) else 0
 
     def cells(self, width: int, skip: int, sep: str, **parsing: Any) -> pd.DataFrame:
         """The lines after the first `skip`, indexed by their numbers. `parsing` is for pandas.
