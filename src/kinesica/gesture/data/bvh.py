@@ -21,6 +21,7 @@ from kinesica.gesture.data.skeleton import ENCODING, Vector, forward_kinematics
 
 _BLOCK = 1 << 20  # characters converted at a time, few enough to stay in the processor's cache
 _ROTATIONS = 1 << 13  # converted to angles at a time, for the same reason
+_ROWS = 1024  # written at a time
 _TRIPLE = "%.6f %.6f %.6f"
 _ZERO = (0.0, 0.0, 0.0)
 _ROUNDING = 1e-5  # the share of the longest bone by which a joint may move and not count as sliding
@@ -79,11 +80,13 @@ def write_bvh(motion: MotionData, path: Path, root_offset: Vector = _ZERO) -> No
         curves.append(angles[index])
     cells = (_TRIPLE % tuple(curve[0]) if len(curve) == 1 else _TRIPLE for curve in curves)
     template = " ".join(cells) + "\n"
-    rows = np.hstack([np.empty((len(motion), 0)), *(curve for curve in curves if len(curve) > 1)])
+    varying = [np.empty((len(motion), 0)), *(curve for curve in curves if len(curve) > 1)]
     encoding = skeleton.notes.get(ENCODING, "utf_8")
     with path.open("w", encoding=encoding, errors="surrogateescape", newline="\n") as file:
         file.write(format_header(skeleton, len(motion), motion.fps))
-        file.writelines(template % tuple(row.tolist()) for row in rows)
+        for first in range(0, len(motion), _ROWS):
+            rows = np.hstack([curve[first : first + _ROWS] for curve in varying])
+            file.writelines(template % tuple(row.tolist()) for row in rows)
 
 
 def _angle_curves(motion: MotionData) -> dict[int, np.ndarray]:
