@@ -10,7 +10,6 @@ from torch.nn.functional import normalize
 
 from kinesica.gesture.data.anatomy import TWIST
 from kinesica.gesture.data.body import Body
-from kinesica.gesture.data.skeleton import forward_kinematics
 
 
 class Leg(NamedTuple):
@@ -53,16 +52,22 @@ class Fingertips:
 
     def __init__(self, body: Body) -> None:
         skeleton, wrists = body.skeleton, list(body.anatomy.wrists)
-        # Both hands hang from one root, which stands for either wrist.
-        self.joints = [wrists[0], *find_fingers(body)]
-        rows = {joint: row for row, joint in enumerate(self.joints)} | {wrists[1]: 0}
-        self.parents = [-1, *(rows[skeleton.parents[joint]] for joint in self.joints[1:])]
-        self.bones = body.mean_pose.translations[0, self.joints]
-        self.tips = torch.tensor([skeleton.joints[j].tip or (0, 0, 0) for j in self.joints]).float()
-        self.bones[0] = self.tips[0] = 0
-        ends = [[rows[j] for j in skeleton.subtree(w) if not skeleton.children[j]] for w in wrists]
+        ends = [[j for j in skeleton.subtree(w) if not skeleton.children[j]] for w in wrists]
         most = max(map(len, ends))
-        self.ends = torch.tensor([(hand * most)[:most] for hand in ends])
+        fingers = [
+            skeleton.path(wrist, end)[1:]
+            for wrist, hand in zip(wrists, ends, strict=True)
+            for end in (hand * most)[:most]
+        ]
+        # All fingers are posed at once, so the shorter ones go on with bones of no length.
+        longest = max(map(len, fingers))
+        self.joints = torch.zeros(len(fingers), longest, dtype=torch.long)
+        self.bones = torch.zeros(len(fingers), longest + 1, 3)
+        for row, finger in enumerate(fingers):
+            if count := len(finger):
+                self.joints[row, :count] = torch.tensor(finger)
+                self.bones[row, :count] = body.mean_pose.translations[0, finger]
+                self.bones[row, count] = torch.tensor(skeleton.joints[finger[-1]].tip or (0, 0, 0))
         self.axes = body.scale * body.axes @ body.mean_pose.pose()[1][0, wrists]
 
     def __call__(self, rotations: Tensor) -> Tensor:
@@ -71,10 +76,11 @@ class Fingertips:
         They are in the body's axes and standard metres, with each hand turned as in the mean pose.
         """
         matrices = roma.unitquat_to_rotmat(rotations[..., self.joints, :])
-        matrices[..., 0, :, :] = torch.eye(3)
-        places, orientations = forward_kinematics(self.parents, matrices, self.bones)
-        places = places + (orientations @ self.tips[..., None])[..., 0]
-        return places[..., self.ends, :] @ self.axes.mT
+        *bones, tips = self.bones.to(rotations).unbind(1)
+        for matrix, bone in zip(matrices.unbind(-3)[::-1], bones[::-1], strict=True):
+            tips = bone + (matrix @ tips[..., None])[..., 0]
+        tips = tips.expand(*rotations.shape[:-2], -1, -1)
+        return tips.unflatten(-2, (2, -1)) @ self.axes.to(tips).mT
 
 
 def hand_directions(body: Body) -> Tensor:
