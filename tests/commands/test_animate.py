@@ -41,9 +41,9 @@ def test_the_file_is_what_the_library_gives(cli, files, output):
 
 
 def test_the_shipped_speaker_is_the_default_and_takes_direction(cli, files):
-    direction = ["controls.energy=0.5", "cues=wave@0.8,nod@1.2", "settle=true"]
+    direction = ["controls.energy=0.5", "cues=wave@0.8,nod@1.2", "settle=true", "cues=shake@1.5"]
     assert cli("animate", f"input={files['input']}", "output=out.bvh", *direction).status == 0
-    cues = [kinesica.Cue("wave", 0.8), kinesica.Cue("nod", 1.2)]
+    cues = [kinesica.Cue("wave", 0.8), kinesica.Cue("nod", 1.2), kinesica.Cue("shake", 1.5)]
     expected = kinesica.load("speaker").animate(
         files["input"], settle=True, controls={"energy": 0.5}, cues=cues
     )
