@@ -58,11 +58,11 @@ class Skeleton(Tree):
         return tuple(joint.name for joint in self.joints)
 
     @cached_property
-    def parents(self) -> tuple[int, ...]:
+    def parents(self) -> tuple[int, ...]:  # type: ignore[override]
         return tuple(joint.parent for joint in self.joints)
 
     @cached_property
-    def children(self) -> list[list[int]]:
+    def children(self) -> list[list[int]]:  # type: ignore[override]
         children: list[list[int]] = [[] for _ in self.joints]
         for index, parent in enumerate(self.parents[1:], start=1):
             children[parent].append(index)

@@ -36,17 +36,17 @@ class Painter:
         light = 0.5 + 0.5 * (normals @ (SCENE["light"] @ self.camera)).clip(-1, 1)
         tones = TONES * (self.mesh.materials + 1) + 1 + (TONES - 2) * light
         cast = places + places[:, 1:2] * (SCENE["shadow"][0], -1, SCENE["shadow"][1])
-        figure, shadow = self._project(places), self._project(cast)[:2]
+        (x, y, nearness), (cast_x, cast_y, _) = self._project(places), self._project(cast)
 
         # Only the box around the figure and its shadow is painted anew.
         floor, picture = self._floor(*(slide * self.scale).round())
-        left, top, right, bottom = self._box(np.hstack([figure[:2], shadow]))
-        colours, origin = floor[top:bottom, left:right].copy(), np.array([[left], [top]])
-        cover(colours, self._corners, *(shadow - origin), TONES - 1)
+        left, top, right, bottom = self._box(np.block([[x, cast_x], [y, cast_y]]))
+        colours = floor[top:bottom, left:right].copy()
+        cover(colours, self._corners, cast_x - left, cast_y - top, TONES - 1)
         pixels = colours.astype(np.int32)
-        fill(pixels, self._corners, *(figure[:2] - origin), figure[2], tones)
-        picture = picture.copy()
-        picture.paste(self._picture(self._outlined(pixels)), tuple(origin[:, 0] // _OVERSAMPLING))
+        fill(pixels, self._corners, x - left, y - top, nearness, tones)
+        picture, corner = picture.copy(), (left // _OVERSAMPLING, top // _OVERSAMPLING)
+        picture.paste(self._picture(self._outlined(pixels)), corner)
         return picture
 
     def _paint_floor(self, *slide: float) -> tuple[np.ndarray, Image.Image]:
@@ -55,7 +55,8 @@ class Painter:
         fade = (1 - np.square(tiles).sum(axis=1) / SCENE["floor"] ** 2).clip(min=0)
         pixels = np.zeros(self.size[::-1], np.int32)
         corners = np.arange(len(tiles)).reshape(-1, 3).T
-        fill(pixels, corners, *self._project(tiles)[:2], 0 * fade, (TONES - 2) * fade)
+        x, y, _ = self._project(tiles)
+        fill(pixels, corners, x, y, 0 * fade, (TONES - 2) * fade)
         colours = pixels.astype(np.uint8)
         return colours, self._picture(colours)
 
