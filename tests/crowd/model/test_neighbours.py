@@ -8,14 +8,12 @@ from kinesica.crowd.metrics.displacement import collisions
 from kinesica.crowd.model.neighbours import avoid_collisions, nearest
 
 
-@given(
-    agents=st.sampled_from([1, 3, 40, 130, 400]), count=st.integers(0, 6), seed=st.integers(0, 99)
-)
+@given(agents=st.sampled_from([1, 3, 40, 130]), count=st.integers(0, 6), seed=st.integers(0, 99))
 def test_nearest_matches_brute_force(agents, count, seed):
     random = np.random.default_rng(seed)
     points, groups = random.uniform(0, 10, (2, agents, 2)), random.integers(0, 3, agents)
     found = nearest(torch.tensor(points), torch.tensor(groups), count, radius=3.0)
-    for moment, agent in np.ndindex(2, min(agents, 30)):
+    for moment, agent in np.ndindex(2, agents):
         apart = np.linalg.norm(points[moment] - points[moment, agent], axis=-1)
         near = [i for i in apart.argsort()[1:] if groups[i] == groups[agent] and apart[i] < 3]
         assert found[moment, agent].tolist() == (near + [agent] * count)[:count]

@@ -9,9 +9,8 @@ from torch import Tensor
 from kinesica.crowd.data.plane import TINY, as_complex, as_pairs
 from kinesica.crowd.model.parts import in_parts
 
-# Up to this many people in a group, and in all, comparing every pair is about as quick as a
-# KD-tree, and spares importing SciPy.
-_FEW, _FEW_IN_ALL = 100, 2500
+# Up to this many people, comparing all pairs takes less time than importing a KD-tree.
+_FEW = 100
 _AVOIDED = 4  # the nearest paths that each one avoids
 _ROUNDS = 4  # the times that it steps aside
 
@@ -23,37 +22,22 @@ def nearest(points: ArrayLike, groups: ArrayLike, count: int, radius: float) -> 
     (moments, agents, count); where fewer are within `radius`, the agent's own index fills in.
     """
     labels = np.asarray(groups)
-    peers = _peers(labels)
-
-    def search(moments: ndarray) -> Tensor:
-        if peers is None:
-            return torch.from_numpy(_query_trees(moments, labels, count, radius))
-        return torch.from_numpy(_compare_all(moments, peers, count, radius))
-
-    return in_parts(search, 4 * len(labels) * min(len(labels), _FEW), np.asarray(points))
+    search = _compare_all if len(labels) <= _FEW else _query_trees
+    return in_parts(
+        lambda moments: torch.from_numpy(search(moments, labels, count, radius)),
+        4 * len(labels) * min(len(labels), _FEW),
+        np.asarray(points),
+    )
 
 
-def _peers(groups: ndarray) -> ndarray | None:
-    """Each agent's group (agents, members), padded with that agent, or None if they are many."""
-    own = np.arange(len(groups))
-    if len(own) > _FEW_IN_ALL:
-        return None
-    if not np.count_nonzero(groups):
-        return own[None].repeat(len(own), 0) if len(own) <= _FEW else None
-    order = groups.argsort(stable=True)
-    first, stop = (groups[order].searchsorted(groups, side)[:, None] for side in ("left", "right"))
-    if (largest := (stop - first).max()) > _FEW:
-        return None
-    places = first + np.arange(largest)
-    return np.where(places < stop, order.take(places, mode="clip"), own[:, None])
-
-
-def _compare_all(points: ndarray, peers: ndarray, count: int, radius: float) -> ndarray:
-    places, own, ranks = as_complex(points), np.arange(len(peers))[:, None], np.arange(count)
-    apart = abs(places.take(peers, 1) - places[..., None])
-    np.copyto(apart, np.inf, where=peers == own)
-    others = peers[own, apart.argsort().take(ranks, -1, mode="clip")]
-    return np.where(ranks < (apart < radius).sum(-1, keepdims=True), others, own)
+def _compare_all(points: ndarray, groups: ndarray, count: int, radius: float) -> ndarray:
+    places, own, ranks = as_complex(points), np.arange(len(groups)), np.arange(1, count + 1)
+    apart = abs(places[..., None] - places[:, None])
+    if np.count_nonzero(groups):
+        apart[:, groups[:, None] != groups] = np.inf
+    apart.reshape(len(apart), len(own) ** 2)[:, :: len(own) + 1] = -1  # each comes first itself
+    others = apart.argsort().take(ranks, -1, mode="clip")
+    return np.where(ranks < (apart < radius).sum(-1, keepdims=True), others, own[:, None])
 
 
 def _query_trees(points: ndarray, groups: ndarray, count: int, radius: float) -> ndarray:

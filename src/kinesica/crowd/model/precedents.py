@@ -12,9 +12,10 @@ from torch import Tensor
 
 from kinesica.crowd.data.plane import as_complex
 from kinesica.crowd.model.knots import interpolation
-from kinesica.crowd.model.search import PointSearch, sort_in_space
 
 if TYPE_CHECKING:
+    from scipy.spatial import KDTree
+
     from kinesica.crowd.data.scene import Scene
 
 # Lengths are in strides and times in ticks. Saved weights depend on these.
@@ -109,15 +110,15 @@ class TrackIndex:
             until: (agents,) the tick after which nothing is known to each agent.
             groups: (agents,) the site that each is at.
         """
-        search, rows, owners = self.search
+        tree, rows, owners = self.search
         earlier, here = as_complex(past[:, [-1 - LOOKBACK, -1]]).T
         keys = _keys(here, (here - earlier) / LOOKBACK, groups)
-        nearest = search.nearest(keys, _CANDIDATES * count, _RADIUS)
+        nearest = tree.query(keys, _CANDIDATES * count, distance_upper_bound=_RADIUS)[1]
         row, track = rows.take(nearest), owners.take(nearest)
         age = row - self._offsets.take(track)
         known = np.floor(np.reshape(until, (-1, 1)) - self.starts.take(track) + 1e-6)
         left = np.minimum(self.lengths.take(track) - 1, known) - age
-        usable = (nearest < len(search)) & (left >= _LEAST_FUTURE)
+        usable = (nearest < tree.n) & (left >= _LEAST_FUTURE)
         usable &= ~_repeats(np.where(usable, track, -1))
         chosen = np.arange(len(past))[:, None], np.argsort(~usable, stable=True)[:, :count]
         row, age, left = row[chosen], age[chosen], (left[chosen] * usable[chosen]).astype(int)
@@ -138,8 +139,8 @@ class TrackIndex:
         return points
 
     @cached_property
-    def search(self) -> tuple[PointSearch, ndarray, ndarray]:
-        """The search among some of the points, with each one's row and track."""
+    def search(self) -> tuple["KDTree", ndarray, ndarray]:
+        """A KD-tree of some of the points, with each one's row and track."""
         from kinesica.crowd.data.windows import blocks
 
         searched = np.zeros(len(self.points), bool)
@@ -154,9 +155,12 @@ class TrackIndex:
         for part in blocks(len(rows)):
             tracks[part], _, velocity = self._state(rows[part])
             keys[part] = _keys(self._places[rows[part]], velocity, self.groups[tracks[part]])
-        order = sort_in_space(keys)
+        # With near points near in memory, a search among a million takes a quarter less time.
+        order = _tree(keys).indices
+        for column in keys.T:  # one at a time, to save memory
+            column[:] = column[order]
         # A last entry stands for "none".
-        return PointSearch(keys), np.r_[rows[order], 0], np.r_[tracks[order], 0]
+        return _tree(keys), np.r_[rows[order], 0], np.r_[tracks[order], 0]
 
     def _state(self, row: ndarray) -> tuple[ndarray, ndarray, ndarray]:
         """The track, the age and the velocity at each `row`."""
@@ -176,6 +180,12 @@ class TrackIndex:
     def _velocity(self, row: ndarray, span: ndarray) -> ndarray:
         """The mean velocity over the `span` ticks up to each `row`, or zero over none."""
         return (self._places.take(row) - self._places.take(row - span)) * (1 / np.maximum(span, 1))
+
+
+def _tree(keys: ndarray) -> "KDTree":
+    from scipy.spatial import KDTree
+
+    return KDTree(keys, leafsize=32, compact_nodes=False, balanced_tree=False)
 
 
 def _keys(position: ndarray, velocity: ndarray, groups: ndarray | int) -> ndarray:
