@@ -82,7 +82,7 @@ def forecast_command(data, scratch):
 
 @case("`kinesica forecast`, adapting to that file, beside 0.1.0, which cannot")
 def adapting_command(data, scratch):
-    return small_forecast(scratch, must=None)
+    return small_forecast(scratch)
 
 
 @case("A live frame and forecast of 50 people, beside 0.1.0")

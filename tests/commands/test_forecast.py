@@ -147,6 +147,7 @@ def test_the_papers_gp_takes_no_destinations(cli):
         ("output=in.csv", "also an input"),
         ("output=out.xlsx", ".csv"),
         ("picture=out.doc", ".png"),
+        ("picture=.", "names a folder"),
         ("horizon=0", "horizon"),
         ("dt=-1.0", "dt"),
         ("dt=1e9", "dt"),

@@ -115,7 +115,8 @@ def _forecast_table(model: Model, config: DictConfig, site_files: list[Path]) ->
     converted = (project(np.linalg.inv(to_metres), part) for part in parts)
     write_forecast(config.output, people.ids, count, people.now + forecast.times.numpy(), converted)
 
-    print(f"{config.output}: {len(people.ids)} people, {count} paths of {horizon} steps")
+    who = "1 person" if len(people.ids) == 1 else f"{len(people.ids)} people"
+    print(f"{config.output}: {who}, {count} paths of {horizon} steps")
     if learned:
         print(f"Learned from {learned:,} tracks at this site (see learn= and site=)")
     if gone := len(scene.ids) - len(people.ids):
