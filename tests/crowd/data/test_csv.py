@@ -218,6 +218,7 @@ REFUSED = {
     "centimetres": (saved(x=FRAME.x * 100, y=FRAME.y * 100), "m/s.*scale="),
     "pixels": ("id,time,x_px,y_px\n" + BODY, "pixels; set scale="),
     "degrees": (saved(x=8 + FRAME.x / 1e5, y=47 + FRAME.y / 1e5), "degrees=True"),
+    "days": (saved(time=45000 + TIMES / 86400), "times count days"),
     "milliseconds": (saved(time=TIMES * 1000), "every 400 s.*fps="),
     "frames": ("id,t,x,y\n" + "".join(f"1,{i},{i / 20},0\n" for i in range(99)), "0.05 m/s.*fps="),
     "two id columns": (saved(track_id=1), "both 'id' and 'track_id'"),

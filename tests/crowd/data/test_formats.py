@@ -166,6 +166,7 @@ def test_other_road_users_can_be_chosen(file):
         (SAMPLES["bare juelich"][0], "set fps="),
         (SAMPLES["eth_ucy at another rate"][0], "set fps="),
         (SAMPLES["stanford_drone"][0], "set scale="),
+        (SAMPLES["trajnet"][0].replace('"s": 10', f'"s": {10**400}'), "line 1 is neither"),
         ("1 1 0 0\n1 2 0.1 0\n2 1 5 5\n2 2 5.1 5\n", "columns= in order"),
         ("1 1 0 0 2\n2 1 0.1 0 2\n1 2 5 5 2\n2 2 5.1 5 2\n", "columns= in order"),
         (SAMPLES["eth_ucy"][0] + "30\t3.0\t2\n40\t3.0\t2\t2", "line 3 lacks a cell"),
@@ -173,7 +174,7 @@ def test_other_road_users_can_be_chosen(file):
         (SAMPLES["trajnet"][0][:-9], "line 3"),
         (SAMPLES["trajnet"][0] + "[" * 100_000, "line 4"),
     ],
-    ids=range(9),
+    ids=range(10),
 )
 def test_refusals(file, text, message):
     file.write_text(text)

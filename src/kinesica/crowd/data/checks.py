@@ -11,6 +11,7 @@ from kinesica.base.errors import InputError
 MAX_ROWS = 50_000_000
 MAX_MAGNITUDE = 1e11  # seconds or metres; float64 still resolves 0.02 ms or mm there
 LONGEST_STEP = 10.0  # s between sightings, as a scene's usual step
+_DAY = 86_400  # s
 _FASTEST = 10.0  # m/s; a sprinter
 _SLOWEST = 0.2  # m/s; for people who end at least _TRIP from where they began
 _TRIP = 2.0  # m
@@ -93,6 +94,11 @@ def check_pace(name: str, time: ndarray, position: ndarray, offsets: ndarray, dt
         return
     speed = distance[moved] / (time[stop] - time[start])[moved]
     brisk = np.quantile(speed, 0.9)
+    if brisk > _FASTEST and dt * _DAY <= LONGEST_STEP:
+        raise InputError(
+            f"{name}: people are seen every {dt:.2g} s; if the times count days, as Excel's dates "
+            "do, save them as dates with fractions of a second, or as seconds"
+        )
     if brisk > _FASTEST:
         raise InputError(
             f"{name}: people move at {brisk:.3g} m/s, which no walker does; set scale= to "

@@ -3,6 +3,7 @@
 import json
 import math
 import re
+import sys
 from array import array
 
 import numpy as np
@@ -59,4 +60,6 @@ def _scene(record: dict) -> dict:
     if rate is not None and not 0 < rate < math.inf:
         raise ValueError(rate)
     whole = {key: int(record[key]) for key in ("id", "s", "e")}
+    if max(abs(whole["s"]), abs(whole["e"])) > sys.float_info.max:
+        raise OverflowError(whole)
     return record | whole | {"p": _person(record["p"])}
