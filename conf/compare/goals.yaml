@@ -1,6 +1,5 @@
 # The metrics that lead tables and TensorBoard's HParams grid, in order.
 headline:
-  - entropy
   - ade
   - fde
   - min_ade
@@ -20,6 +19,7 @@ headline:
   - similarity/progressive_difference
   - tuning/entropy_before
   - tuning/entropy_after
+  - entropy
   - gesture/auc
   - gesture/speed
   - gesture/jerk
