@@ -25,11 +25,11 @@ def sample_stretches(
     """
     if sum(map(len, recordings)) <= MOST_FRAMES:
         return recordings
-    cuts = (
-        np.linspace(0, n, max(round(n / frames), 1) + 1, dtype=int) for n in map(len, recordings)
-    )
-    stretches = np.array([(row, *ends) for row, each in enumerate(cuts) for ends in pairwise(each)])
-    shuffled = rng.permutation(stretches)
+    stretches = []
+    for row, length in enumerate(map(len, recordings)):
+        cuts = np.linspace(0, length, max(round(length / frames), 1) + 1, dtype=int)
+        stretches += [(row, start, end) for start, end in pairwise(cuts)]
+    shuffled = rng.permutation(np.array(stretches))
     picked = shuffled[(shuffled[:, 2] - shuffled[:, 1]).cumsum() <= MOST_FRAMES]
     pieces: list[list[int]] = []
     for row, start, end in sorted(picked.tolist()):

@@ -31,7 +31,7 @@ class LegSolver:
         self, body: Body, legs: list[Leg], give: float = GIVE, locks: bool = False
     ) -> None:
         self.body, self.give, self.locks = body, give, locks
-        self.joints = [leg[part] for part in range(3) for leg in legs]  # hips, knees and ankles
+        self.joints = [leg[:3][part] for part in range(3) for leg in legs]  # hips, knees and ankles
         parents = [body.skeleton.parents[joint] for joint in self.joints]
         self.branches = Branches(body.skeleton, [*self.joints, *parents, body.anatomy.pelvis])
         self.bones = body.scale * body.mean_pose.translations
