@@ -78,6 +78,7 @@ def _rater(study: Study) -> Callable[[int], None]:
 def wait_between_duels(data: Path, scratch: Path) -> Race:
     # The page has the next clip's takes made while the rater watches. So as not to time that, this
     # study has so few clips that one round of votes leaves all their takes in memory.
+    # TensorBoard's curves, which are also written while the rater watches, are still timed here.
     read_audio(data / "speech" / "2_scott_0_4_4.wav", 0, 60).save(scratch / "minute.wav")
     study = Study(untrained(data, "phrases")[0], scratch / "minute.wav", scratch / "study")
     vote = _rater(study)
