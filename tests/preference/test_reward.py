@@ -23,12 +23,12 @@ def describe(candidates, trial, takes=(0,)):
     return torch.cat([candidates + 0.05 * trial, torch.ones(len(candidates), 1)], 1)
 
 
-def make_tuner(seed=0):
-    return RewardTuner(nn.ParameterList([torch.zeros(8)]), describe, trials=3, seed=seed)
+def make_tuner(seed=0, start=0.0):
+    return RewardTuner(nn.ParameterList([torch.full((8,), start)]), describe, trials=3, seed=seed)
 
 
-def tuned(taste, flip=0.1):
-    tuner = make_tuner()
+def tuned(taste, flip=0.1, start=0.0):
+    tuner = make_tuner(start=start)
     list(simulate_duels(tuner, lambda c, t, _: float(taste(describe(c[None], t)[0])), 40, 3, flip))
     return tuner
 
@@ -38,6 +38,10 @@ def test_more_is_better_moves_that_control_and_no_other():
     assert tuner.best()[2] < -0.6
     assert tuner.best().abs().sum() < 0.1 - tuner.best()[2]
     assert tuner.confidence > 0.99
+
+
+def test_tuning_again_stops_at_the_end_of_a_controls_range():
+    assert tuned(lambda qualities: qualities[2], start=-1.8).best()[2] == pytest.approx(-2)
 
 
 def test_an_ideal_point_is_approached_and_not_overshot():

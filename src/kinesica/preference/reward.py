@@ -31,6 +31,7 @@ LEAST_TRUST, TRUSTED_EVIDENCE = 0.2, 5.5
 FINE_EVERY = 3  # one duel in so many may be a close call as soon as the evidence is above 0
 
 # Choosing the best candidate.
+FURTHEST = 2.0  # that a control is taken from 0, however often a tuned module is tuned again
 SCEPTICISM = 1.0  # the prior log odds that the answers are coin flips
 # Controls compound, so together they may move a quality only as far as the strongest can alone, or
 # by LEAST_REACH if that is more. The share TIMIDITY of this is allowed at first, and all of it once
@@ -162,6 +163,8 @@ class RewardTuner:
             reach = slopes.mean(0).abs().amax(0).clamp(min=LEAST_REACH)
             allowed = (TIMIDITY + (1 - TIMIDITY) * self._boldness) * reach
             move *= (allowed / effect(move, slopes).mean(0).abs()).min().clamp(max=1)
+        start = self._start[: self._controls]
+        move = move.clamp((-FURTHEST - start).clamp(max=0), (FURTHEST - start).clamp(min=0))
         best = self._moved(move)
         if self._aversion:
             favour = self._favour(self._aversion.items, tastes, effect(move, slopes).mean(0))
