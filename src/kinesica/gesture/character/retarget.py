@@ -167,5 +167,5 @@ def _spine(rig: Rig) -> list[tuple[list[int], np.ndarray]]:
     back = rig.figure.lineage(rig.top)
     neck = rig.figure.lineage(rig.rows.get("head", rig.rows.get("neck", rig.top)))[len(back) - 1 :]
     lengths = rig.offsets[back[1:]].norm(dim=1) + 1e-6
-    levels = np.append(0, normalize(lengths, p=1, dim=0).cumsum(0).numpy())
+    levels = np.concatenate([[0.0], normalize(lengths, p=1, dim=0).cumsum(0).numpy()])
     return [(back, levels), (neck, np.linspace(0, 1, len(neck)))]
