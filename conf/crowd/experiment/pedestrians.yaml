@@ -6,6 +6,7 @@ defaults:
 training_steps: 10000
 strategy:
   batch_size: 384
+  most_searched: 4_000_000
   augmentation:
     noisy: 0.55
     noise: 0.8

@@ -22,7 +22,7 @@ from kinesica.crowd.model.precedents import Precedents, TrackIndex
 
 # The most rows at one tempo, of each scene and of all together.
 MOST_EXAMPLES = 100_000, 500_000  # more would hardly be drawn
-MOST_SEARCHED = 1_500_000, 4_000_000  # for precedents; an adapted model keeps a million
+MOST_SEARCHED = 1_500_000, 2_500_000  # for precedents; an adapted model keeps a million
 _OLDER = 2  # ticks kept from before the model's memory, which bridge a gap at its start
 
 
@@ -51,13 +51,17 @@ class Examples:
     past: Tensor  # (rows, steps, 2) NaN where unseen
     future: Tensor  # (rows, steps, 2) at `_future_ticks`, NaN from the first that is unseen
     others: Tensor  # (rows, 1 + neighbours) the row itself, and then its neighbours' rows
-    offsets: Tensor  # (rows, 1 + neighbours, 2) where those are
     whereabouts: Tensor  # (rows, 4) the x, y, tick and group in `index`
     cdf: Tensor  # (rows,) the running sum of the probabilities of being drawn
 
     @classmethod
     def cut(
-        cls, scenes: Sequence[Scene], steps: Sequence[float], network: Network, balance: float
+        cls,
+        scenes: Sequence[Scene],
+        steps: Sequence[float],
+        network: Network,
+        balance: float,
+        most_searched: tuple[int, int] = MOST_SEARCHED,
     ) -> "Examples":
         """Cut `scenes` with each of `steps` seconds as the tick.
 
@@ -67,7 +71,7 @@ class Examples:
         tracks, groups = [], count()
         for step in steps:
             tick = abs(step)
-            limits = (allowances(scenes, tick, *most) for most in (MOST_EXAMPLES, MOST_SEARCHED))
+            limits = (allowances(scenes, tick, *most) for most in (MOST_EXAMPLES, most_searched))
             for scene, most, searched in zip(scenes, *limits, strict=True):
                 played, group = scene if step > 0 else _backwards(scene), next(groups)
                 start = len(table[0]) if table else 0
@@ -80,10 +84,10 @@ class Examples:
             raise InputError(
                 f"{scenes[0].name}: nobody is seen for {steps[0]:g} s, which training needs."
             )
-        past, future, others, offsets, whereabouts = columns
+        past, future, others, whereabouts = columns
         cdf = weights.cumsum(0) / weights.sum()
         index = TrackIndex.join(tracks) if tracks else None
-        return cls(network, index, past, future, others, offsets, whereabouts, cdf)
+        return cls(network, index, past, future, others, whereabouts, cdf)
 
     def draw(self, arrival: int, augmentation: Augmentation, rng: BatchRng) -> Batch:
         """Random, augmented examples. A known goal is the position at the tick `arrival`."""
@@ -91,9 +95,13 @@ class Examples:
         rows = torch.searchsorted(self.cdf, rng.uniform().double(), right=True)
         others = self.others[rows]
         own = others == rows[:, None]
-        tracks = self.past.index_select(0, others.flatten()).unflatten(0, others.shape)
-        points = torch.view_as_complex(tracks)  # torch is slow along an axis as short as (x, y)
-        points += torch.view_as_complex(self.offsets.index_select(0, rows))[..., None]
+        tracks, whereabouts = (
+            column.index_select(0, others.flatten()).unflatten(0, others.shape)
+            for column in (self.past, self.whereabouts)
+        )
+        # As complex numbers, since torch is slow along an axis as short as (x, y).
+        points, places = map(torch.view_as_complex, (tracks, whereabouts[..., :2]))
+        points += (places - places[:, :1]).to(points)[..., None]
         points.masked_fill_(augmentation.gaps(own, tracks.shape[2], rng), complex("nan+nanj"))
 
         level = augmentation.noise_levels(rng)
@@ -168,7 +176,6 @@ def _columns(
         (past - here).float().masked_fill(between[:, None], torch.nan),
         (future - here).float().masked_fill(lost, torch.nan),
         (others + start).int(),
-        (here[others, 0] - here).float(),
         torch.cat([here[:, 0], torch.from_numpy(clock)], -1),
         # A row counts by the share of the model's reach for which its future is known.
         (~lost[:, : network.reach, 0]).double().mean(-1) * len(windows) ** -float(balance),

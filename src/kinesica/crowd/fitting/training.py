@@ -59,6 +59,8 @@ class MixtureTraining:
         weights: of each term that `kinesica.crowd.fitting.losses.WEIGHTS` lists. One that is left
             out does not count.
         augmentation: how the examples are varied.
+        most_searched: of more positions than this in all, only a sample is searched for
+            precedents. Each million takes about 120 MB.
     """
 
     steps: int = 3000
@@ -67,11 +69,13 @@ class MixtureTraining:
     balance: float = 0.7
     weights: Mapping[str, float] = field(default_factory=WEIGHTS.copy)
     augmentation: Augmentation = field(default_factory=Augmentation)
+    most_searched: int = MOST_SEARCHED[1]
 
     def __post_init__(self) -> None:
         whole_number(self.steps, "steps")
         real_number(self.passes, "passes", above=0)
         whole_number(self.batch_size, "batch_size")
+        whole_number(self.most_searched, "most_searched")
         real_number(self.balance, "balance", least=0, most=1)
         for name, weight in self.weights.items():
             if name not in WEIGHTS:
@@ -128,7 +132,7 @@ class MixtureTraining:
             raise ArgumentError("model", f"must be a mixture, not a {type(model).__name__}.")
         train, validation = as_scenes(train, "train"), as_scenes(validation, "validation")
         if not model.trained:
-            _measure_scales(model, train)
+            _measure_scales(model, train, self.most_searched)
             model.reset_parameters(random_seed(seed))
         _announce_sample(train, model.step)
         data = MixtureData(self, model, train, validation, seed)
@@ -150,8 +154,14 @@ class MixtureData(RandomBatches[Batch]):
     ) -> None:
         self.training, self.reach, self.seed = training, model.network.reach, random_seed(seed)
         ticks = [model.step * tempo for tempo in (1.0, *training.augmentation.tempos)]
-        self.examples = Examples.cut(train, ticks, model.network, training.balance)
-        self.held_out = Examples.cut(validation, ticks[:1], model.network, training.balance)
+        plain = Augmentation.none(training.augmentation.told, training.augmentation.familiar)
+        settings = model.network, training.balance, (MOST_SEARCHED[0], training.most_searched)
+        # Only this batch is kept of the validation examples, to leave room for the others.
+        rng = _rng(VALIDATION_EXAMPLES, self.seed, EPOCHS)
+        self.held_out = Examples.cut(validation, ticks[:1], *settings).draw(
+            1 + self.reach, plain, rng
+        )
+        self.examples = Examples.cut(train, ticks, *settings)
         steps = min(training.steps, training.passes * sum(map(len, train)) / training.batch_size)
         content = checksum(*(x for s in (*train, *validation) for x in (s.time, s.position)))
         identity = f"{training} {model.network.settings} {seed} {content}"
@@ -164,11 +174,7 @@ class MixtureData(RandomBatches[Batch]):
             yield self.examples.draw(1 + step % (2 * self.reach), self.training.augmentation, rng)
 
     def validation_batch(self) -> Batch:
-        varied = self.training.augmentation
-        plain = Augmentation.none(varied.told, varied.familiar)
-        return self.held_out.draw(
-            1 + self.reach, plain, _rng(VALIDATION_EXAMPLES, self.seed, EPOCHS)
-        )
+        return self.held_out
 
 
 class MixtureModule(pl.LightningModule):
@@ -253,11 +259,12 @@ def _announce_sample(scenes: Sequence[Scene], step: float) -> None:
         )
 
 
-def _measure_scales(model: MixtureForecaster, scenes: Sequence[Scene]) -> None:
-    """Take the model's tick, its stride and its clearance from `scenes`."""
+def _measure_scales(model: MixtureForecaster, scenes: Sequence[Scene], rows: int) -> None:
+    """Take the model's tick, its stride and its clearance from at most `rows` of `scenes`."""
     model.step = scenes[0].dt * max(1, round(STANDARD_STEP / scenes[0].dt))
     moves, crowds, network = [], [], model.network
-    for scene, most in zip(scenes, allowances(scenes, model.step, *MOST_SEARCHED), strict=True):
+    limits = allowances(scenes, model.step, MOST_SEARCHED[0], rows)
+    for scene, most in zip(scenes, limits, strict=True):
         windows = cut_windows([scene], model.step, observed=1, horizon=1, most=most)
         moves.append(np.linalg.norm(windows.future - windows.history, axis=-1))
         crowds.append((torch.from_numpy(windows.history[:, 0]), torch.from_numpy(windows.window)))
