@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import yaml
 
 import kinesica
 from kinesica.crowd.evaluation.closed_loop import CrowdNavBenchmark
@@ -71,6 +72,21 @@ def test_only_the_papers_strategies_train_on_its_test_people(cli):
 
     assert trained_on("joint") == {"train_on: 194-224"}
     assert trained_on("mixture") == {"train_on: null"}
+
+
+@pytest.mark.parametrize(
+    ("choice", "optimizer", "steps"),
+    [
+        ("seed=0", "SOAP", 1800),
+        ("strategy=mixture", "AdamW", 3000),
+        ("strategy=joint", "Scoring", None),
+    ],
+)
+def test_the_benchmarks_recipe_goes_with_its_strategy(cli, choice, optimizer, steps):
+    shown = cli("crowd", "experiment=benchmark", choice, "--cfg", "job", "--resolve")
+    config = yaml.safe_load(shown.out)
+    assert config["optimizer"]["_target_"].endswith(optimizer)
+    assert config["strategy"].get("steps") == steps
 
 
 def test_a_run_on_a_users_file_leaves_a_model_and_pictures(crowd):

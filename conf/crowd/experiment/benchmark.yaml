@@ -3,5 +3,6 @@
 defaults:
   - override /dataset: eth
   - override /evaluation: displacement
+  - override /strategy: quick_mixture
 
 adaptable: false  # they allow no knowledge of the site, and this halves the training time

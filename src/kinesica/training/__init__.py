@@ -1,1 +1,1 @@
-"""The Lightning set-up that both models train under: trainer, callbacks and batches."""
+"""The Lightning set-up that both models train under: trainer, callbacks, batches, optimizers."""

@@ -21,6 +21,7 @@ from kinesica.crowd.model.gp import PedestrianGP
 from kinesica.crowd.model.mixture_forecaster import MixtureForecaster
 from kinesica.crowd.model.precedents import TrackIndex
 from kinesica.crowd.model.query import Query
+from kinesica.training.soap import SOAP
 
 ADAM = partial(torch.optim.AdamW, lr=0.01)
 BRIEF = MixtureTraining(steps=10, batch_size=32)
@@ -86,6 +87,14 @@ def test_training_learns_how_a_site_is_walked():
     cases = windows.select(windows.complete)
     path = model.forecast(cases.history, horizon=6).path.numpy()
     assert np.linalg.norm(path - cases.future, axis=-1).mean() < 0.1  # a straight line: 0.62
+
+
+def test_soap_resumes_to_the_same_model(scenes, tmp_path):
+    options = {"optimizer": SOAP, "checkpoint": tmp_path / "checkpoint"}
+    with pytest.raises(MemoryError):
+        fit(scenes, callbacks=[Watch(kill=5)], **options)
+    resumed, unbroken = fit(scenes, **options), fit(scenes, optimizer=SOAP)
+    torch.testing.assert_close(resumed.state_dict(), unbroken.state_dict(), rtol=0, atol=0)
 
 
 def test_a_crashed_run_resumes_to_the_same_model(scenes, tmp_path):
@@ -220,10 +229,9 @@ def test_a_bad_setting_is_refused(kind, setting, complaint):
 def test_long_recordings_give_examples_from_start_to_end(monkeypatch, caplog):
     for module in ("examples", "training"):
         monkeypatch.setattr(f"kinesica.crowd.fitting.{module}.MOST_EXAMPLES", (500, 900))
-        monkeypatch.setattr(f"kinesica.crowd.fitting.{module}.MOST_SEARCHED", (1000, 9000))
     person, step = np.indices((200, 20)).reshape(2, -1)
     scene = Scene.from_rows(person, 0.4 * (person + step), np.c_[0.5 * step, person % 5])
-    training = replace(BRIEF, augmentation=Augmentation.none())
+    training = replace(BRIEF, augmentation=Augmentation.none(), most_searched=4000)
     model = small()
     examples = training.prepare(model, [scene, scene], [scene])[1].examples
     assert "spread evenly over the 8,000 positions" in caplog.text
