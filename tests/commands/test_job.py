@@ -21,7 +21,7 @@ def work(monkeypatch):
     """The stand-in. Seed 13 crashes after a checkpoint, and 14 is refused."""
     work = SimpleNamespace(seeds=[], data="abc", metrics={"extra": float("nan")})
 
-    def main(config, dataset, run):
+    def main(config, dataset, run, **built):
         work.seeds.append(config.seed)
         if config.seed == 13 and not run.checkpoint_path.exists():
             run.checkpoint_path.touch()
