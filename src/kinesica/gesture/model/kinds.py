@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from importlib.metadata import entry_points
-from typing import Any, NamedTuple, Protocol, TypeVar, runtime_checkable
+from typing import Any, NamedTuple, Protocol, TypeGuard, TypeVar, runtime_checkable
 
 import numpy as np
 from torch import Tensor
@@ -70,7 +70,6 @@ class Catalogue(NamedTuple):
     families: Tensor
 
 
-@runtime_checkable
 class Chooser(Protocol):
     """A `MotionModel` that chooses among a fixed set of gestures, so that votes can favour some."""
 
@@ -80,6 +79,11 @@ class Chooser(Protocol):
 
     def catalogue(self) -> Catalogue:
         """What the gestures look like."""
+
+
+def is_chooser(model: object) -> TypeGuard[Chooser]:
+    """From Python 3.12 on, `isinstance` with a protocol would miss `weights` that are a buffer."""
+    return hasattr(model, "weights") and hasattr(model, "catalogue")
 
 
 Kind = TypeVar("Kind", bound=type)

@@ -8,7 +8,7 @@ from torch import Tensor
 from kinesica.gesture.data.prosody import FEATURES, FPS
 from kinesica.gesture.metrics.performance import Performance
 from kinesica.gesture.metrics.qualities import measure_qualities
-from kinesica.gesture.model.kinds import Chooser
+from kinesica.gesture.model.kinds import is_chooser
 from kinesica.gesture.tuning.rollouts import ClipRollouts
 
 TAKES = 8  # of each clip, among which a duel's sides are chosen
@@ -40,7 +40,7 @@ class Gestures:
 
 def gestures_of(rollouts: ClipRollouts) -> Gestures | None:
     """None for a generator that does not choose among gestures."""
-    return Gestures(rollouts) if isinstance(rollouts.generator.model, Chooser) else None
+    return Gestures(rollouts) if is_chooser(rollouts.generator.model) else None
 
 
 def _most_alike(wrists: Tensor, families: Tensor) -> Tensor:

@@ -15,7 +15,7 @@ from kinesica.gesture.metrics.qualities import measure_qualities
 from kinesica.gesture.model.context import windows
 from kinesica.gesture.model.controls import NAMES
 from kinesica.gesture.model.generator import Generator
-from kinesica.gesture.model.kinds import Chooser, Seed, WholeBody
+from kinesica.gesture.model.kinds import Chooser, Seed, WholeBody, is_chooser
 from kinesica.gesture.tuning.clips import Clips
 
 Value = TypeVar("Value")
@@ -24,7 +24,7 @@ Value = TypeVar("Value")
 def taste_of(generator: Generator) -> nn.Module:
     """What votes change, sharing its memory: the controls, then any weights of gestures."""
     model = generator.model
-    weights = [nn.Parameter(model.weights, False)] if isinstance(model, Chooser) else []
+    weights = [nn.Parameter(model.weights, False)] if is_chooser(model) else []
     return nn.ParameterList([generator.controls.values, *weights])
 
 
@@ -113,7 +113,7 @@ class ClipRollouts:
     @torch.no_grad()
     def _roll_out(self, rows: range, take: int) -> WholeBody:
         seed: Seed = self.seed
-        if take or isinstance(self.generator.model, Chooser):  # a clip must be repeatable alone
+        if take or is_chooser(self.generator.model):  # a clip must be repeatable alone
             seed = [random.Random(f"{seed} {row} {take}").getrandbits(32) for row in rows]
         context = windows(self.clips[rows.start : rows.stop].prosody)
         return self.generator.start(seed, len(rows))(context)
