@@ -77,7 +77,7 @@ def test_only_the_papers_strategies_train_on_its_test_people(cli):
 @pytest.mark.parametrize(
     ("choice", "optimizer", "steps"),
     [
-        ("seed=0", "SOAP", 1800),
+        ("seed=0", "SOAP", 2300),
         ("strategy=mixture", "AdamW", 3000),
         ("strategy=joint", "Scoring", None),
     ],

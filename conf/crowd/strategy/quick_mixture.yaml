@@ -5,7 +5,7 @@ defaults:
   - _self_
   - override /optimizer: soap
 
-training_steps: 1800
+training_steps: 2300
 strategy:
   weights:  # the representative paths are the slowest to learn
     closest: 6.0
