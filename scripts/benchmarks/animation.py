@@ -28,4 +28,4 @@ def line(data: Path, scratch: Path) -> Race:
 def lines(data: Path, scratch: Path) -> Race:
     files = f"input={write_lines(data, scratch, 100)}", f"output={scratch / 'out.glb'}"
     ours = command("animate", *files, f"character={data / CHARACTER}")
-    return Race(ours, 20.0, against="20 s", must=1)
+    return Race(ours, 20.0, against="twenty seconds", must=1)
