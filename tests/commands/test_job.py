@@ -55,14 +55,16 @@ def refused(outcome, message):
 def test_a_run_records_what_is_needed_to_repeat_it(cli, work):
     outcome = cli("crowd", "seed=3", "hydra.run.dir=my run (é)")
     (record,) = results("my run (é)")
-    expected = torch.rand((), generator=torch.Generator().manual_seed(3)).item()
-    assert (record["status"], record["metrics"]) == ("finished", {"ade": expected})
+    cli("crowd", "-m", "seed=3,4", "hydra.sweep.dir=again")
+    same_seed, other_seed = results("again")
+    assert (record["status"], list(record["metrics"])) == ("finished", ["ade"])
+    assert same_seed["metrics"] == record["metrics"] != other_seed["metrics"]
     assert record["data"] == {"checksum": "test", "unit": "m", "inputs": "abc"}
     assert record["versions"]["torch"] == torch.__version__
     assert record["settings"]["dataset"] == "simulated"
     assert "${" not in str(record["settings"])
     assert yaml.safe_load(Path("my run (é)/config.yaml").read_text())["seed"] == 3
-    assert f"{expected:.3f}" in outcome.out
+    assert f"{record['metrics']['ade']:.3f}" in outcome.out
     assert "undefined on this data: extra" in outcome.err
 
 
