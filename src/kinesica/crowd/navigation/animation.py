@@ -88,8 +88,9 @@ class _Panel:
         pen.rectangle((0, 0, image.width - 1, image.height - 1), None, _FAINT, _ZOOM)
         return image.reduce(_ZOOM)
 
-    def _pixels(self, points: ndarray | complex | tuple[()]) -> list[list[float]]:
-        return as_pairs(self.scale * (np.atleast_1d(points) - self.corner).conj()).tolist()
+    def _pixels(self, points: ndarray | complex | tuple[()]) -> list[tuple[float, float]]:
+        pixels = self.scale * (np.atleast_1d(points) - self.corner).conj()
+        return [(pixel.real, pixel.imag) for pixel in pixels.tolist()]
 
 
 def _between(points: ndarray, step: float) -> ndarray:
