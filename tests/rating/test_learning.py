@@ -43,6 +43,15 @@ def test_a_marked_gesture_becomes_rare_in_the_saved_model(marked, speech):
     assert marked.best().controls.values.abs().max() < 0.3
 
 
+def test_a_study_of_the_speaker_resumes_whatever_its_rounding_but_not_its_taste(marked, one_file):
+    speaker = kinesica.load("speaker")
+    speaker.controls.directions.mul_(1 + 1e-6)  # as on another machine
+    kinesica.Study(speaker, one_file, marked.folder).close()
+    speaker.controls.energy = 0.1
+    with pytest.raises(kinesica.InputError, match="other models"):
+        kinesica.Study(speaker, one_file, marked.folder)
+
+
 def test_takes_that_are_measured_together_have_their_own_qualities(marked):
     describe, controls = marked.rollouts[0].describe, torch.linspace(-1, 1, 17)[None]
     alone = torch.cat([describe(controls, 1, [take]) for take in (0, 5, 2)])

@@ -19,7 +19,8 @@ from kinesica.gesture.data.audio import Audio
 from kinesica.gesture.data.body import Body
 from kinesica.gesture.data.motion import Motion
 from kinesica.gesture.model.generator import Generator
-from kinesica.gesture.tuning.rollouts import ClipRollouts
+from kinesica.gesture.model.speaker.model import Speaker
+from kinesica.gesture.tuning.rollouts import ClipRollouts, taste_of
 from kinesica.preference.duel import ANSWERS, SCORES, Answer
 from kinesica.rating.counting import exclusions, left_out
 from kinesica.rating.entries import Entry, Kind, Question, checked_marks
@@ -320,5 +321,10 @@ def require_generators(generators: Iterable[object]) -> None:
 
 
 def fingerprint(generator: Generator) -> str:
-    """A checksum of the model's weights, by which a resumed study recognises it."""
-    return checksum(*(tensor.cpu().numpy() for tensor in generator.state_dict().values()))
+    """A checksum of the model's weights, by which a resumed study recognises it.
+
+    The speaker that ships is built at each load, with rounding that depends on the machine and the
+    libraries. So only its taste counts, and its settings tell the rest.
+    """
+    stored = taste_of(generator) if isinstance(generator.model, Speaker) else generator
+    return checksum(*(tensor.cpu().numpy() for tensor in stored.state_dict().values()))
