@@ -17,8 +17,8 @@ from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
 from kinesica.base.errors import InputError, unknown
-from kinesica.commands.conf import config_folders
 from kinesica.commands.config_source import CompletedConfigs, Folders
+from kinesica.commands.manual import config_folders
 from kinesica.commands.overrides import as_override, with_cues_joined
 
 

@@ -5,16 +5,10 @@ from typing import Any
 
 from kinesica.runs.goals import Goals
 
-JOBS = ("crowd", "gesture")  # the commands that keep a run folder
 _PACKAGED = Path(__file__).parents[1] / "conf"
 
 # A wheel carries conf/ inside the package; a checkout keeps it at the top.
 CONF = _PACKAGED if _PACKAGED.is_dir() else Path(__file__).parents[3] / "conf"
-
-
-def config_folders(command: str) -> list[Path]:
-    """Where the configs of `command` are. The jobs also share some."""
-    return [CONF / command, *[CONF / "shared"] * (command in JOBS)]
 
 
 def read_conf(name: str) -> Any:

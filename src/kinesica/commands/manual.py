@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from kinesica.commands.conf import CONF, JOBS, config_folders
+from kinesica.commands.conf import CONF
 
 
 def _tool_arguments(parser: argparse.ArgumentParser) -> None:
@@ -43,6 +43,11 @@ class Command:
     launcher: str
     add_arguments: Callable[[argparse.ArgumentParser], None]
     examples: list[str]
+
+    @property
+    def is_job(self) -> bool:
+        """Whether it keeps a run folder, and can be swept."""
+        return self.launcher == "sweep"
 
 
 COMMANDS = {
@@ -119,6 +124,11 @@ COMMANDS = {
 }
 
 
+def config_folders(name: str) -> list[Path]:
+    """Where the configs of a command are. The jobs also share some."""
+    return [CONF / name, CONF / "shared"] if COMMANDS[name].is_job else [CONF / name]
+
+
 def overview() -> str:
     return "\n\n".join(
         [
@@ -152,7 +162,7 @@ def _config_sections(name: str) -> Iterator[str]:
     if not main.exists():
         return
     text = main.read_text(encoding="utf-8")
-    if name in JOBS:
+    if COMMANDS[name].is_job:
         text += (CONF / "shared" / "job.yaml").read_text(encoding="utf-8")
     settings = re.findall(r"^(\w+): (\S.*?) +# (.*)$", text, re.MULTILINE)
     yield _section("settings", [(f"{key}={value}", meaning) for key, value, meaning in settings])
