@@ -77,7 +77,8 @@ class RewardTuner:
                 f"The reward tuner moves at most {MOST_CONTROLS} controls, and this module has "
                 f"{self._controls} parameters: use DBGD."
             )
-        self._response = Response(describe, self._start[: self._controls], trials)
+        self._untuned = self._start[: self._controls]
+        self._response = Response(describe, self._untuned, trials)
         self._posterior = Posterior(self._response.levels.shape[1], seed)
         self._aversion = Aversion(items) if items else None
         self._takes = items.takes if items else 1
@@ -146,7 +147,7 @@ class RewardTuner:
         return self._best
 
     def _untuned_levels(self, trial: int) -> Tensor:
-        return self._response.measure(self._start[: self._controls], trial, range(self._takes))
+        return self._response.measure(self._untuned, trial, range(self._takes))
 
     def _shown(self, duel: Duel) -> Tensor:
         """The qualities (2, qualities) of the duel's sides."""
@@ -163,8 +164,8 @@ class RewardTuner:
             reach = slopes.mean(0).abs().amax(0).clamp(min=LEAST_REACH)
             allowed = (TIMIDITY + (1 - TIMIDITY) * self._boldness) * reach
             move *= (allowed / effect(move, slopes).mean(0).abs()).min().clamp(max=1)
-        start = self._start[: self._controls]
-        move = move.clamp((-FURTHEST - start).clamp(max=0), (FURTHEST - start).clamp(min=0))
+        down, up = -FURTHEST - self._untuned, FURTHEST - self._untuned
+        move = move.clamp(down.clamp(max=0), up.clamp(min=0))
         best = self._moved(move)
         if self._aversion:
             favour = self._favour(self._aversion.items, tastes, effect(move, slopes).mean(0))
