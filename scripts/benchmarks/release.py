@@ -1,10 +1,8 @@
 """Today's code beside release 0.1.0, which is unpacked from the repository's history."""
 
 import os
-import pickle
 import shutil
 import subprocess
-import sys
 from pathlib import Path
 
 import numpy as np
@@ -27,26 +25,10 @@ def beside_release(scratch, workload, *arguments, calls=1, must=NO_SLOWER, today
 
     The arguments in `today` are added on our side alone.
     """
-    folder, archive, order = scratch / "release", scratch / "release.tar", scratch / "order.pickle"
+    folder, archive = scratch / "release", scratch / "release.tar"
     subprocess.run(["git", "archive", "-o", archive, COMMIT, "src", "conf"], cwd=ROOT, check=True)
     shutil.unpack_archive(archive, folder, filter="data")
-    order.write_bytes(pickle.dumps((workload.__name__, arguments, calls)))
-    paths = os.pathsep.join(map(str, [folder / "src", ROOT / "scripts"]))
-    worker = subprocess.Popen(  # which ends with this process, when its input closes
-        [sys.executable, "-m", workloads.__name__, order],
-        stdin=subprocess.PIPE,
-        stdout=subprocess.PIPE,
-        text=True,
-        env=os.environ | {"PYTHONPATH": paths},
-    )
-    if not worker.stdout.readline().startswith(str(folder)):
-        raise RuntimeError("The release did not start.")
-
-    def release():
-        print(file=worker.stdin, flush=True)
-        if not worker.stdout.readline():
-            raise RuntimeError("The release failed.")
-
+    release = workloads.worker(workload, arguments, calls, os.environ, folder / "src")
     ours = repeat(workload(*arguments, *today), calls)
     return Race(ours, release, "0.1.0", must, ours_scale=1 / calls, baseline_scale=1 / calls)
 

@@ -1,10 +1,12 @@
 """Work that release 0.1.0 can do as well as today's code, so it uses only what both have.
 
-Run as a module, this does one piece of work for each line that it reads. See `release.py`.
+Run as a module, this does one piece of work for each line that it reads. See `worker`.
 """
 
 import copy
+import os
 import pickle
+import subprocess
 import sys
 from functools import partial
 from pathlib import Path
@@ -89,12 +91,34 @@ def fitting(strategy, run, tracks):
     return lambda: getattr(strategies, strategy)().fit(copy.deepcopy(model), [scene])
 
 
+def worker(workload, arguments, calls, environment, source):
+    """A side of a race: `calls` of a `workload`, in a process that takes kinesica from `source`."""
+    paths = os.pathsep.join(map(str, [source, Path(__file__).parents[1]]))
+    process = subprocess.Popen(  # which ends with this process, when its input closes
+        [sys.executable, "-m", __name__],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        env=environment | {"PYTHONPATH": paths},
+    )
+
+    def ask(order):
+        process.stdin.write(order)
+        process.stdin.flush()
+        if not (answer := process.stdout.readline()):
+            raise RuntimeError(f"The worker on {source} failed.")
+        return answer.decode()
+
+    if not ask(pickle.dumps((workload.__name__, arguments, calls))).startswith(str(source)):
+        raise RuntimeError(f"The worker did not import kinesica from {source}.")
+    return partial(ask, b"\n")
+
+
 if __name__ == "__main__":
-    name, arguments, calls = pickle.loads(Path(sys.argv[1]).read_bytes())
+    name, arguments, calls = pickle.load(sys.stdin.buffer)
     answers, sys.stdout = sys.stdout, sys.stderr
     work = globals()[name](*arguments)
     print(kinesica.__file__, file=answers, flush=True)
-    for _ in sys.stdin:
+    for _ in sys.stdin.buffer:
         for _ in range(calls):
             work()
         print("done", file=answers, flush=True)

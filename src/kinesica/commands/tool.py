@@ -1,6 +1,7 @@
 """Start a command that takes settings but keeps no run folder."""
 
 import argparse
+import os
 import re
 import signal
 from collections.abc import Iterator
@@ -17,6 +18,8 @@ from kinesica.commands.conf import read_conf
 
 
 def launch(command: str, options: argparse.Namespace) -> None:
+    # Read when torch and NumPy load. More threads gain little, and lose much beside a busy program.
+    os.environ.setdefault("OMP_NUM_THREADS", "1")
     composer = Composer(command, options)
     name, overrides = composer.name, composer.overrides
     with composer.explained():

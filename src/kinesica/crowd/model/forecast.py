@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike
 from torch import Tensor
 
 from kinesica.base.arguments import random_seed, whole_number
+from kinesica.base.threads import single_threaded
 from kinesica.crowd.model.conversion import as_array
 from kinesica.crowd.model.inputs import LocalFrame
 from kinesica.crowd.model.mixture import GaussianMixture, Prediction
@@ -43,6 +44,7 @@ class Forecast:
     def __len__(self) -> int:
         return self.groups.shape[0]
 
+    @single_threaded()
     def __getitem__(self, agents: Any) -> "Forecast":
         """The forecast for some of the agents, chosen by index, slice or mask."""
         rows = torch.arange(len(self))[agents].reshape(-1)
@@ -70,6 +72,7 @@ class Forecast:
         return self.prediction.mixture
 
     @property
+    @single_threaded()
     def weights(self) -> Tensor:
         """The components' probabilities (agents, components)."""
         return self.mixture.log_weights.exp()
@@ -80,16 +83,19 @@ class Forecast:
         return self.frame.to_world(self.mixture.means)
 
     @property
+    @single_threaded()
     def covariances(self) -> Tensor:
         """The components' covariances at each step (agents, components, horizon, 2, 2)."""
         axes = self.frame.axes
         return torch.einsum("akdh,adi,adj->akhij", self.mixture.deviations.square(), axes, axes)
 
     @property
+    @single_threaded()
     def mean(self) -> Tensor:
         """The expected path (agents, horizon, 2)."""
         return self.frame.to_world(self.mixture.mean[:, None])[:, 0]
 
+    @single_threaded()
     def sample(self, n: int, seed: int | None = None) -> Tensor:
         """Random paths (n, agents, horizon, 2), in which agents are independent.
 
@@ -109,6 +115,7 @@ class Forecast:
         """`k` paths (k, agents, horizon, 2) that cover what may happen, the likeliest first."""
         return self.weighted_representatives(k)[0]
 
+    @single_threaded()
     def weighted_representatives(self, k: int) -> tuple[Tensor, Tensor]:
         """The representatives, and the probability (k, agents) that each proves the closest."""
         paths, shares = joined(self.representative_parts(k), len(self))
@@ -125,6 +132,7 @@ class Forecast:
         drawn = ((mixture.sample(count, generator), frame) for mixture, frame in parts)
         return (self._ranked(*_k_means(samples, k), frame) for samples, frame in drawn)
 
+    @single_threaded()
     def log_density(self, points: ArrayLike) -> Tensor:
         """The log density at each of `points`: (agents, horizon, 2), or n such sets of them."""
         points = as_array(points, "points", self.path.shape, ("n", *self.path.shape))
@@ -152,6 +160,7 @@ class Forecast:
         """
         return self.levels(paths)[1]
 
+    @single_threaded()
     def levels(self, paths: ArrayLike) -> tuple[Tensor, Tensor]:
         """Both `level` and `path_level`, for the cost of one."""
         local = self.frame.to_local(as_array(paths, "paths", self.path.shape))

@@ -17,6 +17,7 @@ from numpy.typing import ArrayLike
 from torch import Tensor
 
 from kinesica.base.errors import ArgumentError, InputError
+from kinesica.base.threads import single_threaded
 from kinesica.crowd.model.architecture import describe
 from kinesica.crowd.model.conversion import Duration
 from kinesica.crowd.model.forecast import Forecast
@@ -254,6 +255,7 @@ class PedestrianGP(gpytorch.models.ExactGP, TrainableForecaster):
             conditional.append((variance - cholesky[..., steps:, :].square().sum(-1)).clamp_min(0))
         return conditional
 
+    @single_threaded()
     def forecast(
         self,
         history: ArrayLike,

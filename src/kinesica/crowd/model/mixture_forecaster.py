@@ -15,6 +15,7 @@ from numpy.typing import ArrayLike
 from torch import Tensor
 
 from kinesica.base.errors import ArgumentError, InputError
+from kinesica.base.threads import single_threaded
 from kinesica.crowd.model.conversion import Duration
 from kinesica.crowd.model.fingerprints import share_recognised
 from kinesica.crowd.model.forecast import Forecast
@@ -129,6 +130,7 @@ class MixtureForecaster(TrainableForecaster):
         adapted.site = site.calibrated(adapted.network, adapted.predict) if site.people else None
         return adapted
 
+    @single_threaded()
     def forecast(
         self,
         history: ArrayLike,

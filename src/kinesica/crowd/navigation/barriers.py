@@ -8,6 +8,7 @@ import torch
 from numpy import ndarray
 from torch import Tensor
 
+from kinesica.base.threads import single_threaded
 from kinesica.crowd.data.plane import as_complex, as_pairs, cell_keys, unit
 from kinesica.crowd.model.forecast import Forecast
 from kinesica.crowd.model.inputs import LocalFrame
@@ -65,6 +66,7 @@ class Barriers:
         confined += shifted * np.repeat(shift, count)[:, None]
         return confined.reshape(paths.shape), hit.reshape(people, count)
 
+    @single_threaded()
     def around(self, forecast: Forecast | Samples, origins: ndarray) -> Forecast | Samples:
         """`forecast` of people last seen at `origins` (people, 2), kept within the walls."""
         if isinstance(forecast, Samples):

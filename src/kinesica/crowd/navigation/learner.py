@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 from numpy import ndarray
 
+from kinesica.base.threads import single_threaded
 from kinesica.crowd.model.mixture_forecaster import MixtureForecaster
 from kinesica.crowd.model.site import recording
 
@@ -85,6 +86,7 @@ def _stand_back() -> None:
         os.setpriority(os.PRIO_PROCESS, thread, niceness)
 
 
+@single_threaded()
 def _adapt(model: MixtureForecaster, frames: list[ndarray]) -> MixtureForecaster:
     rows = np.concatenate(frames)
     rows = rows[np.argsort(rows[:, 0], stable=True)]

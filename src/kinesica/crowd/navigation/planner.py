@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike
 
 from kinesica.base.arguments import random_seed, real_number
 from kinesica.base.errors import ArgumentError
+from kinesica.base.threads import single_threaded
 from kinesica.crowd.data.plane import as_pairs
 from kinesica.crowd.model.conversion import Duration, Moment, as_array
 from kinesica.crowd.model.protocol import Forecaster
@@ -168,6 +169,7 @@ class Planner:
         """Take in a frame without planning. `details` are `step`'s `radii`, `noise` and `seen`."""
         self._observe(time, position, people, **details)
 
+    @single_threaded()
     def step(
         self,
         time: Moment,

@@ -10,6 +10,7 @@ import torch
 
 from kinesica.base.errors import ArgumentError, InputError
 from kinesica.base.files import PathLike
+from kinesica.base.threads import single_threaded
 from kinesica.gesture.character.backlog import FRAME, RATE, Backlog
 from kinesica.gesture.character.character import Character
 from kinesica.gesture.character.mannequin import mannequin_character
@@ -140,6 +141,7 @@ class Live:
         if self._closed:
             raise InputError("This Live has been closed: start another.")
 
+    @single_threaded()
     def _run(self) -> None:
         """Keep to the clock. Frames that come too late are played but not sent: no delay grows."""
         tick = 0

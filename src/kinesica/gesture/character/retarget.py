@@ -13,6 +13,7 @@ from torch import Tensor
 from torch.nn.functional import normalize
 
 from kinesica.base.errors import InputError
+from kinesica.base.threads import single_threaded
 from kinesica.gesture.character.bones import FINGERS, LEG, SIDES, finger_bones, parent_among
 from kinesica.gesture.character.hands import Hands
 from kinesica.gesture.character.joints import Joints, twists
@@ -44,6 +45,7 @@ class Retargeter:
         check_body(body, skeleton)
         self._transfer = _Transfer(Source(body.mean_pose, body), joints, hands) if body else None
 
+    @single_threaded()
     def __call__(self, motion: Motion) -> Motion:
         if motion.skeleton.names != self.skeleton.names:
             raise InputError("This motion has another skeleton than the retargeter was made for.")

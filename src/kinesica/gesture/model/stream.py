@@ -7,6 +7,7 @@ import torch
 from torch import Tensor
 
 from kinesica.base.errors import InputError
+from kinesica.base.threads import single_threaded
 from kinesica.gesture.data.body import Body
 from kinesica.gesture.data.motion import Motion
 from kinesica.gesture.data.prosody import FEATURES, FPS, ProsodyStream
@@ -78,6 +79,7 @@ class Stream:
         """What this stream adds to the model's controls. A change takes a second to set in."""
         return self._player.steering.own
 
+    @single_threaded()
     def cue(self, cue: Cued) -> float:
         """Ask for a gesture, and get the second of the stream at which its stroke will land.
 
@@ -85,10 +87,12 @@ class Stream:
         """
         return self._overlay.add(cue)
 
+    @single_threaded()
     def push(self, samples: np.ndarray) -> Motion:
         """The frames, perhaps none, that the next mono `samples`, between -1 and 1, complete."""
         return self._overlay(self._player.push(self._prosody.push(samples)))
 
+    @single_threaded()
     def finish(self) -> Motion:
         """The frames that were still waiting for more speech."""
         return self._overlay(self._player.push(self._prosody.finish(), last=True))
