@@ -83,3 +83,22 @@ def test_a_change_to_the_weights_of_the_users_forecaster_is_noticed(cli):
     assert cli(*run).status == 0
     Path("weights.npy").write_text("retrained")
     assert "the data has changed" in cli(*run).err
+
+
+@pytest.mark.parametrize(
+    "typed",
+    [
+        "refine input=line.wav study=",
+        "refine study=votes input=''",
+        "forecast input=tracks.csv output=out.csv site=",
+        "evaluate input=tracks.csv model=",
+        "live input=line.wav character=",
+        "crowd dataset=file dataset.path=",
+        "gesture hydra.run.dir=",
+    ],
+)
+def test_a_variable_that_is_not_set_does_not_name_the_current_folder(cli, typed):
+    outcome, key = cli(*typed.split()), typed.split()[-1].partition("=")[0]
+    assert outcome.status == 1
+    assert outcome.err == f"kinesica: {key}= is empty: name a file or a folder.\n"
+    assert not list(Path().iterdir())

@@ -16,9 +16,6 @@ def main(config: DictConfig) -> None:
     if config.input is None and not config.idle:
         raise InputError("input= is required.")
     settings = resolved(config)
-    for key in ("input", "output", "character", "model"):
-        if settings[key] == "":  # as from a variable that is not set: it would mean this folder
-            raise InputError(f"{key}= is empty: name a file.")
     model, speech, output = (settings.pop(key) for key in ("model", "input", "output"))
     model, output = SHIPPED["speaker"] if model is None else str(model), str(output)
     speech = None if speech is None else str(speech)

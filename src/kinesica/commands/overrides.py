@@ -33,6 +33,9 @@ def as_override(typed: str, groups: Collection[str], sweeping: bool) -> str:
         return f"{key}={','.join(map(_literal, value.split(',')))}"
     if name not in WRITTEN | _READ or key in groups or value == "null":
         return typed if _parsed(typed) else f"{key}={_quoted(value)}"
+    # A shell leaves this for a variable that is not set, and it would mean the current folder.
+    if equals and not value.strip("'\"") and name != "cues":
+        raise InputError(f"{key}= is empty: name a file or a folder.")
     if _is_quoted(value):
         return f"{key}={value[0]}{expand_home(value[1:-1])}{value[0]}"
     # Commas and brackets list several inputs, unless there is one of that very name.
