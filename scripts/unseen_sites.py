@@ -10,7 +10,7 @@ import numpy as np
 
 import kinesica
 from kinesica.base.files import data_folder
-from kinesica.crowd.data.cases import WindowShape, is_case, sample_moments
+from kinesica.crowd.data.cases import WindowShape, is_case
 
 THOR = {"columns": ["time", "id", "x", "y", "speed", "direction"]}
 COUNTERFLOW = {"format": "juelich", "fps": 16, "scale": 0.01}
@@ -27,8 +27,7 @@ def with_noise(scene, deviation):
 def newcomers(model, scene, shape, split):
     """The share in the adapted model's 90% region, when only the last two steps are seen."""
     parts = kinesica.split_by_time(scene, shape, split)
-    nows = parts.tested[0][1]
-    windows = shape.cut(scene, sample_moments(nows, 5000 / len(nows)))
+    (windows,) = shape.cut_sample(parts.tested, 5000)
     history, cases = windows.history[:, [-1 - shape.substeps, -1]], is_case(windows)
     adapted = model.adapt(parts.known)
     forecast = adapted.forecast(history, shape.dt, shape.horizon, groups=windows.window)

@@ -21,6 +21,12 @@ def test_a_sample_is_even_and_not_in_step_with_a_timetable():
     assert not len(even_sample(0, 0.5))
 
 
+def test_windows_are_not_sampled_in_step_with_a_timetable():
+    scene = walkers(2000, 5)
+    steps = (cut_windows([scene], 0.4, most=len(scene) // 10).now / 0.4).round().astype(int)
+    assert np.bincount(steps % 10) / len(steps) == pytest.approx([0.1] * 10, abs=0.02)
+
+
 def test_tracks_are_sampled_whole_unless_they_are_very_long():
     some = sample_tracks(walkers(100, 30), 0.1)
     assert (some.ids.astype(int) // 10 == np.arange(10)).all()

@@ -116,6 +116,15 @@ def test_a_long_test_is_sampled_and_says_so():
     assert "sample" not in " ".join(whole.notes)
 
 
+def test_many_short_recordings_do_not_outweigh_a_long_one_in_a_sample():
+    walking, standing = corner(1000), corner(1, standing=1)
+    short = [replace(standing, time=standing.time + 1900 + n) for n in range(40)]
+    models = {"still": Still(), "shipped": kinesica.load("pedestrians")}
+    whole, sampled = (evaluate_site(models, [walking, *short], most_cases=n) for n in (1000, 50))
+    assert sampled.cases == pytest.approx(50, abs=1)
+    assert sampled.table.ade["still"] == pytest.approx(whole.table.ade["still"], rel=0.05)
+
+
 def test_a_site_of_mostly_short_tracks_is_told_what_to_set():
     scene = corner()
     scene = scene.select((scene.person % 3 == 0) | (scene.time - 2 * scene.person < 4.1))

@@ -236,6 +236,6 @@ def test_long_recordings_give_examples_from_start_to_end(monkeypatch, caplog):
     examples = training.prepare(model, [scene, scene], [scene])[1].examples
     assert "spread evenly over the 8,000 positions" in caplog.text
     assert float(model.network.stride) == pytest.approx(0.5)
-    assert 400 < len(examples.past) <= 450
+    assert len(examples.past) == pytest.approx(450, rel=0.05)
     assert examples.whereabouts[:, 2].mean() == pytest.approx(scene.time.mean() / 0.4, rel=0.05)
     assert examples.index.lengths.tolist() == [20] * 100

@@ -72,7 +72,7 @@ def test_a_crowd_that_leaves_room_for_one_moment_is_still_calibrated(shipped, mo
 @pytest.mark.parametrize("wander", [0.005, 0.1])
 def test_regions_hold_nine_in_ten_for_new_tracks_and_old(shipped, wander):
     model = shipped.adapt(corner(200, wander=wander))
-    windows = cut_windows([corner(100, seed=1, wander=wander)], 0.4, most=1500)
+    windows = cut_windows([corner(100, seed=1, wander=wander)], 0.4)
     for seen in (8, 2):
         forecast = model.forecast(windows.history[:, -seen:], groups=windows.window)
         forecast, truth = forecast[windows.complete], windows.future[windows.complete]

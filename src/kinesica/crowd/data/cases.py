@@ -14,6 +14,7 @@ from kinesica.base.errors import InputError
 from kinesica.crowd.data.checks import LONGEST_STEP
 from kinesica.crowd.data.datasets import HELD_OUT, SCORED_SPLITS
 from kinesica.crowd.data.resample import resample
+from kinesica.crowd.data.sampling import pooled_sample
 from kinesica.crowd.data.scene import STANDARD_STEP, Scene, as_scenes
 from kinesica.crowd.data.windows import (
     Windows,
@@ -111,6 +112,12 @@ class WindowShape:
         future[~self._tracked(scene, windows.person, windows.now)] = np.nan
         return replace(windows, future=future, dt=self.dt)
 
+    def cut_sample(self, cases: Sequence[tuple[Scene, ndarray]], most: int) -> list[Windows]:
+        """`cut` each recording at its `case_times`, or at a sample with about `most` in all."""
+        share = most / max(sum(len(nows) for _, nows in cases), 1)
+        moments = pooled_sample([np.unique(nows) for _, nows in cases], share)
+        return [self.cut(scene, own) for (scene, _), own in zip(cases, moments, strict=True)]
+
     def stretches(self, scene: Scene) -> tuple[ndarray, ndarray, ndarray]:
         """The person, first time and last time (stretches,) of each part of a track with no gap."""
         first, last = unbroken_rows(scene, self.dt + scene.dt / 2)
@@ -180,13 +187,6 @@ def split_by_time(
 def is_case(windows: Windows) -> ndarray:
     """(rows,) Who is a case, in windows from `WindowShape.cut`."""
     return ~np.isnan(windows.future[:, 0, 0])
-
-
-def sample_moments(case_times: ndarray, share: float) -> ndarray:
-    """The distinct `case_times` (cases,), or an evenly spread `share` of them, if under 1."""
-    moments = np.unique(case_times)
-    count = min(math.ceil(share * len(moments)), len(moments))
-    return moments[np.linspace(0, len(moments) - 1, count).round().astype(int)]
 
 
 def shorter_spans(scenes: Sequence[Scene], shape: WindowShape) -> str | None:

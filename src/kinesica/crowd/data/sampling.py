@@ -8,17 +8,30 @@ from numpy import ndarray
 
 from kinesica.crowd.data.scene import Scene
 
+_GOLDEN = 0.618034  # the share that lies furthest from every simple fraction
 _LONGEST_PIECE = 5000  # rows; a longer track is sampled in pieces, since it may be the only one
 
 
 def even_sample(count: int, share: float) -> ndarray:
     """A `share` of the indices below `count`, in rising order; all if that is 1 or more.
 
-    One is drawn from each of so many equal parts. A fixed stride could fall in step with a
-    timetable or a traffic light. The draws are the same at every call.
+    One is taken from each of so many equal parts: from the middle of the first, and then further
+    on by the golden ratio. A fixed stride could fall in step with a timetable or a traffic light.
     """
     edges = np.linspace(0, count, math.ceil(min(share, 1) * count) + 1).round().astype(int)
-    return np.random.default_rng(0).integers(edges[:-1], edges[1:])
+    places = (0.5 + _GOLDEN * np.arange(len(edges) - 1)) % 1
+    return edges[:-1] + (places * np.diff(edges)).astype(int)
+
+
+def pooled_sample(moments: Sequence[ndarray], share: float) -> list[ndarray]:
+    """An even `share` of several recordings' `moments`, of which a short recording may get none.
+
+    Sampled one by one, every recording would get at least one, and many short ones would outweigh
+    a long one.
+    """
+    ends = np.cumsum([len(own) for own in moments])
+    chosen = even_sample(ends[-1], share)
+    return np.split(np.concatenate(moments)[chosen], np.searchsorted(chosen, ends[:-1]))
 
 
 def sample_tracks(scene: Scene, share: float) -> Scene:

@@ -1,4 +1,4 @@
-"""Which times of some recordings are scored: those within spans, or an even sample."""
+"""The spans of time in which some recordings are scored."""
 
 from collections.abc import Sequence
 
@@ -7,7 +7,6 @@ from numpy import ndarray
 
 from kinesica.base.errors import InputError
 from kinesica.crowd.data.datasets import Dataset
-from kinesica.crowd.data.sampling import even_sample
 from kinesica.crowd.data.scene import Scene
 from kinesica.crowd.data.windows import UNBROKEN
 
@@ -35,14 +34,3 @@ def require_moves(scenes: Sequence[Scene], spans: Spans = ALWAYS) -> None:
     ]
     if within(np.concatenate(starts), spans).sum(axis=1).min() < FEWEST_MOVES:
         raise InputError(f"{scenes[0].name}: the tracks are too short to have an entropy.")
-
-
-def pooled_sample(moments: Sequence[ndarray], share: float) -> list[ndarray]:
-    """An even `share` of several recordings' `moments`, of which a short recording may get none.
-
-    Sampled one by one, every recording would get at least one, and many short ones would outweigh
-    a long one.
-    """
-    ends = np.cumsum([len(own) for own in moments])
-    chosen = even_sample(ends[-1], share)
-    return np.split(np.concatenate(moments)[chosen], np.searchsorted(chosen, ends[:-1]))

@@ -12,7 +12,7 @@ import numpy as np
 
 from kinesica.base.arguments import real_number, whole_number
 from kinesica.crowd.data.resample import resample
-from kinesica.crowd.data.sampling import rows_at
+from kinesica.crowd.data.sampling import even_sample, rows_at
 from kinesica.crowd.data.scene import STANDARD_STEP, Scene
 
 # A step's edge lies at the golden ratio, far from the simple fractions on which frames fall.
@@ -91,8 +91,7 @@ def cut_windows(
         moments = moments_of(scene, dt)
         if most is not None:
             every = max(math.ceil(rows_at(scene, dt) / most), 1)
-            # The middle of each stretch, since at the very first moment nobody has a past.
-            moments = moments[min(every, len(moments)) // 2 :: every]
+            moments = moments[even_sample(len(moments), 1 / every)]
         part = windows_at(scene, moments, dt, observed, horizon)
         parts.append(replace(part, window=part.window + count, scene=part.scene + index))
         count += len(moments)

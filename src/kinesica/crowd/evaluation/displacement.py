@@ -16,8 +16,8 @@ from kinesica.base.errors import ArgumentError, InputError, unknown
 from kinesica.base.metrics import finite
 from kinesica.base.progress import track
 from kinesica.crowd.data.datasets import Dataset
+from kinesica.crowd.data.sampling import pooled_sample
 from kinesica.crowd.data.scene import STANDARD_STEP, Scene, as_scenes
-from kinesica.crowd.data.spans import pooled_sample
 from kinesica.crowd.data.windows import (
     Windows,
     moments_of,

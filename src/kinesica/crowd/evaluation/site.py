@@ -19,7 +19,6 @@ from kinesica.crowd.data.cases import (
     TimeSplit,
     WindowShape,
     is_case,
-    sample_moments,
     shorter_spans,
     split_by_time,
 )
@@ -98,7 +97,7 @@ def evaluate_site(
     shape = WindowShape.for_scene(scenes[0], seen, ahead, dt)
     parts = split_by_time(scenes, shape, split)
     available = sum(len(nows) for _, nows in parts.tested)
-    test = _Test(shape, parts, most_cases / available, seed)
+    test = _Test(shape, parts, most_cases, seed)
     linear = LinearFilter(**vars(shape))
     if parts.known:
         linear.fit(parts.known)
@@ -109,7 +108,7 @@ def evaluate_site(
     scores = {}
     for name, model in forecasters.items():
         placed = parts.on_map(own_map := site_map(model))
-        own_test = test if own_map is None else _Test(shape, placed, most_cases / available, seed)
+        own_test = test if own_map is None else _Test(shape, placed, most_cases, seed)
         scores[name] = own_test.score(model)
         known = placed.known[0] if len(placed.known) == 1 else placed.known
         if parts.known and (adapt := _method(model, "adapt")):
@@ -126,16 +125,16 @@ def evaluate_site(
 
 
 class _Test:
-    """The windows at a `share` of the tested moments, on which every forecaster is scored.
+    """The windows on which every forecaster is scored, with about `most` cases if there are more.
 
     Attributes:
         person: (cases,) numbers from 0, across the recordings.
         walking: (cases,) who walks, as judged from what is seen.
     """
 
-    def __init__(self, shape: WindowShape, parts: TimeSplit, share: float, seed: int) -> None:
+    def __init__(self, shape: WindowShape, parts: TimeSplit, most: int, seed: int) -> None:
         self.shape, self.seed = shape, seed
-        self.windows = [shape.cut(s, sample_moments(nows, share)) for s, nows in parts.tested]
+        self.windows = shape.cut_sample(parts.tested, most)
         self.cases = [windows.select(is_case(windows)) for windows in self.windows]
         labels = [index + len(self.cases) * part.person for index, part in enumerate(self.cases)]
         self.person = np.unique(np.concatenate(labels), return_inverse=True)[1]

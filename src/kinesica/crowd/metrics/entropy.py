@@ -9,8 +9,9 @@ import torch
 from numpy import ndarray
 from torch import Tensor
 
+from kinesica.crowd.data.sampling import pooled_sample
 from kinesica.crowd.data.scene import Scene
-from kinesica.crowd.data.spans import ALWAYS, Spans, pooled_sample, within
+from kinesica.crowd.data.spans import ALWAYS, Spans, within
 from kinesica.crowd.data.windows import UNBROKEN, moments_of, windows_at
 from kinesica.crowd.metrics.prefixes import Prefixes
 from kinesica.crowd.model.gp import PedestrianGP

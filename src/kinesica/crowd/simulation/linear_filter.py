@@ -8,7 +8,7 @@ import numpy as np
 from numpy import ndarray
 from numpy.typing import ArrayLike
 
-from kinesica.crowd.data.cases import WindowShape, is_case, sample_moments
+from kinesica.crowd.data.cases import WindowShape, is_case
 from kinesica.crowd.data.datasets import HELD_OUT
 from kinesica.crowd.data.resample import resample
 from kinesica.crowd.data.scene import STANDARD_STEP, Scene, as_scenes
@@ -114,13 +114,12 @@ class LinearFilter:
         return np.outer(steps / (self.shape.observed - 1), np.ones(self.memory - 1))
 
     def _cases(self, scenes: Sequence[Scene]) -> _Cases:
-        times = [self.shape.case_times(scene) for scene in scenes]
-        share = _MOST_CASES / max(sum(map(len, times)), 1)
+        timed = [(scene, self.shape.case_times(scene)) for scene in scenes]
+        sample = self.shape.cut_sample(timed, _MOST_CASES)
         sizes = (0, self.memory - 1, 2), (0, self.shape.horizon, 2), (0,)
         parts = [_Cases(*map(np.zeros, sizes))]
-        for scene, nows in zip(scenes, times, strict=True):
-            if len(nows):
-                windows = self.shape.cut(scene, sample_moments(nows, share))
+        for (_, nows), windows in zip(timed, sample, strict=True):
+            if len(windows):
                 cases = windows.select(is_case(windows))
                 past = evenly_spaced(cases.history, None, self.memory)
                 rank = np.searchsorted(nows, cases.now) / len(nows)
