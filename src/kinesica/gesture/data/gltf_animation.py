@@ -16,13 +16,12 @@ from torch.nn.functional import normalize
 from kinesica.base.errors import InputError, unknown
 from kinesica.gesture.data.gltf import Gltf, Json, refusing_damage
 from kinesica.gesture.data.gltf_armature import Armature, Nodes
-from kinesica.gesture.data.motion_data import MotionData, check_size
+from kinesica.gesture.data.motion_data import MotionData, check_size, frame_blocks
 from kinesica.gesture.data.rotations import slerp
 from kinesica.gesture.data.skeleton import Skeleton
 
 KEY_RATES, DEFAULT_RATE = (10, 500), 30  # evenly spaced keys within these are taken for frames
 _WIDTHS = {"translation": 3, "rotation": 4, "scale": 3}
-_BLOCK = 2048  # frames converted at a time
 _ROUNDING = 1e-4  # radians, or the share of the longest bone, by which a still joint may move
 
 log = logging.getLogger(__name__)
@@ -134,14 +133,11 @@ def _tracks(
     moved = [joint for joint, does in enumerate(slides) if does or joint in keyed[:1]]
     rotations = torch.empty(len(motion), len(turned), 4)
     translations = torch.empty(len(motion), len(moved), 3)
-    for first in range(0, len(motion), _BLOCK):
-        frames = slice(first, first + _BLOCK)
+    for frames in frame_blocks(len(motion)):
         poses = motion.rotations[frames, order].float(), motion.translations[frames, order].float()
         turns, steps = armature.to_nodes(*poses, turning)
-        rotations[frames], translations[frames] = (
-            normalize(turns[:, turned], dim=-1),
-            steps[:, moved],
-        )
+        rotations[frames] = normalize(turns[:, turned], dim=-1)
+        translations[frames] = steps[:, moved]
     for joint, keys in zip(turned, rotations.unbind(1), strict=True):
         yield armature.bones[joint], "rotation", _continuous(keys.numpy())
     for joint, keys in zip(moved, translations.unbind(1), strict=True):

@@ -10,6 +10,7 @@ from torch.nn.functional import normalize
 
 from kinesica.gesture.data.anatomy import TWIST
 from kinesica.gesture.data.body import Body
+from kinesica.gesture.data.skeleton import forward_kinematics
 
 
 class Leg(NamedTuple):
@@ -61,7 +62,7 @@ class Fingertips:
         ]
         # All fingers are posed at once, so the shorter ones go on with bones of no length.
         longest = max(map(len, fingers))
-        self.joints = torch.zeros(len(fingers), longest, dtype=torch.long)
+        self.joints = torch.zeros(len(fingers), longest + 1, dtype=torch.long)
         self.bones = torch.zeros(len(fingers), longest + 1, 3)
         for row, finger in enumerate(fingers):
             if count := len(finger):
@@ -76,10 +77,8 @@ class Fingertips:
         They are in the body's axes and standard metres, with each hand turned as in the mean pose.
         """
         matrices = roma.unitquat_to_rotmat(rotations[..., self.joints, :])
-        *bones, tips = self.bones.to(rotations).unbind(1)
-        for matrix, bone in zip(matrices.unbind(-3)[::-1], bones[::-1], strict=True):
-            tips = bone + (matrix @ tips[..., None])[..., 0]
-        tips = tips.expand(*rotations.shape[:-2], -1, -1)
+        chain = range(-1, self.joints.shape[1] - 1)
+        tips = forward_kinematics(chain, matrices, self.bones.to(rotations))[0][..., -1, :]
         return tips.unflatten(-2, (2, -1)) @ self.axes.to(tips).mT
 
 

@@ -15,11 +15,9 @@ from kinesica.base.errors import ArgumentError, InputError
 from kinesica.base.file_kinds import file_kind
 from kinesica.base.files import PathLike, atomic_write, require_file
 from kinesica.gesture.data.formats import FORMATS, motion_format
-from kinesica.gesture.data.motion_data import MotionData, check_size
+from kinesica.gesture.data.motion_data import MotionData, check_size, frame_blocks
 from kinesica.gesture.data.rotations import slerp
 from kinesica.gesture.data.skeleton import Skeleton, forward_kinematics
-
-_BLOCK = 2048  # frames at a time, where the work on each needs much memory
 
 
 class Motion(MotionData):
@@ -56,16 +54,15 @@ class Motion(MotionData):
 
     def blocks(self) -> Iterator[Self]:
         """The motion in pieces that are small enough to pose at once."""
-        return (self[first : first + _BLOCK] for first in range(0, len(self), _BLOCK))
+        return (self[frames] for frames in frame_blocks(len(self)))
 
     def converted(
         self, skeleton: Skeleton, convert: Callable[[Self], tuple[Tensor, Tensor]]
     ) -> "Motion":
         """The motion on `skeleton` whose rotations and translations `convert` gives, by blocks."""
         rotations, translations = (torch.empty(len(self), len(skeleton), n) for n in (4, 3))
-        for number, block in enumerate(self.blocks()):
-            frames = slice(number * _BLOCK, (number + 1) * _BLOCK)
-            rotations[frames], translations[frames] = convert(block)
+        for frames in frame_blocks(len(self)):
+            rotations[frames], translations[frames] = convert(self[frames])
         return Motion(skeleton, rotations, translations, self.fps)
 
     def pose(self) -> tuple[Tensor, Tensor]:
@@ -86,7 +83,8 @@ class Motion(MotionData):
             return replace(self[:: math.ceil(step)], fps=fps)
         frames = max(1, round(self.duration * fps))
         places = (torch.arange(frames, dtype=torch.float64) * step).clamp(max=len(self) - 1)
-        rotations, translations = zip(*map(self._between, places.split(_BLOCK)), strict=True)
+        parts = (self._between(places[block]) for block in frame_blocks(frames))
+        rotations, translations = zip(*parts, strict=True)
         return replace(
             self, rotations=torch.cat(rotations), translations=torch.cat(translations), fps=fps
         )

@@ -1,6 +1,7 @@
 """What a motion file holds, as its reader and writer see it, and the limits on its size."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 from torch import Tensor
@@ -11,6 +12,7 @@ from kinesica.gesture.data.skeleton import Skeleton
 MAX_HOURS = 6
 MAX_POSES = 100_000_000  # frames × joints
 FRAME_RATES = (1, 2000)
+_BLOCK = 2048  # frames at a time, where the work on each needs much memory
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,6 +34,11 @@ class MotionData:
 
     def __len__(self) -> int:
         return len(self.rotations)
+
+
+def frame_blocks(frames: int) -> Iterator[slice]:
+    """So many `frames`, in slices that are small enough to pose at once."""
+    return (slice(first, first + _BLOCK) for first in range(0, frames, _BLOCK))
 
 
 def check_size(frames: int, joints: int, fps: float) -> None:
