@@ -9,7 +9,8 @@ from torch import Tensor
 from kinesica.crowd.data.plane import TINY, as_complex, as_pairs
 from kinesica.crowd.model.parts import in_parts
 
-# Up to this many people, comparing all pairs takes less time than importing a KD-tree.
+# Up to this many people, comparing all pairs is quicker than building a KD-tree, which would add
+# a tenth to a small forecast, and SciPy's import to the first one.
 _FEW = 100
 _AVOIDED = 4  # the nearest paths that each one avoids
 _ROUNDS = 4  # the times that it steps aside
