@@ -34,9 +34,9 @@ def main(arguments: list[str]) -> int:
 
 def run() -> NoReturn:
     """The console script."""
-    # Imports make a million long-lived objects. Searching them for garbage, again and again and
+    # Imports make about 400,000 long-lived objects. Searching them for garbage, again and again and
     # then at exit, would take a quarter of a short command's time.
-    gc.set_threshold(200_000)
+    gc.set_threshold(500_000)
     status = main(sys.argv[1:])
     gc.freeze()
     sys.exit(status)
