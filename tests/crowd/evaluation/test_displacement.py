@@ -4,6 +4,7 @@ from datetime import timedelta
 
 import numpy as np
 import pytest
+import torch
 from scipy.stats import gaussian_kde
 
 import kinesica
@@ -223,3 +224,16 @@ def test_a_sample_is_taken_where_the_cases_are():
     scene = Scene.from_rows(ids, times, np.r_[crowd.position, np.zeros((500, 2))])
     some = kinesica.evaluate({"plain": kinesica.ConstantVelocity()}, scene, most_cases=10)
     assert some.loc["plain", "cases"] == 30  # who all share one moment
+
+
+def test_scores_are_the_same_when_torch_defaults_to_double_precision():
+    def scores():
+        scene = kinesica.simulate_crowd(10, seed=0)
+        return kinesica.evaluate({"ours": kinesica.load("pedestrians").adapt(scene)}, scene)
+
+    usual = scores()
+    torch.set_default_dtype(torch.float64)
+    try:
+        np.testing.assert_allclose(scores(), usual, atol=1e-3)
+    finally:
+        torch.set_default_dtype(torch.float32)

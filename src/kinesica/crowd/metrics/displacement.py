@@ -48,9 +48,10 @@ def sampled_misses(
     table = table.permute(0, 3, 1, 4, 2).float()
     for rows in torch.arange(len(truth)).split(_DRAWS // n + 1):
         chosen = torch.multinomial(mixture.log_weights[rows].exp(), n, True, generator=generator)
-        picks = torch.zeros(len(rows), table.shape[-1], n).scatter_(1, chosen[:, None], 1.0)
+        picks = table.new_zeros(len(rows), table.shape[-1], n).scatter_(1, chosen[:, None], 1.0)
         mean, deviation = (torch.stack([axis[rows] @ picks for axis in part]) for part in table)
-        yield mean.addcmul_(deviation, torch.randn(2, len(rows), 1, n, generator=generator))
+        noise = torch.randn(2, len(rows), 1, n, generator=generator, dtype=mean.dtype)
+        yield mean.addcmul_(deviation, noise)
 
 
 def kde_nll(misses: Tensor) -> Tensor:
